@@ -1,0 +1,110 @@
+"""What a router tells the policy about one request."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+from harness.policy._config import Scope, Settings
+from harness.policy._errors import PolicyError
+from harness.policy._facts import Facts
+
+Mode = Literal["apply", "observe", "bypass"]
+_MODES = get_args(Mode)
+
+
+class Identity(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Whose request this is. Ids are trimmed, and a blank one is missing."""
+
+    session: str | None = None
+    conversation: str | None = None
+    agent: str | None = None
+
+
+def trimmed(identifier: str | None) -> str:
+    return identifier.strip() if identifier else ""
+
+
+def record_key(identity: Identity, scope: Scope) -> str | None:
+    """Where the identity's record lives, or None when an id that the scope needs is missing."""
+    session, agent = trimmed(identity.session), trimmed(identity.agent)
+    conversation = trimmed(identity.conversation) if scope == "conversation" else ""
+    if not session or (scope == "conversation" and not conversation):
+        return None
+    # Length prefixes need no escaping, so no two identities can spell the same key.
+    return f"{len(session)}:{session}{len(conversation)}:{conversation}{len(agent)}:{agent}"
+
+
+class Experience(Settings, frozen=True, kw_only=True):
+    """How a model has done on work like this, as the router counted it."""
+
+    good_fit: Annotated[int, Meta(ge=0, description="Times that the model suited the task.")] = 0
+    underpowered: Annotated[int, Meta(ge=0, description="Times that the task was too hard for it.")] = 0
+    failed: Annotated[int, Meta(ge=0, description="Times that it failed outright.")] = 0
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """One request, before there is a proposal."""
+
+    identity: Identity
+    facts: Facts
+    candidates: Sequence[str]
+    """The eligible models. Ties go to the earlier one."""
+    mode: Mode = "apply"
+    decision_name: str = ""
+    """The router's name for the kind of task. A change of name is drift."""
+    turn_index: int | None = None
+    """Default: the number of assistant messages."""
+    previous_response_id: str | None = None
+    cache_warmth: float = 0.0
+    """From 0 to 1, where 0 means unknown."""
+    history_tokens: int = 0
+    context_tokens: int = 0
+    experience: Mapping[str, Experience] = {}
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.facts, Facts):
+            raise PolicyError("facts", "must be Facts, as read_messages returns them")
+        if isinstance(self.candidates, str) or not self.candidates or not all(self.candidates):
+            raise PolicyError("candidates", "must be a list of one or more model names")
+        if len(set(self.candidates)) != len(self.candidates):
+            raise PolicyError("candidates", "must not name a model twice")
+        if self.mode not in _MODES:
+            raise PolicyError("mode", f"{self.mode!r} is not one of {', '.join(_MODES)}")
+        if not 0 <= self.cache_warmth <= 1:
+            raise PolicyError("cache_warmth", "must be from 0 to 1")
+        for field in ("turn_index", "history_tokens", "context_tokens"):
+            if not (getattr(self, field) or 0) >= 0:
+                raise PolicyError(field, "must be 0 or more")
+
+    @property
+    def turn(self) -> int:
+        return self.facts.assistant_turns if self.turn_index is None else self.turn_index
+
+    @property
+    def provider_bound(self) -> bool:
+        return bool(trimmed(self.previous_response_id))
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    """The model that the router would pick, and its score for every candidate (higher is better)."""
+
+    model: str
+    scores: Mapping[str, float] | None = None
+    """Left out, the proposed model scores 1 and the others 0."""
+
+
+def checked_scores(request: Request, proposal: Proposal) -> Mapping[str, float]:
+    """The proposal's scores, once they are known to fit the request."""
+    if proposal.model not in request.candidates:
+        raise PolicyError("proposal", f"{proposal.model!r} is not a candidate")
+    if proposal.scores is None:
+        return {model: float(model == proposal.model) for model in request.candidates}
+    for model in request.candidates:
+        if model not in proposal.scores:
+            raise PolicyError("scores", f"the candidate {model!r} has no score")
+    for model, score in proposal.scores.items():
+        if not math.isfinite(score):
+            raise PolicyError("scores", f"the score of {model!r} is not finite")
+    return proposal.scores
