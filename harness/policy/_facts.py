@@ -29,6 +29,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     tail: Tail = "closed"
     """How the history ends: in a tool call, a result, a user message directly after a result, or none of these."""
     assistant_turns: int = 0
+    tool_calls: int = 0
     unanswered_calls: tuple[str, ...] = ()
     orphaned_results: tuple[str, ...] = ()
 
@@ -70,6 +71,7 @@ class Exchange:
         return Facts(
             tail=self.tail,
             assistant_turns=self.assistant_turns,
+            tool_calls=len(self._calls),
             unanswered_calls=tuple([call_id for call_id, answered in self._calls.items() if not answered]),
             orphaned_results=tuple(self._orphans),
         )

@@ -1,0 +1,18 @@
+"""The command line: argument parsing and printing. Each command imports what it needs when it runs."""
+
+import click
+
+from harness.cli.check import check
+from harness.cli.exits import Program
+from harness.cli.run import run
+
+
+@click.group(cls=Program, commands=[run, check], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="routing-harness")
+def main() -> None:
+    """Prove that a router does not break agent conversations.
+
+    CORPUS is a YAML file or a folder of them. Left out, it is the shipped corpus.
+
+    Exit status: 0 passed, 1 a contract failed, 2 bad usage or input, 3 the target or the machine failed.
+    """

@@ -1,0 +1,30 @@
+"""Writing what a command produces."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from harness._files import write_atomically
+from harness._problems import InvalidInputError
+
+
+def show(lines: Iterable[str]) -> None:
+    if text := "\n".join(lines):
+        click.echo(text)
+
+
+def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise InvalidInputError.about(path, "this run already reads or writes that file", "choose another name")
+        if path.is_file() or not path.exists():
+            taken.add(path.resolve())
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot be written: {error.strerror}", str(path)) from None

@@ -1,0 +1,1 @@
+"""From the bytes of corpus files to typed scenarios. Internal."""

@@ -1,0 +1,92 @@
+"""From one YAML document to its scenarios, finding every flaw on the way."""
+
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from harness._problems import nearest, suggestion
+from harness._text import quoted
+from harness.corpus import native
+from harness.corpus.checks import scenario_flaws
+from harness.corpus.formats import FORMATS, Format
+from harness.corpus.model import Flaw, Scenario
+from harness.corpus.vocabulary import Tag
+from harness.policy import PolicyError
+
+
+class Contents(NamedTuple):
+    """As much of a file as is valid."""
+
+    missing_coverage: tuple[str, ...] = ()
+    requires: tuple[Tag, ...] = ()
+    scenarios: tuple[Scenario, ...] = ()
+
+
+def read_contents(document: Any) -> tuple[Contents, list[Flaw]]:
+    if not isinstance(document, dict):
+        message = "the file is empty" if document is None else "a corpus must be a mapping"
+        return Contents(), [Flaw((), message, f"start with schema_version: {native.VERSION}")]
+    version = document.get("schema_version", native.VERSION)
+    if not isinstance(version, str) or version not in FORMATS:
+        shown = f" {quoted(version)}" if isinstance(version, str) else ""
+        return Contents(), [Flaw(("schema_version",), f"unknown schema_version{shown}", suggestion("", FORMATS))]
+    flaws: list[Flaw] = []
+    if "schema_version" not in document and nearest("schema_version", document) is None:
+        flaws.append(Flaw((), 'missing field "schema_version"', f"start with schema_version: {native.VERSION}"))
+    format_ = FORMATS[version]
+    file = _read_header(format_, {**document, "schema_version": version}, flaws)
+    written = document.get("scenarios")
+    scenarios = _read_scenarios(format_, file, written, flaws) if isinstance(written, list) else ()
+    if file is None:
+        return Contents(), flaws
+    if len(scenarios) == len(file.scenarios):
+        flaws += format_.file_flaws(scenarios)
+    return Contents(file.missing_coverage, format_.requires(file), scenarios), flaws
+
+
+def _read_header(format_: Format, document: dict[str, Any], flaws: list[Flaw]) -> Any:
+    try:
+        return msgspec.convert(document, _header_type(format_.file_type))
+    except msgspec.ValidationError as error:
+        if isinstance(document.get("scenarios"), list) and document["scenarios"]:
+            found = _all_flaws(error, {**document, "scenarios": []}, format_.file_type)
+            flaws += [flaw for flaw in found if flaw.path != ("scenarios",)] or [Flaw((), str(error))]
+        else:
+            flaws += _all_flaws(error, document, format_.file_type)
+        return None
+
+
+@cache
+def _header_type(file_type: Any) -> Any:
+    """The file's type with its scenarios left as written, so that one bad scenario hides no other."""
+    scenarios = ("scenarios", Annotated[list[Any], msgspec.Meta(min_length=1)])
+    return msgspec.defstruct("Header", [scenarios], bases=(file_type,), kw_only=True)
+
+
+def _read_scenarios(format_: Format, file: Any, written: list[Any], flaws: list[Flaw]) -> tuple[Scenario, ...]:
+    scenarios = []
+    for index, value in enumerate(written):
+        found: list[Flaw] = []
+        try:
+            entry = format_.entry(value)
+        except msgspec.ValidationError as error:
+            found = _all_flaws(error, value, format_.entry_type)
+        else:
+            if file is not None:
+                scenario = format_.scenario(file, entry, value, index)
+                found = [*scenario_flaws(scenario), *format_.scenario_flaws(file, scenario)]
+                scenarios.append(scenario)
+        flaws += [flaw.under("scenarios", index) for flaw in found]
+    return tuple(scenarios)
+
+
+def _all_flaws(first: msgspec.ValidationError, value: Any, definition: type) -> list[Flaw]:
+    # jsonschema lists every error where msgspec stops at the first, but is too slow to import for valid files.
+    from harness.corpus.schema_flaws import schema_flaws
+
+    flaws = list(schema_flaws(value, definition))
+    if isinstance(cause := first.__cause__, PolicyError):
+        # Only the gate's settings have rules between them that the schema cannot state.
+        flaws.append(Flaw(("progress_gate", cause.field), str(cause)))
+    return flaws or [Flaw((), str(first))]

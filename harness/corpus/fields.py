@@ -1,0 +1,54 @@
+"""Field types that more than one format uses. The descriptions are what an editor shows."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from harness.corpus.vocabulary import ACTIONS, PREFLIGHT_REASONS, REASONS, Category
+from harness.policy import Mode, Scope
+
+
+class Strict(Struct, frozen=True, forbid_unknown_fields=True):
+    """A part of a corpus file."""
+
+
+Text = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+
+MissingCoverage = Annotated[
+    tuple[Text, ...], Meta(min_length=1, description="What this corpus does not show. The report repeats it.")
+]
+ScenarioId = Annotated[Text, Meta(description="The scenario's name, unique in the corpus.")]
+ScenarioScope = Annotated[Scope, Meta(description="Whether each conversation or the whole session has one owner.")]
+ProtectionMode = Annotated[Mode, Meta(description="`apply` protects; `observe` and `bypass` always take the proposal.")]
+StepId = Annotated[Text, Meta(description="The step's name, unique in its scenario.")]
+Candidates = Annotated[
+    tuple[Text, ...],
+    Meta(
+        min_length=1,
+        extra_json_schema={"uniqueItems": True},
+        description="The eligible models, in order. Ties go to the earlier one.",
+    ),
+]
+Scores = Annotated[
+    dict[str, Fraction], Meta(min_length=1, description="The router's score for each model, from 0 to 1.")
+]
+ProposedModel = Annotated[Text, Meta(description="The candidate that the router would pick.")]
+CacheWarmth = Annotated[Fraction, Meta(description="How warm the owner's prompt cache is. 0 means unknown.")]
+PreviousResponseId = Annotated[str, Meta(description="State held by the provider. Unless blank, it binds the request.")]
+MissingIdentity = Annotated[bool, Meta(description="Send the request without its ids.")]
+
+ExpectedCategory = Annotated[
+    Category,
+    Meta(description="The rates that the step counts in. blocked, hold, opportunity and boundary need an owner."),
+]
+ExpectedModel = Annotated[str, Meta(description="The model that must serve; empty for a rejection.")]
+ExpectedRejection = Annotated[bool, Meta(description="Whether the request must be refused, with no model serving.")]
+ExpectedSampling = Annotated[bool, Meta(description="Whether preflight lets the proposer explore at random.")]
+ExpectedLock = Annotated[bool, Meta(description="Whether a lock decided, whatever the scores.")]
+ExpectedPreflight = Annotated[Text, Meta(description="Why sampling is on or off.", examples=PREFLIGHT_REASONS)]
+ExpectedAction = Annotated[
+    Text, Meta(description="What became of the proposal. Following one to stay is allow_switch.", examples=ACTIONS)
+]
+ExpectedReason = Annotated[Text, Meta(description="Why the final model was chosen.", examples=REASONS)]

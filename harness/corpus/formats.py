@@ -1,0 +1,50 @@
+"""The formats that a corpus file can have, and the one JSON Schema that describes them all."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, Protocol
+
+from harness._json_schema import Schema, dispatch, schema_of
+from harness.corpus import native, vllm_types
+from harness.corpus.model import Flaw, Scenario
+from harness.corpus.vllm import VllmFormat
+from harness.corpus.vocabulary import PROTECTION_TAGS, TAGS, Tag
+
+
+class Format(Protocol):
+    """`file` is a `file_type` with its scenarios still unread; `entry` reads one as an `entry_type`."""
+
+    @property
+    def file_type(self) -> Any: ...
+
+    @property
+    def entry_type(self) -> type[Any]: ...
+
+    def entry(self, written: Any) -> Any: ...
+
+    def scenario(self, file: Any, entry: Any, written: Any, index: int) -> Scenario: ...
+
+    def scenario_flaws(self, file: Any, scenario: Scenario) -> Iterator[Flaw]: ...
+
+    def file_flaws(self, scenarios: Sequence[Scenario]) -> Iterator[Flaw]: ...
+
+    def requires(self, file: Any) -> tuple[Tag, ...]: ...
+
+
+FORMATS: dict[str, Format] = {
+    native.VERSION: native.NativeFormat(),
+    vllm_types.V1: VllmFormat(vllm_types.VllmFileV1, vllm_types.VllmScenarioV1, PROTECTION_TAGS),
+    vllm_types.V2: VllmFormat(vllm_types.VllmFileV2, vllm_types.VllmScenarioV2, TAGS),
+}
+
+
+@cache
+def corpus_schema() -> Schema:
+    optional_tags = {"kind": "turn"}
+    schema = schema_of(
+        native.File | vllm_types.VllmFileV1 | vllm_types.VllmFileV2,
+        title="routing-harness corpus",
+        optional_tags=optional_tags,
+    )
+    dispatch("kind", {"turn": "#/$defs/TurnStep"}, schema["$defs"], optional_tags)
+    return schema

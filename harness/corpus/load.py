@@ -1,0 +1,97 @@
+"""Loads a corpus, or raises with every problem that it has."""
+
+import gc
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness._problems import InvalidInputError, Position, Problem
+from harness._text import quoted
+from harness.corpus.discovery import corpus_files, read_bytes
+from harness.corpus.document import Contents, read_contents
+from harness.corpus.model import Corpus, CorpusFile, Flaw
+from harness.corpus.yaml.builder import read_document
+from harness.corpus.yaml.encoding import UnreadableError, to_utf8
+from harness.corpus.yaml.positions import Positions
+
+
+def load_corpus(path: Path) -> Corpus:
+    is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+    files = []
+    problems: dict[str, list[Problem]] = {}
+    for member in corpus_files(path) if is_folder else [path]:
+        try:
+            name = member.relative_to(path).as_posix() if is_folder else member.name
+            file, problems[str(member)] = read_file(member, read_bytes(member), name)
+            files.append(file)
+        except InvalidInputError as error:
+            problems |= error.problems
+    # A tag may be on a step that could not be read.
+    flaws = [*_repeated_ids(files), *(() if any(problems.values()) else _missing_tags(files))]
+    for file in files:
+        problems[str(file.path)] += _placed(file.text, [flaw for owner, flaw in flaws if owner is file])
+    if any(problems.values()):
+        raise InvalidInputError({name: sorted(set(found)) for name, found in problems.items() if found})
+    return Corpus(path=path, is_folder=is_folder, files=tuple(files))
+
+
+def read_file(path: Path, data: bytes, name: str) -> tuple[CorpusFile, list[Problem]]:
+    """As much of the file as is valid, and the problems that it has on its own."""
+    try:
+        text = to_utf8(data)
+    except UnreadableError as error:
+        raise InvalidInputError({str(path): [error.problem]}) from None
+    with _collector_paused():
+        document = read_document(text)
+        contents, flaws = read_contents(document.value) if document.complete else (Contents(), [])
+    # A value that the YAML rules refuse would be refused again by the schema.
+    taken: set[Position] = {problem.position for problem in document.problems}
+    problems = document.problems + [problem for problem in _placed(text, flaws) if problem.position not in taken]
+    file = CorpusFile(
+        path=path,
+        name=os.fsencode(name).decode(errors="backslashreplace"),
+        sha256=hashlib.sha256(data).hexdigest(),
+        text=text,
+        **contents._asdict(),
+    )
+    return file, problems
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A document has no cycles, and collecting while it grows would walk it again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _placed(text: bytes, flaws: Sequence[Flaw]) -> list[Problem]:
+    if not flaws:
+        return []
+    positions = Positions(text, [flaw.path for flaw in flaws])
+    return [Problem(positions.of(flaw.path, key=flaw.at_key), flaw.message, flaw.hint) for flaw in flaws]
+
+
+def _repeated_ids(files: Sequence[CorpusFile]) -> Iterator[tuple[CorpusFile, Flaw]]:
+    homes: dict[str, str] = {}
+    for file in files:
+        for scenario in file.scenarios:
+            if scenario.id in homes:
+                message = f"duplicate scenario id {quoted(scenario.id)}"
+                yield file, Flaw(("scenarios", scenario.index, "id"), message, f"{homes[scenario.id]} already has it")
+            homes.setdefault(scenario.id, file.name)
+
+
+def _missing_tags(files: Sequence[CorpusFile]) -> Iterator[tuple[CorpusFile, Flaw]]:
+    carried = {tag for file in files for scenario in file.scenarios for step in scenario.steps for tag in step.coverage}
+    for file in files:
+        for index, tag in enumerate(file.requires):
+            if tag not in carried:
+                message = f"no step carries the required tag {quoted(tag)}"
+                yield file, Flaw(("requires", index), message, "add it to the coverage of a step that shows it")

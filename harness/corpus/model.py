@@ -1,0 +1,101 @@
+"""A loaded corpus, whatever format its files had."""
+
+import hashlib
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from harness._problems import InvalidInputError, suggestion
+from harness._text import quoted
+from harness.corpus.steps import Step
+from harness.corpus.vocabulary import Tag
+from harness.corpus.yaml.positions import Path as ValuePath
+from harness.policy import Config, Mode
+
+
+class Flaw(NamedTuple):
+    """A problem with a value whose position has not been looked up yet."""
+
+    path: ValuePath
+    message: str
+    hint: str = ""
+    at_key: bool = False
+
+    def under(self, *prefix: str | int) -> "Flaw":
+        return self._replace(path=(*prefix, *self.path))
+
+
+class Scenario(Struct, frozen=True, kw_only=True):
+    id: str
+    index: int
+    """Its place in its file."""
+    description: str = ""
+    config: Config
+    mode: Mode
+    steps: tuple[Step, ...]
+    checks_tags: bool = True
+
+
+class CorpusFile(Struct, frozen=True, kw_only=True):
+    path: Path
+    name: str
+    """Its path relative to the corpus, with forward slashes."""
+    sha256: str
+    text: bytes
+    """As UTF-8, kept so that positions refer to what was loaded."""
+    missing_coverage: tuple[str, ...]
+    requires: tuple[Tag, ...]
+    scenarios: tuple[Scenario, ...]
+
+
+class Corpus(Struct, frozen=True, kw_only=True):
+    path: Path
+    is_folder: bool
+    files: tuple[CorpusFile, ...]
+    only: tuple[str, ...] = ()
+
+    @property
+    def sha256(self) -> str:
+        if not self.is_folder:
+            return self.files[0].sha256
+        return hashlib.sha256("".join(_sha256sum_line(file) for file in self.files).encode()).hexdigest()
+
+    @property
+    def missing_coverage(self) -> list[str]:
+        """Each file's list in order, less what an earlier file has said."""
+        joined: list[str] = []
+        for file in self.files:
+            said = set(joined)
+            joined += [entry for entry in file.missing_coverage if entry not in said]
+        return joined
+
+    @property
+    def step_count(self) -> int:
+        return sum(len(scenario.steps) for scenario in self.scenarios())
+
+    def scenarios(self) -> Iterator[Scenario]:
+        for file in self.files:
+            yield from file.scenarios
+
+    def narrowed(self, globs: tuple[str, ...]) -> "Corpus":
+        """Only the scenarios whose id matches a glob. A glob that matches nothing is an error."""
+        ids = [scenario.id for scenario in self.scenarios()]
+        chosen: set[str] = set()
+        for glob in globs:
+            matches = [name for name in ids if name == glob or fnmatchcase(name, glob)]
+            if not matches:
+                raise InvalidInputError.about(self.path, f"no scenario matches {quoted(glob)}", suggestion(glob, ids))
+            chosen.update(matches)
+        files = tuple(
+            structs.replace(file, scenarios=tuple(scenario for scenario in file.scenarios if scenario.id in chosen))
+            for file in self.files
+        )
+        return structs.replace(self, files=files, only=globs)
+
+
+def _sha256sum_line(file: CorpusFile) -> str:
+    escaped = file.name.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
+    return ("" if escaped == file.name else "\\") + f"{file.sha256}  {escaped}\n"

@@ -1,0 +1,70 @@
+"""The categories and tags that scenarios speak in."""
+
+from typing import Literal, get_args
+
+Category = Literal["baseline", "blocked", "opportunity", "hold", "boundary", "observe", "bypass", "missing_identity"]
+
+ProtectionTag = Literal[
+    "active-tool-call",
+    "tool-result",
+    "tool-followup",
+    "tool-release",
+    "provider-bound",
+    "provider-release",
+    "small-advantage",
+    "clear-advantage",
+    "warm-cache",
+    "candidate-boundary",
+    "session-continuity",
+    "conversation-isolation",
+    "first-request",
+    "missing-identity",
+    "observe",
+    "bypass",
+]
+GateTag = Literal[
+    "gate-cold-start",
+    "gate-insufficient-evidence",
+    "outcome-failure-attribution",
+    "gate-sustained-regression",
+    "gate-cooldown",
+    "gate-observe",
+    "gate-sustained-recovery",
+    "gate-current-ineligible",
+    "gate-oscillation",
+]
+Tag = Literal[ProtectionTag, GateTag]
+
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+PROTECTION_TAGS: tuple[Tag, ...] = get_args(ProtectionTag)
+TAGS: tuple[Tag, ...] = get_args(Tag)
+
+# Offered by editors, but not enforced: another router may give reasons of its own.
+ACTIONS = [
+    "establish_baseline",
+    "allow_switch",
+    "hold_current",
+    "rescue_switch",
+    "reject",
+    "observe",
+    "bypass",
+    "suppress_sampling",
+]
+_UNPROTECTED_REASONS = ["decision_bypass", "missing_identity", "observe_only"]
+PREFLIGHT_REASONS = ["no_tool_or_protocol_state", "tool_or_protocol_state", "steady_state", *_UNPROTECTED_REASONS]
+REASONS = [
+    "new_conversation",
+    "new_session",
+    "tool_or_protocol_state",
+    "switch_allowed",
+    "switch_margin_not_met",
+    "session_scope_protect",
+    "hard_lock=min_turns",
+    "idle_reset",
+    "rescue_evidence",
+    "previous_model_not_in_candidates",
+    "selection_rejected",
+    "same_state_boundary",
+    "progress_gate_suppressed",
+    *_UNPROTECTED_REASONS,
+]

@@ -1,0 +1,1 @@
+"""Strict YAML on libyaml's event stream. It knows nothing of what a corpus holds."""

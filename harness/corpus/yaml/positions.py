@@ -1,0 +1,81 @@
+"""Finds where a value was written by parsing again, so that loading need keep no marks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from yaml import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent, ScalarEvent
+
+from harness._problems import Position
+from harness.corpus.yaml.events import parsing, position_of
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(slots=True)
+class Place:
+    """Where a value starts, and its key if it has one."""
+
+    key: Position | None = None
+    value: Position | None = None
+    children: dict[str | int, "Place"] = field(default_factory=dict)
+
+
+class Positions:
+    """The positions of some paths. One that leads through an alias, or nowhere, gets the last place on its way."""
+
+    def __init__(self, text: bytes, paths: Iterable[Path]) -> None:
+        self._root = Place()
+        for path in paths:
+            place = self._root
+            for part in path:
+                place = place.children.setdefault(part, Place())
+        with parsing(text) as parser:
+            events = iter(parser.get_event, None)
+            first = next((event for event in events if isinstance(event, NodeEvent)), None)
+            if first is not None:
+                _visit(first, events, self._root)
+
+    def of(self, path: Path, *, key: bool = False) -> Position:
+        place = self._root
+        for part in path:
+            if place.children[part].value is None:
+                break
+            place = place.children[part]
+        else:
+            if not key:
+                return place.value or Position()
+        return place.key or place.value or Position()
+
+
+def _visit(event: Any, events: Iterator[Any], place: Place | None) -> None:
+    if place is not None and place.value is None:
+        place.value = position_of(event.start_mark)
+    if not isinstance(event, CollectionStartEvent):
+        return
+    if place is None or not place.children:
+        _skip_collection(events)
+        return
+    for index, child in enumerate(events):
+        if isinstance(child, CollectionEndEvent):
+            return
+        if not isinstance(event, MappingStartEvent):
+            _visit(child, events, place.children.get(index))
+            continue
+        _visit(child, events, None)
+        name = child.value if isinstance(child, ScalarEvent) else ""
+        inner = place if name == "<<" and name not in place.children else place.children.get(name)
+        if inner is not None and inner.value is None:
+            inner.key = position_of(child.start_mark)
+        _visit(next(events), events, inner)
+
+
+def _skip_collection(events: Iterator[Any]) -> None:
+    depth = 1
+    for event in events:
+        if isinstance(event, CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, CollectionEndEvent):
+            depth -= 1
+            if not depth:
+                return

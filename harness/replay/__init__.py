@@ -1,0 +1,1 @@
+"""Replaying scenarios through a target, and grading what it answers. Internal."""

@@ -1,0 +1,38 @@
+"""The shape that every kind of step has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from harness.corpus.steps import BaseStep
+from harness.replay.grading import Failure
+from harness.replay.ledger import Ledger, Witnessed
+from harness.replay.stage import Stage
+from harness.report.rows import Row
+from harness.targets import Answer, Event
+
+StepT = TypeVar("StepT", bound=BaseStep)
+EventT = TypeVar("EventT", bound=Event)
+AnswerT = TypeVar("AnswerT", bound=Answer)
+
+
+class Finding(NamedTuple):
+    """What a kind makes of one answer. The grader adds all that is the same for every kind."""
+
+    expected: dict[str, Any]
+    observed: dict[str, Any]
+    """By the names of `expected`, with which it is compared."""
+    columns: dict[str, Any]
+    """The row's own fields."""
+    failures: tuple[Failure, ...] = ()
+    """Those that comparing would not find."""
+    witnessed: Witnessed | None = None
+    """What tags are checked against."""
+
+
+@dataclass(frozen=True)
+class Kind(Generic[StepT, EventT, AnswerT]):
+    event: Callable[[StepT, Stage], EventT]
+    answer: type[AnswerT]
+    examine: Callable[[StepT, EventT, AnswerT, Ledger], Finding]
+    row: type[Row]

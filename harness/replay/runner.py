@@ -1,0 +1,40 @@
+"""Plays a scenario's steps to a target. The next step meets whatever the target really remembered."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.corpus.model import Scenario
+from harness.corpus.steps import Step
+from harness.replay.kinds import KINDS
+from harness.replay.stage import Stage
+from harness.targets import Answer, Event, Setup, Target, TargetError
+
+
+class Played(NamedTuple):
+    step: Step
+    event: Event
+    answer: Answer
+
+
+def play(scenario: Scenario, target: Target) -> Iterator[Played]:
+    stage = Stage(scenario)
+    try:
+        target.reset(Setup(config=scenario.config))
+    except Exception as error:
+        raise _failure(scenario.id, error) from error
+    for step in scenario.steps:
+        kind = KINDS[type(step)]
+        stage.begin(step)
+        event = kind.event(step, stage)
+        try:
+            answer = target.handle(event)
+            if not isinstance(answer, kind.answer):
+                raise TargetError(f"it answered with {type(answer).__name__}, not {kind.answer.__name__}")
+        except Exception as error:
+            raise _failure(f"{scenario.id}/{step.id}", error) from error
+        yield Played(step, event, answer)
+
+
+def _failure(where: str, error: Exception) -> TargetError:
+    cause = str(error) if isinstance(error, TargetError) else f"{type(error).__name__}: {error}"
+    return TargetError(f"the target failed at {where}: {cause}")

@@ -1,0 +1,36 @@
+"""What the runner holds while a scenario plays: the clock and the histories. It decides nothing."""
+
+from collections import defaultdict
+
+from msgspec import UNSET
+
+from harness.corpus.model import Scenario
+from harness.corpus.steps import BaseStep
+from harness.policy import Identity, Message
+
+Speaker = tuple[str, str, str]
+"""Session, conversation and agent, trimmed."""
+
+
+class Stage:
+    def __init__(self, scenario: Scenario) -> None:
+        self.mode = scenario.mode
+        self.number = -1
+        self.time = 0.0
+        self._default_session = scenario.id
+        self._histories: defaultdict[Speaker, list[Message]] = defaultdict(list)
+
+    def begin(self, step: BaseStep) -> None:
+        self.number += 1
+        self.time = round(self.time + step.advance_seconds, 9)
+
+    def identity(self, step: BaseStep) -> Identity:
+        session = self._default_session if step.session is UNSET else step.session
+        return Identity(session=session, conversation=step.conversation, agent=step.agent or None)
+
+    def history(self, step: BaseStep) -> list[Message]:
+        return self._histories[speaker(self.identity(step))]
+
+
+def speaker(identity: Identity) -> Speaker:
+    return (identity.session or "").strip(), (identity.conversation or "").strip(), (identity.agent or "").strip()

@@ -1,0 +1,37 @@
+"""Puts graded rows and their corpus together as a report."""
+
+from collections.abc import Sequence
+
+from msgspec import UNSET
+
+from harness.corpus.model import Corpus
+from harness.corpus.vocabulary import TAGS
+from harness.policy import RULES
+from harness.report.metrics import UNAVAILABLE, metrics
+from harness.report.model import VERSION, FileHash, Report, Unexercised
+from harness.report.rows import Row, TurnRow
+
+
+def build_report(corpus: Corpus, rows: Sequence[Row], *, evidence: str, deterministic: bool) -> Report:
+    turns = [row for row in rows if isinstance(row, TurnRow)]
+    rules = {row.rule for row in turns}
+    tags = {tag for row in rows for tag in row.coverage}
+    return Report(
+        schema_version=VERSION,
+        evidence=evidence,
+        corpus_sha256=corpus.sha256,
+        corpus_files=tuple(FileHash(path=file.name, sha256=file.sha256) for file in corpus.files),
+        only=corpus.only or UNSET,
+        passed=deterministic and bool(rows) and not any(row.failures for row in rows),
+        deterministic=deterministic,
+        scenarios=len({row.scenario for row in rows}),
+        turns=len(turns),
+        metrics=metrics(rows),
+        unavailable_metrics=UNAVAILABLE,
+        missing_coverage=tuple(corpus.missing_coverage),
+        unexercised=Unexercised(
+            rules=tuple(rule for rule in RULES if rule not in rules),
+            tags=tuple(tag for tag in TAGS if tag not in tags),
+        ),
+        rows=tuple(rows),
+    )

@@ -1,0 +1,63 @@
+"""The rates. Each gives, for every row that it applies to, whether that row counts."""
+
+from collections.abc import Iterable, Sequence
+
+from harness.report.model import Rate
+from harness.report.rows import Row, TurnRow
+
+UNAVAILABLE = {
+    "quality_benefit": "No model answers, so there is no answer to score.",
+    "cost_delta": "No provider is called, so nothing is billed.",
+    "latency_delta": "A replay's speed says nothing about a model's.",
+    "cache_impact": "Cache warmth is an input of the scenario; no cache is hit or missed.",
+    "uncertainty": "The scenarios are chosen contracts, not a random sample, so an interval would mean nothing.",
+}
+
+
+def metrics(rows: Sequence[Row]) -> dict[str, Rate]:
+    turns = [row for row in rows if isinstance(row, TurnRow)]
+    return {
+        "contract_pass": _rate(not row.failures for row in rows),
+        **_turn_metrics(turns),
+        **_gate_metrics(turns),
+    }
+
+
+def _rate(counts: Iterable[object]) -> Rate:
+    flags = [bool(flag) for flag in counts]
+    return Rate(count=sum(flags), total=len(flags), rate=sum(flags) / len(flags) if flags else None)
+
+
+def _turn_metrics(turns: Sequence[TurnRow]) -> dict[str, Rate]:
+    blocked = [row for row in turns if row.category == "blocked"]
+    return {
+        "replay_explainability": _rate(row.replay_action and row.replay_reason for row in turns),
+        "fully_asserted": _rate(not row.unasserted for row in turns),
+        "switch": _rate(row.switched for row in turns if row.previous_model),
+        "blocked_switch_violation": _rate(row.switched for row in blocked),
+        "unsafe_sampling_violation": _rate(row.sampling_allowed for row in blocked),
+        "missed_scripted_opportunity": _rate(
+            row.final_model != row.proposed_model for row in turns if row.category == "opportunity"
+        ),
+        "unnecessary_switch": _rate(row.switched for row in turns if row.category in ("blocked", "hold")),
+    }
+
+
+def _gate_metrics(turns: Sequence[TurnRow]) -> dict[str, Rate]:
+    verdicts = [row.progress_gate for row in turns if row.progress_gate]
+    return {
+        "progress_gate_contract_pass": _rate(
+            not any(failure.startswith("gate") for failure in row.failures) for row in turns if row.progress_gate
+        ),
+        "progress_gate_explainability": _rate(
+            gate.decision and gate.origin and gate.calibration_id and gate.application_reason for gate in verdicts
+        ),
+        "progress_gate_suppression_applied": _rate(
+            gate.applied
+            for gate in verdicts
+            if gate.enforced and gate.decision == "suppress" and gate.application_reason == "switch_suppressed"
+        ),
+        "progress_gate_ineligible_hold_avoided": _rate(
+            not gate.applied for gate in verdicts if gate.application_reason.startswith("current_ineligible:")
+        ),
+    }

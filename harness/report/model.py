@@ -1,0 +1,66 @@
+"""The report, `routing-harness-report.v1`. It holds no time, host, absolute path or Python version."""
+
+import json
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from harness._json_schema import Schema, schema_of
+from harness.report.rows import Row
+
+Version = Literal["routing-harness-report.v1"]
+VERSION: Version = "routing-harness-report.v1"
+
+Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+
+
+class Rate(Struct, frozen=True, kw_only=True):
+    """A count out of a total."""
+
+    count: Annotated[int, Meta(ge=0, description="The rows that the metric counts.")]
+    total: Annotated[int, Meta(ge=0, description="The rows that it applies to.")]
+    rate: Annotated[float | None, Meta(description="count / total, or null when nothing was measured.")]
+
+
+class FileHash(Struct, frozen=True, kw_only=True):
+    """One file of the corpus."""
+
+    path: Annotated[str, Meta(description="Relative to the corpus, with forward slashes.")]
+    sha256: Annotated[Sha256, Meta(description="The SHA-256 of its exact bytes.")]
+
+
+class Unexercised(Struct, frozen=True, kw_only=True):
+    """What no step reached."""
+
+    rules: Annotated[tuple[str, ...], Meta(description="The policy's rules that decided no step.")]
+    tags: Annotated[tuple[str, ...], Meta(description="The known tags that no step truly carried.")]
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """The result of replaying a corpus."""
+
+    schema_version: Annotated[Version, Meta(description="The report's format.")]
+    evidence: Annotated[str, Meta(description="What ran.")]
+    corpus_sha256: Annotated[Sha256, Meta(description="Of the file, or of the folder's `sha256sum` listing.")]
+    corpus_files: Annotated[tuple[FileHash, ...], Meta(description="The corpus's files, sorted by path.")]
+    only: Annotated[tuple[str, ...], Meta(description="The globs that narrowed the run, if any.")] | UnsetType = UNSET
+    passed: Annotated[bool, Meta(description="Deterministic, at least one graded row, and no failure.")]
+    deterministic: Annotated[bool, Meta(description="Whether both replays gave the same bytes.")]
+    scenarios: Annotated[int, Meta(description="How many scenarios ran.")]
+    turns: Annotated[int, Meta(description="How many of their steps are turns.")]
+    metrics: Annotated[dict[str, Rate], Meta(description="The rates, by name.")]
+    unavailable_metrics: Annotated[dict[str, str], Meta(description="What a replay cannot measure, and why.")]
+    missing_coverage: Annotated[tuple[str, ...], Meta(description="What the corpus says that it does not show.")]
+    unexercised: Annotated[Unexercised, Meta(description="The rules and tags that no step reached.")]
+    rows: Annotated[tuple[Row, ...], Meta(description="One for each step, in corpus order.")]
+
+
+def to_json(value: object) -> bytes:
+    # The standard encoder refuses NaN, which msgspec's would write as null.
+    compact = json.dumps(msgspec.to_builtins(value), allow_nan=False, ensure_ascii=False).encode(errors="replace")
+    return msgspec.json.format(compact, indent=2) + b"\n"
+
+
+def report_schema() -> Schema:
+    return schema_of(Report, title="routing-harness report")

@@ -1,0 +1,53 @@
+"""The report's rows: one type for each kind of step."""
+
+from typing import Annotated, Any
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from harness.corpus.vocabulary import Category
+from harness.policy import GateVerdict
+
+
+class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    scenario: Annotated[str, Meta(description="The scenario's id.")]
+    step: Annotated[str, Meta(description="The step's id.")]
+    failures: Annotated[tuple[str, ...], Meta(description="What went wrong. Empty when the step passed.")]
+    location: (
+        Annotated[str, Meta(description="`file:line:column` of the first failure, relative to the corpus.")] | UnsetType
+    ) = UNSET
+    expected: Annotated[dict[str, Any], Meta(description="What the step asserts. Gate fields read `gate.NAME`.")]
+    coverage: Annotated[tuple[str, ...], Meta(description="The step's tags, less any that proved false.")]
+    explanation: Annotated[str, Meta(description="The target's own account of what it did.")]
+    warnings: Annotated[tuple[str, ...], Meta(description="What the target warned of.")]
+
+    @property
+    def name(self) -> str:
+        return f"{self.scenario}/{self.step}"
+
+
+class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
+    """One request, and where it went."""
+
+    turn: Annotated[int, Meta(description="The step's position in its scenario, from 0.")]
+    category: Annotated[Category, Meta(description="The category that the corpus gives the step.")]
+    previous_model: Annotated[str, Meta(description="The owner, or the holder where its lock decided; else empty.")]
+    proposed_model: Annotated[str, Meta(description="The scripted proposal.")]
+    final_model: Annotated[str, Meta(description="The model that was chosen; empty for a rejection.")]
+    rejected: Annotated[bool, Meta(description="Whether the request was refused.")]
+    candidate_count: Annotated[int, Meta(description="How many models were eligible.")]
+    sampling_allowed: Annotated[bool, Meta(description="Whether preflight let the proposer explore.")]
+    preflight_reason: Annotated[str, Meta(description="Why sampling was on or off.")]
+    replay_action: Annotated[str, Meta(description="What became of the proposal.")]
+    replay_reason: Annotated[str, Meta(description="Why the final model was chosen.")]
+    rule: Annotated[str, Meta(description="The name of the rule that decided.")]
+    hard_locked: Annotated[bool, Meta(description="Whether a lock decided.")]
+    cache_warmth_input: Annotated[float, Meta(description="The scripted cache warmth.")]
+    progress_gate: Annotated[GateVerdict, Meta(description="The gate's verdict, if it gave one.")] | UnsetType = UNSET
+    unasserted: Annotated[tuple[str, ...], Meta(description="What keeps the turn from being fully asserted.")]
+
+    @property
+    def switched(self) -> bool:
+        return not self.rejected and bool(self.previous_model) and self.previous_model != self.final_model
+
+
+Row = TurnRow

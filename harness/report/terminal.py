@@ -1,0 +1,38 @@
+"""The report as plain lines for a terminal or a log."""
+
+from collections.abc import Iterator
+
+from harness._text import counted, printable
+from harness.report.model import Report
+from harness.report.phrases import Origin, account, gaps, rate_text, verdict
+from harness.report.rows import Row
+
+
+def failure_lines(row: Row, origin: Origin) -> list[str]:
+    path, line, column = origin.place(row)
+    first, *others = row.failures
+    details = [
+        *(f"also: {failure}" for failure in others),
+        account(row),
+        *(f"warning: {text}" for text in row.warnings),
+    ]
+    lines = [f"{path}:{line}:{column}: {row.name}: {first}", *(f"  {detail}" for detail in details if detail)]
+    return [printable(line) for line in lines]
+
+
+def summary_lines(report: Report) -> list[str]:
+    return [printable(line) for line in _summary(report)]
+
+
+def _summary(report: Report) -> Iterator[str]:
+    yield verdict(report)
+    if report.only:
+        yield f"Narrowed by --only to: {', '.join(report.only)}"
+    yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 {report.corpus_sha256}"
+    yield "Rates:"
+    width = max(map(len, report.metrics))
+    for name, rate in report.metrics.items():
+        yield f"  {name:{width}}  {rate_text(rate)}"
+    yield "Missing coverage:"
+    for gap in gaps(report):
+        yield f"  - {gap.strip()}"

@@ -1,0 +1,14 @@
+"""Generates the published schemas from the types: `python -m harness.schemas`."""
+
+from harness._files import shipped
+from harness.corpus.formats import corpus_schema
+from harness.report.model import report_schema, to_json
+
+
+def generated() -> dict[str, bytes]:
+    return {"corpus.schema.json": to_json(corpus_schema()), "report.schema.json": to_json(report_schema())}
+
+
+if __name__ == "__main__":
+    for name, content in generated().items():
+        (shipped("schemas") / name).write_bytes(content)
