@@ -1,0 +1,34 @@
+"""What a router gets when it imports the library."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import harness.policy
+
+PUBLIC = """
+    RULES CommitResult Config Decision Experience Facts GateVerdict Identity MemoryStore Message Mode Model Outcome
+    Policy PolicyError Preflight Prices ProgressGate Proposal Recollection Request Scope Score Situation Store Tuning
+    read_messages
+"""
+
+
+def public_names(namespace):
+    return {name for name in vars(namespace) if not name.startswith("_")}
+
+
+def test_the_public_names_change_only_on_purpose():
+    assert set(harness.policy.__all__) == public_names(harness.policy) == set(PUBLIC.split())
+
+
+def test_the_policys_calls_change_only_on_purpose():
+    assert public_names(harness.policy.Policy) == {"preflight", "decide", "route", "commit", "record_outcome", "recall"}
+
+
+def test_importing_the_library_loads_no_yaml_no_cli_and_no_other_part_of_the_harness():
+    program = "import sys, harness.policy; print(*sys.modules)"
+    root = Path(harness.policy.__file__).parents[2]
+    modules = subprocess.check_output([sys.executable, "-c", program], cwd=root, text=True).split()
+    assert {name.split(".")[1] for name in modules if name.startswith("harness.")} == {"policy"}
+    # Not the bare `ruamel`: a namespace package can be set up at start-up, before any import.
+    assert not {"yaml", "ruamel.yaml", "click", "rich", "jsonschema", "pytest"} & set(modules)
