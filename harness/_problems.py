@@ -1,6 +1,7 @@
 """Bad input, with its position."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class InvalidInputError(Exception):
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a slip for."""
     folded = {choice.casefold(): choice for choice in choices}
-    matches = difflib.get_close_matches(word[:200].casefold(), folded, n=1)
+    matches = difflib.get_close_matches(unicodedata.normalize("NFKC", word[:200]).casefold(), folded, n=1)
     return folded[matches[0]] if matches else None
 
 

@@ -1,6 +1,7 @@
 """Which files a corpus path stands for, and their bytes."""
 
 import os
+import stat
 from pathlib import Path
 from typing import NoReturn
 
@@ -26,6 +27,16 @@ def corpus_files(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: os.fsencode(path.as_posix()))
 
 
+def refuse_special_file(path: Path) -> None:
+    """A pipe may be named as the corpus, but one that merely lies in a folder would be waited on for ever."""
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        _refuse(error, path)
+    if not stat.S_ISREG(mode):
+        raise InvalidInputError.about(path, "not a regular file", "move it out of the folder, or rename it")
+
+
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
@@ -43,6 +54,8 @@ def _refuse(error: OSError, path: Path | None = None) -> NoReturn:
     path = path or Path(error.filename)
     if not isinstance(error, FileNotFoundError):
         raise InvalidInputError.about(path, f"cannot be read: {error.strerror}") from None
+    if path.is_symlink():
+        raise InvalidInputError.about(path, f'the link to "{path.readlink()}" leads nowhere') from None
     similar = nearest(path.name, sorted(sibling.name for sibling in path.parent.glob("*") if sibling != path))
     hint = f'did you mean "{path.with_name(similar)}"?' if similar else ""
     raise InvalidInputError.about(path, "no such file or folder", hint) from None

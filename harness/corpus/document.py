@@ -1,6 +1,7 @@
 """From one YAML document to its scenarios, finding every flaw on the way."""
 
 from functools import cache
+from itertools import chain, islice
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -12,7 +13,10 @@ from harness.corpus.checks import scenario_flaws
 from harness.corpus.formats import FORMATS, Format
 from harness.corpus.model import Flaw, Scenario
 from harness.corpus.vocabulary import Tag
+from harness.corpus.yaml.limits import MOST_PROBLEMS
 from harness.policy import PolicyError
+
+_TOP_FIELDS = frozenset(native.File.__struct_fields__)
 
 
 class Contents(NamedTuple):
@@ -25,19 +29,22 @@ class Contents(NamedTuple):
 
 def read_contents(document: Any) -> tuple[Contents, list[Flaw]]:
     if not isinstance(document, dict):
-        message = "the file is empty" if document is None else "a corpus must be a mapping"
-        return Contents(), [Flaw((), message, f"start with schema_version: {native.VERSION}")]
+        return Contents(), [Flaw((), "a corpus must be a mapping", f"start with schema_version: {native.VERSION}")]
     version = document.get("schema_version", native.VERSION)
     if not isinstance(version, str) or version not in FORMATS:
         shown = f" {quoted(version)}" if isinstance(version, str) else ""
         return Contents(), [Flaw(("schema_version",), f"unknown schema_version{shown}", suggestion("", FORMATS))]
     flaws: list[Flaw] = []
-    if "schema_version" not in document and nearest("schema_version", document) is None:
+    # A misspelling is reported as an unknown field.
+    if "schema_version" not in document and nearest("schema_version", document.keys() - _TOP_FIELDS) is None:
         flaws.append(Flaw((), 'missing field "schema_version"', f"start with schema_version: {native.VERSION}"))
     format_ = FORMATS[version]
     file = _read_header(format_, {**document, "schema_version": version}, flaws)
     written = document.get("scenarios")
     scenarios = _read_scenarios(format_, file, written, flaws) if isinstance(written, list) else ()
+    if len(flaws) >= MOST_PROBLEMS:
+        last = flaws[MOST_PROBLEMS - 1]
+        flaws[MOST_PROBLEMS:] = [last._replace(message=f"stopped checking after {MOST_PROBLEMS} problems", hint="")]
     if file is None:
         return Contents(), flaws
     if len(scenarios) == len(file.scenarios):
@@ -67,15 +74,20 @@ def _header_type(file_type: Any) -> Any:
 def _read_scenarios(format_: Format, file: Any, written: list[Any], flaws: list[Flaw]) -> tuple[Scenario, ...]:
     scenarios = []
     for index, value in enumerate(written):
+        if len(flaws) >= MOST_PROBLEMS:
+            break
         found: list[Flaw] = []
         try:
             entry = format_.entry(value)
         except msgspec.ValidationError as error:
             found = _all_flaws(error, value, format_.entry_type)
+            found += _gate_flaws(format_, value)
         else:
             if file is not None:
                 scenario = format_.scenario(file, entry, value, index)
-                found = [*scenario_flaws(scenario), *format_.scenario_flaws(file, scenario)]
+                found = list(
+                    islice(chain(scenario_flaws(scenario), format_.scenario_flaws(file, scenario)), MOST_PROBLEMS)
+                )
                 scenarios.append(scenario)
         flaws += [flaw.under("scenarios", index) for flaw in found]
     return tuple(scenarios)
@@ -85,8 +97,19 @@ def _all_flaws(first: msgspec.ValidationError, value: Any, definition: type) -> 
     # jsonschema lists every error where msgspec stops at the first, but is too slow to import for valid files.
     from harness.corpus.schema_flaws import schema_flaws
 
-    flaws = list(schema_flaws(value, definition))
-    if isinstance(cause := first.__cause__, PolicyError):
-        # Only the gate's settings have rules between them that the schema cannot state.
-        flaws.append(Flaw(("progress_gate", cause.field), str(cause)))
-    return flaws or [Flaw((), str(first))]
+    flaws = list(islice(schema_flaws(value, definition), MOST_PROBLEMS))
+    return flaws if flaws or isinstance(first.__cause__, PolicyError) else [Flaw((), str(first))]
+
+
+def _gate_flaws(format_: Format, scenario: Any) -> list[Flaw]:
+    """Only the gate's settings have rules between them that the schema cannot state."""
+    if not isinstance(scenario, dict) or "progress_gate" not in scenario:
+        return []
+    gate = scenario["progress_gate"]
+    try:
+        format_.entry({"progress_gate": gate})
+    except msgspec.ValidationError as error:
+        if isinstance(cause := error.__cause__, PolicyError):
+            hint = "" if cause.field in gate else f"that is the default; set {cause.field} too"
+            return [Flaw(("progress_gate", cause.field), str(cause), hint)]
+    return []

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness._problems import InvalidInputError, Position, Problem
 from harness._text import quoted
-from harness.corpus.discovery import corpus_files, read_bytes
+from harness.corpus.discovery import corpus_files, read_bytes, refuse_special_file
 from harness.corpus.document import Contents, read_contents
 from harness.corpus.model import Corpus, CorpusFile, Flaw
 from harness.corpus.yaml.builder import read_document
@@ -23,6 +23,8 @@ def load_corpus(path: Path) -> Corpus:
     problems: dict[str, list[Problem]] = {}
     for member in corpus_files(path) if is_folder else [path]:
         try:
+            if is_folder:
+                refuse_special_file(member)
             name = member.relative_to(path).as_posix() if is_folder else member.name
             file, problems[str(member)] = read_file(member, read_bytes(member), name)
             files.append(file)

@@ -1,6 +1,7 @@
 """Lists every way in which a value departs from the published schema, in an author's words."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
@@ -12,7 +13,7 @@ from harness.corpus.model import Flaw
 from harness.corpus.yaml.positions import Path
 
 _TYPE_NAMES = {
-    "string": "text",
+    "string": "a string",
     "integer": "a whole number",
     "number": "a number",
     "boolean": "true or false",
@@ -55,13 +56,14 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
                     yield Flaw((*path, key), f"unknown field {quoted(key)}", _field_hint(key, value, schema), True)
         case "required":
             known = schema["properties"]
-            misspelt = [nearest(key, known) for key in value if key not in known]
+            misspelt = [nearest(key, known) for key in islice(value, 2 * len(known)) if key not in known]
             for key in rule:
                 if key not in value and key not in misspelt:
                     yield Flaw(path, f"missing field {quoted(key)}", at_key=True)
         case "type":
             message = f"{_name(path)} must be {_TYPE_NAMES[rule]}, not {_described(value)}"
-            yield Flaw(path, message, _type_hint(rule, value))
+            glued = value is None and ":" in _name(path)
+            yield Flaw(path, message, "a colon needs a space after it" if glued else _type_hint(rule, value))
         case "enum":
             hint = suggestion(value if isinstance(value, str) else "", [choice for choice in rule if choice])
             yield Flaw(path, f"{_name(path)} cannot be {_described(value)}", hint)
@@ -80,8 +82,8 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
 
 def _name(path: Path) -> str:
     if not path:
-        return "this entry"
-    return path[-1] if isinstance(path[-1], str) else f"an entry of {_name(path[:-1])}"
+        return "a scenario"
+    return path[-1][:80] if isinstance(path[-1], str) else f"an entry of {_name(path[:-1])}"
 
 
 def _described(value: object) -> str:

@@ -15,12 +15,12 @@ from yaml import (
 from harness._problems import Position, Problem
 from harness._text import quoted
 from harness.corpus.yaml.encoding import UnreadableError
-from harness.corpus.yaml.events import parsing, position_of
-from harness.corpus.yaml.limits import MAX_DEPTH, Expansion, too_deep
+from harness.corpus.yaml.events import MAX_DEPTH, parsing, position_of, too_deep
+from harness.corpus.yaml.limits import MOST_PROBLEMS, Expansion
 from harness.corpus.yaml.misreads import misreads, refuse_old_line_breaks
+from harness.corpus.yaml.positions import first_keys
 from harness.corpus.yaml.scalars import CORE_TAG, ScalarError, refused_tag, resolve_plain, resolve_tagged
 
-_MOST_PROBLEMS = 1000
 _LONGEST_SHARED_SCALAR = 40
 
 # What the next value is for, when it is not for a key that has been read.
@@ -48,13 +48,15 @@ def read_document(text: bytes) -> Document:
             value = builder.build(parser)
         misread = list(misreads(text))
     except UnreadableError as error:
-        return Document(None, [*builder.problems, error.problem], complete=False)
-    return Document(value, builder.problems + misread, complete=not misread)
+        return Document(None, [*builder.problems(), error.problem], complete=False)
+    return Document(value, builder.problems() + misread, complete=not misread)
 
 
 class _Builder:
     def __init__(self, text: bytes) -> None:
-        self.problems: list[Problem] = []
+        self._text = text
+        self._problems: list[Problem] = []
+        self._duplicates: dict[Position, int] = {}
         self._anchors: dict[str, Any] = {}
         self._expansion = Expansion(text)
         self._plain: dict[str, Any] = {}
@@ -105,15 +107,26 @@ class _Builder:
             elif type(value) is str and value not in container and value != "<<":
                 slot = value
             else:
-                slot = self._unusual_key(value, event, container)
-        if not documents:
+                slot = self._unusual_key(value, event, container, in_braces=stack[-1][2].flow_style)
+        if not documents or documents[0] is None:
             raise UnreadableError(Position(), "the file is empty")
         return documents[0]
 
+    def problems(self) -> list[Problem]:
+        problems = list(self._problems)
+        for duplicate, first in first_keys(self._text, self._duplicates):
+            index = self._duplicates[duplicate]
+            problems[index] = problems[index]._replace(message=f"{problems[index].message}, first on line {first.line}")
+        return problems
+
     def _report(self, event: Any, message: str, hint: str = "") -> None:
-        if len(self.problems) == _MOST_PROBLEMS:
-            raise UnreadableError(position_of(event.start_mark), f"stopped reading after {_MOST_PROBLEMS} problems")
-        self.problems.append(Problem(position_of(event.start_mark), message, hint))
+        if len(self._problems) == MOST_PROBLEMS:
+            raise UnreadableError(position_of(event.start_mark), f"stopped reading after {MOST_PROBLEMS} problems")
+        self._problems.append(Problem(position_of(event.start_mark), message, hint))
+
+    def _report_duplicate(self, event: Any, key: str, hint: str) -> None:
+        self._report(event, f"duplicate key {quoted(key)}", hint)
+        self._duplicates[position_of(event.start_mark)] = len(self._problems) - 1
 
     def _scalar(self, event: Any) -> Any:
         text = event.value
@@ -152,16 +165,19 @@ class _Builder:
         self._expansion.add(value, depth, position)
         return value
 
-    def _unusual_key(self, key: Any, event: Any, mapping: dict[Any, Any]) -> Any:
+    def _unusual_key(self, key: Any, event: Any, mapping: dict[Any, Any], *, in_braces: bool) -> Any:
         if type(key) is not str:
-            self._report(event, "a key must be a string", "" if isinstance(key, dict | list) else "quote it")
+            hint = 'quote text that starts with "{" or "["' if isinstance(key, dict | list) else "quote it"
+            if in_braces and mapping and type(key) is int:
+                hint += "; if this is part of a number, write that without a comma"
+            self._report(event, "a key must be a string", hint)
         elif key == "<<" and isinstance(event, ScalarEvent) and not event.style and not event.tag:
             if _MERGE not in mapping:
                 self._merge_keys.append(event)
                 return _MERGE
-            self._report(event, 'duplicate key "<<"', "merge several mappings with <<: [*first, *second]")
+            self._report_duplicate(event, key, "merge several mappings with <<: [*first, *second]")
         elif key in mapping:
-            self._report(event, f"duplicate key {quoted(key)}", "this mapping already has it")
+            self._report_duplicate(event, key, 'remove one, or start a new list entry with "- "')
         else:
             return key
         return _DISCARD
@@ -176,4 +192,6 @@ class _Builder:
                 break
             for key, value in source.items():
                 merged.setdefault(key, value)
-        return merged | mapping
+        merged |= mapping
+        self._expansion.note_merge(merged, mapping, sources)
+        return merged

@@ -1,10 +1,10 @@
 """Finds where a value was written by parsing again, so that loading need keep no marks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from yaml import CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent, ScalarEvent
+from yaml import AliasEvent, CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent, ScalarEvent
 
 from harness._problems import Position
 from harness.corpus.yaml.events import parsing, position_of
@@ -19,6 +19,13 @@ class Place:
     key: Position | None = None
     value: Position | None = None
     children: dict[str | int, "Place"] = field(default_factory=dict)
+    merges: int = 0
+    """How many `<<` lie between the key and its mapping. The nearest key wins."""
+
+    def forget(self) -> None:
+        self.key = self.value = None
+        for child in self.children.values():
+            child.forget()
 
 
 class Positions:
@@ -48,7 +55,34 @@ class Positions:
         return place.key or place.value or Position()
 
 
-def _visit(event: Any, events: Iterator[Any], place: Place | None) -> None:
+def first_keys(text: bytes, duplicates: Collection[Position]) -> Iterator[tuple[Position, Position]]:
+    """Pairs each repeated key with the first of its name. It stops at the last, as the rest may be unreadable."""
+    left = set(duplicates)
+    anchored: dict[str | None, str] = {}
+    # For each open collection: a mapping's keys so far, and how many nodes it has had.
+    keys: list[dict[str | None, Position] | None] = [None]
+    counts = [0]
+    with parsing(text) as parser:
+        while left and (event := parser.get_event()):
+            if isinstance(event, CollectionEndEvent):
+                del keys[-1], counts[-1]
+            if not isinstance(event, NodeEvent):
+                continue
+            if isinstance(event, ScalarEvent):
+                anchored[event.anchor] = event.value
+            counts[-1] += 1
+            if (seen := keys[-1]) is not None and counts[-1] % 2 and isinstance(event, ScalarEvent | AliasEvent):
+                position = position_of(event.start_mark)
+                first = seen.setdefault(anchored.get(event.anchor), position)
+                if position in left:
+                    left.remove(position)
+                    yield position, first
+            if isinstance(event, CollectionStartEvent):
+                keys.append({} if isinstance(event, MappingStartEvent) else None)
+                counts.append(0)
+
+
+def _visit(event: Any, events: Iterator[Any], place: Place | None, merges: int = 0) -> None:
     if place is not None and place.value is None:
         place.value = position_of(event.start_mark)
     if not isinstance(event, CollectionStartEvent):
@@ -64,9 +98,15 @@ def _visit(event: Any, events: Iterator[Any], place: Place | None) -> None:
             continue
         _visit(child, events, None)
         name = child.value if isinstance(child, ScalarEvent) else ""
-        inner = place if name == "<<" and name not in place.children else place.children.get(name)
-        if inner is not None and inner.value is None:
-            inner.key = position_of(child.start_mark)
+        if name == "<<" and name not in place.children:
+            _visit(next(events), events, place, merges + 1)
+            continue
+        inner = place.children.get(name)
+        if inner is not None and (inner.value is None or merges < inner.merges):
+            inner.forget()
+            inner.key, inner.merges = position_of(child.start_mark), merges
+        else:
+            inner = None
         _visit(next(events), events, inner)
 
 
