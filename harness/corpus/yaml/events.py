@@ -78,6 +78,9 @@ def _syntax_error(text: bytes, error: yaml.MarkedYAMLError) -> UnreadableError:
         message += f" {error.context} from line {start}"
         lines.append(line_at(text, start)[:1000])
     complaint = f"{error.problem} {error.context}"
+    if "mapping values" in complaint and position.line > 1 and ":\xa0" in line_at(text, position.line - 1):
+        # That line was read as text, which runs on to this one.
+        return UnreadableError(position, message, f"line {position.line - 1} has a no-break space after its colon")
     for about, sign, hint in _HINTS:
         if re.search(about, complaint) and any(re.search(sign, line) for line in lines):
             return UnreadableError(position, message, hint)
