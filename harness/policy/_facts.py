@@ -1,5 +1,6 @@
 """What a conversation's history says about moving it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -38,60 +39,42 @@ class Facts(Struct, frozen=True, kw_only=True):
         return self.tail != "closed"
 
 
-class Exchange:
-    """Follows tool calls and their results through a history, oldest first."""
-
-    __slots__ = ("_calls", "_orphans", "assistant_turns", "tail")
-
-    def __init__(self) -> None:
-        self.tail: Tail = "closed"
-        self.assistant_turns = 0
-        self._calls: dict[str, bool] = {}
-        self._orphans: list[str] = []
-
-    def user(self) -> None:
-        self.tail = "followup" if self.tail == "result" else "closed"
-
-    def assistant(self) -> None:
-        self.assistant_turns += 1
-        self.tail = "closed"
-
-    def call(self, call_id: str) -> None:
-        self._calls[call_id] = False
-        self.tail = "call"
-
-    def result(self, call_id: str) -> None:
-        if call_id in self._calls:
-            self._calls[call_id] = True
-        else:
-            self._orphans.append(call_id)
-        self.tail = "result"
-
-    def facts(self) -> Facts:
-        return Facts(
-            tail=self.tail,
-            assistant_turns=self.assistant_turns,
-            tool_calls=len(self._calls),
-            unanswered_calls=tuple([call_id for call_id, answered in self._calls.items() if not answered]),
-            orphaned_results=tuple(self._orphans),
-        )
+def unpaired(calls: list[str], results: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The ids of the calls without a result, and of the results without a call. Some models reuse an id."""
+    if calls == results:
+        return (), ()
+    balance = Counter(calls)
+    balance.subtract(Counter(results))
+    return (
+        tuple([call_id for call_id, surplus in balance.items() if surplus > 0]),
+        tuple([call_id for call_id, surplus in balance.items() if surplus < 0]),
+    )
 
 
 def read_messages(messages: Iterable[Message]) -> Facts:
     """Read a whole history, oldest message first."""
-    exchange = Exchange()
+    tail: Tail = "closed"
+    turns = 0
+    calls: list[str] = []
+    results: list[str] = []
     for index, message in enumerate(messages):
         if not isinstance(message, Message):
             raise PolicyError(f"messages[{index}]", f"must be a Message, not {type(message).__name__}")
         role = message.role
-        if role == "user":
-            exchange.user()
-        elif role == "assistant":
-            exchange.assistant()
+        if role == "assistant":
+            turns += 1
+            tail = "closed"
             if message.tool_call_id:
-                exchange.call(message.tool_call_id)
+                calls.append(message.tool_call_id)
+                tail = "call"
         elif role == "tool":
-            exchange.result(message.tool_call_id)
+            results.append(message.tool_call_id)
+            tail = "result"
+        elif role == "user":
+            tail = "followup" if tail == "result" else "closed"
         elif role not in ("system", "developer"):
             raise PolicyError(f"messages[{index}].role", f"{role!r} is not a role")
-    return exchange.facts()
+    unanswered, orphaned = unpaired(calls, results)
+    return Facts(
+        tail=tail, assistant_turns=turns, tool_calls=len(calls), unanswered_calls=unanswered, orphaned_results=orphaned
+    )

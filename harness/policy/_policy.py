@@ -13,9 +13,9 @@ from harness.policy._config import Config
 from harness.policy._decision import Decision, decide
 from harness.policy._errors import PolicyError
 from harness.policy._preflight import Preflight, preflight
-from harness.policy._record import Outcome, Record, Ticket, living, with_commit, with_outcome
+from harness.policy._record import Outcome, Record, Ticket, bounded, has_commit, living, with_commit, with_outcome
 from harness.policy._request import Identity, Proposal, Request, checked_scores, record_key
-from harness.policy._situation import Case, assess, conversation_digest
+from harness.policy._situation import Case, assess, holder_key
 from harness.policy._store import MemoryStore, Store
 
 CommitResult = Literal["committed", "skipped"]
@@ -42,6 +42,8 @@ class Policy:
     def __init__(
         self, config: Config | None = None, *, store: Store | None = None, clock: Callable[[], float] = time.time
     ) -> None:
+        if config is not None and not isinstance(config, Config):
+            raise PolicyError("config", f"must be a Config, not {type(config).__name__}")
         self.config = Config() if config is None else config
         self.store = MemoryStore() if store is None else store
         self.clock = clock
@@ -77,14 +79,16 @@ class Policy:
     def commit(self, decision: Decision) -> CommitResult:
         """Remember the decision. Call it once the backend accepts, and before the client sees any of the response."""
         ticket, now = decision._ticket, self.clock()
-        if ticket is None or ticket.committed:
+        if ticket is None or ticket.committed_to is not None:
             return "skipped"
         written = self.store.update(Record, ticket.key, lambda record: with_commit(living(record, now), ticket, now))
-        ticket.committed = True
-        return "skipped" if written is None else "committed"
+        if written is None:
+            return "skipped"
+        ticket.committed_to = written.epoch
+        return "committed"
 
     def record_outcome(self, decision: Decision, outcome: Outcome) -> bool:
-        """Give the progress gate evidence about a committed decision. Returns whether it was stored."""
+        """Give the progress gate one more outcome of a committed decision. Returns whether it was stored."""
         if outcome not in _OUTCOMES:
             raise PolicyError("outcome", f"{outcome!r} is not one of {', '.join(_OUTCOMES)}")
         ticket, now = decision._ticket, self.clock()
@@ -93,7 +97,7 @@ class Policy:
 
         def change(stored: Record | None) -> Record | None:
             record = living(stored, now)
-            if record is None or not (ticket.committed or ticket.id in record.recent_commits):
+            if record is None or not has_commit(record, ticket):
                 return None
             return with_outcome(record, outcome, now)
 
@@ -125,9 +129,9 @@ def _ticket(key: str, case: Case, decision: Decision) -> Ticket:
         key=key,
         epoch=record.epoch if record else None,
         order=(record.version if record else 0, case.now, next(_sequence)),
-        conversation=conversation_digest(case.request),
+        conversation=holder_key(case.config, case.request),
         model=decision.model,
         takes_ownership=decision.rule != "holder_lock",
-        decision_name=case.request.decision_name,
+        decision_name=bounded(case.request.decision_name),
         turn_index=case.request.turn,
     )

@@ -12,6 +12,7 @@ Outcome = Literal["progress", "no_progress", "regression", "provider_error", "to
 
 LIFETIME_SECONDS = 24 * 60 * 60
 MAX_HOLDERS = 256
+MAX_NAME_LENGTH = 200
 MAX_RECENT_COMMITS = 32
 
 Order = tuple[int, float, int]
@@ -28,6 +29,11 @@ def rounded(value: float) -> float:
 def digest(text: str) -> str:
     """A short stand-in for text of any length."""
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+
+
+def bounded(text: str) -> str:
+    """The text itself, unless it is long. Different texts stay different."""
+    return text if len(text) <= MAX_NAME_LENGTH else text[:MAX_NAME_LENGTH] + digest(text)
 
 
 class Holder(Struct, frozen=True, kw_only=True):
@@ -67,7 +73,8 @@ class Ticket(Struct, kw_only=True):
     takes_ownership: bool
     decision_name: str
     turn_index: int
-    committed: bool = False
+    committed_to: int | None = None
+    """The epoch of the record that took the commit. It outlasts `recent_commits`, but only in this process."""
 
 
 def living(record: Record | None, now: float) -> Record | None:
@@ -76,11 +83,15 @@ def living(record: Record | None, now: float) -> Record | None:
     return record
 
 
+def has_commit(record: Record, ticket: Ticket) -> bool:
+    return ticket.committed_to == record.epoch or ticket.id in record.recent_commits
+
+
 def with_commit(record: Record | None, ticket: Ticket, now: float) -> Record | None:
     """The record after the commit, or None if it already has it."""
     if record is None:
         record = Record(epoch=ticket.id, owner=ticket.model, last_seen=now)
-    elif ticket.id in record.recent_commits:
+    elif has_commit(record, ticket):
         return None
     order = ticket.order if ticket.epoch == record.epoch else (0, *ticket.order[1:])
     record = replace(

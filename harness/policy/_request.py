@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
+from types import NoneType
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
@@ -9,6 +11,7 @@ from msgspec import Meta, Struct
 from harness.policy._config import Scope, Settings
 from harness.policy._errors import PolicyError
 from harness.policy._facts import Facts
+from harness.policy._record import bounded
 
 Mode = Literal["apply", "observe", "bypass"]
 _MODES = get_args(Mode)
@@ -20,6 +23,11 @@ class Identity(Struct, frozen=True, kw_only=True, omit_defaults=True):
     session: str | None = None
     conversation: str | None = None
     agent: str | None = None
+
+    def __post_init__(self) -> None:
+        for value in (self.session, self.conversation, self.agent):
+            if value is not None and not isinstance(value, str):
+                raise PolicyError("identity", f"ids must be strings, not {type(value).__name__}")
 
 
 def trimmed(identifier: str | None) -> str:
@@ -33,7 +41,7 @@ def record_key(identity: Identity, scope: Scope) -> str | None:
     if not session or (scope == "conversation" and not conversation):
         return None
     # Length prefixes need no escaping, so no two identities can spell the same key.
-    return f"{len(session)}:{session}{len(conversation)}:{conversation}{len(agent)}:{agent}"
+    return bounded(f"{len(session)}:{session}{len(conversation)}:{conversation}{len(agent)}:{agent}")
 
 
 class Experience(Settings, frozen=True, kw_only=True):
@@ -42,6 +50,20 @@ class Experience(Settings, frozen=True, kw_only=True):
     good_fit: Annotated[int, Meta(ge=0, description="Times that the model suited the task.")] = 0
     underpowered: Annotated[int, Meta(ge=0, description="Times that the task was too hard for it.")] = 0
     failed: Annotated[int, Meta(ge=0, description="Times that it failed outright.")] = 0
+
+
+_REQUEST_TYPES: tuple[tuple[str, type | tuple[type, ...], str], ...] = (
+    ("identity", Identity, "an Identity"),
+    ("facts", Facts, "Facts, as read_messages returns them"),
+    ("candidates", (tuple, list), "a list, since its order breaks ties"),
+    ("decision_name", str, "a string"),
+    ("turn_index", (NoneType, int), "an integer or None"),
+    ("previous_response_id", (str, NoneType), "a string or None"),
+    ("cache_warmth", (float, Real), "a number"),
+    ("history_tokens", int, "an integer"),
+    ("context_tokens", int, "an integer"),
+    ("experience", (dict, Mapping), "a mapping"),
+)
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -64,9 +86,10 @@ class Request(Struct, frozen=True, kw_only=True):
     experience: Mapping[str, Experience] = {}
 
     def __post_init__(self) -> None:
-        if not isinstance(self.facts, Facts):
-            raise PolicyError("facts", "must be Facts, as read_messages returns them")
-        if isinstance(self.candidates, str) or not self.candidates or not all(self.candidates):
+        for field, kind, name in _REQUEST_TYPES:
+            if not isinstance(getattr(self, field), kind):
+                raise PolicyError(field, f"must be {name}")
+        if not self.candidates or not all(isinstance(model, str) and model for model in self.candidates):
             raise PolicyError("candidates", "must be a list of one or more model names")
         if len(set(self.candidates)) != len(self.candidates):
             raise PolicyError("candidates", "must not name a model twice")
@@ -75,8 +98,11 @@ class Request(Struct, frozen=True, kw_only=True):
         if not 0 <= self.cache_warmth <= 1:
             raise PolicyError("cache_warmth", "must be from 0 to 1")
         for field in ("turn_index", "history_tokens", "context_tokens"):
-            if not (getattr(self, field) or 0) >= 0:
+            if (getattr(self, field) or 0) < 0:
                 raise PolicyError(field, "must be 0 or more")
+        for counts in self.experience.values():
+            if not isinstance(counts, Experience):
+                raise PolicyError("experience", "must map model names to Experience")
 
     @property
     def turn(self) -> int:
@@ -97,6 +123,8 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
 def checked_scores(request: Request, proposal: Proposal) -> Mapping[str, float]:
     """The proposal's scores, once they are known to fit the request."""
+    if not isinstance(proposal, Proposal):
+        raise PolicyError("proposal", f"must be a Proposal, not {type(proposal).__name__}")
     if proposal.model not in request.candidates:
         raise PolicyError("proposal", f"{proposal.model!r} is not a candidate")
     if proposal.scores is None:
@@ -105,6 +133,6 @@ def checked_scores(request: Request, proposal: Proposal) -> Mapping[str, float]:
         if model not in proposal.scores:
             raise PolicyError("scores", f"the candidate {model!r} has no score")
     for model, score in proposal.scores.items():
-        if not math.isfinite(score):
-            raise PolicyError("scores", f"the score of {model!r} is not finite")
+        if not isinstance(score, (float, Real)) or not math.isfinite(score):
+            raise PolicyError("scores", f"the score of {model!r} is not a finite number")
     return proposal.scores

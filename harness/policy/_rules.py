@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy._gate import GateVerdict, judge
+from harness.policy._record import rounded
 from harness.policy._rescue import needs_rescue
 from harness.policy._scoring import Score, score_candidates
 from harness.policy._situation import Case
@@ -145,7 +146,10 @@ RULES: tuple[str, ...] = tuple(_TABLE)
 
 def choose(case: Case) -> tuple[str, Choice]:
     """The name of the rule that decides, and what it chooses."""
-    return next((name, choice) for name, rule in _TABLE.items() if (choice := rule(case)))
+    for name, rule in _TABLE.items():
+        if (choice := rule(case)) is not None:
+            return name, choice
+    raise AssertionError("the last rule always chooses")
 
 
 def action_of(choice: Choice, proposal: str) -> str:
@@ -168,4 +172,5 @@ def _within_boundary(case: Case, excluded: str) -> Choice | None:
     peers = [model for model in case.request.candidates if case.config.boundary(model) == boundary]
     if not peers:
         return None
-    return Choice(model=max(peers, key=case.scores.__getitem__), reason="same_state_boundary", hard_locked=True)
+    best = max(peers, key=lambda model: rounded(case.scores[model]))
+    return Choice(model=best, reason="same_state_boundary", hard_locked=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from harness.policy._config import Config
-from harness.policy._record import Record, digest, rounded
+from harness.policy._record import Record, bounded, digest, rounded
 from harness.policy._request import Request, trimmed
 
 
@@ -41,8 +41,9 @@ class Case(Struct, frozen=True, kw_only=True):
     now: float
 
 
-def conversation_digest(request: Request) -> str:
-    return digest(trimmed(request.identity.conversation))
+def holder_key(config: Config, request: Request) -> str:
+    """In conversation scope a record has only the one conversation."""
+    return digest(trimmed(request.identity.conversation)) if config.scope == "session" else ""
 
 
 def assess(config: Config, record: Record | None, request: Request, now: float, *, identified: bool) -> Situation:
@@ -53,7 +54,7 @@ def assess(config: Config, record: Record | None, request: Request, now: float, 
             provider_bound=request.provider_bound,
             turns=request.turn,
         )
-    holder = record.holders.get(conversation_digest(request))
+    holder = record.holders.get(holder_key(config, request))
     return Situation(
         identified=identified,
         owner=record.owner,
@@ -63,5 +64,5 @@ def assess(config: Config, record: Record | None, request: Request, now: float, 
         turns=max(record.turn_count, request.turn),
         switch_count=record.switch_count,
         idle=0 < config.tuning.idle_timeout_seconds <= rounded(now - record.last_seen),
-        drift=bool(record.decision_name and request.decision_name) and record.decision_name != request.decision_name,
+        drift=bool(request.decision_name) and record.decision_name not in ("", bounded(request.decision_name)),
     )

@@ -29,7 +29,7 @@ class MemoryStore:
     """A thread-safe store for one process. When full, it evicts the record that was written longest ago."""
 
     def __init__(self, *, capacity: int = 50_000) -> None:
-        if capacity < 1:
+        if not capacity >= 1:
             raise PolicyError("capacity", "must be at least 1")
         self._capacity = capacity
         self._lock = threading.Lock()

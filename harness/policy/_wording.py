@@ -28,9 +28,12 @@ def explanation(case: Case, rule: str, choice: Choice) -> str:
     if choice.scores:
         return _comparison(case, choice)
     situation = case.situation
+    owner = situation.owner
+    if rule == "holder_lock" and choice.model != situation.holder:
+        owner, rule = situation.holder, "state_boundary" if choice.model else "owner_excluded_bound"
     return _EXPLANATIONS[rule].format(
         tie="a tool loop" if situation.tool_loop else "provider state",
-        owner=situation.owner,
+        owner=owner,
         holder=situation.holder,
         model=choice.model,
         scope=case.config.scope,
@@ -59,9 +62,9 @@ def _figure(value: float) -> str:
 def warnings(case: Case) -> tuple[str, ...]:
     situation, facts = case.situation, case.request.facts
     found = []
-    if situation.identified and situation.bound:
+    if situation.identified and situation.bound and case.request.mode != "bypass":
         if case.record is None:
-            found.append("the request is bound, but no owner is remembered: its record expired or was never written")
+            found.append("the request is bound, but no owner is remembered: its record is gone, or was never written")
         elif not situation.holder and case.record.forgot_holders:
             found.append("the request is bound, but the session has too many conversations to remember its holder")
     if facts.unanswered_calls:

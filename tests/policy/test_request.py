@@ -9,11 +9,14 @@ from tests.policy.builders import QUESTION, decide, new_policy, request, serve
 
 REFUSED = {
     "facts": [QUESTION, None],
-    "candidates": [[], "large", ["small", ""], ["small", "small"]],
+    "candidates": [[], "large", ["small", ""], ["small", "small"], {"small"}, ["small", 1]],
+    "identity": [None, "s"],
+    "experience": [None, {"small": {"failed": 2}}],
+    "previous_response_id": [5],
     "mode": ["Apply", None],
-    "cache_warmth": [-0.01, 1.01, math.nan],
-    "turn_index": [-1, math.nan],
-    "history_tokens": [-1, math.nan],
+    "cache_warmth": [-0.01, 1.01, math.nan, None],
+    "turn_index": [-1, math.nan, math.inf, 1.5, "3"],
+    "history_tokens": [-1, math.nan, None],
     "context_tokens": [-1, math.nan],
 }
 
@@ -40,7 +43,9 @@ def test_a_proposal_must_be_a_candidate(mode):
         decide(new_policy(), "huge", mode=mode)
 
 
-@pytest.mark.parametrize("rest", [{}, {"large": math.nan}, {"large": math.inf}, {"large": -math.inf}], ids=str)
+@pytest.mark.parametrize(
+    "rest", [{}, {"large": math.nan}, {"large": math.inf}, {"large": -math.inf}, {"large": "1"}], ids=str
+)
 def test_every_candidate_needs_a_finite_score(rest):
     with pytest.raises(PolicyError, match=r"scores: .*'large'"):
         decide(new_policy(), "small", {"small": 0.5, "medium": 0.5, **rest})
