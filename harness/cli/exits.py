@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
+from harness._collector import collecting_rarely
 from harness._problems import InvalidInputError
 from harness._text import printable
 from harness.targets import TargetError
@@ -21,7 +22,8 @@ class Program(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with collecting_rarely():
+                return super().invoke(ctx)
         except InvalidInputError as error:
             click.echo(str(error), err=True)
             sys.exit(INVALID)

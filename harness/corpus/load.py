@@ -1,12 +1,11 @@
 """Loads a corpus, or raises with every problem that it has."""
 
-import gc
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
+from harness._collector import collecting_rarely
 from harness._problems import InvalidInputError, Position, Problem
 from harness._text import quoted
 from harness.corpus.discovery import corpus_files, read_bytes, refuse_special_file
@@ -45,7 +44,7 @@ def read_file(path: Path, data: bytes, name: str) -> tuple[CorpusFile, list[Prob
         text = to_utf8(data)
     except UnreadableError as error:
         raise InvalidInputError({str(path): [error.problem]}) from None
-    with _collector_paused():
+    with collecting_rarely():
         document = read_document(text)
         contents, flaws = read_contents(document.value) if document.complete else (Contents(), [])
     # A value that the YAML rules refuse would be refused again by the schema.
@@ -59,18 +58,6 @@ def read_file(path: Path, data: bytes, name: str) -> tuple[CorpusFile, list[Prob
         **contents._asdict(),
     )
     return file, problems
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A document has no cycles, and collecting while it grows would walk it again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _placed(text: bytes, flaws: Sequence[Flaw]) -> list[Problem]:

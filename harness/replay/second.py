@@ -1,13 +1,14 @@
 """The second replay, in a new interpreter. Set order is fixed within a process, so only another can expose it."""
 
 import os
-import pickle
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Self
+
+import msgspec
 
 from harness.targets import TargetError
 
@@ -46,7 +47,7 @@ class SecondReplay:
         assert self._process.stdin
         # If it died, `rows` says why.
         with suppress(BrokenPipeError), self._process.stdin as pipe:
-            pickle.dump([pickle.dumps(scenario) for scenario in scenarios], pipe)
+            pipe.write(msgspec.msgpack.encode(list(scenarios)))
 
     def rows(self) -> Iterator[bytes]:
         """Waits for the replay, then gives each row as one line of JSON."""

@@ -22,7 +22,8 @@ class Stage:
 
     def begin(self, step: BaseStep) -> None:
         self.number += 1
-        self.time = round(self.time + step.advance_seconds, 9)
+        if step.advance_seconds:
+            self.time = round(self.time + step.advance_seconds, 9)
 
     def identity(self, step: BaseStep) -> Identity:
         session = self._default_session if step.session is UNSET else step.session

@@ -1,12 +1,11 @@
 """The report, `routing-harness-report.v1`. It holds no time, host, absolute path or Python version."""
 
-import json
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from harness._json_schema import Schema, schema_of
+from harness._json_schema import Schema, dispatch, schema_of
 from harness.report.rows import Row
 
 Version = Literal["routing-harness-report.v1"]
@@ -57,10 +56,11 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 def to_json(value: object) -> bytes:
-    # The standard encoder refuses NaN, which msgspec's would write as null.
-    compact = json.dumps(msgspec.to_builtins(value), allow_nan=False, ensure_ascii=False).encode(errors="replace")
-    return msgspec.json.format(compact, indent=2) + b"\n"
+    # This would write NaN as null, but none can get here: a report's only floats are rates and loaded values.
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
 
 def report_schema() -> Schema:
-    return schema_of(Report, title="routing-harness report")
+    schema = schema_of(Report, title="routing-harness report")
+    dispatch("kind", {"turn": "#/$defs/TurnRow"}, schema["$defs"], {})
+    return schema

@@ -1,0 +1,25 @@
+"""What a benchmark reports, and how small things are timed."""
+
+import timeit
+from typing import NamedTuple
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    unit: str = "x"
+    limit: float | None = None
+
+    @property
+    def missed(self):
+        return self.limit is not None and self.value > self.limit
+
+    def __str__(self):
+        verdict = "" if self.limit is None else f"  limit {self.limit:g}: {'MISSED' if self.missed else 'ok'}"
+        return f"{self.name:<66}{self.value:>10.2f} {self.unit}{verdict}"
+
+
+def seconds_per_call(*functions, calls, rounds=9):
+    """The best round of each function. They take turns, so that a busy spell hits them alike."""
+    timings = [[timeit.timeit(function, number=calls) for function in functions] for _ in range(rounds)]
+    return [min(column) / calls for column in zip(*timings, strict=True)]
