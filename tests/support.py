@@ -1,10 +1,18 @@
 """Small builders that tests share."""
 
 import json
+import re
+from pathlib import Path
 
 from click.testing import CliRunner
 
 from harness.cli import main
+from harness.corpus.load import load_corpus
+from harness.replay.grader import grade
+from harness.replay.locate import located
+from harness.replay.runner import play
+from harness.report.build import build_report
+from harness.targets import PolicyTarget
 
 HEADER = """\
 schema_version: routing-harness.v1
@@ -58,3 +66,20 @@ def run(corpus, folder, *options):
     report = folder / "report.json"
     result = cli("run", corpus, "--report", report, *options)
     return result, json.loads(report.read_bytes()) if report.exists() else None
+
+
+def replayed(path, target=None):
+    """The report of one replay in this process."""
+    corpus, target = load_corpus(path), target or PolicyTarget()
+    graded = [result for scenario in corpus.scenarios() for result in grade(scenario, play(scenario, target))]
+    return build_report(corpus, list(located(corpus.files, graded)), evidence="a test", deterministic=True)
+
+
+def rows(path, target=None):
+    return {row.step: row for row in replayed(path, target).rows}
+
+
+def code_blocks(page, language):
+    """The fenced blocks of one language in a page of the manual."""
+    text = (Path(__file__).parent.parent / page).read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)

@@ -1,0 +1,41 @@
+"""Targets that are wrong on purpose, to show that the gate can fail."""
+
+from msgspec.structs import replace
+
+from harness.targets import PolicyTarget
+
+
+class NeverSwitches(PolicyTarget):
+    def handle(self, event):
+        answer = super().handle(event)
+        if not answer.previous_model:
+            self.first = answer.model
+        return replace(answer, model=self.first)
+
+
+class AlwaysSwitches(PolicyTarget):
+    def handle(self, event):
+        return replace(super().handle(event), model=event.proposal)
+
+
+class DependsOnSetOrder(PolicyTarget):
+    """Right in everything that the corpus asserts. Two hash seeds all but never order 64 strings alike."""
+
+    def handle(self, event):
+        answer = super().handle(event)
+        if event.number == 0:
+            return answer
+        return replace(answer, rule=" ".join({f"rule-{number}" for number in range(64)}))
+
+
+class Crashes(PolicyTarget):
+    def handle(self, event):
+        if event.number == 1:
+            raise RuntimeError("lost the \x1b[31mconnection")
+        return super().handle(event)
+
+
+class Chatters(PolicyTarget):
+    def handle(self, event):
+        print("routing", event.number)
+        return super().handle(event)

@@ -1,0 +1,85 @@
+"""A gate is worth something only if wrong routers fail it, and for the right reason."""
+
+import pytest
+
+from harness._files import shipped
+from harness.corpus.load import load_corpus
+from harness.replay.gate import run_gate
+from harness.replay.runner import play
+from harness.replay.second import SecondReplay, _other_seed
+from harness.targets import PolicyTarget, TargetError
+from tests.miniatures import Crashes
+from tests.support import TOOL_LOOP, write
+
+
+def gate(path, miniature):
+    with SecondReplay(f"python:tests.miniatures:{miniature}") as second:
+        return run_gate(load_corpus(path), second)
+
+
+def first_failures(report):
+    return {row.step: row.failures[0] for row in report.rows if row.failures}
+
+
+def test_never_switching_misses_the_release(tmp_path):
+    report = gate(write(tmp_path, TOOL_LOOP), "NeverSwitches")
+    assert (report.passed, report.deterministic) == (False, True)
+    assert first_failures(report) == {"release": 'model is "small", expected "large"'}
+    assert report.metrics["missed_scripted_opportunity"].rate == 1
+    assert report.metrics["blocked_switch_violation"].rate == 0
+
+
+def test_always_switching_breaks_the_loop(tmp_path):
+    report = gate(write(tmp_path, TOOL_LOOP), "AlwaysSwitches")
+    assert (report.passed, report.deterministic) == (False, True)
+    assert first_failures(report) == {"result": 'model is "large", expected "small"'}
+    assert report.metrics["blocked_switch_violation"].rate == 1
+    assert report.metrics["missed_scripted_opportunity"].rate == 0
+
+
+@pytest.mark.parametrize(
+    ("miniature", "metric"),
+    [("NeverSwitches", "missed_scripted_opportunity"), ("AlwaysSwitches", "blocked_switch_violation")],
+)
+def test_the_shipped_corpus_catches_both(miniature, metric):
+    report = gate(shipped("corpus"), miniature)
+    assert not report.passed
+    assert report.metrics[metric].rate > 0.5
+
+
+def test_depending_on_set_order_fails_at_the_first_row_that_differs(tmp_path):
+    report = gate(write(tmp_path, TOOL_LOOP), "DependsOnSetOrder")
+    assert (report.passed, report.deterministic) == (False, False)
+    ((step, failure),) = first_failures(report).items()
+    assert step == "result"
+    assert failure.startswith('the two replays first differ here: rule is "rule-')
+
+
+@pytest.mark.parametrize("seed", ["1", "01", "2", "0"])
+def test_the_second_replay_never_has_the_first_one_s_seed(seed, monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", seed)
+    assert int(_other_seed()) != int(seed)
+
+
+def test_what_a_target_prints_is_not_taken_for_a_row(tmp_path):
+    assert gate(write(tmp_path, TOOL_LOOP), "Chatters").passed
+
+
+def test_a_crash_names_its_step(tmp_path):
+    with pytest.raises(TargetError, match="at loop/result: RuntimeError: lost the"):
+        list(play(next(load_corpus(write(tmp_path, TOOL_LOOP)).scenarios()), Crashes()))
+
+
+def test_only_inputs_reach_the_target(tmp_path):
+    def exchange(text):
+        (scenario,) = load_corpus(write(tmp_path, text)).scenarios()
+        return [(event, answer) for _, event, answer in play(scenario, PolicyTarget())]
+
+    rewritten = (
+        TOOL_LOOP.replace("{model: small, category: blocked, hard_locked: true}", "{model: large, category: hold}")
+        .replace("{model: large, category: opportunity}", "{rejected: true, category: boundary}")
+        .replace("[tool-result]", "[bypass]")
+        .replace("id: release", "id: renamed")
+    )
+    assert rewritten != TOOL_LOOP
+    assert exchange(rewritten) == exchange(TOOL_LOOP)
