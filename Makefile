@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+REPORT := reports/report.json
+
+.DEFAULT_GOAL := help
+.PHONY: help install bench stale-report test lint perf schemas
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+
+install: $(READY) ## Set up the virtual environment; the other commands do so when needed
+
+$(READY): pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable .
+	@touch $@
+
+# The old report goes first, so that not even a failed install leaves one that looks current.
+bench: stale-report $(READY) ## Replay the corpus twice and write reports/report.json
+	$(BIN)/routing-harness run corpus --report $(REPORT)
+
+stale-report:
+	@rm -f $(REPORT)
+
+test: $(READY) ## Run the tests, the corpus gate among them
+	$(BIN)/pytest
+
+lint: $(READY) ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+perf: $(READY) ## Measure speed and memory against their limits
+	$(BIN)/python -m compileall -q harness
+	$(BIN)/python -m tests.perf
+
+schemas: $(READY) ## Regenerate schemas/ from the types
+	$(BIN)/python -m harness.schemas
