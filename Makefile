@@ -19,7 +19,7 @@ $(READY): pyproject.toml requirements-dev.txt
 
 # The old report goes first, so that not even a failed install leaves one that looks current.
 bench: stale-report $(READY) ## Replay the corpus twice and write reports/report.json
-	$(BIN)/routing-harness run corpus --report $(REPORT)
+	$(BIN)/routing-harness run corpus --report $(REPORT) $(OPTIONS)
 
 stale-report:
 	@rm -f $(REPORT)

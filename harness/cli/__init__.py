@@ -3,11 +3,19 @@
 import click
 
 from harness.cli.check import check
+from harness.cli.diff import diff
 from harness.cli.exits import Program
+from harness.cli.explain import explain
+from harness.cli.init import init
+from harness.cli.record import record
 from harness.cli.run import run
 
 
-@click.group(cls=Program, commands=[run, check], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Program,
+    commands=[run, check, record, explain, init, diff],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="routing-harness")
 def main() -> None:
     """Prove that a router does not break agent conversations.

@@ -45,7 +45,7 @@ def explanation(case: Case, rule: str, choice: Choice) -> str:
 def _comparison(case: Case, choice: Choice) -> str:
     best, *others = sorted(choice.scores, key=lambda score: -score.adjusted)
     shown = [best, *([score for score in others if score.model == case.situation.owner] or others[:1])]
-    text = " against ".join([f"{score.model} {_figure(score.adjusted)}" for score in shown])
+    text = " against ".join([f"{score.model} {figure(score.adjusted)}" for score in shown])
     if not best.terms:
         text += f" (raw scores: {'idle' if case.situation.idle else 'drift'})"
     if choice.gate and choice.gate.applied:
@@ -53,7 +53,7 @@ def _comparison(case: Case, choice: Choice) -> str:
     return text
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     """Two places, or as many of the nine compared as it takes."""
     whole, _, places = f"{value:z.9f}".partition(".")
     return f"{whole}.{places.rstrip('0'):0<2}" if places else whole

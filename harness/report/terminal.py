@@ -1,6 +1,8 @@
 """The report as plain lines for a terminal or a log."""
 
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness._text import counted, printable
 from harness.report.model import Report
@@ -16,8 +18,16 @@ def failure_lines(row: Row, origin: Origin) -> list[str]:
         account(row),
         *(f"warning: {text}" for text in row.warnings),
     ]
+    details.append(f"see: {_explain_command(path, row)}")
     lines = [f"{path}:{line}:{column}: {row.name}: {first}", *(f"  {detail}" for detail in details if detail)]
     return [printable(line) for line in lines]
+
+
+def _explain_command(path: Path, row: Row) -> str:
+    arguments = [str(path), row.name]
+    if any(argument.startswith("-") for argument in arguments):
+        arguments.insert(0, "--")
+    return shlex.join(["routing-harness", "explain", *arguments])
 
 
 def summary_lines(report: Report) -> list[str]:

@@ -1,5 +1,7 @@
 """The built-in target: the real policy, through the calls that a router makes."""
 
+from collections.abc import Callable
+
 from harness.policy import Policy, Proposal, Request, read_messages
 from harness.targets._protocol import Answer, Capabilities, Event, Setup, Turn, TurnAnswer
 
@@ -11,12 +13,14 @@ class PolicyTarget:
         reports=TurnAnswer.__struct_fields__,
     )
 
-    def __init__(self) -> None:
+    def __init__(self, make_policy: Callable[..., Policy] = Policy) -> None:
+        """`make_policy(config, clock=clock)` is called for each scenario, and must give fresh memory."""
+        self._make_policy = make_policy
         self._now = 0.0
         self._policy = Policy()
 
     def reset(self, setup: Setup) -> None:
-        self._policy = Policy(setup.config, clock=lambda: self._now)
+        self._policy = self._make_policy(setup.config, clock=lambda: self._now)
 
     def handle(self, event: Event) -> Answer:
         assert isinstance(event, Turn)

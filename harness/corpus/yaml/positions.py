@@ -46,7 +46,7 @@ class Positions:
     def of(self, path: Path, *, key: bool = False) -> Position:
         place = self._root
         for part in path:
-            if place.children[part].value is None:
+            if part not in place.children or place.children[part].value is None:
                 break
             place = place.children[part]
         else:

@@ -1,0 +1,27 @@
+"""`routing-harness diff`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from harness.cli.exits import FAILED
+from harness.cli.options import PATH
+from harness.cli.output import show
+
+
+@click.command()
+@click.argument("old", metavar="OLD.json", type=PATH)
+@click.argument("new", metavar="NEW.json", type=PATH)
+def diff(old: Path, new: Path) -> None:
+    """Compare two reports.
+
+    A newly failing step, a removed step, a dropped assertion or lost coverage is a regression, and exits 1.
+    """
+    from harness.report.diff import changes, diff_lines
+    from harness.report.read import read_report
+
+    found = changes(read_report(old), read_report(new))
+    show(diff_lines(found))
+    if any(change.is_regression for change in found):
+        sys.exit(FAILED)

@@ -1,0 +1,1 @@
+"""A scenario step by step, as the real policy saw it. Internal."""

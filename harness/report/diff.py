@@ -1,0 +1,131 @@
+"""What changed between two reports, and which of the changes are regressions."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from harness._text import counted, printable, quoted
+from harness.report.model import Report
+from harness.report.phrases import rate_text
+from harness.report.rows import BaseRow, Row
+
+# In the order in which they are shown; True marks a regression.
+_HEADINGS = {
+    "Run": True,
+    "Newly failing": True,
+    "Steps removed": True,
+    "Assertions dropped": True,
+    "Coverage lost": True,
+    "Decisions changed": False,
+    "Expectations changed": False,
+    "Newly passing": False,
+    "Steps added": False,
+    "Coverage gained": False,
+    "Missing coverage": False,
+    "Rates": False,
+}
+# Where a step stands and what its author wrote are not decisions.
+_NOT_DECIDED = {*BaseRow.__struct_fields__, "turn", "category", "unasserted"}
+
+
+class Change(NamedTuple):
+    heading: str
+    text: str
+
+    @property
+    def is_regression(self) -> bool:
+        return _HEADINGS[self.heading]
+
+
+def changes(old: Report, new: Report) -> list[Change]:
+    before, after = ({(row.scenario, row.step): row for row in report.rows} for report in (old, new))
+    found = [Change("Steps removed", row.name) for key, row in before.items() if key not in after]
+    for key, row in after.items():
+        earlier = before.get(key)
+        found += _row_changes(earlier, row) if earlier else [Change("Steps added", row.name)]
+        if row.failures and not (earlier and earlier.failures):
+            found.append(Change("Newly failing", f"{row.location}: {row.name}: {row.failures[0]}"))
+    if old.deterministic and not new.deterministic:
+        found.append(Change("Run", "the two replays now differ"))
+    return [*found, *_coverage_changes(old, new), *_rate_changes(old, new)]
+
+
+def diff_lines(found: list[Change]) -> list[str]:
+    lines = []
+    for heading, is_regression in _HEADINGS.items():
+        if texts := [change.text for change in found if change.heading == heading]:
+            lines += [f"{heading}{' (regression)' if is_regression else ''}:", *(f"  - {text}" for text in texts)]
+    regressions = sum(change.is_regression for change in found)
+    if regressions:
+        lines.append(f"FAIL: {counted(regressions, 'regression')}")
+    else:
+        lines.append("PASS: no regression" if found else "PASS: no change in behaviour or coverage")
+    return [printable(line) for line in lines]
+
+
+def _row_changes(old: Row, new: Row) -> Iterator[Change]:
+    if decided := _differences(_decision(old), _decision(new)):
+        yield Change("Decisions changed", f"{new.name}: {decided}")
+    if dropped := _dropped(old, new):
+        yield Change("Assertions dropped", f"{new.name}: {', '.join(dropped)}")
+    before, after = _stated(old), _stated(new)
+    if restated := _differences({name: before[name] for name in before if name not in dropped}, after):
+        yield Change("Expectations changed", f"{new.name}: {restated}")
+    if old.failures and not new.failures:
+        yield Change("Newly passing", new.name)
+
+
+def _decision(row: Row) -> dict[str, Any]:
+    fields = {name: value for name, value in msgspec.to_builtins(row).items() if name not in _NOT_DECIDED}
+    gate = fields.pop("progress_gate", {})
+    return fields | {f"gate.{name}": value for name, value in gate.items()}
+
+
+def _stated(row: Row) -> dict[str, Any]:
+    return row.expected | ({"category": category} if (category := getattr(row, "category", "")) else {})
+
+
+def _dropped(old: Row, new: Row) -> list[str]:
+    """What the step no longer states at all. Stating the opposite is a change, and not a drop."""
+    still = set(new.expected)
+    if still & {"model", "rejected"}:
+        still |= {"model", "rejected"}
+    if any(name.startswith("gate.") for name in still):
+        still.add("gate")
+    if "gate" in new.expected:
+        still |= {name for name in old.expected if name.startswith("gate.")}
+    # A failing row's tags may be missing because they proved false, which its failure says.
+    tags = [f"tag {tag}" for tag in old.coverage if tag not in new.coverage and not new.failures]
+    return [name for name in old.expected if name not in still] + tags
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
+    def shown(values: dict[str, Any], name: str) -> str:
+        return quoted(values[name]) if name in values else "(none)"
+
+    names = [name for name in old | new if old.get(name, ...) != new.get(name, ...)]
+    return "; ".join(f"{name} {shown(old, name)} -> {shown(new, name)}" for name in names)
+
+
+def _coverage_changes(old: Report, new: Report) -> Iterator[Change]:
+    before, after = _reached(old), _reached(new)
+    yield from (Change("Coverage lost", name) for name in before if name not in after)
+    yield from (Change("Coverage gained", name) for name in after if name not in before)
+    for verb, these, those in (("added", new, old), ("removed", old, new)):
+        for entry in these.missing_coverage:
+            if entry not in those.missing_coverage:
+                yield Change("Missing coverage", f"{verb}: {entry}")
+
+
+def _reached(report: Report) -> list[str]:
+    """From the rows, since releases differ in the rules that `unexercised` can name."""
+    rules = {f"rule {rule}" for row in report.rows if (rule := getattr(row, "rule", ""))}
+    return sorted(rules | {f"tag {tag}" for row in report.rows for tag in row.coverage})
+
+
+def _rate_changes(old: Report, new: Report) -> Iterator[Change]:
+    for name in old.metrics | new.metrics:
+        before, after = (rate_text(r.metrics[name]) if name in r.metrics else "not measured" for r in (old, new))
+        if before != after:
+            yield Change("Rates", f"{name}: {before} -> {after}")

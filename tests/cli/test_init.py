@@ -1,0 +1,47 @@
+import json
+import os
+import subprocess
+import sysconfig
+
+import jsonschema
+import pytest
+import yaml
+
+from tests.support import cli, run, write
+
+
+def test_the_starter_passes_and_fits_the_schema_that_it_points_at(tmp_path):
+    assert cli("init", tmp_path / "new").exit_code == 0
+    assert run(tmp_path / "new", tmp_path)[0].exit_code == 0
+    (corpus,) = (tmp_path / "new/corpus").glob("*.yaml")
+    schema = corpus.parent / corpus.read_text().splitlines()[0].split("$schema=")[1]
+    jsonschema.validate(yaml.safe_load(corpus.read_text()), json.loads(schema.read_text()))
+
+
+@pytest.mark.parametrize("obstacle", [".github/workflows/routing-gate.yml", "schemas"])
+def test_it_writes_nothing_when_anything_is_in_the_way(tmp_path, obstacle):
+    mine = write(tmp_path, "mine", obstacle)
+    result = cli("init", tmp_path)
+    assert result.exit_code == 2
+    assert result.stderr.startswith(f"{mine}:1:1: already exists")
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [mine]
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize(("old", "new", "passes"), [("List", "Name", True), ("id: hold", "id: other", False)])
+def test_the_workflow_s_commands_catch_a_step_that_the_base_branch_had(tmp_path, old, new, passes):
+    project = tmp_path / "project"
+    cli("init", project)
+    commit = "git add . && git -c user.name=test -c user.email=test@example.invalid commit --quiet -m change"
+    steps = yaml.safe_load((project / ".github/workflows/routing-gate.yml").read_text())["jobs"]["gate"]["steps"]
+    gate = [step["run"] for step in steps if "routing-harness run" in step.get("run", "")]
+    script = [f"git init --quiet && {commit}", f"sed -i.bak 's/{old}/{new}/' corpus/*.yaml && {commit}", *gate]
+    environment = os.environ | {
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_STEP_SUMMARY": str(tmp_path / "summary"),
+    }
+    done = subprocess.run(["bash", "-ec", "\n".join(script)], cwd=project, env=environment, capture_output=True)
+    assert done.returncode == (0 if passes else 1), done.stderr
+    assert (b"tool-loop/hold" in done.stdout) != passes
+    assert "PASS" in (tmp_path / "summary").read_text()
