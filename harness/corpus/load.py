@@ -16,7 +16,8 @@ from harness.corpus.yaml.encoding import UnreadableError, to_utf8
 from harness.corpus.yaml.positions import Positions
 
 
-def load_corpus(path: Path) -> Corpus:
+def load_corpus(path: Path, *, recording: bool = False) -> Corpus:
+    """With `recording`, a file that says `assertions: full` may still leave some out."""
     is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
     files = []
     problems: dict[str, list[Problem]] = {}
@@ -25,7 +26,7 @@ def load_corpus(path: Path) -> Corpus:
             if is_folder:
                 refuse_special_file(member)
             name = member.relative_to(path).as_posix() if is_folder else member.name
-            file, problems[str(member)] = read_file(member, read_bytes(member), name)
+            file, problems[str(member)] = read_file(member, read_bytes(member), name, recording=recording)
             files.append(file)
         except InvalidInputError as error:
             problems |= error.problems
@@ -38,7 +39,7 @@ def load_corpus(path: Path) -> Corpus:
     return Corpus(path=path, is_folder=is_folder, files=tuple(files))
 
 
-def read_file(path: Path, data: bytes, name: str) -> tuple[CorpusFile, list[Problem]]:
+def read_file(path: Path, data: bytes, name: str, *, recording: bool = False) -> tuple[CorpusFile, list[Problem]]:
     """As much of the file as is valid, and the problems that it has on its own."""
     try:
         text = to_utf8(data)
@@ -46,7 +47,7 @@ def read_file(path: Path, data: bytes, name: str) -> tuple[CorpusFile, list[Prob
         raise InvalidInputError({str(path): [error.problem]}) from None
     with collecting_rarely():
         document = read_document(text)
-        contents, flaws = read_contents(document.value) if document.complete else (Contents(), [])
+        contents, flaws = read_contents(document.value, recording=recording) if document.complete else (Contents(), [])
     # A value that the YAML rules refuse would be refused again by the schema.
     taken: set[Position] = {problem.position for problem in document.problems}
     problems = document.problems + [problem for problem in _placed(text, flaws) if problem.position not in taken]

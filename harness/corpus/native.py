@@ -68,7 +68,7 @@ class NativeFormat:
         for index, step in enumerate(scenario.steps if file.assertions == "full" else ()):
             if missing := step.expected.unasserted():
                 message = f"the file says assertions: full, but this turn leaves out {', '.join(missing)}"
-                yield Flaw(("steps", index, "expected"), message, at_key=True)
+                yield Flaw(("steps", index, "expected"), message, "routing-harness record fills that in", at_key=True)
 
     def file_flaws(self, scenarios: Sequence[Scenario]) -> Iterator[Flaw]:
         yield from ()

@@ -101,7 +101,7 @@ BROKEN_RULES = [
         "models",
         "assertions: full\n+",
         "12:5: the file says assertions: full, but this turn leaves out sampling_allowed, hard_locked, "
-        "preflight_reason, action, reason",
+        "preflight_reason, action, reason (routing-harness record fills that in)",
     ),
 ]
 

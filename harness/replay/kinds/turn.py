@@ -6,7 +6,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from harness.corpus.steps import TurnExpectation, TurnStep, stated
-from harness.policy import Identity
+from harness.policy import Config, Identity
 from harness.replay.grading import Failure
 from harness.replay.kinds.shape import Finding, Kind
 from harness.replay.ledger import Ledger
@@ -15,6 +15,8 @@ from harness.report.rows import TurnRow
 from harness.targets import Turn, TurnAnswer
 
 _CONTINUATIONS = ("blocked", "hold", "opportunity", "boundary")
+_RECORDED = ("previous_model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
+_NOT_ABOUT_THE_TURN = ("mode", "evidence_version")
 
 
 def _event(step: TurnStep, stage: Stage) -> Turn:
@@ -92,4 +94,14 @@ def _observed(answer: TurnAnswer) -> dict[str, Any]:
     return observed
 
 
-KIND = Kind(event=_event, answer=TurnAnswer, examine=_examine, row=TurnRow)
+def _recordable(answer: TurnAnswer, config: Config) -> dict[str, Any]:
+    """Not the model or the rejection: the author must state one of them, and it implies the other."""
+    values = {name: getattr(answer, name) for name in _RECORDED}
+    if answer.gate:
+        values["gate"] = {name: value for name, value in asdict(answer.gate).items() if name not in _NOT_ABOUT_THE_TURN}
+    elif config.progress_gate:
+        values["gate"] = None
+    return values
+
+
+KIND = Kind(event=_event, answer=TurnAnswer, examine=_examine, row=TurnRow, recordable=_recordable)

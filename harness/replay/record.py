@@ -1,0 +1,94 @@
+"""Works out what a corpus left out of its expectations, and each file as it would be with that filled in."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from harness._problems import InvalidInputError, Problem
+from harness.corpus.edit import Editor, unsafe_edit
+from harness.corpus.model import Corpus, CorpusFile
+from harness.corpus.yaml.positions import Path
+from harness.replay.grader import grade
+from harness.replay.grading import Graded
+from harness.replay.kinds import KINDS
+from harness.replay.locate import located
+from harness.replay.runner import play
+from harness.report.rows import Row
+from harness.targets import PolicyTarget
+
+
+class Recording(NamedTuple):
+    file: CorpusFile
+    """As it was loaded."""
+    content: bytes | None
+    """What it should become, if anything was filled in."""
+    filled_steps: int
+    failed: list[Row]
+    """Located in `content`, if there is any."""
+    held_back: dict[str, int]
+    """By scenario: the passing steps that lack something, but follow a failure."""
+
+
+@dataclass
+class _Survey:
+    graded: list[Graded] = field(default_factory=list)
+    additions: dict[Path, Any] = field(default_factory=dict)
+    incomplete_steps: int = 0
+    held_back: dict[str, int] = field(default_factory=dict)
+
+    def failures(self) -> list[tuple[str, ...]]:
+        return [row.failures for row, _ in self.graded]
+
+
+def record_corpus(corpus: Corpus, *, on_step: Callable[[], object] = lambda: None) -> list[Recording]:
+    """Writes nothing. Raises with the problems of every file that cannot be edited."""
+    recordings = []
+    problems: dict[str, list[Problem]] = {}
+    for file in corpus.files:
+        try:
+            recordings.append(_record_file(file, on_step))
+        except InvalidInputError as error:
+            problems |= error.problems
+    if problems:
+        raise InvalidInputError(problems)
+    return recordings
+
+
+def _record_file(file: CorpusFile, on_step: Callable[[], object]) -> Recording:
+    editor = Editor(file)
+    before = after = _survey(file, editor, on_step)
+    content, result = None, file
+    if before.additions:
+        content, result = editor.add(before.additions)
+        after = _survey(result, None, lambda: None)
+        if after.failures() != before.failures():
+            raise unsafe_edit(file, "a second replay does not give the recorded values")
+    failed = [row for row in located([result], after.graded) if row.failures]
+    return Recording(file, content, before.incomplete_steps, failed, before.held_back)
+
+
+def _survey(file: CorpusFile, editor: Editor | None, on_step: Callable[[], object]) -> _Survey:
+    """Without an editor it only grades."""
+    survey = _Survey()
+    with closing(PolicyTarget()) as target:
+        for scenario in file.scenarios:
+            played = list(play(scenario, target))
+            derailed = False
+            for number, ((step, _, answer), graded) in enumerate(zip(played, grade(scenario, played), strict=True)):
+                on_step()
+                survey.graded.append(graded)
+                if graded.row.failures:
+                    derailed = True
+                elif editor and (values := KINDS[type(step)].recordable(answer, scenario.config)):
+                    # Through JSON, so that tuples, enums and records become what a file reads back as.
+                    plain = msgspec.json.decode(msgspec.json.encode({"expected": values}))
+                    lacking = editor.left_out(("scenarios", scenario.index, "steps", number), plain)
+                    if lacking and derailed:
+                        survey.held_back[scenario.id] = survey.held_back.get(scenario.id, 0) + 1
+                    elif lacking:
+                        survey.additions |= lacking
+                        survey.incomplete_steps += 1
+    return survey
