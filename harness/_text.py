@@ -8,9 +8,15 @@ _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 _LONGEST_QUOTE = 80
 
 
-def printable(text: str) -> str:
+def visible(text: str) -> str:
     """One line, with every character that a terminal would obey written as its escape."""
     return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def printable(text: str) -> str:
+    """A visible line that is safe in a log. GitHub's runner obeys `##[` anywhere, and `::` after leading space."""
+    line = visible(text).replace("##[", r"##\x5b")
+    return line.replace(":", r"\x3a", 1) if line.lstrip().startswith("::") else line
 
 
 def quoted(value: object) -> str:
