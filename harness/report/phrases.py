@@ -7,6 +7,8 @@ from harness._text import counted
 from harness.report.model import Rate, Report
 from harness.report.rows import Row, TurnRow
 
+REPLAYS_DIFFER = "The two replays differ: the same inputs did not give the same decisions."
+
 
 class Origin(NamedTuple):
     """Where the corpus lies, which a report does not record."""
@@ -40,6 +42,12 @@ def account(row: Row) -> str:
     if isinstance(row, TurnRow) and row.rule:
         return f"decided by rule {row.rule}" + (f": {row.explanation}" if row.explanation else "")
     return row.explanation
+
+
+def findings(row: Row) -> list[str]:
+    """A failed row's failures, then what helps to understand them."""
+    lines = [*row.failures, account(row), *(f"warning: {text}" for text in row.warnings)]
+    return [line for line in lines if line]
 
 
 def gaps(report: Report) -> list[str]:

@@ -1,0 +1,118 @@
+"""The page: the verdict, the failures, the rates, the missing coverage, then the scenarios."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from importlib.resources import files
+
+from harness._text import counted
+from harness.report.grouping import by_scenario
+from harness.report.html.lanes import LEGEND, lane_rules, lanes_of
+from harness.report.html.timeline import timeline
+from harness.report.markup import escaped
+from harness.report.model import Report
+from harness.report.phrases import REPLAYS_DIFFER, findings, gaps, rate_text, verdict
+from harness.report.rows import Row
+
+_FAILURES_IN_VIEW = 10
+_MOST_STEPS_UNFOLDED = 500
+
+
+def render(report: Report) -> str:
+    scenarios = by_scenario(report)
+    failed = [row for row in report.rows if row.failures]
+    # Numbered, because an author's ids need not be valid or distinct in a URL.
+    anchors = {(row.scenario, row.step): f"failure-{number}" for number, row in enumerate(failed, 1)}
+    most_lanes = max((len(lanes_of(rows)) for rows in scenarios.values()), default=0)
+    lines = [
+        "<!doctype html>",
+        '<html lang="en">',
+        *_head(report, most_lanes),
+        "<body>",
+        *_verdict(report),
+        "<main>",
+        *_failures(failed, anchors),
+        '<div class="columns">',
+        *_rates(report),
+        *_gaps(report),
+        "</div>",
+        *_scenarios(scenarios, anchors, unfolded=len(report.rows) <= _MOST_STEPS_UNFOLDED),
+        "</main>",
+        f"<footer><p>{escaped(report.evidence)}</p>",
+        f"<p>Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 <code>{report.corpus_sha256}</code></p>",
+        "</footer></body></html>",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _head(report: Report, most_lanes: int) -> Iterator[str]:
+    style = files("harness.report.html").joinpath("style.css").read_text("utf-8") + lane_rules(most_lanes)
+    digest = b64encode(sha256(style.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    yield '<head><meta charset="utf-8">'
+    yield f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+    yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    yield f"<title>{verdict(report)}</title>"
+    yield f"<style>{style}</style></head>"
+
+
+def _verdict(report: Report) -> Iterator[str]:
+    word, _, rest = verdict(report).partition(": ")
+    yield f'<header><p class="quiet">routing-harness</p><h1><b class="badge {word.lower()}">{word}</b> {rest}</h1>'
+    if not report.deterministic:
+        yield f'<p class="alarm">{REPLAYS_DIFFER}</p>'
+    if report.only:
+        yield f"<p>Narrowed by <code>--only</code> to <code>{escaped(', '.join(report.only))}</code></p>"
+    yield "</header>"
+
+
+def _failures(failed: Sequence[Row], anchors: Mapping[tuple[str, str], str]) -> Iterator[str]:
+    if not failed:
+        return
+    entries = [_failure(row, anchors[row.scenario, row.step]) for row in failed]
+    yield '<section id="failures"><h2>Failures</h2>'
+    yield from entries[:_FAILURES_IN_VIEW]
+    if rest := entries[_FAILURES_IN_VIEW:]:
+        yield f"<details><summary>{counted(len(rest), 'more failed step')}</summary>"
+        yield from rest
+        yield "</details>"
+    yield "</section>"
+
+
+def _failure(row: Row, anchor: str) -> str:
+    lines = "".join(
+        f'<p class="{"alarm" if line in row.failures else "quiet"}">{escaped(line)}</p>' for line in findings(row)
+    )
+    return (
+        f'<article class="card"><h3><a href="#{anchor}">{escaped(row.name)}</a>'
+        f' <code class="quiet">{escaped(str(row.location))}</code></h3>{lines}</article>'
+    )
+
+
+def _rates(report: Report) -> Iterator[str]:
+    yield '<section id="rates"><h2>Rates</h2><div class="card"><table>'
+    for name, rate in report.metrics.items():
+        yield f'<tr><th scope="row">{escaped(name).replace("_", "_<wbr>")}</th><td>{rate_text(rate)}</td></tr>'
+    yield "</table></div></section>"
+
+
+def _gaps(report: Report) -> Iterator[str]:
+    yield '<section id="missing-coverage"><h2>Missing coverage</h2><ul class="card">'
+    yield from (f"<li>{escaped(gap.strip())}</li>" for gap in gaps(report))
+    yield "</ul></section>"
+
+
+def _scenarios(
+    scenarios: Mapping[str, Sequence[Row]], anchors: Mapping[tuple[str, str], str], *, unfolded: bool
+) -> Iterator[str]:
+    yield f'<section id="scenarios"><h2>Scenarios</h2>{LEGEND}'
+    failures = {name: sum(1 for row in rows if row.failures) for name, rows in scenarios.items()}
+    for name in sorted(scenarios, key=lambda name: not failures[name]):
+        rows, count = scenarios[name], failures[name]
+        badge = f'<b class="badge fail">{count} failed</b>' if count else '<b class="badge pass">passed</b>'
+        yield f'<details class="scenario card"{" open" if count or unfolded else ""}>'
+        yield f'<summary><h3>{escaped(name)}</h3><span class="quiet">{counted(len(rows), "step")}</span>'
+        yield f"{badge}</summary>"
+        yield from timeline(rows, anchors)
+        yield "</details>"
+    yield "</section>"
