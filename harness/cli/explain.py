@@ -13,7 +13,7 @@ def _complete_name(context: click.Context, _: click.Parameter, typed: str) -> li
     from harness.corpus.load import load_corpus
 
     try:
-        scenarios = list(load_corpus(context.params["corpus_path"]).scenarios())
+        scenarios = list(load_corpus(context.params["corpus_path"], draft=True).scenarios())
     except InvalidInputError:
         return []
     names = [scenario.id for scenario in scenarios]
@@ -30,4 +30,4 @@ def explain(corpus_path: Path, name: str) -> None:
     from harness.corpus.load import load_corpus
     from harness.explain.scenario import explain_lines, find
 
-    show(explain_lines(*find(load_corpus(corpus_path), name)))
+    show(explain_lines(*find(load_corpus(corpus_path, draft=True), name)))

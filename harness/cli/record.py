@@ -27,7 +27,7 @@ def record(corpus_path: Path) -> None:
     from harness.report.phrases import Origin
 
     with Progress("Loading") as progress:
-        corpus = load_corpus(corpus_path, recording=True)
+        corpus = load_corpus(corpus_path, draft=True)
         progress.begin("Recording", corpus.step_count)
         recordings = record_corpus(corpus, on_step=progress.advance)
     for recording in recordings:

@@ -27,7 +27,7 @@ class Contents(NamedTuple):
     scenarios: tuple[Scenario, ...] = ()
 
 
-def read_contents(document: Any, *, recording: bool = False) -> tuple[Contents, list[Flaw]]:
+def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list[Flaw]]:
     if not isinstance(document, dict):
         return Contents(), [Flaw((), "a corpus must be a mapping", f"start with schema_version: {native.VERSION}")]
     version = document.get("schema_version", native.VERSION)
@@ -40,7 +40,7 @@ def read_contents(document: Any, *, recording: bool = False) -> tuple[Contents, 
         flaws.append(Flaw((), 'missing field "schema_version"', f"start with schema_version: {native.VERSION}"))
     format_ = FORMATS[version]
     file = _read_header(format_, {**document, "schema_version": version}, flaws)
-    if recording and isinstance(file, native.File):
+    if draft and isinstance(file, native.File):
         file = msgspec.structs.replace(file, assertions="partial")
     written = document.get("scenarios")
     scenarios = _read_scenarios(format_, file, written, flaws) if isinstance(written, list) else ()

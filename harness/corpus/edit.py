@@ -54,7 +54,7 @@ class Editor:
         data = mark + text.encode(encoding)
         if len(data) > MAX_FILE_BYTES:
             raise unsafe_edit(file, f"it would be over the limit of {MAX_FILE_BYTES >> 20} MiB")
-        reloaded, problems = read_file(file.path, data, file.name, recording=True)
+        reloaded, problems = read_file(file.path, data, file.name, draft=True)
         if problems:
             raise unsafe_edit(file, f"it would be invalid: {problems[0].message}")
         return data, reloaded

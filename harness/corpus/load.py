@@ -16,8 +16,8 @@ from harness.corpus.yaml.encoding import UnreadableError, to_utf8
 from harness.corpus.yaml.positions import Positions
 
 
-def load_corpus(path: Path, *, recording: bool = False) -> Corpus:
-    """With `recording`, a file that says `assertions: full` may still leave some out."""
+def load_corpus(path: Path, *, draft: bool = False) -> Corpus:
+    """A `draft` need not yet keep what `assertions: full` and `requires` promise."""
     is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
     files = []
     problems: dict[str, list[Problem]] = {}
@@ -26,12 +26,12 @@ def load_corpus(path: Path, *, recording: bool = False) -> Corpus:
             if is_folder:
                 refuse_special_file(member)
             name = member.relative_to(path).as_posix() if is_folder else member.name
-            file, problems[str(member)] = read_file(member, read_bytes(member), name, recording=recording)
+            file, problems[str(member)] = read_file(member, read_bytes(member), name, draft=draft)
             files.append(file)
         except InvalidInputError as error:
             problems |= error.problems
     # A tag may be on a step that could not be read.
-    flaws = [*_repeated_ids(files), *(() if any(problems.values()) else _missing_tags(files))]
+    flaws = [*_repeated_ids(files), *(() if draft or any(problems.values()) else _missing_tags(files))]
     for file in files:
         problems[str(file.path)] += _placed(file.text, [flaw for owner, flaw in flaws if owner is file])
     if any(problems.values()):
@@ -39,7 +39,7 @@ def load_corpus(path: Path, *, recording: bool = False) -> Corpus:
     return Corpus(path=path, is_folder=is_folder, files=tuple(files))
 
 
-def read_file(path: Path, data: bytes, name: str, *, recording: bool = False) -> tuple[CorpusFile, list[Problem]]:
+def read_file(path: Path, data: bytes, name: str, *, draft: bool = False) -> tuple[CorpusFile, list[Problem]]:
     """As much of the file as is valid, and the problems that it has on its own."""
     try:
         text = to_utf8(data)
@@ -47,7 +47,7 @@ def read_file(path: Path, data: bytes, name: str, *, recording: bool = False) ->
         raise InvalidInputError({str(path): [error.problem]}) from None
     with collecting_rarely():
         document = read_document(text)
-        contents, flaws = read_contents(document.value, recording=recording) if document.complete else (Contents(), [])
+        contents, flaws = read_contents(document.value, draft=draft) if document.complete else (Contents(), [])
     # A value that the YAML rules refuse would be refused again by the schema.
     taken: set[Position] = {problem.position for problem in document.problems}
     problems = document.problems + [problem for problem in _placed(text, flaws) if problem.position not in taken]
