@@ -80,6 +80,10 @@ class Tuning(Settings, frozen=True, kw_only=True):
     unknown_owner: Annotated[
         Literal["proposal", "reject"], Meta(description="What a bound request gets when no owner is remembered.")
     ] = "proposal"
+    reasoning_state: Annotated[
+        Literal["strip", "hold"],
+        Meta(description="Signed reasoning is stripped for another model, or holds the conversation at its issuer."),
+    ] = "strip"
 
 
 CalibrationId = Annotated[

@@ -3,11 +3,13 @@
 from msgspec import Struct
 
 from harness.policy import _wording
+from harness.policy._commit import Ticket
+from harness.policy._facts import ReasoningBlock
 from harness.policy._gate import GateVerdict
-from harness.policy._record import Ticket
+from harness.policy._issuers import foreign
 from harness.policy._rules import action_of, choose
 from harness.policy._scoring import Score
-from harness.policy._situation import Case, Situation
+from harness.policy._situation import Case, Situation, holder_of
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -28,6 +30,8 @@ class Decision(Struct, frozen=True, kw_only=True):
     scores: tuple[Score, ...]
     """Empty unless the scores decided."""
     gate: GateVerdict | None
+    foreign_reasoning: tuple[ReasoningBlock, ...]
+    """The blocks that `model` must not receive. Pass them to `without_reasoning`."""
     _ticket: Ticket | None = None
 
     @property
@@ -50,4 +54,17 @@ def decide(case: Case) -> Decision:
         situation=case.situation,
         scores=choice.scores,
         gate=choice.gate,
+        foreign_reasoning=_foreign_reasoning(case, choice.model),
     )
+
+
+def _foreign_reasoning(case: Case, model: str) -> tuple[ReasoningBlock, ...]:
+    facts, boundary = case.request.facts, case.config.boundary
+    if not (facts.reasoning and model and case.situation.identified and case.request.mode == "apply"):
+        return ()
+    if case.situation.store_error:
+        # The turn is portable, so no block is needed, and none can be shown to be safe.
+        return facts.reasoning
+    holder = holder_of(case.config, case.record, case.request)
+    crossed = holder.issuers.crossed or (bool(holder.model) and boundary(holder.model) != boundary(model))
+    return foreign(facts, case.attribution, model=model, crossed=crossed, boundary=boundary)

@@ -11,3 +11,20 @@ class PolicyError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.field}: {self.problem}"
+
+
+def json_path(path: tuple[str | int, ...]) -> str:
+    return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+
+
+class BodyError(PolicyError):
+    """A request body that is not what its API allows. `field` is the JSON path, and `path` its parts."""
+
+    def __init__(self, path: tuple[str | int, ...], problem: str) -> None:
+        super().__init__(json_path(path), problem)
+        self.path = path
+        self.args = (path, problem)
+
+
+class StoreError(Exception):
+    """The store cannot be reached, or holds a record that cannot be read."""

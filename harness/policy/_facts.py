@@ -24,6 +24,14 @@ class Message(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     metadata: Annotated[Mapping[str, Any] | None, Meta(description="Anything that the client attached.")] = None
 
 
+class ReasoningBlock(Struct, frozen=True, gc=False):
+    """Signed or encrypted reasoning, which only its issuer can read."""
+
+    digest: str
+    path: tuple[str | int, ...]
+    """Where it lies in the body."""
+
+
 class Facts(Struct, frozen=True, kw_only=True):
     """A history, reduced to what the policy needs. It holds no message text."""
 
@@ -33,10 +41,18 @@ class Facts(Struct, frozen=True, kw_only=True):
     tool_calls: int = 0
     unanswered_calls: tuple[str, ...] = ()
     orphaned_results: tuple[str, ...] = ()
+    open_calls: tuple[str, ...] = ()
+    """Calls that are still running, whatever has been said since."""
+    server_state: tuple[str, ...] = ()
+    """The kinds of state that the provider holds for this request."""
+    reasoning: tuple[ReasoningBlock, ...] = ()
+    latest_reasoning: int = 0
+    """How many of the blocks are the newest assistant turn's."""
+    unknown_items: tuple[str, ...] = ()
 
     @property
     def tool_loop(self) -> bool:
-        return self.tail != "closed"
+        return self.tail != "closed" or bool(self.open_calls)
 
 
 def unpaired(calls: list[str], results: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -1,7 +1,5 @@
 """The one object that a router holds. It adds a store and a clock to the pure decision."""
 
-import itertools
-import os
 import time
 from collections.abc import Callable
 from typing import Literal, get_args
@@ -9,20 +7,22 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.policy._commit import has_commit, ticket_for, with_commit
 from harness.policy._config import Config
 from harness.policy._decision import Decision, decide
-from harness.policy._errors import PolicyError
+from harness.policy._errors import PolicyError, StoreError
+from harness.policy._issuers import Attribution
 from harness.policy._preflight import Preflight, preflight
-from harness.policy._record import Outcome, Record, Ticket, bounded, has_commit, living, with_commit, with_outcome
+from harness.policy._record import Outcome, Record, living, with_outcome
 from harness.policy._request import Identity, Proposal, Request, checked_scores, record_key
-from harness.policy._situation import Case, assess, holder_key
+from harness.policy._situation import Case, Situation, assess
 from harness.policy._store import MemoryStore, Store
 
-CommitResult = Literal["committed", "skipped"]
-"""`skipped`: the decision was a rejection, had no identity, or was committed before."""
+CommitResult = Literal["committed", "skipped", "unavailable"]
+"""`skipped`: the decision was a rejection, had no identity, or was committed before.
+`unavailable`: the store failed. Committing again is safe."""
 
 _OUTCOMES = get_args(Outcome)
-_sequence = itertools.count()
 
 
 class Recollection(Struct, frozen=True, kw_only=True):
@@ -50,19 +50,19 @@ class Policy:
 
     def preflight(self, request: Request) -> Preflight:
         """Ask whether the proposer may explore at random. Writes nothing."""
-        key, now = record_key(request.identity, self.config.scope), self.clock()
-        return preflight(request, assess(self.config, self._load(key, now), request, now, identified=key is not None))
+        _, _, _, situation, _ = self._look_up(request)
+        return preflight(request, situation)
 
     def decide(self, request: Request, proposal: Proposal) -> Decision:
         """Accept the proposal, hold the conversation where it is, or reject the request. Writes nothing."""
         scores = checked_scores(request, proposal)
-        key, now = record_key(request.identity, self.config.scope), self.clock()
-        record = self._load(key, now)
+        key, now, record, situation, attribution = self._look_up(request)
         case = Case(
             config=self.config,
             record=record,
             request=request,
-            situation=assess(self.config, record, request, now, identified=key is not None),
+            situation=situation,
+            attribution=attribution,
             proposal=proposal.model,
             scores=scores,
             now=now,
@@ -70,7 +70,8 @@ class Policy:
         decision = decide(case)
         if key is None or decision.rejected:
             return decision
-        return replace(decision, _ticket=_ticket(key, case, decision))
+        ticket = ticket_for(key, case, decision.model, takes_ownership=decision.rule != "holder_lock")
+        return replace(decision, _ticket=ticket)
 
     def route(self, request: Request, propose: Callable[[Preflight], Proposal]) -> Decision:
         """Preflight, then the router's own proposer, then the decision."""
@@ -81,7 +82,12 @@ class Policy:
         ticket, now = decision._ticket, self.clock()
         if ticket is None or ticket.committed_to is not None:
             return "skipped"
-        written = self.store.update(Record, ticket.key, lambda record: with_commit(living(record, now), ticket, now))
+        try:
+            written = self.store.update(
+                Record, ticket.key, lambda record: with_commit(living(record, now), ticket, now, self.config.boundary)
+            )
+        except StoreError:
+            return "unavailable"
         if written is None:
             return "skipped"
         ticket.committed_to = written.epoch
@@ -101,10 +107,13 @@ class Policy:
                 return None
             return with_outcome(record, outcome, now)
 
-        return self.store.update(Record, ticket.key, change) is not None
+        try:
+            return self.store.update(Record, ticket.key, change) is not None
+        except StoreError:
+            return False
 
     def recall(self, identity: Identity) -> Recollection | None:
-        """What is remembered for the identity, if anything. Writes nothing."""
+        """What is remembered for the identity, if anything. Writes nothing, and may raise `StoreError`."""
         record = self._load(record_key(identity, self.config.scope), self.clock())
         if record is None:
             return None
@@ -117,21 +126,16 @@ class Policy:
             outcomes=tuple([outcome for _, outcome in record.outcomes]),
         )
 
+    def _look_up(self, request: Request) -> tuple[str | None, float, Record | None, Situation, Attribution]:
+        key, now = record_key(request.identity, self.config.scope), self.clock()
+        try:
+            record, problem = self._load(key, now), ""
+        except StoreError as error:
+            record, problem = None, str(error) or "no reason was given"
+        situation, attribution = assess(
+            self.config, record, request, now, identified=key is not None, store_error=problem
+        )
+        return key, now, record, situation, attribution
+
     def _load(self, key: str | None, now: float) -> Record | None:
         return None if key is None else living(self.store.load(Record, key), now)
-
-
-def _ticket(key: str, case: Case, decision: Decision) -> Ticket:
-    record = case.record
-    return Ticket(
-        # Random, because forked workers and other replicas share any counter's values.
-        id=int.from_bytes(os.urandom(7)),
-        key=key,
-        epoch=record.epoch if record else None,
-        order=(record.version if record else 0, case.now, next(_sequence)),
-        conversation=holder_key(case.config, case.request),
-        model=decision.model,
-        takes_ownership=decision.rule != "holder_lock",
-        decision_name=bounded(case.request.decision_name),
-        turn_index=case.request.turn,
-    )

@@ -54,7 +54,7 @@ class Experience(Settings, frozen=True, kw_only=True):
 
 _REQUEST_TYPES: tuple[tuple[str, type | tuple[type, ...], str], ...] = (
     ("identity", Identity, "an Identity"),
-    ("facts", Facts, "Facts, as read_messages returns them"),
+    ("facts", Facts, "Facts, as read_messages and read_body return them"),
     ("candidates", (tuple, list), "a list, since its order breaks ties"),
     ("decision_name", str, "a string"),
     ("turn_index", (NoneType, int), "an integer or None"),
@@ -110,7 +110,7 @@ class Request(Struct, frozen=True, kw_only=True):
 
     @property
     def provider_bound(self) -> bool:
-        return bool(trimmed(self.previous_response_id))
+        return bool(self.facts.server_state or trimmed(self.previous_response_id))
 
 
 class Proposal(Struct, frozen=True, kw_only=True):

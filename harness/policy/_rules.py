@@ -50,6 +50,14 @@ def _observe(case: Case) -> Choice | None:
     return Choice(model=case.proposal, reason="observe_only", action="observe", hard_locked=would_lock)
 
 
+def _store_unavailable(case: Case) -> Choice | None:
+    if not case.situation.store_error:
+        return None
+    if case.situation.bound:
+        return replace(_REJECTION, reason="store_unavailable")
+    return Choice(model=case.proposal, reason="store_unavailable")
+
+
 def _holder_lock(case: Case) -> Choice | None:
     situation = case.situation
     if not situation.bound or situation.holder in ("", situation.owner):
@@ -127,6 +135,7 @@ _TABLE: dict[str, Callable[[Case], Choice | None]] = {
     "bypass": _bypass,
     "missing_identity": _missing_identity,
     "observe": _observe,
+    "store_unavailable": _store_unavailable,
     "holder_lock": _holder_lock,
     "rescue": _rescue,
     "session_scope": _session_scope,

@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.policy._config import Config
-from harness.policy._record import Record, bounded, digest, rounded
+from harness.policy._issuers import UNKNOWN, Attribution, attribute
+from harness.policy._record import Holder, Record, bounded, digest, rounded
 from harness.policy._request import Request, trimmed
+
+_NOBODY = Holder(model=UNKNOWN, order=(0, 0.0, 0))
 
 
 class Situation(Struct, frozen=True, kw_only=True):
@@ -23,6 +27,8 @@ class Situation(Struct, frozen=True, kw_only=True):
     switch_count: int = 0
     idle: bool = False
     drift: bool = False
+    store_error: str = ""
+    """Why the record could not be read, if it could not."""
 
     @property
     def bound(self) -> bool:
@@ -36,6 +42,7 @@ class Case(Struct, frozen=True, kw_only=True):
     record: Record | None
     request: Request
     situation: Situation
+    attribution: Attribution
     proposal: str
     scores: Mapping[str, float]
     now: float
@@ -46,23 +53,35 @@ def holder_key(config: Config, request: Request) -> str:
     return digest(trimmed(request.identity.conversation)) if config.scope == "session" else ""
 
 
-def assess(config: Config, record: Record | None, request: Request, now: float, *, identified: bool) -> Situation:
-    if record is None:
-        return Situation(
-            identified=identified,
-            tool_loop=request.facts.tool_loop,
-            provider_bound=request.provider_bound,
-            turns=request.turn,
-        )
-    holder = record.holders.get(holder_key(config, request))
-    return Situation(
+def holder_of(config: Config, record: Record | None, request: Request) -> Holder:
+    return record.holders.get(holder_key(config, request), _NOBODY) if record else _NOBODY
+
+
+def assess(
+    config: Config, record: Record | None, request: Request, now: float, *, identified: bool, store_error: str = ""
+) -> tuple[Situation, Attribution]:
+    holder = holder_of(config, record, request)
+    attribution = attribute(request.facts, holder.issuers, holder.model)
+    provider_bound = request.provider_bound
+    if config.tuning.reasoning_state == "hold" and attribution.issuers and not provider_bound:
+        boundaries = [config.boundary(issuer) for issuer in attribution.issuers if issuer != UNKNOWN]
+        # Without the record, any block may be the holder's.
+        provider_bound = bool(store_error) or config.boundary(holder.model) in boundaries
+    situation = Situation(
         identified=identified,
-        owner=record.owner,
-        holder=holder.model if holder else "",
         tool_loop=request.facts.tool_loop,
-        provider_bound=request.provider_bound,
-        turns=max(record.turn_count, request.turn),
-        switch_count=record.switch_count,
-        idle=0 < config.tuning.idle_timeout_seconds <= rounded(now - record.last_seen),
-        drift=bool(request.decision_name) and record.decision_name not in ("", bounded(request.decision_name)),
+        provider_bound=provider_bound,
+        turns=request.turn,
+        store_error=store_error,
     )
+    if record is not None:
+        situation = replace(
+            situation,
+            owner=record.owner,
+            holder=holder.model,
+            turns=max(record.turn_count, situation.turns),
+            switch_count=record.switch_count,
+            idle=0 < config.tuning.idle_timeout_seconds <= rounded(now - record.last_seen),
+            drift=bool(request.decision_name) and record.decision_name not in ("", bounded(request.decision_name)),
+        )
+    return situation, attribution

@@ -13,7 +13,10 @@ State = TypeVar("State", bound=Struct)
 
 
 class Store(Protocol):
-    """Holds immutable values by kind and key. Kinds do not share keys."""
+    """Holds immutable values by kind and key. Kinds do not share keys. A failure raises `StoreError`.
+
+    A kind is a msgspec struct whose tag, `name.vN`, is its format.
+    """
 
     def load(self, kind: type[State], key: str) -> State | None:
         """The stored value, if any. Loading changes nothing."""

@@ -11,6 +11,7 @@ _EXPLANATIONS = {
     "bypass": "protection is off for this request",
     "missing_identity": "the request has no identity, so nothing can be protected or remembered",
     "observe": "protection only watches this request",
+    "store_unavailable": "the owner cannot be looked up, and the request is {portability}",
     "holder_lock": "{tie} ties this conversation to {holder}, although the session has moved to {owner}",
     "rescue": "experience says that {owner} is failing and {model} would do better",
     "session_scope": "the session stays with {owner}",
@@ -32,7 +33,8 @@ def explanation(case: Case, rule: str, choice: Choice) -> str:
     if rule == "holder_lock" and choice.model != situation.holder:
         owner, rule = situation.holder, "state_boundary" if choice.model else "owner_excluded_bound"
     return _EXPLANATIONS[rule].format(
-        tie="a tool loop" if situation.tool_loop else "provider state",
+        tie=_tie(case),
+        portability="bound" if situation.bound else "portable",
         owner=owner,
         holder=situation.holder,
         model=choice.model,
@@ -40,6 +42,14 @@ def explanation(case: Case, rule: str, choice: Choice) -> str:
         turns=situation.turns,
         minimum=case.config.tuning.min_turns_before_switch,
     )
+
+
+def _tie(case: Case) -> str:
+    if case.situation.tool_loop:
+        return "a tool loop"
+    if case.request.facts.server_state:
+        return f"provider state ({', '.join(case.request.facts.server_state)})"
+    return "provider state" if case.request.provider_bound else "signed reasoning"
 
 
 def _comparison(case: Case, choice: Choice) -> str:
@@ -62,15 +72,19 @@ def figure(value: float) -> str:
 def warnings(case: Case) -> tuple[str, ...]:
     situation, facts = case.situation, case.request.facts
     found = []
-    if situation.identified and situation.bound and case.request.mode != "bypass":
+    if situation.store_error:
+        found.append(f"the store is unavailable: {situation.store_error}")
+    elif situation.identified and situation.bound and case.request.mode != "bypass":
         if case.record is None:
             found.append("the request is bound, but no owner is remembered: its record is gone, or was never written")
         elif not situation.holder and case.record.forgot_holders:
             found.append("the request is bound, but the session has too many conversations to remember its holder")
-    if facts.unanswered_calls:
-        found.append(f"unanswered tool calls: {_names(facts.unanswered_calls)}")
+    if facts.unanswered_calls or facts.open_calls:
+        found.append(f"unanswered tool calls: {_names(list(dict.fromkeys(facts.unanswered_calls + facts.open_calls)))}")
     if facts.orphaned_results:
         found.append(f"tool results without a call: {_names(facts.orphaned_results)}")
+    if facts.unknown_items:
+        found.append(f"items of unknown type, which may not be portable: {_names(facts.unknown_items)}")
     return tuple(found)
 
 

@@ -9,12 +9,13 @@ import harness.policy
 PUBLIC = """
     RULES CommitResult Config Decision Experience Facts GateVerdict Identity MemoryStore Message Mode Model Outcome
     Policy PolicyError Preflight Prices ProgressGate Proposal Recollection Request Scope Score Situation Store Tuning
-    read_messages
+    read_messages Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body read_headers
+    without_reasoning
 """
 
 
 def public_names(namespace):
-    return {name for name in vars(namespace) if not name.startswith("_")}
+    return {name for name in vars(namespace) if name[0].isalpha()}
 
 
 def test_the_public_names_change_only_on_purpose():
@@ -31,4 +32,4 @@ def test_importing_the_library_loads_no_yaml_no_cli_and_no_other_part_of_the_har
     modules = subprocess.check_output([sys.executable, "-c", program], cwd=root, text=True).split()
     assert {name.split(".")[1] for name in modules if name.startswith("harness.")} == {"policy"}
     # Not the bare `ruamel`: a namespace package can be set up at start-up, before any import.
-    assert not {"yaml", "ruamel.yaml", "click", "rich", "jsonschema", "pytest"} & set(modules)
+    assert not {"yaml", "ruamel.yaml", "click", "rich", "jsonschema", "pytest", "redis"} & set(modules)

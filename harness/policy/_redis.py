@@ -1,0 +1,122 @@
+"""A store that replicas share, in Redis or Valkey. There is no local copy: every read asks the server."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from harness.policy._errors import PolicyError, StoreError
+from harness.policy._record import LIFETIME_SECONDS
+from harness.policy._store import State
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+# The policy's own clock ends a record's life. The TTL only frees the memory, so it errs on the long side.
+_TTL_SECONDS = LIFETIME_SECONDS + 60 * 60
+_CONTENTION_SECONDS = 5
+
+# Answers 1 when the new value is stored, and otherwise the value that is there.
+_COMPARE_AND_SET = """
+local current = redis.call('GET', KEYS[1]) or ''
+if current ~= ARGV[1] and current ~= ARGV[2] then return current end
+redis.call('SET', KEYS[1], ARGV[2], 'EX', ARGV[3])
+return 1
+"""
+
+
+class _Envelope(msgspec.Struct):
+    format: str
+
+
+class _DamagedError(StoreError):
+    pass
+
+
+class RedisStore:
+    """Needs the `redis` extra. `server` is a URL, or a client whose own time-outs then apply."""
+
+    def __init__(self, server: "str | Redis", *, prefix: str = "routing:", timeout_seconds: float = 0.5) -> None:
+        try:
+            import redis
+            from redis.backoff import NoBackoff
+            from redis.retry import Retry
+        except ImportError as error:
+            raise ImportError(
+                "RedisStore needs the redis package: install routing-harness with its redis extra"
+            ) from error
+        if not 0 < timeout_seconds < math.inf:
+            raise PolicyError("timeout_seconds", "must be above 0, and finite")
+        self._owns_client = isinstance(server, str)
+        if isinstance(server, str):
+            server = redis.Redis.from_url(
+                server,
+                socket_timeout=timeout_seconds,
+                socket_connect_timeout=timeout_seconds,
+                # One more try replaces a connection that a restart has killed. A time-out is not tried again.
+                retry=Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,)),
+            )
+        self._client: Any = server
+        self._prefix = prefix
+        self._compare_and_set = self._client.register_script(_COMPARE_AND_SET)
+        self._failures = (redis.RedisError, redis.exceptions.RedisClusterException, OSError, UnicodeError)
+
+    def load(self, kind: type[State], key: str) -> State | None:
+        with self._reaching():
+            return _decoded(self._client.get(self._name(kind, key)), kind)
+
+    def update(self, kind: type[State], key: str, change: Callable[[State | None], State | None]) -> State | None:
+        name, deadline = self._name(kind, key), time.monotonic() + _CONTENTION_SECONDS
+        with self._reaching():
+            stored = self._client.get(name)
+            while time.monotonic() < deadline:
+                try:
+                    value = change(_decoded(stored, kind))
+                except _DamagedError:
+                    value = change(None)
+                if value is None:
+                    return None
+                stored = self._compare_and_set([name], [stored or b"", msgspec.json.encode(value), _TTL_SECONDS])
+                if stored == 1:
+                    return value
+        raise StoreError("other writers kept changing the record")
+
+    def close(self) -> None:
+        """Close the connections, unless the client was passed in."""
+        if self._owns_client:
+            self._client.close()
+
+    def _name(self, kind: type[State], key: str) -> str:
+        # Hashed, since an id can hold anything, and may be a secret.
+        digest = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()
+        return f"{self._prefix}{_format(kind).partition('.')[0]}:{digest}"
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except self._failures as error:
+            raise StoreError(f"Redis failed: {error}") from error
+
+
+def _format(kind: type[State]) -> str:
+    return str(kind.__struct_config__.tag)
+
+
+def _decoded(stored: bytes | str | None, kind: type[State]) -> State | None:
+    if not stored:
+        return None
+    try:
+        return msgspec.json.decode(stored, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        damage = _DamagedError(f"a record is damaged: {error}")
+    try:
+        found = msgspec.json.decode(stored, type=_Envelope).format
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise damage from None
+    # A later release's record is not damaged, and must outlive a rolling upgrade.
+    raise damage if found == _format(kind) else StoreError(f"a record has the unknown format {found[:40]!r}")
