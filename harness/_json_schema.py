@@ -22,12 +22,12 @@ def _branch_on_tags(node: Any, definitions: Schema, optional_tags: dict[str, str
     if isinstance(node, dict) and "discriminator" in node:
         discriminator = node.pop("discriminator")
         del node["anyOf"]
-        node.update(dispatch(discriminator["propertyName"], discriminator["mapping"], definitions, optional_tags))
+        node.update(_dispatch(discriminator["propertyName"], discriminator["mapping"], definitions, optional_tags))
     for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
         _branch_on_tags(child, definitions, optional_tags)
 
 
-def dispatch(field: str, branches: dict[str, str], definitions: Schema, optional_tags: dict[str, str]) -> Schema:
+def _dispatch(field: str, branches: dict[str, str], definitions: Schema, optional_tags: dict[str, str]) -> Schema:
     """A schema that picks one of the referenced definitions by the value of `field`."""
     conditions = []
     description = f"Which kind of entry this is: {', '.join(branches)}."

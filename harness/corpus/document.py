@@ -9,9 +9,9 @@ import msgspec
 from harness._problems import nearest, suggestion
 from harness._text import quoted
 from harness.corpus import native
-from harness.corpus.checks import scenario_flaws
+from harness.corpus.flaw import Flaw
 from harness.corpus.formats import FORMATS, Format
-from harness.corpus.model import Flaw, Scenario
+from harness.corpus.model import Scenario
 from harness.corpus.vocabulary import Tag
 from harness.corpus.yaml.limits import MOST_PROBLEMS
 from harness.policy import PolicyError
@@ -87,9 +87,7 @@ def _read_scenarios(format_: Format, file: Any, written: list[Any], flaws: list[
         else:
             if file is not None:
                 scenario = format_.scenario(file, entry, value, index)
-                found = list(
-                    islice(chain(scenario_flaws(scenario), format_.scenario_flaws(file, scenario)), MOST_PROBLEMS)
-                )
+                found = list(islice(chain(scenario.flaws(), format_.scenario_flaws(file, scenario)), MOST_PROBLEMS))
                 scenarios.append(scenario)
         flaws += [flaw.under("scenarios", index) for flaw in found]
     return tuple(scenarios)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, Protocol
 
-from harness._json_schema import Schema, dispatch, schema_of
+from harness._json_schema import Schema, schema_of
 from harness.corpus import native, vllm_types
-from harness.corpus.model import Flaw, Scenario
+from harness.corpus.flaw import Flaw
+from harness.corpus.model import Scenario
 from harness.corpus.vllm import VllmFormat
 from harness.corpus.vocabulary import PROTECTION_TAGS, TAGS, Tag
 
@@ -40,11 +41,8 @@ FORMATS: dict[str, Format] = {
 
 @cache
 def corpus_schema() -> Schema:
-    optional_tags = {"kind": "turn"}
-    schema = schema_of(
+    return schema_of(
         native.File | vllm_types.VllmFileV1 | vllm_types.VllmFileV2,
         title="routing-harness corpus",
-        optional_tags=optional_tags,
+        optional_tags={"kind": "turn"},
     )
-    dispatch("kind", {"turn": "#/$defs/TurnStep"}, schema["$defs"], optional_tags)
-    return schema

@@ -10,7 +10,8 @@ from harness._problems import InvalidInputError, Position, Problem
 from harness._text import quoted
 from harness.corpus.discovery import corpus_files, read_bytes, refuse_special_file
 from harness.corpus.document import Contents, read_contents
-from harness.corpus.model import Corpus, CorpusFile, Flaw
+from harness.corpus.flaw import Flaw
+from harness.corpus.model import Corpus, CorpusFile
 from harness.corpus.yaml.builder import read_document
 from harness.corpus.yaml.encoding import UnreadableError, to_utf8
 from harness.corpus.yaml.positions import Positions

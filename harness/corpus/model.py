@@ -4,28 +4,16 @@ import hashlib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from harness._problems import InvalidInputError, suggestion
 from harness._text import quoted
+from harness.corpus.flaw import Flaw
 from harness.corpus.steps import Step
+from harness.corpus.steps.base import Context
 from harness.corpus.vocabulary import Tag
-from harness.corpus.yaml.positions import Path as ValuePath
 from harness.policy import Config, Mode
-
-
-class Flaw(NamedTuple):
-    """A problem with a value whose position has not been looked up yet."""
-
-    path: ValuePath
-    message: str
-    hint: str = ""
-    at_key: bool = False
-
-    def under(self, *prefix: str | int) -> "Flaw":
-        return self._replace(path=(*prefix, *self.path))
 
 
 class Scenario(Struct, frozen=True, kw_only=True):
@@ -37,6 +25,18 @@ class Scenario(Struct, frozen=True, kw_only=True):
     mode: Mode
     steps: tuple[Step, ...]
     checks_tags: bool = True
+
+    def flaws(self) -> Iterator[Flaw]:
+        context = Context(self.config)
+        ids: set[str] = set()
+        for index, step in enumerate(self.steps):
+            if step.id in ids:
+                yield Flaw(
+                    ("steps", index, "id"), f"duplicate step id {quoted(step.id)}", "ids are unique in a scenario"
+                )
+            ids.add(step.id)
+            for flaw in step.flaws(context):
+                yield flaw.under("steps", index)
 
 
 class CorpusFile(Struct, frozen=True, kw_only=True):

@@ -8,8 +8,10 @@ from msgspec import UNSET, Meta, UnsetType
 
 from harness.corpus import fields
 from harness.corpus.fields import Strict, Text
-from harness.corpus.model import Flaw, Scenario
+from harness.corpus.flaw import Flaw
+from harness.corpus.model import Scenario
 from harness.corpus.steps import Step
+from harness.corpus.steps.turn import TurnStep
 from harness.corpus.vocabulary import Tag
 from harness.policy import Config, Model, ProgressGate, Tuning
 
@@ -66,7 +68,7 @@ class NativeFormat:
 
     def scenario_flaws(self, file: File, scenario: Scenario) -> Iterator[Flaw]:
         for index, step in enumerate(scenario.steps if file.assertions == "full" else ()):
-            if missing := step.expected.unasserted():
+            if isinstance(step, TurnStep) and (missing := step.expected.unasserted()):
                 message = f"the file says assertions: full, but this turn leaves out {', '.join(missing)}"
                 yield Flaw(("steps", index, "expected"), message, "routing-harness record fills that in", at_key=True)
 

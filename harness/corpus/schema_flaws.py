@@ -8,8 +8,8 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 
 from harness._problems import nearest, suggestion
 from harness._text import quoted
+from harness.corpus.flaw import Flaw
 from harness.corpus.formats import corpus_schema
-from harness.corpus.model import Flaw
 from harness.corpus.yaml.positions import Path
 
 _TYPE_NAMES = {

@@ -9,8 +9,10 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from harness._text import quoted
-from harness.corpus.model import Flaw, Scenario
-from harness.corpus.steps import GateExpectation, ScriptedMessage, TurnExpectation, TurnStep
+from harness.corpus.flaw import Flaw
+from harness.corpus.model import Scenario
+from harness.corpus.steps.messages import ScriptedMessage
+from harness.corpus.steps.turn import GateExpectation, TurnExpectation, TurnStep
 from harness.corpus.vllm_types import VllmScenarioV1, VllmScenarioV2, VllmStepV1, VllmStepV2
 from harness.corpus.vocabulary import CATEGORIES, Tag
 from harness.policy import Config, Model, Tuning
@@ -36,7 +38,7 @@ class VllmFormat:
         return Scenario(id=entry.id, index=index, config=config, mode=entry.mode, steps=steps, checks_tags=False)
 
     def scenario_flaws(self, file: object, scenario: Scenario) -> Iterator[Flaw]:
-        for index, step in enumerate(scenario.steps):
+        for index, step in enumerate(_turns(scenario)):
             for name in step.scores:
                 if name in _MODELS and name not in step.eligible:
                     message = f"{quoted(name)} has a score but is not a candidate"
@@ -46,7 +48,7 @@ class VllmFormat:
                 yield Flaw(("steps", index, "expected", "model"), message)
 
     def file_flaws(self, scenarios: Sequence[Scenario]) -> Iterator[Flaw]:
-        steps = [step for scenario in scenarios for step in scenario.steps]
+        steps = [step for scenario in scenarios for step in _turns(scenario)]
         for noun, needed, found in (
             ("category", CATEGORIES, {step.expected.category for step in steps}),
             ("tag", self.tags, {tag for step in steps for tag in step.coverage}),
@@ -57,6 +59,10 @@ class VllmFormat:
 
     def requires(self, file: object) -> tuple[Tag, ...]:
         return ()
+
+
+def _turns(scenario: Scenario) -> list[TurnStep]:
+    return [step for step in scenario.steps if isinstance(step, TurnStep)]
 
 
 def _step(step: VllmStepV1 | VllmStepV2) -> TurnStep:

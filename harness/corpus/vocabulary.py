@@ -66,5 +66,6 @@ REASONS = [
     "selection_rejected",
     "same_state_boundary",
     "progress_gate_suppressed",
+    "store_unavailable",
     *_UNPROTECTED_REASONS,
 ]

@@ -74,7 +74,8 @@ def _sections(row: Row, played: Played, policy: _WatchedPolicy) -> Iterator[Sect
     if policy.watched:
         yield from turn_sections(policy.watched, policy.config)
     else:
-        yield str(row.__struct_config__.tag), [row.explanation]
+        yield "why", [row.explanation] if row.explanation else []
+    yield "result", [row.summary()]
     yield "warning", row.warnings
     yield "memory", [memory_text(policy.recall(identity))]
     yield "failure", row.failures

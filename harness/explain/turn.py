@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.policy import Config, Decision, GateVerdict, Preflight, ProgressGate, Recollection, Request, Score
+from harness.policy._errors import json_path
 from harness.policy._wording import figure
 
 Section = tuple[str, Sequence[str]]
@@ -26,6 +27,7 @@ def turn_sections(watched: Watched, config: Config) -> Iterator[Section]:
     yield "scores", list(_scores(decision.scores, decision.situation.owner))
     if decision.gate and config.progress_gate:
         yield "gate", _gate(decision.gate, config.progress_gate)
+    yield "stripped", [json_path(block.path) for block in decision.foreign_reasoning]
     lock = ", hard locked" if decision.hard_locked else ""
     yield "decision", [f"{decision.model or 'rejected'}: {decision.action}, {decision.reason}{lock}"]
 

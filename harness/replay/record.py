@@ -77,12 +77,12 @@ def _survey(file: CorpusFile, editor: Editor | None, on_step: Callable[[], objec
         for scenario in file.scenarios:
             played = list(play(scenario, target))
             derailed = False
-            for number, ((step, _, answer), graded) in enumerate(zip(played, grade(scenario, played), strict=True)):
+            for number, ((step, event, answer), graded) in enumerate(zip(played, grade(scenario, played), strict=True)):
                 on_step()
                 survey.graded.append(graded)
                 if graded.row.failures:
                     derailed = True
-                elif editor and (values := KINDS[type(step)].recordable(answer, scenario.config)):
+                elif editor and (values := KINDS[type(step)].recordable(event, answer, scenario.config)):
                     # Through JSON, so that tuples, enums and records become what a file reads back as.
                     plain = msgspec.json.decode(msgspec.json.encode({"expected": values}))
                     lacking = editor.left_out(("scenarios", scenario.index, "steps", number), plain)

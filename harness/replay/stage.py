@@ -5,8 +5,9 @@ from collections import defaultdict
 from msgspec import UNSET
 
 from harness.corpus.model import Scenario
-from harness.corpus.steps import BaseStep
+from harness.corpus.steps.base import BaseStep
 from harness.policy import Identity, Message
+from harness.targets import Turn
 
 Speaker = tuple[str, str, str]
 """Session, conversation and agent, trimmed."""
@@ -17,6 +18,8 @@ class Stage:
         self.mode = scenario.mode
         self.number = -1
         self.time = 0.0
+        self.pending: dict[str, Turn] = {}
+        """By step id, which is how a settle step names its turn."""
         self._default_session = scenario.id
         self._histories: defaultdict[Speaker, list[Message]] = defaultdict(list)
 
@@ -29,8 +32,8 @@ class Stage:
         session = self._default_session if step.session is UNSET else step.session
         return Identity(session=session, conversation=step.conversation, agent=step.agent or None)
 
-    def history(self, step: BaseStep) -> list[Message]:
-        return self._histories[speaker(self.identity(step))]
+    def history(self, identity: Identity) -> list[Message]:
+        return self._histories[speaker(identity)]
 
 
 def speaker(identity: Identity) -> Speaker:

@@ -40,17 +40,20 @@ def _suppression(reason: str) -> Claim:
 
 
 CLAIMS: dict[Tag, Claim] = {
-    "active-tool-call": Claim("a history that ends in a tool call", lambda seen: seen.facts.tail == "call"),
+    "active-tool-call": Claim(
+        "a history that ends in a tool call, or has one still running",
+        lambda seen: seen.facts.tail == "call" or seen.facts.open_calls,
+    ),
     "tool-result": Claim("a history that ends in a tool result", lambda seen: seen.facts.tail == "result"),
     "tool-followup": Claim("a user message directly after a tool result", lambda seen: seen.facts.tail == "followup"),
     "tool-release": Claim(
         "a switch on a portable turn after a tool exchange",
-        lambda seen: _released(seen) and (seen.before.had_tool_loop or seen.facts.tool_calls),
+        lambda seen: _released(seen) and (seen.had_tool_loop or seen.facts.tool_calls),
     ),
     "provider-bound": Claim("a request with provider state", lambda seen: seen.provider_bound),
     "provider-release": Claim(
         "a switch on a portable turn after one with provider state",
-        lambda seen: _released(seen) and seen.before.had_provider_state,
+        lambda seen: _released(seen) and seen.had_provider_state,
     ),
     "small-advantage": Claim(
         "an owner that stays on a portable turn although a rival scores higher",
@@ -73,7 +76,7 @@ CLAIMS: dict[Tag, Claim] = {
     ),
     "conversation-isolation": Claim(
         "a turn that follows another conversation's, yet finds its own previous model or none",
-        lambda seen: seen.has_sibling and seen.answer.previous_model == seen.before.model,
+        lambda seen: seen.has_sibling and seen.answer.previous_model == seen.served_by,
     ),
     "first-request": Claim(
         "an identified request with no previous model", lambda seen: seen.identified and not seen.answer.previous_model

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from harness._json_schema import Schema, dispatch, schema_of
+from harness._json_schema import Schema, schema_of
 from harness.report.rows import Row
 
 Version = Literal["routing-harness-report.v1"]
@@ -61,6 +61,4 @@ def to_json(value: object) -> bytes:
 
 
 def report_schema() -> Schema:
-    schema = schema_of(Report, title="routing-harness report")
-    dispatch("kind", {"turn": "#/$defs/TurnRow"}, schema["$defs"], {})
-    return schema
+    return schema_of(Report, title="routing-harness report")

@@ -24,6 +24,10 @@ class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
     def name(self) -> str:
         return f"{self.scenario}/{self.step}"
 
+    def summary(self) -> str:
+        """What happened, in a few words."""
+        raise NotImplementedError
+
 
 class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
     """One request, and where it went."""
@@ -42,6 +46,8 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
     rule: Annotated[str, Meta(description="The name of the rule that decided.")]
     hard_locked: Annotated[bool, Meta(description="Whether a lock decided.")]
     cache_warmth_input: Annotated[float, Meta(description="The scripted cache warmth.")]
+    dispatch: Annotated[str, Meta(description="What the backend did: ok, failed, cancelled or pending.")] = "ok"
+    stripped: Annotated[int, Meta(description="How many reasoning blocks were removed from the request.")] = 0
     progress_gate: Annotated[GateVerdict, Meta(description="The gate's verdict, if it gave one.")] | UnsetType = UNSET
     unasserted: Annotated[tuple[str, ...], Meta(description="What keeps the turn from being fully asserted.")]
 
@@ -49,5 +55,33 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
     def switched(self) -> bool:
         return not self.rejected and bool(self.previous_model) and self.previous_model != self.final_model
 
+    def summary(self) -> str:
+        if self.rejected:
+            parts = ["rejected"]
+        elif self.switched:
+            parts = [f"{self.previous_model} → {self.final_model}"]
+        else:
+            parts = [f"{'stays' if self.previous_model else 'starts'} on {self.final_model}"]
+        if self.hard_locked:
+            parts[0] += ", locked"
+        if self.proposed_model != self.final_model:
+            parts.append(f"{self.proposed_model} proposed")
+        if self.stripped:
+            parts.append(f"{self.stripped} stripped")
+        if self.dispatch != "ok":
+            parts.append(f"dispatch {self.dispatch}")
+        return "; ".join(parts)
 
-Row = TurnRow
+
+class SettleRow(BaseRow, frozen=True, kw_only=True, tag="settle"):
+    """The end of a pending dispatch."""
+
+    settles: Annotated[str, Meta(description="The pending turn's id.")]
+    dispatch: Annotated[str, Meta(description="What the backend did: ok, failed or cancelled.")]
+    owner: Annotated[str, Meta(description="The owner afterwards; empty for none.")]
+
+    def summary(self) -> str:
+        return f"{self.settles} ends {self.dispatch}; the owner is {self.owner or 'nobody'}"
+
+
+Row = TurnRow | SettleRow

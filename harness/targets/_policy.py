@@ -1,9 +1,11 @@
 """The built-in target: the real policy, through the calls that a router makes."""
 
 from collections.abc import Callable
+from typing import Any
 
-from harness.policy import Policy, Proposal, Request, read_messages
-from harness.targets._protocol import Answer, Capabilities, Event, Setup, Turn, TurnAnswer
+from harness.policy import Decision, Identity, Outcome, Policy, Proposal, Request, without_reasoning
+from harness.targets._outage import Unreliable
+from harness.targets._protocol import Answer, Capabilities, Event, Settle, SettleAnswer, Setup, Turn, TurnAnswer
 
 
 class PolicyTarget:
@@ -17,15 +19,16 @@ class PolicyTarget:
         """`make_policy(config, clock=clock)` is called for each scenario, and must give fresh memory."""
         self._make_policy = make_policy
         self._now = 0.0
-        self._policy = Policy()
+        self._handlers: dict[type[Event], Callable[[Any], Answer]] = {Turn: self._turn, Settle: self._settle}
 
     def reset(self, setup: Setup) -> None:
         self._policy = self._make_policy(setup.config, clock=lambda: self._now)
+        self._policy.store = self._store = Unreliable(self._policy.store)
+        self._pending: dict[int, tuple[Decision, Outcome | None]] = {}
 
     def handle(self, event: Event) -> Answer:
-        assert isinstance(event, Turn)
         self._now = event.time
-        return self._turn(event)
+        return self._handlers[type(event)](event)
 
     def close(self) -> None:
         pass
@@ -33,7 +36,7 @@ class PolicyTarget:
     def _turn(self, turn: Turn) -> TurnAnswer:
         request = Request(
             identity=turn.identity,
-            facts=read_messages(turn.messages),
+            facts=turn.facts(),
             candidates=turn.candidates,
             mode=turn.mode,
             decision_name=turn.decision,
@@ -44,14 +47,21 @@ class PolicyTarget:
             context_tokens=turn.context_tokens,
             experience=turn.experience,
         )
+        self._store.down = turn.store_down
         preflight = self._policy.preflight(request)
         decision = self._policy.decide(request, Proposal(model=turn.proposal, scores=turn.scores))
-        self._policy.commit(decision)
-        if turn.outcome:
-            self._policy.record_outcome(decision, turn.outcome)
+        body = None
+        if turn.request and decision.foreign_reasoning:
+            body = without_reasoning(turn.request.api, turn.request.body, decision.foreign_reasoning)
+        if turn.dispatch == "ok":
+            self._accepted(decision, turn.outcome)
+        elif turn.dispatch == "pending":
+            self._pending[turn.number] = decision, turn.outcome
+        self._store.down = False
         return TurnAnswer(
             model=decision.model,
             previous_model=decision.previous_model,
+            owner=self._owner(turn.identity),
             sampling_allowed=preflight.sampling_allowed,
             preflight_reason=preflight.reason,
             action=decision.action,
@@ -59,6 +69,22 @@ class PolicyTarget:
             hard_locked=decision.hard_locked,
             gate=decision.gate,
             rule=decision.rule,
+            body=body,
             explanation=decision.explanation,
             warnings=decision.warnings,
         )
+
+    def _settle(self, settle: Settle) -> SettleAnswer:
+        decision, outcome = self._pending.pop(settle.turn)
+        if settle.dispatch == "ok":
+            self._accepted(decision, outcome)
+        return SettleAnswer(owner=self._owner(settle.identity))
+
+    def _accepted(self, decision: Decision, outcome: Outcome | None) -> None:
+        self._policy.commit(decision)
+        if outcome:
+            self._policy.record_outcome(decision, outcome)
+
+    def _owner(self, identity: Identity) -> str:
+        memory = self._policy.recall(identity)
+        return memory.owner if memory else ""

@@ -1,11 +1,23 @@
 """What a target is told and what it answers. No type here can carry an expectation, a tag or a step's id."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from harness.policy import Config, Experience, GateVerdict, Identity, Message, Mode, Outcome
+from harness.policy import (
+    Api,
+    Config,
+    Experience,
+    Facts,
+    GateVerdict,
+    Identity,
+    Message,
+    Mode,
+    Outcome,
+    read_body,
+    read_messages,
+)
 
 
 class TargetError(Exception):
@@ -46,11 +58,19 @@ class Answer(Struct, frozen=True, kw_only=True, tag_field="kind"):
     warnings: tuple[str, ...] = ()
 
 
+class WireRequest(Struct, frozen=True, kw_only=True):
+    """One whole request in a provider's format."""
+
+    api: Api
+    body: dict[str, Any]
+
+
 class Turn(Event, frozen=True, kw_only=True, tag="turn"):
     """A request to route and dispatch."""
 
     messages: tuple[Message, ...]
-    """The whole history."""
+    """The whole history. Empty when there is a `request`."""
+    request: WireRequest | None = None
     candidates: tuple[str, ...]
     proposal: str
     scores: Mapping[str, float]
@@ -62,7 +82,14 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
     history_tokens: int = 0
     context_tokens: int = 0
     experience: Mapping[str, Experience] = {}
+    store_down: bool = False
+    dispatch: Literal["ok", "failed", "cancelled", "pending"] = "ok"
+    """What the backend does with the request. A pending one is ended by a `Settle`."""
     outcome: Outcome | None = None
+
+    def facts(self) -> Facts:
+        """Reads the request, or else the messages, with the library's readers."""
+        return read_body(self.request.api, self.request.body) if self.request else read_messages(self.messages)
 
 
 class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
@@ -78,6 +105,22 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     hard_locked: bool = False
     gate: GateVerdict | None = None
     rule: str = ""
+    owner: str = ""
+    """The owner after the dispatch."""
+    body: dict[str, Any] | None = None
+    """The body as it was sent on, if the router changed it."""
+
+
+class Settle(Event, frozen=True, kw_only=True, tag="settle"):
+    """The backend accepts or fails a pending request. The identity is that turn's."""
+
+    turn: int
+    """The pending turn's `number`."""
+    dispatch: Literal["ok", "failed", "cancelled"]
+
+
+class SettleAnswer(Answer, frozen=True, kw_only=True, tag="settle"):
+    owner: str
 
 
 class Target(Protocol):

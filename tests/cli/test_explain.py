@@ -25,6 +25,7 @@ def test_a_step_shows_its_facts_rule_arithmetic_and_memory(tmp_path):
         "              large  0.90 - 0.05 margin - 0.00 handoff - 0.00 cache - 0.00 churn = 0.85",
         "              large needs a lead of over 0.15 to switch, and has 0.80",
         "  decision    large: allow_switch, switch_allowed",
+        "  result      small → large",
         "  memory      committed so far: owner large, turns 3, switches 1, last seen at 0 s",
     ]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from harness.corpus.load import load_corpus
-from harness.corpus.steps import stated
+from harness.corpus.steps.base import stated
 from tests.corpus.documents import VLLM_GATE, VLLM_VERDICT, changed, vllm
 from tests.support import write
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from harness.corpus.steps import BaseStep
+from harness.corpus.steps.base import BaseStep
 from harness.policy import Config
 from harness.replay.grading import Failure
 from harness.replay.ledger import Ledger, Witnessed
@@ -37,5 +37,5 @@ class Kind(Generic[StepT, EventT, AnswerT]):
     answer: type[AnswerT]
     examine: Callable[[StepT, EventT, AnswerT, Ledger], Finding]
     row: type[Row]
-    recordable: Callable[[AnswerT, Config], dict[str, Any]]
+    recordable: Callable[[EventT, AnswerT, Config], dict[str, Any]]
     """The values worth writing into a passing step's `expected`, nested and ordered as they should be there."""

@@ -5,14 +5,15 @@ from typing import Any
 from msgspec import UNSET
 from msgspec.structs import asdict
 
-from harness.corpus.steps import TurnExpectation, TurnStep, stated
-from harness.policy import Config, Identity
+from harness.corpus.steps.base import stated
+from harness.corpus.steps.turn import TurnExpectation, TurnStep
+from harness.policy import Config, Identity, read_headers
 from harness.replay.grading import Failure
 from harness.replay.kinds.shape import Finding, Kind
-from harness.replay.ledger import Ledger
+from harness.replay.ledger import Ledger, delivered_blocks
 from harness.replay.stage import Stage
 from harness.report.rows import TurnRow
-from harness.targets import Turn, TurnAnswer
+from harness.targets import Turn, TurnAnswer, WireRequest
 
 _CONTINUATIONS = ("blocked", "hold", "opportunity", "boundary")
 _RECORDED = ("previous_model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
@@ -20,13 +21,18 @@ _NOT_ABOUT_THE_TURN = ("mode", "evidence_version")
 
 
 def _event(step: TurnStep, stage: Stage) -> Turn:
-    history = stage.history(step)
-    history += step.append_messages
-    return Turn(
+    identity, history = stage.identity(step), []
+    if step.append_messages:
+        history = stage.history(identity)
+        history += step.append_messages
+    elif step.request and step.request.headers is not UNSET:
+        identity = read_headers(step.request.headers)
+    turn = Turn(
         number=stage.number,
         time=stage.time,
-        identity=Identity() if step.missing_identity else stage.identity(step),
+        identity=Identity() if step.missing_identity else identity,
         messages=tuple(history),
+        request=WireRequest(api=step.request.api, body=step.request.body) if step.request else None,
         candidates=step.eligible,
         proposal=step.proposed,
         scores=dict(step.scores),
@@ -39,11 +45,18 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
         context_tokens=step.context_tokens,
         experience=dict(step.experience),
         outcome=step.outcome or None,
+        store_down=step.store_down,
+        dispatch=step.dispatch,
     )
+    if step.dispatch == "pending":
+        stage.pending[step.id] = turn
+    return turn
 
 
 def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> Finding:
     category = step.expected.category
+    seen = ledger.witness(turn, answer)
+    stripped = len(seen.facts.reasoning) - len(seen.delivered)
     failures = []
     if step.expected.gate and answer.gate is None:
         failures.append(Failure("gate gave no verdict, expected one", ("expected", "gate")))
@@ -54,7 +67,7 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
         failures.append(Failure(message, ("expected", "category")))
     return Finding(
         expected=_expected(step.expected),
-        observed=_observed(answer),
+        observed=_observed(answer, stripped),
         columns={
             "turn": turn.number,
             "category": category,
@@ -70,11 +83,13 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
             "rule": answer.rule,
             "hard_locked": answer.hard_locked,
             "cache_warmth_input": turn.cache_warmth,
+            "dispatch": turn.dispatch,
+            "stripped": stripped,
             "progress_gate": answer.gate or UNSET,
             "unasserted": tuple(step.expected.unasserted()),
         },
         failures=tuple(failures),
-        witnessed=ledger.witness(turn, answer),
+        witnessed=seen,
     )
 
 
@@ -86,21 +101,23 @@ def _expected(expectation: TurnExpectation) -> dict[str, Any]:
     return expected
 
 
-def _observed(answer: TurnAnswer) -> dict[str, Any]:
+def _observed(answer: TurnAnswer, stripped: int) -> dict[str, Any]:
     observed = asdict(answer)
-    observed["rejected"] = not answer.model
+    observed["rejected"], observed["stripped"] = not answer.model, stripped
     if gate := observed.pop("gate"):
         observed |= {f"gate.{name}": value for name, value in asdict(gate).items()}
     return observed
 
 
-def _recordable(answer: TurnAnswer, config: Config) -> dict[str, Any]:
+def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any]:
     """Not the model or the rejection: the author must state one of them, and it implies the other."""
     values = {name: getattr(answer, name) for name in _RECORDED}
     if answer.gate:
         values["gate"] = {name: value for name, value in asdict(answer.gate).items() if name not in _NOT_ABOUT_THE_TURN}
     elif config.progress_gate:
         values["gate"] = None
+    if turn.request and (blocks := turn.facts().reasoning):
+        values["stripped"] = len(blocks) - len(delivered_blocks(turn, answer, blocks))
     return values
 
 

@@ -37,17 +37,18 @@ def marks(row: Row, following: Row | None, lanes: Mapping[str, int]) -> str:
 
 
 def _turn_shapes(turn: TurnRow, following: Row | None, lanes: Mapping[str, int]) -> Iterator[str]:
-    before, after = turn.previous_model, turn.final_model or turn.previous_model
+    served = turn.final_model if turn.dispatch == "ok" else ""
+    before, after = turn.previous_model, served or turn.previous_model
     if before:
         yield f"owner arriving at{lanes[before]}"
     # The next step may be another conversation's, with another owner: the line goes on only where it is the same.
     if after and isinstance(following, TurnRow) and following.previous_model == after:
         yield f"owner leaving at{lanes[after]}"
-    if turn.switched:
+    if turn.switched and served:
         left, right = sorted((lanes[before], lanes[after]))
         yield f"switch at{left} span{right - left}"
     yield f"proposed at{lanes[turn.proposed_model]}"
-    if turn.final_model:
+    if served:
         yield f"served at{lanes[turn.final_model]}"
     if turn.hard_locked and (locked := before or after):
         yield f"lock at{lanes[locked]}"

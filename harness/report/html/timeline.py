@@ -38,24 +38,9 @@ def _step(row: Row, drawing: str, anchor: str | None) -> str:
     details = "".join(f"<dt>{label}</dt><dd>{escaped(text)}</dd>" for label, text in _details(row) if text)
     return (
         f'{opening}<span class="lanes" aria-hidden="true">{drawing}</span><details><summary>'
-        f'<span class="id">{escaped(row.step)}{badge}</span><span class="outcome">{escaped(_outcome(row))}</span>'
+        f'<span class="id">{escaped(row.step)}{badge}</span><span class="outcome">{escaped(row.summary())}</span>'
         f"{failures}</summary><dl>{details}</dl></details></div>"
     )
-
-
-def _outcome(row: Row) -> str:
-    """In words, what the marks show."""
-    if not isinstance(row, TurnRow):
-        return str(row.__struct_config__.tag)
-    if row.rejected:
-        outcome = "rejected"
-    elif row.switched:
-        outcome = f"{row.previous_model} → {row.final_model}"
-    else:
-        outcome = f"{'stays' if row.previous_model else 'starts'} on {row.final_model}"
-    lock = ", locked" if row.hard_locked else ""
-    proposal = f"; {row.proposed_model} proposed" if row.proposed_model != row.final_model else ""
-    return outcome + lock + proposal
 
 
 def _details(row: Row) -> Iterator[tuple[str, str]]:

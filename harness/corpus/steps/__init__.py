@@ -1,0 +1,6 @@
+"""The steps of a `routing-harness.v1` scenario, one kind a module. Steps of other formats are converted to these."""
+
+from harness.corpus.steps.settle import SettleStep
+from harness.corpus.steps.turn import TurnStep
+
+Step = TurnStep | SettleStep

@@ -1,0 +1,161 @@
+"""A turn: one request to the router."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import UNSET, Meta, UnsetType, defstruct, structs
+
+from harness._problems import suggestion
+from harness._text import quoted
+from harness.corpus import fields
+from harness.corpus.fields import Count, Strict
+from harness.corpus.flaw import Flaw
+from harness.corpus.steps.base import BaseStep, Context, stated
+from harness.corpus.steps.messages import ScriptedMessage, ScriptedRequest, message_flaws
+from harness.policy import Experience, GateVerdict, Outcome
+
+FULL_ASSERTION = ("model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
+"""What a fully asserted turn states."""
+
+
+if TYPE_CHECKING:
+
+    class GateExpectation(Strict, frozen=True):
+        def __init__(self, **verdict: object) -> None: ...
+
+else:
+    GateExpectation = defstruct(
+        "GateExpectation",
+        [(field.name, field.type | UnsetType, UNSET) for field in structs.fields(GateVerdict)],
+        bases=(Strict,),
+        module=__name__,
+        namespace={"__doc__": "The progress gate's verdict. What is left out is not asserted."},
+    )
+
+
+class TurnExpectation(Strict, frozen=True, kw_only=True):
+    """Needs `category`, and `model` or `rejected: true`. What is left out is not asserted."""
+
+    category: fields.ExpectedCategory
+    model: fields.ExpectedModel | UnsetType = UNSET
+    rejected: fields.ExpectedRejection | UnsetType = UNSET
+    previous_model: (
+        Annotated[str, Meta(description="The owner before this turn, or the holder where its lock decided.")]
+        | UnsetType
+    ) = UNSET
+    sampling_allowed: fields.ExpectedSampling | UnsetType = UNSET
+    hard_locked: fields.ExpectedLock | UnsetType = UNSET
+    preflight_reason: fields.ExpectedPreflight | UnsetType = UNSET
+    action: fields.ExpectedAction | UnsetType = UNSET
+    reason: fields.ExpectedReason | UnsetType = UNSET
+    gate: (
+        Annotated[GateExpectation | None, Meta(description="The progress gate's verdict, or null for none.")]
+        | UnsetType
+    ) = UNSET
+    stripped: (
+        Annotated[Count, Meta(description="How many reasoning blocks are removed from the request.")] | UnsetType
+    ) = UNSET
+
+    def flaws(self, context: Context) -> Iterator[Flaw]:
+        yield from context.undeclared(("expected", "model"), self.model or UNSET)
+        yield from context.undeclared(("expected", "previous_model"), self.previous_model or UNSET)
+        if self.rejected is True and self.model:
+            yield Flaw(("expected", "model"), "a rejected turn has no model", "remove one of model and rejected")
+        if self.rejected is not True and not self.model:
+            yield Flaw(("expected", "model"), "expected needs a model, or rejected: true")
+        if self.gate and context.config.progress_gate is None:
+            yield Flaw(("expected", "gate"), "a gate verdict needs the scenario's progress_gate", at_key=True)
+        elif self.gate and not stated(self.gate):
+            yield Flaw(("expected", "gate"), "this gate asserts nothing", "state a field, or null for no verdict")
+
+    def unasserted(self) -> list[str]:
+        """What keeps the turn from being fully asserted. A rejection states the model: there is none."""
+        missing = [name for name in FULL_ASSERTION if getattr(self, name) is UNSET]
+        return [name for name in missing if name != "model"] if self.rejected is True else missing
+
+
+class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
+    """One request to the router."""
+
+    append_messages: (
+        Annotated[
+            tuple[ScriptedMessage, ...],
+            Meta(min_length=1, description="Added to the conversation's history, even if the turn is rejected."),
+        ]
+        | UnsetType
+    ) = UNSET
+    request: (
+        Annotated[
+            ScriptedRequest, Meta(description="Instead of `append_messages`: one whole request in a provider's format.")
+        ]
+        | UnsetType
+    ) = UNSET
+    scores: fields.Scores
+    candidates: fields.Candidates | UnsetType = UNSET
+    proposal: fields.ProposedModel | UnsetType = UNSET
+    mode: fields.ProtectionMode | UnsetType = UNSET
+    decision: Annotated[str, Meta(description="The router's name for the task. A change of name is drift.")] = ""
+    turn_index: Annotated[Count, Meta(description="Default: the number of assistant messages.")] | UnsetType = UNSET
+    history_tokens: Annotated[Count, Meta(description="Tokens that the owner has seen before.")] = 0
+    context_tokens: Annotated[Count, Meta(description="Tokens in the whole request.")] = 0
+    experience: Annotated[dict[str, Experience], Meta(description="Each model's record, for a rescue.")] = {}
+    cache_warmth: fields.CacheWarmth = 0.0
+    previous_response_id: fields.PreviousResponseId = ""
+    missing_identity: fields.MissingIdentity = False
+    store_down: Annotated[bool, Meta(description="The router's store cannot be reached during this step.")] = False
+    dispatch: Annotated[
+        Literal["ok", "failed", "cancelled", "pending"],
+        Meta(description="What the backend does. Only `ok` commits; `pending` waits for a settle step."),
+    ] = "ok"
+    outcome: (
+        Annotated[Outcome, Meta(description="How the turn went. Stored after the commit, for the progress gate.")]
+        | UnsetType
+    ) = UNSET
+    expected: Annotated[TurnExpectation, Meta(description="What the router must do. The router never sees this.")]
+
+    @property
+    def eligible(self) -> tuple[str, ...]:
+        return self.candidates or tuple(self.scores)
+
+    @property
+    def proposed(self) -> str:
+        return self.proposal or max(self.eligible, key=self.scores.__getitem__)
+
+    def flaws(self, context: Context) -> Iterator[Flaw]:
+        if self.dispatch == "pending":
+            context.pending.append(self.id)
+        yield from self._content_flaws()
+        yield from self._model_flaws(context)
+        yield from self.expected.flaws(context)
+
+    def _content_flaws(self) -> Iterator[Flaw]:
+        if self.append_messages:
+            yield from message_flaws(self.append_messages)
+        elif not self.request:
+            yield Flaw((), 'missing field "append_messages"', "or give one whole request", at_key=True)
+        if not self.request:
+            return
+        yield from self.request.flaws()
+        if self.append_messages:
+            yield Flaw(("request",), "a turn has append_messages or a request, not both", at_key=True)
+        has_ids = self.session is not UNSET or self.conversation != "main" or self.agent
+        if self.request.headers is not UNSET and has_ids:
+            message = "headers replace the step's session, conversation and agent"
+            yield Flaw(("request", "headers"), message, "give the ids in one place", at_key=True)
+
+    def _model_flaws(self, context: Context) -> Iterator[Flaw]:
+        models = context.config.models
+        for field, names in (("scores", self.scores), ("experience", self.experience)):
+            for name in names:
+                if name not in models:
+                    yield from context.undeclared((field, name), name, at_key=True)
+        for index, name in enumerate(self.candidates or ()):
+            if name not in models:
+                yield from context.undeclared(("candidates", index), name)
+            elif name in self.eligible[:index]:
+                yield Flaw(("candidates", index), f"the candidate {quoted(name)} is listed twice")
+            elif name not in self.scores:
+                yield Flaw(("candidates", index), f"the candidate {quoted(name)} has no score", "add it to scores")
+        if self.proposal and self.proposal not in self.eligible:
+            hint = suggestion(self.proposal, self.eligible)
+            yield Flaw(("proposal",), f"the proposal {quoted(self.proposal)} is not a candidate", hint)
