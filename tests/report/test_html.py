@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import asdict, replace
 
 from harness.report.html import render
-from harness.report.rows import BaseRow
+from harness.report.rows import BaseRow, SettleRow
 from tests.report.hostile import FAILING, TEXTS, corpus_of, report_of, with_failed_steps
 
 FLAGS = [
@@ -81,13 +81,11 @@ def test_it_leads_with_the_verdict_and_links_a_failure_to_its_step(examine, fail
 
 
 def test_marks_sit_in_their_model_s_lane(examine, failing):
-    class OtherRow(BaseRow, frozen=True, kw_only=True, tag="other_kind"):
-        pass
-
     start, locked, release = failing.rows
     rejected = replace(release, step="no", previous_model="large", proposed_model="small")
     rejected = replace(rejected, final_model="", rejected=True)
-    other = OtherRow(**{name: asdict(start)[name] for name in BaseRow.__struct_fields__})
+    common = {name: asdict(start)[name] for name in BaseRow.__struct_fields__}
+    other = SettleRow(**common, settles="start", dispatch="ok", owner="small")
     script = """
       const models = texts(".model");
       const lane = mark => models[Math.floor(
@@ -107,7 +105,7 @@ def test_marks_sit_in_their_model_s_lane(examine, failing):
         "stays on small, locked; large proposed",
         "small → large",
         "rejected; small proposed",
-        "other_kind",
+        "start ends ok; the owner is small",
     ]
 
 
