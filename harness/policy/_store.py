@@ -24,7 +24,8 @@ class Store(Protocol):
     def update(self, kind: type[State], key: str, change: Callable[[State | None], State | None]) -> State | None:
         """Atomically store and return `change(current)`. When that is None, write nothing.
 
-        `change` is pure, and may be called more than once.
+        `change` is pure, and may be called more than once. It gets None in place of a damaged value.
+        After a `StoreError` the value may or may not have been stored.
         """
 
 
