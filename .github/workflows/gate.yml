@@ -51,4 +51,5 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends redis-server
       - run: make test lint

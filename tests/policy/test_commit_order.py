@@ -13,16 +13,16 @@ def owner(policy):
 
 
 @pytest.mark.parametrize("arrival", list(itertools.permutations(MODELS)), ids="-".join)
-def test_decisions_of_one_instant_are_ordered_as_they_were_made(arrival):
-    policy = new_policy()
+def test_decisions_of_one_instant_are_ordered_as_they_were_made(store, arrival):
+    policy = new_policy(store=store)
     decisions = {model: decide(policy, model) for model in MODELS}
     for model in arrival:
         assert policy.commit(decisions[model]) == "committed"
     assert (owner(policy), policy.recall(who()).turn_count) == (MODELS[-1], 3)
 
 
-def test_time_outranks_the_order_of_deciding():
-    policy = new_policy()
+def test_time_outranks_the_order_of_deciding(store):
+    policy = new_policy(store=store)
     later = decide(policy, "large")
     policy.clock.now -= 5
     earlier = decide(policy, "small")
@@ -31,8 +31,8 @@ def test_time_outranks_the_order_of_deciding():
     assert owner(policy) == "large"
 
 
-def test_the_version_that_was_read_outranks_time():
-    policy = new_policy()
+def test_the_version_that_was_read_outranks_time(store):
+    policy = new_policy(store=store)
     serve(policy, "small")
     slow = decide(policy, "medium")
     serve(policy, "small")
@@ -42,8 +42,8 @@ def test_the_version_that_was_read_outranks_time():
     assert owner(policy) == "large"
 
 
-def test_a_late_commit_counts_its_turn_and_changes_nothing_else():
-    policy = new_policy()
+def test_a_late_commit_counts_its_turn_and_changes_nothing_else(store):
+    policy = new_policy(store=store)
     serve(policy, "small")
     slow = decide(policy, "large", decision_name="old")
     serve(policy, "small", decision_name="new")
@@ -55,8 +55,8 @@ def test_a_late_commit_counts_its_turn_and_changes_nothing_else():
     assert decide(policy, "large", messages=TOOL_LOOP).model == "small"
 
 
-def test_a_late_commit_still_holds_its_own_conversations_tool_loop():
-    policy = new_policy(scope="session")
+def test_a_late_commit_still_holds_its_own_conversations_tool_loop(store):
+    policy = new_policy(store=store, scope="session")
     side = who(conversation="side")
     slow = decide(policy, "small", identity=side)
     serve(policy, "large")
