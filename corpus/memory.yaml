@@ -5,7 +5,7 @@ schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
   - No scenario fills the store, so eviction at the store's capacity is not tested.
-  - Memory lives in one process, so external stores are not tested.
+  - Steps run one at a time through one router, so races between replicas are not tested.
 models:
   small: {}
   large: {}

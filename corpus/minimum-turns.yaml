@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - Every accepted turn commits at once, so failed and late dispatches are not tested.
+  - No backend is called, so the timing of time-outs, retries and fallbacks is not tested.
 models:
   small: {}
   large: {}

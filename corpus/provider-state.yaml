@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No request crosses a network, so transport (HTTP, headers, streaming) is not tested.
+  - No request crosses a network, so real transport (HTTP, streaming) is not tested.
 requires: [provider-bound, provider-release]
 models:
   small: {vendor: acme}

@@ -4,7 +4,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - Memory lives in one process, so external stores are not tested.
+  - Steps run one at a time through one router, so races between replicas are not tested.
 requires: [first-request, session-continuity]
 models:
   small: {}

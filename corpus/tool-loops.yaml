@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - Turns are plain message lists, so provider wire formats are not tested.
+  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
 requires: [first-request, active-tool-call, tool-result, tool-followup, tool-release]
 models:
   small: {}

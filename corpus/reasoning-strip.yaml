@@ -1,0 +1,339 @@
+# yaml-language-server: $schema=../schemas/corpus.schema.json
+# Signed or encrypted reasoning is credited to whoever held the conversation when it first appeared. By default it does
+# not prevent a switch, and is removed for any model outside its issuer's boundary.
+schema_version: routing-harness.v1
+assertions: full
+missing_coverage:
+  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
+models:
+  small: {}
+  medium: {}
+  large: {}
+  large-eu: {boundary: large}
+scenarios:
+  - id: strip-anthropic
+    description: Over three switches and back, each model gets its own blocks and no others.
+    steps:
+      - &start
+        id: start
+        append_messages: [{role: user, text: Fix the build.}]
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          <<: &opens
+            sampling_allowed: true
+            hard_locked: false
+            preflight_reason: no_tool_or_protocol_state
+            action: establish_baseline
+            reason: new_conversation
+            category: baseline
+          model: small
+      - id: to-large
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - &ask {role: user, content: Fix the build.}
+              - &by-small
+                role: assistant
+                content:
+                  - {type: thinking, thinking: Let me see., signature: small-1}
+                  - &text {type: text, text: Here is what I found.}
+              - &next {role: user, content: Now speed it up.}
+        scores: {small: 0.1, large: 0.9}
+        expected:
+          <<: &moves
+            sampling_allowed: true
+            hard_locked: false
+            preflight_reason: no_tool_or_protocol_state
+            action: allow_switch
+            reason: switch_allowed
+            category: opportunity
+          model: large
+          stripped: 1
+      - id: old-block-is-resent
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - *by-small
+              - *next
+              - &call-by-large
+                role: assistant
+                content:
+                  - {type: thinking, thinking: Let me see., signature: large-1}
+                  - &use {type: tool_use, id: c1, name: make, input: {}}
+              - &tool-result {role: user, content: [{type: tool_result, tool_use_id: c1, content: ok}]}
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          <<: &locked
+            sampling_allowed: false
+            hard_locked: true
+            preflight_reason: tool_or_protocol_state
+            action: hold_current
+            reason: tool_or_protocol_state
+            category: blocked
+          model: large
+          stripped: 1
+      - id: to-medium
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - *by-small
+              - *next
+              - *call-by-large
+              - *tool-result
+              - &by-large {role: assistant, content: [{type: redacted_thinking, data: large-2}, *text]}
+              - *next
+        scores: {medium: 0.9, large: 0.1}
+        expected: {<<: *moves, model: medium, stripped: 3}
+      # Of four blocks, small's own stays.
+      - id: back-to-small
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - *by-small
+              - *next
+              - *call-by-large
+              - *tool-result
+              - *by-large
+              - *next
+              - {role: assistant, content: [{type: thinking, thinking: Let me see., signature: medium-1}]}
+              - *next
+        scores: {small: 0.9, medium: 0.1}
+        expected: {<<: *moves, model: small, stripped: 3}
+
+  - id: strip-responses
+    description: Encrypted reasoning items go, whether a message or a call follows them.
+    steps:
+      - *start
+      - id: to-large
+        request:
+          api: openai-responses
+          body:
+            input:
+              - *ask
+              - &item-by-small {type: reasoning, id: rs_small-1, summary: [], encrypted_content: small-1}
+              - &message
+                type: message
+                id: msg_1
+                role: assistant
+                status: completed
+                content: [{type: output_text, text: Built.}]
+              - *next
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 1}
+      - id: back-to-small
+        request:
+          api: openai-responses
+          body:
+            input:
+              - *ask
+              - *item-by-small
+              - *message
+              - *next
+              - {type: reasoning, id: rs_large-1, summary: [], encrypted_content: large-1}
+              - {type: function_call, id: fc_1, call_id: c1, name: make, arguments: "{}"}
+              - {type: function_call_output, call_id: c1, output: ok}
+              - {type: reasoning, id: rs_large-2, summary: [], encrypted_content: large-2}
+              - &answer {role: assistant, content: It is fixed.}
+              - *next
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small, stripped: 2}
+
+  - id: strip-chat
+    description: Thinking blocks and the thought signatures of calls both go.
+    steps:
+      - *start
+      - id: to-large
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - *ask
+              - &chat-by-small
+                <<: *answer
+                thinking_blocks: [{type: thinking, thinking: Let me see., signature: small-1}]
+              - *next
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 1}
+      - id: back-to-small
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - *ask
+              - *chat-by-small
+              - *next
+              - role: assistant
+                tool_calls:
+                  - <<: {id: c1, type: function, function: {name: make, arguments: "{}"}}
+                    extra_content: {google: {thought_signature: signature-1}}
+              - {role: tool, tool_call_id: c1, content: ok}
+              - {role: assistant, thinking_blocks: [{type: redacted_thinking, data: large-2}]}
+              - *answer
+              - *next
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small, stripped: 2}
+
+  - id: strip-unknown-issuer-and-shared-boundary
+    description: >-
+      A block that is older than the record stays until the conversation crosses a boundary, and goes from then on.
+    steps:
+      - id: start
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - &by-unknown
+                role: assistant
+                content: [{type: thinking, thinking: Let me see., signature: unknown-1}, *text]
+              - *next
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *opens, model: large, stripped: 0}
+      - id: inside-the-boundary
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-unknown, *next, *by-large, *next]}}
+        scores: {large: 0.1, large-eu: 0.9}
+        expected: {<<: *moves, model: large-eu, stripped: 0}
+      - id: across-it
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-unknown, *next, *by-large, *next, *answer, *next]}
+        scores: {small: 0.9, large-eu: 0.1}
+        expected: {<<: *moves, model: small, stripped: 2}
+      # The first holder does not inherit the unknown block.
+      - id: back-inside
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-unknown, *next, *by-large, *next, *answer, *next, *answer, *next]}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 1}
+
+  - id: strip-only-when-applied
+    description: >-
+      Observed, bypassed and anonymous requests are sent as they are, and the first two still teach who issued what.
+    steps:
+      - *start
+      - id: observe
+        mode: observe
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        expected:
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: observe_only
+          action: observe
+          reason: observe_only
+          category: observe
+          model: large
+          stripped: 0
+      - id: bypass
+        mode: bypass
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next, *by-large, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          sampling_allowed: false
+          hard_locked: false
+          preflight_reason: decision_bypass
+          action: bypass
+          reason: decision_bypass
+          category: bypass
+          model: small
+          stripped: 0
+      - id: anonymous
+        missing_identity: true
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next, *by-large, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        expected:
+          sampling_allowed: false
+          hard_locked: false
+          preflight_reason: missing_identity
+          action: suppress_sampling
+          reason: missing_identity
+          category: missing_identity
+          model: large
+          stripped: 0
+      - id: apply
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next, *by-large, *next, *answer, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          <<: &agrees
+            sampling_allowed: true
+            hard_locked: false
+            preflight_reason: no_tool_or_protocol_state
+            action: allow_switch
+            reason: switch_margin_not_met
+            category: hold
+          model: small
+          stripped: 1
+
+  - id: strip-after-a-failed-switch
+    description: A switch that fails crosses no boundary.
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-unknown, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *opens, model: small, stripped: 0}
+      - id: switch-fails
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-unknown, *next, *by-small, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        dispatch: failed
+        expected: {<<: *moves, model: large, stripped: 2}
+      - id: retry-on-the-owner
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-unknown, *next, *by-small, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *agrees, model: small, stripped: 0}
+
+  - id: strip-in-session-scope
+    description: A block is credited to its conversation's holder, not to the session's owner.
+    scope: session
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [*ask]}}
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: no_tool_or_protocol_state
+          action: establish_baseline
+          reason: new_session
+          category: baseline
+          model: small
+      - id: session-moves
+        conversation: other
+        advance_seconds: 300
+        request: {api: anthropic-messages, body: {messages: [*ask]}}
+        scores: {small: 0.1, large: 0.9}
+        expected:
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: no_tool_or_protocol_state
+          action: establish_baseline
+          reason: idle_reset
+          category: opportunity
+          model: large
+      - id: holder-keeps-its-block
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-small, *next, &tool-use {role: assistant, content: [*use]}, *tool-result]}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *locked, model: small, stripped: 0}
+      - id: owner-does-not-get-it
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-small, *next, *tool-use, *tool-result, *answer, *next]}
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: no_tool_or_protocol_state
+          action: hold_current
+          reason: session_scope_protect
+          category: hold
+          model: large
+          stripped: 1

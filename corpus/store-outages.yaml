@@ -1,0 +1,161 @@
+# yaml-language-server: $schema=../schemas/corpus.schema.json
+# While the store is down, a portable turn takes the proposal without any reasoning, and a bound one is rejected.
+schema_version: routing-harness.v1
+assertions: full
+missing_coverage:
+  - Steps run one at a time through one router, so races between replicas are not tested.
+  - An outage lasts for whole steps, so a slow store and an unreadable record are not tested.
+models:
+  small: {}
+  large: {}
+scenarios:
+  - id: outage-guesses-nothing
+    description: The commit of a turn in the outage is lost, and the record is intact afterwards.
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [&ask {role: user, content: Fix the build.}]}}
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          <<: &opens
+            sampling_allowed: true
+            hard_locked: false
+            preflight_reason: no_tool_or_protocol_state
+            action: establish_baseline
+            reason: new_conversation
+            category: baseline
+          model: small
+      - id: tool-loop
+        store_down: true
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - &tool-use {role: assistant, content: [{type: tool_use, id: c1, name: make, input: {}}]}
+              - &tool-result {role: user, content: [{type: tool_result, tool_use_id: c1, content: ok}]}
+        scores: {small: 0.9, large: 0.1}
+        expected: &refused
+          sampling_allowed: false
+          hard_locked: true
+          preflight_reason: tool_or_protocol_state
+          action: reject
+          reason: store_unavailable
+          category: baseline
+          rejected: true
+      - id: server-state
+        store_down: true
+        request:
+          api: anthropic-messages
+          body: {container: cntr_1, messages: [&next {role: user, content: Now speed it up.}]}
+        scores: {small: 0.9, large: 0.1}
+        expected: *refused
+      - id: observed
+        mode: observe
+        store_down: true
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - &by-small
+                role: assistant
+                content:
+                  - {type: thinking, thinking: Let me see., signature: small-1}
+                  - &text {type: text, text: Here is what I found.}
+              - *next
+              - *tool-use
+              - *tool-result
+        scores: {small: 0.1, large: 0.9}
+        expected:
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: observe_only
+          action: observe
+          reason: observe_only
+          category: observe
+          model: large
+          stripped: 0
+      - id: portable
+        store_down: true
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next]}}
+        scores: {small: 0.5, large: 0.51}
+        expected:
+          <<: &unprotected
+            sampling_allowed: true
+            hard_locked: false
+            preflight_reason: no_tool_or_protocol_state
+            action: allow_switch
+            reason: store_unavailable
+            category: baseline
+          model: large
+          stripped: 1
+      - id: store-is-back
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-small, *next, &answer {role: assistant, content: It is fixed.}, *next]}
+        scores: {small: 0.1, large: 0.9}
+        expected:
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: no_tool_or_protocol_state
+          action: allow_switch
+          reason: switch_allowed
+          category: opportunity
+          model: large
+          previous_model: small
+          stripped: 1
+
+  - id: outage-ends-before-the-commit
+    description: A turn decided in the outage is remembered if it is accepted afterwards, with its blocks' issuer.
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [*ask]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *opens, model: small}
+      - id: in-the-outage
+        advance_seconds: 1
+        store_down: true
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        dispatch: pending
+        expected: {<<: *unprotected, model: large, stripped: 1}
+      - id: accepted
+        kind: settle
+        step: in-the-outage
+        dispatch: ok
+        expected: {owner: large}
+      - id: afterwards
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - *by-small
+              - *next
+              - {role: assistant, content: [{type: redacted_thinking, data: large-2}, *text]}
+              - *next
+        scores: {small: 0.1, large: 0.9}
+        expected:
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: no_tool_or_protocol_state
+          action: allow_switch
+          reason: switch_margin_not_met
+          category: hold
+          model: large
+          stripped: 1
+
+  - id: outage-with-held-reasoning
+    description: Under hold any block may be the owner's, so its request counts as bound.
+    tuning: {reasoning_state: hold}
+    steps:
+      - id: with-a-block
+        store_down: true
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: *refused
+      - id: without-it
+        store_down: true
+        request: {api: anthropic-messages, body: {messages: [*ask, *answer, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *unprotected, model: large}
