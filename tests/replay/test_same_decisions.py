@@ -1,0 +1,119 @@
+"""One conversation gets the same decisions in neutral messages and in each API."""
+
+import json
+from typing import NamedTuple
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import rows, write
+
+MODELS = {"small": {}, "large": {}, "large-eu": {"boundary": "large"}}
+
+
+class Said(NamedTuple):
+    role: str
+    call: str = ""
+
+
+def neutral(said):
+    return {"role": said.role, "text": "Words."} | ({"tool_call_id": said.call} if said.call else {})
+
+
+def chat(said):
+    if not said.call:
+        return {"role": said.role, "content": "Words."}
+    if said.role == "tool":
+        return {"role": "tool", "tool_call_id": said.call, "content": "Words."}
+    call = {"id": said.call, "type": "function", "function": {"name": "run", "arguments": "{}"}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+def responses(said):
+    if not said.call:
+        return {"role": said.role, "content": "Words."}
+    if said.role == "tool":
+        return {"type": "function_call_output", "call_id": said.call, "output": "Words."}
+    return {"type": "function_call", "call_id": said.call, "name": "run", "arguments": "{}"}
+
+
+def anthropic(said):
+    if not said.call:
+        return {"role": said.role, "content": [{"type": "text", "text": "Words."}]}
+    if said.role == "tool":
+        return {"role": "user", "content": [{"type": "tool_result", "tool_use_id": said.call, "content": "Words."}]}
+    return {"role": "assistant", "content": [{"type": "tool_use", "id": said.call, "name": "run", "input": {}}]}
+
+
+APIS = {
+    "openai-chat": ("messages", chat),
+    "openai-responses": ("input", responses),
+    "anthropic-messages": ("messages", anthropic),
+}
+
+
+@st.composite
+def conversations(draw):
+    """What each request adds. The assistant never speaks twice in a row, which Responses would read as one turn."""
+    additions, last = [], Said("user")
+    for request in range(draw(st.integers(2, 8))):
+        added = []
+        for place in range(draw(st.integers(1, 3))):
+            options = [Said("user"), Said("system")]
+            if last.role != "assistant":
+                options += [Said("assistant"), Said("assistant", f"call-{request}-{place}")]
+            elif last.call:
+                options = [Said("tool", last.call), *options]
+            added.append(draw(st.sampled_from(options)))
+            if added[-1].role != "system":
+                last = added[-1]
+        additions.append(added)
+    return additions
+
+
+INPUTS = st.fixed_dictionaries(
+    {
+        "scores": st.dictionaries(st.sampled_from(list(MODELS)), st.sampled_from([0.1, 0.5, 0.6, 0.9]), min_size=1),
+        "advance_seconds": st.sampled_from([0, 10, 300]),
+        "dispatch": st.sampled_from(["ok", "ok", "failed"]),
+        "mode": st.sampled_from(["apply", "apply", "apply", "observe"]),
+        "expected": st.just({"model": "small", "category": "baseline"}),
+    }
+)
+
+
+def requests(api, additions):
+    field, spell = APIS[api]
+    history = []
+    for added in additions:
+        history = history + [spell(said) for said in added]
+        yield {"request": {"api": api, "body": {field: history}}}
+
+
+@given(
+    additions=conversations(),
+    scope=st.sampled_from(["conversation", "session"]),
+    minimum=st.integers(0, 4),
+    data=st.data(),
+)
+def test_the_format_changes_no_decision(tmp_path_factory, additions, scope, minimum, data):
+    inputs = [data.draw(INPUTS) for _ in additions]
+
+    def decisions(contents):
+        steps = [{"id": f"turn-{number}", **inputs[number], **content} for number, content in enumerate(contents)]
+        corpus = {
+            "schema_version": "routing-harness.v1",
+            "missing_coverage": ["No model is called."],
+            "models": MODELS,
+            "tuning": {"min_turns_before_switch": minimum},
+            "scenarios": [{"id": "story", "scope": scope, "steps": steps}],
+        }
+        played = rows(write(tmp_path_factory.getbasetemp(), json.dumps(corpus), "same-decisions.yaml"))
+        return [
+            (row.final_model, row.rule, row.replay_action, row.replay_reason, row.hard_locked, row.preflight_reason)
+            for row in played.values()
+        ]
+
+    reference = decisions({"append_messages": [neutral(said) for said in added]} for added in additions)
+    for api in APIS:
+        assert decisions(requests(api, additions)) == reference, api
