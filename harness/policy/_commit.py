@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from harness.policy._config import MAX_WINDOW
 from harness.policy._facts import Facts
-from harness.policy._issuers import Boundary, Issuers, attribute, remember
+from harness.policy._issuers import UNKNOWN, Boundary, attribute, remember, remember_late
 from harness.policy._record import Holder, Order, Record, bounded
-from harness.policy._situation import Case, holder_key
+from harness.policy._situation import Case, holder_key, stranger
 
 MAX_HOLDERS = 256
 MAX_RECENT_COMMITS = 32
@@ -31,6 +31,7 @@ class Ticket(Struct, kw_only=True):
     takes_ownership: bool
     decision_name: str
     turn_index: int
+    assistant_turns: int
     new_blocks: dict[str, str]
     unread: Facts | None
     """Set when the record could not be read, so that the commit must do what the decision could not."""
@@ -51,6 +52,7 @@ def ticket_for(key: str, case: Case, model: str, *, takes_ownership: bool) -> Ti
         takes_ownership=takes_ownership,
         decision_name=bounded(case.request.decision_name),
         turn_index=case.request.turn,
+        assistant_turns=case.request.facts.assistant_turns,
         new_blocks=case.attribution.new,
         unread=case.request.facts if case.situation.store_error else None,
     )
@@ -73,7 +75,7 @@ def with_commit(record: Record | None, ticket: Ticket, now: float, boundary: Bou
         turn_count=max(record.turn_count, ticket.turn_index) + 1,
         recent_commits=(*record.recent_commits, ticket.id)[-MAX_RECENT_COMMITS:],
     )
-    if order < record.order:
+    if _is_late(ticket, order, record.order):
         return record
     record = replace(record, order=order, last_seen=max(now, record.last_seen), decision_name=ticket.decision_name)
     if not ticket.takes_ownership or ticket.model == record.owner:
@@ -89,18 +91,28 @@ def with_commit(record: Record | None, ticket: Ticket, now: float, boundary: Bou
 def _order(record: Record, ticket: Ticket) -> Order:
     if ticket.epoch == record.epoch:
         return ticket.order
-    # It saw no version of this record. If it could not look, only its time can place it.
-    return (max(record.order[0], 0) if ticket.unread else 0, *ticket.order[1:])
+    # It saw no version of this record. If it could not look, it must outrank what was pending before the outage.
+    return (record.version if ticket.unread else 0, *ticket.order[1:])
+
+
+def _is_late(ticket: Ticket, order: Order, committed: Order) -> bool:
+    """Only its time can place a decision that could not read the record."""
+    return order[1:] < committed[1:] if ticket.unread else order < committed
 
 
 def _with_holder(record: Record, ticket: Ticket, order: Order, boundary: Boundary) -> Record:
     holders = dict(record.holders)
-    earlier = holders.pop(ticket.conversation, None)
-    before, memory = (earlier.model, earlier.issuers) if earlier else ("", Issuers())
-    model, order = (before, earlier.order) if earlier and order < earlier.order else (ticket.model, order)
-    new = attribute(ticket.unread, memory, before).new if ticket.unread else ticket.new_blocks
-    memory = remember(memory, new, holder=before, model=model, boundary=boundary)
-    holders[ticket.conversation] = Holder(model=model, order=order, issuers=memory)
+    earlier = holders.pop(ticket.conversation, None) or stranger(record)
+    before, memory, new = earlier.model, earlier.issuers, ticket.new_blocks
+    late = bool(before) and _is_late(ticket, order, earlier.order)
+    if ticket.unread:
+        new = attribute(ticket.unread, memory, UNKNOWN if late else before).new
+    if late:
+        holders[ticket.conversation] = replace(earlier, issuers=remember_late(memory, new))
+    else:
+        turns = ticket.assistant_turns
+        memory = remember(memory, new, holder=before, model=ticket.model, turns=turns, boundary=boundary)
+        holders[ticket.conversation] = Holder(model=ticket.model, order=max(order, earlier.order), issuers=memory)
     if new:
         _trim_blocks(holders)
     if len(holders) <= MAX_HOLDERS:

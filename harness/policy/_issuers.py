@@ -5,9 +5,10 @@ where that cannot place it, its issuer is unknown: forgetting may strip a block 
 """
 
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import filterfalse, islice, repeat
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.policy._facts import Facts, ReasoningBlock
 
@@ -27,9 +28,11 @@ class Issuers(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Whether the conversation has ever left a state boundary."""
     since: tuple[str, str] | None = None
     """The first block since it last did, with its issuer. Every later block is from that boundary too."""
+    turns: int = 0
+    """The assistant turns in the last committed request."""
 
     def forgotten(self) -> "Issuers":
-        return Issuers(forgot=True, crossed=self.crossed, since=self.since) if self.by_digest else self
+        return replace(self, by_digest={}, forgot=True) if self.by_digest else self
 
 
 class Attribution(Struct, frozen=True, kw_only=True):
@@ -48,13 +51,14 @@ def attribute(facts: Facts, memory: Issuers, holder: str) -> Attribution:
     known = memory.by_digest
     digests = [block.digest for block in facts.reasoning]
     start = _first_new(digests, facts, memory)
-    new = {digest: holder for digest in digests[start:] if digest not in known}
     issuers, older = [], UNKNOWN
     for digest in digests[:start]:
         if memory.since and digest == memory.since[0]:
             older = memory.since[1]
         issuers.append(known.get(digest, older))
-    return Attribution(issuers=issuers + [known.get(digest, holder) for digest in digests[start:]], new=new)
+    recent = digests[start:]
+    issuers += map(known.get, recent, repeat(holder))
+    return Attribution(issuers=issuers, new=dict.fromkeys(filterfalse(known.__contains__, recent), holder))
 
 
 def _first_new(digests: list[str], facts: Facts, memory: Issuers) -> int:
@@ -64,8 +68,9 @@ def _first_new(digests: list[str], facts: Facts, memory: Issuers) -> int:
     for index in reversed(range(len(digests))):
         if digests[index] in memory.by_digest:
             return index
-    # Some clients send only the reasoning of the exchange that is open, and its latest turn is the holder's.
-    return len(digests) - facts.latest_reasoning if facts.tool_loop else len(digests)
+    # Nothing here is remembered. The newest turn is the holder's only if it answers the last committed request:
+    # in a history that was wound back, it is an old one.
+    return len(digests) - facts.latest_reasoning if facts.assistant_turns == memory.turns + 1 else len(digests)
 
 
 def foreign(
@@ -83,22 +88,31 @@ def foreign(
     )
 
 
-def remember(memory: Issuers, new: dict[str, str], *, holder: str, model: str, boundary: Boundary) -> Issuers:
+def remember(
+    memory: Issuers, new: dict[str, str], *, holder: str, model: str, turns: int, boundary: Boundary
+) -> Issuers:
     """The memory after a commit that takes the conversation from `holder` to `model`."""
-    crossing = bool(holder) and holder != model and boundary(holder) != boundary(model)
-    if not new and not crossing:
+    if holder and holder != model and boundary(holder) != boundary(model):
+        return replace(_with_blocks(memory, new), crossed=True, since=None, turns=turns)
+    if not (new or memory.by_digest or memory.forgot):
+        return memory
+    since = memory.since
+    for digest, issuer in new.items():
+        if since is None and issuer == holder != UNKNOWN and digest not in memory.by_digest:
+            since = (digest, issuer)
+    return replace(_with_blocks(memory, new), since=since, turns=turns)
+
+
+def remember_late(memory: Issuers, new: dict[str, str]) -> Issuers:
+    """The memory after a commit that a newer one overtook. A forgotten block must not come back as the newest."""
+    return memory if memory.forgot else _with_blocks(memory, new)
+
+
+def _with_blocks(memory: Issuers, new: dict[str, str]) -> Issuers:
+    if not new:
         return memory
     known = memory.by_digest | {digest: issuer for digest, issuer in new.items() if digest not in memory.by_digest}
     surplus = len(known) - MAX_BLOCKS
-    since = None
-    if not crossing:
-        own = (
-            (digest, known[digest]) for digest in new if known[digest] and boundary(known[digest]) == boundary(model)
-        )
-        since = memory.since or next(own, None)
-    return Issuers(
-        by_digest=dict(islice(known.items(), surplus, None)) if surplus > 0 else known,
-        forgot=memory.forgot or surplus > 0,
-        crossed=memory.crossed or crossing,
-        since=since,
-    )
+    if surplus <= 0:
+        return replace(memory, by_digest=known)
+    return replace(memory, by_digest=dict(islice(known.items(), surplus, None)), forgot=True)

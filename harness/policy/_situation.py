@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy._config import Config
-from harness.policy._issuers import UNKNOWN, Attribution, attribute
+from harness.policy._issuers import UNKNOWN, Attribution, Issuers, attribute
 from harness.policy._record import Holder, Record, bounded, digest, rounded
 from harness.policy._request import Request, trimmed
 
 _NOBODY = Holder(model=UNKNOWN, order=(0, 0.0, 0))
+_PERHAPS_EVICTED = replace(_NOBODY, issuers=Issuers(crossed=True))
 
 
 class Situation(Struct, frozen=True, kw_only=True):
@@ -54,7 +55,12 @@ def holder_key(config: Config, request: Request) -> str:
 
 
 def holder_of(config: Config, record: Record | None, request: Request) -> Holder:
-    return record.holders.get(holder_key(config, request), _NOBODY) if record else _NOBODY
+    return (record.holders.get(holder_key(config, request)) or stranger(record)) if record else _NOBODY
+
+
+def stranger(record: Record) -> Holder:
+    """Stands in for a conversation that the record lacks. An evicted one may hold any past owner's reasoning."""
+    return _PERHAPS_EVICTED if record.forgot_holders and record.switch_count else _NOBODY
 
 
 def assess(
@@ -64,7 +70,7 @@ def assess(
     attribution = attribute(request.facts, holder.issuers, holder.model)
     provider_bound = request.provider_bound
     if config.tuning.reasoning_state == "hold" and attribution.issuers and not provider_bound:
-        boundaries = [config.boundary(issuer) for issuer in attribution.issuers if issuer != UNKNOWN]
+        boundaries = [config.boundary(issuer) for issuer in set(attribution.issuers) if issuer != UNKNOWN]
         # Without the record, any block may be the holder's.
         provider_bound = bool(store_error) or config.boundary(holder.model) in boundaries
     situation = Situation(

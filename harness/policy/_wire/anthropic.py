@@ -2,12 +2,17 @@
 
 from typing import Any
 
+from harness.policy._errors import BodyError
 from harness.policy._facts import Facts, Tail
 from harness.policy._wire.reading import Body, Path, Reading, identifier, optional, required, wrong
 
 _INERT = frozenset(
-    ("image", "document", "search_result", "container_upload", "tool_addition", "tool_removal", "mcp_tool_listing")
+    (
+        *("image", "document", "search_result", "container_upload"),
+        *("tool_addition", "tool_removal", "mcp_tool_listing", "fallback"),
+    )
 )
+_REASONING = ("thinking", "redacted_thinking")
 
 
 def read(body: Body) -> Facts:
@@ -25,23 +30,33 @@ def read(body: Body) -> Facts:
         if role == "assistant":
             reading.latest_turn = len(reading.reasoning)
             # Speaking again ends a paused server call, whether or not its result is here.
-            server_calls = {}
+            if server_calls and not _only_reasoning(content):
+                server_calls = {}
+            paused = len(server_calls)
         if isinstance(content, list):
             ending = _read_blocks(content, index, reading, server_calls) if content else "closed"
-        elif isinstance(content, str):
+        elif isinstance(content, str) or (content is None and role == "system"):
             ending = "closed"
         else:
             raise wrong(("messages", index, "content"), str, list)
+        if ending is None and role != "assistant" and _only_reasoning(content):
+            raise BodyError(("messages", index, "role"), 'must be "assistant" in a message of reasoning')
         if role == "user":
             tail = "result" if ending == "result" else "followup" if tail == "result" else "closed"
         elif role == "assistant":
-            if server_calls or ending is not None:
-                tail = "call" if server_calls or ending is None else ending
+            if ending is not None or len(server_calls) > paused:
+                tail = ending or tail
                 turns += 1
         elif role != "system":
             reading.note_unknown(f"role {required(message, 'role', str, ('messages', index))}")
     reading.open_calls |= server_calls
     return reading.facts(tail, turns)
+
+
+def _only_reasoning(content: object) -> bool:
+    if not content or not isinstance(content, list):
+        return False
+    return all(isinstance(block, dict) and block.get("type") in _REASONING for block in content)
 
 
 def _read_blocks(content: list[Any], index: int, reading: Reading, server_calls: dict[str, None]) -> Tail | None:
@@ -82,7 +97,10 @@ def _read_other(block: Body, path: Path, reading: Reading, server_calls: dict[st
     if kind == "redacted_thinking":
         reading.note_block(block.get("data"), path, "data")
     elif kind == "compaction":
-        reading.note_state(kind, optional(block, "encrypted_content", str, path))
+        encrypted = optional(block, "encrypted_content", str, path)
+        reading.note_state(kind, encrypted)
+        if block.get("signature") and not encrypted:
+            reading.note_unknown("signed compaction")
     elif kind in ("server_tool_use", "mcp_tool_use"):
         server_calls[required(block, "id", str, path)] = None
     elif kind.endswith("_tool_result"):

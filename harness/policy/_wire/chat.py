@@ -51,9 +51,9 @@ def _read_assistant(message: Body, index: int, reading: Reading) -> Tail | None:
             path = ("messages", index, "thinking_blocks", place)
             if not isinstance(block, dict):
                 raise wrong(path, dict)
-            key = "data" if "data" in block else "signature"
+            key = "data" if block.get("data") else "signature"
             reading.note_block(block.get(key), path, key)
-        if blocks and not message.get("content"):
+        if blocks and not _says_something(message):
             ending = None
     if (calls := message.get("tool_calls")) is not None:
         if not isinstance(calls, list):
@@ -75,6 +75,10 @@ def _read_assistant(message: Body, index: int, reading: Reading) -> Tail | None:
         audio = optional(message, "audio", dict, ("messages", index))
         reading.note_state("audio", optional(audio, "id", str, ("messages", index, "audio")).strip())
     return ending
+
+
+def _says_something(message: Body) -> bool:
+    return any(map(message.get, ("content", "tool_calls", "function_call", "audio", "refusal")))
 
 
 def _read_signature(call: Body, path: Path, reading: Reading) -> None:
@@ -100,7 +104,7 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
                 _without(call, _SIGNATURE) if ("messages", index, "tool_calls", place, *_SIGNATURE) in paths else call
                 for place, call in enumerate(message["tool_calls"])
             ]
-        if any(message.get(key) for key in ("content", "tool_calls", "function_call", "audio", "refusal")) or kept:
+        if kept or _says_something(message):
             messages.append(message)
     return {**body, "messages": messages}
 

@@ -5,7 +5,16 @@ from typing import Any
 from harness.policy._facts import Facts, Tail
 from harness.policy._wire.reading import Body, Path, Reading, identifier, optional, required, wrong
 
-_CLIENT_TOOLS = ("function", "custom_tool", "computer", "shell", "local_shell", "apply_patch")
+_CLIENT_TOOLS = (
+    "function",
+    "custom_tool",
+    "computer",
+    "shell",
+    "local_shell",
+    "apply_patch",
+    "video_metadata",
+    "video_read",
+)
 # Each type with the field that pairs it when it has no `call_id`.
 _CALLS = {f"{tool}_call": "call_id" for tool in (*_CLIENT_TOOLS, "tool_search")} | {"mcp_approval_request": "id"}
 _RESULTS = {f"{tool}_call_output": "call_id" for tool in _CLIENT_TOOLS} | {
@@ -16,10 +25,13 @@ _RESULTS = {f"{tool}_call_output": "call_id" for tool in _CLIENT_TOOLS} | {
 _INERT = frozenset(
     (
         *("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call"),
-        *("mcp_list_tools", "additional_tools", "compaction_trigger"),
+        *("mcp_list_tools", "additional_tools", "compaction_trigger", "configuration_update"),
+        *("reasoning_deadline", "current_time_reminder", "clock_call", "clock_call_output"),
     )
 )
-_PARTS = frozenset(("input_text", "output_text", "refusal", "input_image", "input_file", "input_audio"))
+_PARTS = frozenset(
+    ("input_text", "output_text", "refusal", "input_image", "input_file", "input_audio", "input_video_reference")
+)
 _ID_IS_OPTIONAL = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call", "tool_search_call")
 
 
@@ -37,6 +49,7 @@ def read(body: Body) -> Facts:
     turns = 0
     # One assistant message of the other APIs is several items here: its text, then its calls.
     speaking = False
+    earlier_blocks = 0
     for index, item in enumerate(items):
         if not isinstance(item, dict):
             raise wrong(("input", index), dict)
@@ -46,13 +59,17 @@ def read(body: Body) -> Facts:
         elif not isinstance(kind, str):
             raise wrong(("input", index, "type"), str)
         if kind in _RESULTS:
+            if "execution" in item and _server_run(item):
+                continue
             call_id = item.get("call_id")
             if not isinstance(call_id, str):
                 call_id = _fallback_id(item, _RESULTS[kind], index)
             reading.results.append(call_id)
             reading.open_calls.pop(call_id, None)
-            tail, speaking = "result", False
+            tail, speaking, earlier_blocks = "result", False, len(reading.reasoning)
         elif kind in _CALLS:
+            if "execution" in item and _server_run(item):
+                continue
             call_id = item.get("call_id")
             if not isinstance(call_id, str):
                 call_id = _fallback_id(item, _CALLS[kind], index)
@@ -62,10 +79,9 @@ def read(body: Body) -> Facts:
             if "environment" in item:
                 _read_environment(item, ("input", index), reading)
             turns += not speaking
-            tail, speaking = "call", True
+            tail, speaking, reading.latest_turn = "call", True, earlier_blocks
         elif kind == "reasoning":
-            if not speaking:
-                reading.latest_turn = len(reading.reasoning)
+            reading.latest_turn = earlier_blocks
             reading.note_block(item.get("encrypted_content"), ("input", index), "encrypted_content")
         elif kind == "message":
             role, content = item.get("role"), item.get("content")
@@ -73,15 +89,21 @@ def read(body: Body) -> Facts:
                 reading.note_parts(content, _PARTS, ("input", index, "content"))
             if role == "user":
                 tail, speaking = "followup" if tail == "result" else "closed", False
+                earlier_blocks = len(reading.reasoning)
             elif role == "assistant":
                 if item.get("phase") != "commentary":
                     turns += 1
-                    tail, speaking = "closed", True
+                    tail, speaking, reading.latest_turn = "closed", True, earlier_blocks
             elif role not in ("system", "developer"):
                 reading.note_unknown(f"role {required(item, 'role', str, ('input', index))}")
         else:
             _read_other(kind, item, ("input", index), reading)
     return reading.facts(tail, turns)
+
+
+def _server_run(item: Body) -> bool:
+    """Tool search and the video tools run on either side."""
+    return item.get("execution") == "server"
 
 
 def _fallback_id(item: Body, field: str, index: int) -> str:
@@ -127,7 +149,7 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
         if ("input", index) in paths:
             orphaned = True
             continue
-        if kind == "reasoning" or kind in _RESULTS or item.get("role") == "user":
+        if kind == "reasoning" or (kind in _RESULTS and not _server_run(item)) or item.get("role") == "user":
             orphaned = False
         items.append(_detached(item) if orphaned and "id" in item else item)
     return {**body, "input": items}
@@ -137,11 +159,11 @@ def _detached(item: dict[str, Any]) -> dict[str, Any]:
     """The API refuses an item whose id belongs with a reasoning item that is gone."""
     if item.get("type") in _ID_IS_OPTIONAL:
         return {key: value for key, value in item.items() if key != "id"}
-    if item.get("role") != "assistant":
+    if item.get("type") not in ("message", None) or item.get("role") != "assistant":
         return item
     # Only the plain form of an assistant message may go without an id.
     content = item.get("content") or ""
-    if isinstance(content, list):
+    if isinstance(content, list) and all(part["type"] in ("output_text", "refusal") for part in content):
         texts = (part.get("text") or part.get("refusal") for part in content)
         content = "".join(text for text in texts if isinstance(text, str))
     return {key: value for key, value in item.items() if key not in ("id", "status")} | {"content": content}
