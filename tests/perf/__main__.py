@@ -4,7 +4,7 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ["gate", "policy"]
+BENCHMARKS = ["gate", "policy", "redis_store", "wire"]
 
 print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
 missed = 0
