@@ -2,12 +2,14 @@
 
 from msgspec.structs import replace
 
-from harness.targets import PolicyTarget
+from harness.targets import PolicyTarget, Turn
 
 
 class NeverSwitches(PolicyTarget):
     def handle(self, event):
         answer = super().handle(event)
+        if not isinstance(event, Turn):
+            return answer
         if not answer.previous_model:
             self.first = answer.model
         return replace(answer, model=self.first)
@@ -15,7 +17,8 @@ class NeverSwitches(PolicyTarget):
 
 class AlwaysSwitches(PolicyTarget):
     def handle(self, event):
-        return replace(super().handle(event), model=event.proposal)
+        answer = super().handle(event)
+        return replace(answer, model=event.proposal) if isinstance(event, Turn) else answer
 
 
 class DependsOnSetOrder(PolicyTarget):
