@@ -28,6 +28,6 @@ def preflight(request: Request, situation: Situation) -> Preflight:
         return Preflight(sampling_allowed=True, reason="observe_only")
     if situation.bound:
         return Preflight(sampling_allowed=False, reason="tool_or_protocol_state")
-    if situation.owner and request.cache_warmth >= STEADY_WARMTH:
+    if situation.owner and request.cache_warmth >= STEADY_WARMTH and not request.cold_cache:
         return Preflight(sampling_allowed=False, reason="steady_state")
     return Preflight(sampling_allowed=True, reason="no_tool_or_protocol_state")

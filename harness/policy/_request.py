@@ -60,6 +60,7 @@ _REQUEST_TYPES: tuple[tuple[str, type | tuple[type, ...], str], ...] = (
     ("turn_index", (NoneType, int), "an integer or None"),
     ("previous_response_id", (str, NoneType), "a string or None"),
     ("cache_warmth", (float, Real), "a number"),
+    ("cold_cache", str, "a string"),
     ("history_tokens", int, "an integer"),
     ("context_tokens", int, "an integer"),
     ("experience", (dict, Mapping), "a mapping"),
@@ -81,6 +82,8 @@ class Request(Struct, frozen=True, kw_only=True):
     previous_response_id: str | None = None
     cache_warmth: float = 0.0
     """From 0 to 1, where 0 means unknown."""
+    cold_cache: str = ""
+    """Why the cache is known to be cold, if it is. That overrides `cache_warmth`."""
     history_tokens: int = 0
     context_tokens: int = 0
     experience: Mapping[str, Experience] = {}

@@ -66,6 +66,8 @@ def _saturation(amount: int, full: int) -> float:
 
 def _cache_value(case: Case) -> float:
     request = case.request
+    if request.cold_cache:
+        return 0.0
     mass = math.fsum(
         (
             0.45 * _saturation(request.history_tokens, max(request.context_tokens, 1)),

@@ -26,6 +26,11 @@ _EXPLANATIONS = {
 
 
 def explanation(case: Case, rule: str, choice: Choice) -> str:
+    text = _grounds(case, rule, choice)
+    return f"{text}; the cache is cold: {case.request.cold_cache}" if case.request.cold_cache else text
+
+
+def _grounds(case: Case, rule: str, choice: Choice) -> str:
     if choice.scores:
         return _comparison(case, choice)
     situation = case.situation

@@ -1,0 +1,148 @@
+"""Fits a history into a budget without dropping what the model depends on."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.policy import Message, PolicyError, read_messages
+from harness.safeguards._tokens import estimate_tokens
+
+CARRIER_KEYS = ("openai:tool_search_items",)
+"""A message whose metadata has one of these, not empty, records the tools that the model loaded."""
+
+_START_PERCENT = 92
+_TARGET_PERCENT = 50
+_SHORT = 250
+_SPARED_RESULTS = 5
+_CUT_MARK = " [truncated]"
+_STUB = "[An earlier message was left out to save space.]"
+
+
+class View(Struct, frozen=True, kw_only=True):
+    """What to send in place of the history."""
+
+    messages: tuple[Message, ...]
+    positions: tuple[int, ...]
+    """Where each of them stands in the history."""
+    tokens: int
+    changed: bool
+    """Whether it differs from the history, which leaves the prompt cache cold."""
+    over_budget: bool
+    """Whether what may not be removed is more than the budget."""
+
+
+class _Draft:
+    def __init__(self, history: Sequence[Message], budget: int, count_tokens: Callable[[str], int]) -> None:
+        self.messages = dict(enumerate(history))
+        self._count = count_tokens
+        self._sizes = [count_tokens(message.text) for message in history]
+        self._budget = budget
+        self.tokens = sum(self._sizes)
+
+    @property
+    def fits(self) -> bool:
+        return self.tokens * 100 <= self._budget * _TARGET_PERCENT
+
+    def shorten(self, index: int, text: str) -> None:
+        size = self._count(text)
+        self.tokens += size - self._sizes[index]
+        self._sizes[index] = size
+        self.messages[index] = replace(self.messages[index], text=text)
+
+    def remove(self, group: list[int]) -> None:
+        for index in group:
+            self.tokens -= self._sizes[index]
+            del self.messages[index]
+
+
+def compact(
+    history: Sequence[Message],
+    *,
+    budget_tokens: int,
+    count_tokens: Callable[[str], int] = estimate_tokens,
+    carrier_keys: Collection[str] = CARRIER_KEYS,
+) -> View:
+    """From 92% of the budget on, shrink toward 50%, oldest first. The history is never changed."""
+    if not budget_tokens > 0:
+        raise PolicyError("budget_tokens", "must be above 0")
+    if isinstance(carrier_keys, str):
+        raise PolicyError("carrier_keys", "must be a list of keys, not one string")
+    tail = read_messages(history).tail
+    draft = _Draft(history, budget_tokens, count_tokens)
+    if draft.tokens * 100 >= budget_tokens * _START_PERCENT:
+        _truncate_results(draft, history)
+        _remove_groups(draft, list(_removable_groups(history, tail, carrier_keys)), tail)
+        _stub_questions(draft, history)
+    messages = tuple(draft.messages.values())
+    return View(
+        messages=messages,
+        positions=tuple(draft.messages),
+        tokens=draft.tokens,
+        changed=messages != tuple(history),
+        over_budget=draft.tokens > budget_tokens,
+    )
+
+
+def _indexes(history: Sequence[Message], role: str) -> list[int]:
+    return [index for index, message in enumerate(history) if message.role == role]
+
+
+def _truncate_results(draft: _Draft, history: Sequence[Message]) -> None:
+    for index in _indexes(history, "tool")[:-_SPARED_RESULTS]:
+        if len(history[index].text) > _SHORT and not draft.fits:
+            draft.shorten(index, history[index].text[: _SHORT - len(_CUT_MARK)] + _CUT_MARK)
+
+
+def _remove_groups(draft: _Draft, groups: list[list[int]], tail: str) -> None:
+    for group in groups:
+        if draft.fits:
+            return
+        if group is groups[-1]:
+            # Without the answer that closed it, an exchange that stays would look open again.
+            leaving = set(group)
+            if read_messages(kept for index, kept in draft.messages.items() if index not in leaving).tail != tail:
+                return
+        draft.remove(group)
+
+
+def _stub_questions(draft: _Draft, history: Sequence[Message]) -> None:
+    for index in _indexes(history, "user")[1:-1]:
+        if len(history[index].text) > _SHORT and not draft.fits:
+            draft.shorten(index, _STUB)
+
+
+def _removable_groups(history: Sequence[Message], tail: str, carrier_keys: Collection[str]) -> Iterator[list[int]]:
+    open_from = len(history) if tail == "closed" else _start_of_open_exchange(history, tail)
+    for group in _groups(history):
+        if group[-1] < open_from and not any(_is_carrier(history[index], carrier_keys) for index in group):
+            yield group
+
+
+def _groups(history: Sequence[Message]) -> list[list[int]]:
+    """The assistant and tool messages, oldest first, with each result joined to its call."""
+    groups: list[list[int]] = []
+    by_call: dict[str, list[int]] = {}
+    for index, message in enumerate(history):
+        if message.role == "tool" and message.tool_call_id in by_call:
+            by_call[message.tool_call_id].append(index)
+        elif message.role in ("assistant", "tool"):
+            groups.append([index])
+            if message.tool_call_id:
+                by_call[message.tool_call_id] = groups[-1]
+    return groups
+
+
+def _start_of_open_exchange(history: Sequence[Message], tail: str) -> int:
+    start = _indexes(history, "user")[-1] if tail == "followup" else len(history)
+    while start and _continues_exchange(history[start - 1]):
+        start -= 1
+    return start
+
+
+def _continues_exchange(message: Message) -> bool:
+    return message.role != "user" and (message.role != "assistant" or bool(message.tool_call_id))
+
+
+def _is_carrier(message: Message, keys: Collection[str]) -> bool:
+    return message.metadata is not None and any(message.metadata.get(key) for key in keys)

@@ -1,0 +1,91 @@
+"""An agent's test run arrives without a session id. It is attributed to one conversation, or refused."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.policy import Decision, Identity, Policy, StoreError
+from harness.policy._record import Record, bounded, digest, living, with_outcome
+from harness.policy._request import trimmed
+from harness.safeguards._activity import Activity, Conversation
+from harness.safeguards._commands import is_check, verdict
+from harness.safeguards._directories import as_directory, infer_directory
+from harness.safeguards._history import History, all_text, opening_text
+
+_DEEPEST_DIRECTORY = 32
+_HTTP_STATUS = {"ambiguous": 409, "nobody_active": 404, "directory_conflicts": 404, "store_unavailable": 503}
+
+
+class Receipt(Struct, frozen=True, kw_only=True):
+    """What became of a report. Unless it is `recorded`, nothing was written."""
+
+    result: Literal["recorded", "refused", "ignored"]
+    reason: str = ""
+    """`not_a_check`, `ambiguous`, `nobody_active`, `directory_conflicts` or `store_unavailable`; else empty."""
+    outcome: Literal["progress", "no_progress", ""] = ""
+    identity: Identity = Identity()
+    """The conversation that took the outcome."""
+
+    @property
+    def http_status(self) -> int:
+        return _HTTP_STATUS.get(self.reason, 200)
+
+
+class OutcomeReports:
+    """A report can only reach conversations that were tracked under the same `tenant`."""
+
+    def __init__(self, policy: Policy, *, tenant: str = "") -> None:
+        self._policy = policy
+        self._tenant = bounded(tenant)
+
+    def track(self, identity: Identity, decision: Decision, history: History) -> bool:
+        """Call after the commit, with the request's messages or body. Returns whether it was noted."""
+        ticket = decision._ticket
+        if ticket is None or ticket.committed_to is None:
+            return False
+        conversation = trimmed(identity.conversation)
+        opening = "" if conversation else opening_text(history).strip()
+        entry = Conversation(
+            session=bounded(trimmed(identity.session)),
+            conversation=bounded(conversation),
+            agent=bounded(trimmed(identity.agent)),
+            fingerprint=digest(opening) if opening else "",
+            directory=tuple(map(bounded, infer_directory(all_text(history))[:_DEEPEST_DIRECTORY])),
+            model=decision.model,
+            committed_at=self._policy.clock(),
+            record_key=ticket.key,
+            epoch=ticket.committed_to,
+            order=ticket.order,
+        )
+        try:
+            noted = self._policy.store.update(
+                Activity, self._tenant, lambda old: (old or Activity()).with_commit(entry)
+            )
+        except StoreError:
+            return False
+        return noted is not None
+
+    def submit(self, *, command: str, exit_code: int, output: str = "", directory: str = "") -> Receipt:
+        """Feed the result of a test, build or lint run to its conversation's progress gate."""
+        if not is_check(command):
+            return Receipt(result="ignored", reason="not_a_check")
+        try:
+            return self._attribute(verdict(exit_code, output), directory)
+        except StoreError:
+            return Receipt(result="refused", reason="store_unavailable")
+
+    def _attribute(self, outcome: Literal["progress", "no_progress"], directory: str) -> Receipt:
+        store, now = self._policy.store, self._policy.clock()
+        activity = store.load(Activity, self._tenant) or Activity()
+        match = activity.match(tuple(map(bounded, as_directory(directory))), now)
+        if isinstance(match, str):
+            return Receipt(result="refused", reason=match)
+
+        def change(stored: Record | None) -> Record | None:
+            record = living(stored, now)
+            return with_outcome(record, outcome, now) if record and record.epoch == match.epoch else None
+
+        if store.update(Record, match.record_key, change) is None:
+            return Receipt(result="refused", reason="nobody_active")
+        identity = Identity(session=match.session, conversation=match.conversation or None, agent=match.agent or None)
+        return Receipt(result="recorded", outcome=outcome, identity=identity)

@@ -1,0 +1,100 @@
+"""Background calls, such as titles and summaries, stay with the session's vendor and mark their events."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from harness.policy import Identity, Policy, StoreError
+from harness.policy._record import LIFETIME_SECONDS, bounded, rounded
+from harness.policy._request import trimmed
+
+Emitter = Callable[[dict[str, Any]], Any]
+Reason = Literal["session_model", "proposal", "proposal_refused", "not_eligible", "cannot_stamp", "store_unavailable"]
+
+
+class _Warned(Struct, frozen=True, tag_field="format", tag="warned.v1"):
+    at: float
+
+
+class SideCall(Struct, frozen=True, kw_only=True):
+    model: str
+    """Empty when the call must be skipped."""
+    reason: Reason
+    warning: str = ""
+    emit: Callable[[Mapping[str, Any]], Any]
+    """Stamps a copy of an event and hands it to the caller's emitter. For a skipped call it does nothing."""
+
+    @property
+    def skipped(self) -> bool:
+        return not self.model
+
+
+class SideCalls:
+    """Picks the model for a side call. It never writes to the policy's record."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def plan(
+        self,
+        identity: Identity,
+        *,
+        purpose: str,
+        origin: str,
+        emit: Emitter,
+        candidates: Sequence[str],
+        proposal: str | None = None,
+        pin: str | None = None,
+    ) -> SideCall:
+        """`origin` names the module that makes the call. `proposal` need not be eligible."""
+        if not (trimmed(purpose) and trimmed(origin) and callable(emit)):
+            return _skipped("cannot_stamp", "its events cannot be stamped without a purpose, an origin and an emitter")
+        try:
+            home = pin or self._session_model(identity, candidates)
+        except StoreError as error:
+            return _skipped("store_unavailable", f"the session's model cannot be looked up: {error}")
+        if home not in list(candidates):
+            return _skipped("not_eligible", f"the session's model, {home or 'none'}, is not a candidate")
+
+        def stamped(event: Mapping[str, Any]) -> Any:
+            return emit({**event, "purpose": purpose, "origin_module": origin})
+
+        if not proposal:
+            return SideCall(model=home, reason="session_model", emit=stamped)
+        if proposal in candidates and (proposal == home or self._share_a_vendor(proposal, home)):
+            return SideCall(model=proposal, reason="proposal", emit=stamped)
+        why = "is not known to share its vendor" if proposal in candidates else "is not a candidate"
+        warning = f"the side call uses the session's model, {home}, because {proposal} {why}"
+        return SideCall(
+            model=home,
+            reason="proposal_refused",
+            warning=warning if self._first_warning(identity) else "",
+            emit=stamped,
+        )
+
+    def _session_model(self, identity: Identity, candidates: Sequence[str]) -> str:
+        if memory := self._policy.recall(identity):
+            return memory.owner
+        return min(candidates, key=lambda model: self._policy.config.model(model).priority, default="")
+
+    def _share_a_vendor(self, first: str, second: str) -> bool:
+        one, other = (self._policy.config.model(model).vendor.strip().casefold() for model in (first, second))
+        return bool(one) and one == other
+
+    def _first_warning(self, identity: Identity) -> bool:
+        session, now = trimmed(identity.session), self._policy.clock()
+        if not session:
+            return True
+
+        def note(earlier: _Warned | None) -> _Warned | None:
+            return None if earlier and rounded(now - earlier.at) <= LIFETIME_SECONDS else _Warned(now)
+
+        try:
+            return self._policy.store.update(_Warned, bounded(session), note) is not None
+        except StoreError:
+            return True
+
+
+def _skipped(reason: Reason, why: str) -> SideCall:
+    return SideCall(model="", reason=reason, warning=f"the side call is skipped: {why}", emit=lambda _: None)
