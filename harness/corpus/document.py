@@ -43,7 +43,7 @@ def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list
     if draft and isinstance(file, native.File):
         file = msgspec.structs.replace(file, assertions="partial")
     written = document.get("scenarios")
-    scenarios = _read_scenarios(format_, file, written, flaws) if isinstance(written, list) else ()
+    scenarios = _read_scenarios(format_, file, written, flaws, draft) if isinstance(written, list) else ()
     if len(flaws) >= MOST_PROBLEMS:
         last = flaws[MOST_PROBLEMS - 1]
         flaws[MOST_PROBLEMS:] = [last._replace(message=f"stopped checking after {MOST_PROBLEMS} problems", hint="")]
@@ -73,7 +73,9 @@ def _header_type(file_type: Any) -> Any:
     return msgspec.defstruct("Header", [scenarios], bases=(file_type,), kw_only=True)
 
 
-def _read_scenarios(format_: Format, file: Any, written: list[Any], flaws: list[Flaw]) -> tuple[Scenario, ...]:
+def _read_scenarios(
+    format_: Format, file: Any, written: list[Any], flaws: list[Flaw], draft: bool
+) -> tuple[Scenario, ...]:
     scenarios = []
     for index, value in enumerate(written):
         if len(flaws) >= MOST_PROBLEMS:
@@ -87,7 +89,9 @@ def _read_scenarios(format_: Format, file: Any, written: list[Any], flaws: list[
         else:
             if file is not None:
                 scenario = format_.scenario(file, entry, value, index)
-                found = list(islice(chain(scenario.flaws(), format_.scenario_flaws(file, scenario)), MOST_PROBLEMS))
+                found = list(
+                    islice(chain(scenario.flaws(draft=draft), format_.scenario_flaws(file, scenario)), MOST_PROBLEMS)
+                )
                 scenarios.append(scenario)
         flaws += [flaw.under("scenarios", index) for flaw in found]
     return tuple(scenarios)

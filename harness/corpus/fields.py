@@ -37,6 +37,7 @@ Scores = Annotated[
 ProposedModel = Annotated[Text, Meta(description="The candidate that the router would pick.")]
 CacheWarmth = Annotated[Fraction, Meta(description="How warm the owner's prompt cache is. 0 means unknown.")]
 PreviousResponseId = Annotated[str, Meta(description="State held by the provider. Unless blank, it binds the request.")]
+StoreDown = Annotated[bool, Meta(description="The router's store cannot be reached during this step.")]
 MissingIdentity = Annotated[bool, Meta(description="Send the request without its ids.")]
 
 ExpectedCategory = Annotated[

@@ -24,10 +24,13 @@ class Scenario(Struct, frozen=True, kw_only=True):
     config: Config
     mode: Mode
     steps: tuple[Step, ...]
+    prompt_segments: tuple[str, ...] = ()
     checks_tags: bool = True
 
-    def flaws(self) -> Iterator[Flaw]:
-        context = Context(self.config)
+    def flaws(self, *, draft: bool) -> Iterator[Flaw]:
+        context = Context(self.config, self.id, self.prompt_segments, draft)
+        if len(set(self.prompt_segments)) != len(self.prompt_segments):
+            yield Flaw(("prompt_segments",), "prompt_segments lists an entry twice")
         ids: set[str] = set()
         for index, step in enumerate(self.steps):
             if step.id in ids:

@@ -27,6 +27,7 @@ class ScenarioEntry(Strict, frozen=True, kw_only=True):
     mode: fields.ProtectionMode = "apply"
     tuning: Annotated[Tuning, Meta(description="Overrides the file's tuning, key by key.")] | UnsetType = UNSET
     progress_gate: Annotated[ProgressGate, Meta(description="Turns the progress gate on.")] | UnsetType = UNSET
+    prompt_segments: Annotated[tuple[Text, ...], Meta(description="The ids that a manifest must have, in order.")] = ()
     steps: Annotated[tuple[Step, ...], Meta(min_length=1, description="What happens, in order.")]
 
 
@@ -63,7 +64,13 @@ class NativeFormat:
             tuning = msgspec.structs.replace(tuning, **{key: getattr(entry.tuning, key) for key in written["tuning"]})
         config = Config(scope=entry.scope, models=file.models, tuning=tuning, progress_gate=entry.progress_gate or None)
         return Scenario(
-            id=entry.id, index=index, description=entry.description, config=config, mode=entry.mode, steps=entry.steps
+            id=entry.id,
+            index=index,
+            description=entry.description,
+            config=config,
+            mode=entry.mode,
+            steps=entry.steps,
+            prompt_segments=entry.prompt_segments,
         )
 
     def scenario_flaws(self, file: File, scenario: Scenario) -> Iterator[Flaw]:

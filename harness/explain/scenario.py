@@ -7,10 +7,10 @@ from harness._problems import InvalidInputError, suggestion
 from harness._text import printable, quoted
 from harness.corpus.model import Corpus, Scenario
 from harness.explain.turn import Section, Watched, memory_text, turn_sections
-from harness.policy import Decision, Policy, Proposal, Request
+from harness.policy import Decision, Identity, Policy, Proposal, Request
 from harness.replay.grader import grade
 from harness.replay.runner import Played, play
-from harness.report.rows import Row
+from harness.report.rows import ReportRow, Row
 from harness.targets import PolicyTarget
 
 
@@ -69,6 +69,8 @@ def _lines(scenario: Scenario, only_step: str | None) -> Iterator[str]:
 
 def _sections(row: Row, played: Played, policy: _WatchedPolicy) -> Iterator[Section]:
     identity = played.event.identity
+    if isinstance(row, ReportRow):
+        identity = Identity(session=row.session, conversation=row.conversation, agent=row.agent)
     ids = [f"{name} {quoted(value)}" for name in identity.__struct_fields__ if (value := getattr(identity, name))]
     yield "identity", [", ".join(ids) or "none"]
     if policy.watched:
@@ -77,5 +79,5 @@ def _sections(row: Row, played: Played, policy: _WatchedPolicy) -> Iterator[Sect
         yield "why", [row.explanation] if row.explanation else []
     yield "result", [row.summary()]
     yield "warning", row.warnings
-    yield "memory", [memory_text(policy.recall(identity))]
+    yield "memory", [memory_text(policy.recall(identity))] if ids or policy.watched else []
     yield "failure", row.failures

@@ -54,7 +54,7 @@ def _facts(request: Request, decision: Decision) -> list[str]:
     return [
         f"mode {request.mode}, owner {now.owner or 'none'}, holder {now.holder or 'none'}, turns {now.turns}",
         f"tool loop {loop}, provider-bound {_yes(now.provider_bound)}, idle {_yes(now.idle)}, drift {_yes(now.drift)}",
-        f"cache warmth {request.cache_warmth or 'unknown'}, "
+        f"cache warmth {'known to be cold' if request.cold_cache else request.cache_warmth or 'unknown'}, "
         f"history {request.history_tokens} of {request.context_tokens} tokens",
     ]
 

@@ -11,7 +11,7 @@ from harness.replay.tags import CLAIMS
 
 
 def grade(scenario: Scenario, played: Iterable[Played]) -> Iterator[Graded]:
-    ledger = Ledger(scenario.config)
+    ledger = Ledger(scenario)
     for step, event, answer in played:
         kind = KINDS[type(step)]
         finding = kind.examine(step, event, answer, ledger)

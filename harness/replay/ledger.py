@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from harness.corpus.model import Scenario
 from harness.policy import Config, Facts, Identity, ReasoningBlock, read_body
 from harness.policy._record import LIFETIME_SECONDS
 from harness.replay.stage import Speaker, speaker
-from harness.targets import Settle, Turn, TurnAnswer
+from harness.targets import Event, Settle, Turn, TurnAnswer
 
 
 @dataclass(slots=True)
@@ -24,6 +25,8 @@ class _Conversation:
 class _Account:
     """Everything under one key."""
 
+    owner: str = ""
+    """As the target last reported it."""
     last_served: float | None = None
     newest_turn: int = -1
     conversations: dict[str, _Conversation] = field(default_factory=dict)
@@ -60,8 +63,9 @@ def delivered_blocks(turn: Turn, answer: TurnAnswer, blocks: tuple[ReasoningBloc
 
 
 class Ledger:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, scenario: Scenario) -> None:
+        self.config = scenario.config
+        self.traces_prompts = bool(scenario.prompt_segments)
         self._accounts: dict[Speaker, _Account] = {}
         self._speakers: set[Speaker] = set()
         self._pending: dict[int, Witnessed] = {}
@@ -72,7 +76,7 @@ class Ledger:
         past = account.conversations.setdefault(who[1], _Conversation()) if account else _Conversation()
         issuers = {block.digest: past.issuers.get(block.digest, past.served_by) for block in facts.reasoning}
         seen = Witnessed(
-            config=self._config,
+            config=self.config,
             turn=turn,
             answer=answer,
             facts=facts,
@@ -87,6 +91,8 @@ class Ledger:
             has_sibling=len(self._speakers) > (who in self._speakers),
         )
         self._speakers.add(who)
+        if account:
+            account.owner = answer.owner
         past.had_tool_loop |= facts.tool_loop
         past.had_provider_state |= seen.provider_bound
         if turn.dispatch == "pending":
@@ -95,15 +101,21 @@ class Ledger:
             self._served(seen, turn.time, remembered=not turn.store_down)
         return seen
 
-    def settle(self, settle: Settle) -> None:
+    def owner(self, event: Event) -> str:
+        account = self._account(event.identity, event.time)
+        return account.owner if account else ""
+
+    def settle(self, settle: Settle, owner: str) -> None:
         seen = self._pending.pop(settle.turn)
+        if account := self._account(settle.identity, settle.time):
+            account.owner = owner
         if settle.dispatch == "ok":
             self._served(seen, settle.time, remembered=True)
 
     def _account(self, identity: Identity, now: float) -> _Account | None:
         """None without an identity."""
         session, conversation, agent = speaker(identity)
-        by_session = self._config.scope == "session"
+        by_session = self.config.scope == "session"
         if not session or not (conversation or by_session):
             return None
         key = (session, "" if by_session else conversation, agent)
@@ -113,9 +125,9 @@ class Ledger:
         return account
 
     def _held_by_reasoning(self, issuers: dict[str, str], model: str) -> bool:
-        if self._config.tuning.reasoning_state != "hold":
+        if self.config.tuning.reasoning_state != "hold":
             return False
-        boundary = self._config.boundary
+        boundary = self.config.boundary
         return any(issuer and boundary(issuer) == boundary(model) for issuer in issuers.values())
 
     def _served(self, seen: Witnessed, now: float, *, remembered: bool) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps import Step
+from harness.corpus.steps.report import ReportStep
 from harness.replay.kinds import KINDS
 from harness.replay.stage import Stage
 from harness.targets import Answer, Event, Setup, Target, TargetError
@@ -16,10 +17,15 @@ class Played(NamedTuple):
     answer: Answer
 
 
+def setup_of(scenario: Scenario) -> Setup:
+    reports = any(isinstance(step, ReportStep) for step in scenario.steps)
+    return Setup(config=scenario.config, prompt_segments=scenario.prompt_segments, outcome_reports=reports)
+
+
 def play(scenario: Scenario, target: Target) -> Iterator[Played]:
     stage = Stage(scenario)
     try:
-        target.reset(Setup(config=scenario.config))
+        target.reset(setup_of(scenario))
     except Exception as error:
         raise _failure(scenario.id, error) from error
     for step in scenario.steps:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps.base import BaseStep
@@ -20,6 +20,7 @@ class Stage:
         self.time = 0.0
         self.pending: dict[str, Turn] = {}
         """By step id, which is how a settle step names its turn."""
+        self._prompts: dict[Speaker, str] = {}
         self._default_session = scenario.id
         self._histories: defaultdict[Speaker, list[Message]] = defaultdict(list)
 
@@ -31,6 +32,12 @@ class Stage:
     def identity(self, step: BaseStep) -> Identity:
         session = self._default_session if step.session is UNSET else step.session
         return Identity(session=session, conversation=step.conversation, agent=step.agent or None)
+
+    def system_prompt(self, identity: Identity, new: str | UnsetType) -> str | None:
+        """The last one that the conversation was given."""
+        if new is not UNSET:
+            self._prompts[speaker(identity)] = new
+        return self._prompts.get(speaker(identity)) if self._prompts else None
 
     def history(self, identity: Identity) -> list[Message]:
         return self._histories[speaker(identity)]

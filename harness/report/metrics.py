@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from harness.report.model import Rate
-from harness.report.rows import Row, TurnRow
+from harness.report.rows import CompactRow, ReportRow, Row, SideCallRow, TurnRow
 
 UNAVAILABLE = {
     "quality_benefit": "No model answers, so there is no answer to score.",
@@ -20,12 +20,17 @@ def metrics(rows: Sequence[Row]) -> dict[str, Rate]:
         "contract_pass": _rate(not row.failures for row in rows),
         **_turn_metrics(turns),
         **_gate_metrics(turns),
+        **_safeguard_metrics(rows),
     }
 
 
 def _rate(counts: Iterable[object]) -> Rate:
     flags = [bool(flag) for flag in counts]
-    return Rate(count=sum(flags), total=len(flags), rate=sum(flags) / len(flags) if flags else None)
+    return _share(sum(flags), len(flags))
+
+
+def _share(count: int, total: int) -> Rate:
+    return Rate(count=count, total=total, rate=count / total if total else None)
 
 
 def _turn_metrics(turns: Sequence[TurnRow]) -> dict[str, Rate]:
@@ -59,5 +64,22 @@ def _gate_metrics(turns: Sequence[TurnRow]) -> dict[str, Rate]:
         ),
         "progress_gate_ineligible_hold_avoided": _rate(
             not gate.applied for gate in verdicts if gate.application_reason.startswith("current_ineligible:")
+        ),
+    }
+
+
+def _safeguard_metrics(rows: Sequence[Row]) -> dict[str, Rate]:
+    calls = [row for row in rows if isinstance(row, SideCallRow)]
+    views = [row for row in rows if isinstance(row, CompactRow)]
+    reports = [row for row in rows if isinstance(row, ReportRow) and row.result != "ignored"]
+    channels = [row.prompt.channel for row in rows if isinstance(row, TurnRow) and row.prompt]
+    return {
+        "foreign_side_call": _rate(row.foreign for row in calls if row.foreign is not None),
+        "unstamped_event": _share(sum(row.unstamped_events for row in calls), sum(row.events for row in calls)),
+        "protected_message_lost": _share(sum(row.protected_lost for row in views), sum(row.protected for row in views)),
+        "misattributed_report": _rate(row.misattributed for row in reports if row.result == "recorded"),
+        "refused_report": _rate(row.result == "refused" for row in reports),
+        "manifest_refused": _rate(
+            channel == "pack-only" for channel in channels if channel in ("native-l0", "pack-only")
         ),
     }

@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from harness.corpus.vocabulary import Category
 from harness.policy import GateVerdict
+from harness.safeguards import TracedSegment
 
 
 class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -29,6 +30,14 @@ class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
         raise NotImplementedError
 
 
+class PromptTrace(Struct, frozen=True, kw_only=True):
+    """What was traced of a turn's system prompt."""
+
+    channel: Annotated[str, Meta(description="native-l0, pack-only (manifest refused) or message-prepend (none).")]
+    segments: Annotated[tuple[TracedSegment, ...], Meta(description="The traced segments, in order.")]
+    changed: Annotated[tuple[str, ...], Meta(description="The ids of those that changed since the last commit.")]
+
+
 class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
     """One request, and where it went."""
 
@@ -48,6 +57,7 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
     cache_warmth_input: Annotated[float, Meta(description="The scripted cache warmth.")]
     dispatch: Annotated[str, Meta(description="What the backend did: ok, failed, cancelled or pending.")] = "ok"
     stripped: Annotated[int, Meta(description="How many reasoning blocks were removed from the request.")] = 0
+    prompt: Annotated[PromptTrace, Meta(description="Only in a scenario with prompt_segments.")] | UnsetType = UNSET
     progress_gate: Annotated[GateVerdict, Meta(description="The gate's verdict, if it gave one.")] | UnsetType = UNSET
     unasserted: Annotated[tuple[str, ...], Meta(description="What keeps the turn from being fully asserted.")]
 
@@ -68,6 +78,8 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
             parts.append(f"{self.proposed_model} proposed")
         if self.stripped:
             parts.append(f"{self.stripped} stripped")
+        if self.prompt:
+            parts.append(" ".join(["prompt", self.prompt.channel, *(segment.id for segment in self.prompt.segments)]))
         if self.dispatch != "ok":
             parts.append(f"dispatch {self.dispatch}")
         return "; ".join(parts)
@@ -84,4 +96,64 @@ class SettleRow(BaseRow, frozen=True, kw_only=True, tag="settle"):
         return f"{self.settles} ends {self.dispatch}; the owner is {self.owner or 'nobody'}"
 
 
-Row = TurnRow | SettleRow
+class SideCallRow(BaseRow, frozen=True, kw_only=True, tag="side_call"):
+    """A background call, and the model that served it."""
+
+    purpose: Annotated[str, Meta(description="What the call was for.")]
+    proposed_model: Annotated[str, Meta(description="The scripted proposal; empty for none.")]
+    final_model: Annotated[str, Meta(description="The model that served; empty when the call was skipped.")]
+    reason: Annotated[str, Meta(description="Why that model, or none.")]
+    foreign: Annotated[
+        bool | None, Meta(description="Whether it left the vendor. Null if skipped, or with neither pin nor owner.")
+    ]
+    events: Annotated[int, Meta(description="How many events the call logged.")]
+    unstamped_events: Annotated[int, Meta(description="How many of them lack its purpose or origin.")]
+
+    def summary(self) -> str:
+        return (
+            f"side call ({self.purpose}) {f'on {self.final_model}' if self.final_model else 'skipped'}: {self.reason}"
+        )
+
+
+class CompactRow(BaseRow, frozen=True, kw_only=True, tag="compact"):
+    """A history, and the view that was made of it."""
+
+    budget_tokens: Annotated[int, Meta(description="The scripted budget.")]
+    history_tokens: Annotated[int, Meta(description="The history's estimated tokens.")]
+    tokens: Annotated[int, Meta(description="The view's estimated tokens.")]
+    over_budget: Annotated[bool, Meta(description="Whether the view is still too large.")]
+    dropped: Annotated[tuple[str, ...], Meta(description="The ids of the messages that are not in the view.")]
+    shortened: Annotated[tuple[str, ...], Meta(description="The ids of those that were truncated or stubbed.")]
+    protected: Annotated[int, Meta(description="How many messages had to stay; 0 when nothing was compacted.")]
+    protected_lost: Annotated[int, Meta(description="How many of them went, or lost their metadata.")]
+
+    def summary(self) -> str:
+        parts = [f"compaction from {self.history_tokens} to {self.tokens} tokens, of {self.budget_tokens}"]
+        parts += [f"{fate} {', '.join(ids)}" for fate in ("dropped", "shortened") if (ids := getattr(self, fate))]
+        return "; ".join(parts)
+
+
+class ReportRow(BaseRow, frozen=True, kw_only=True, tag="report"):
+    """An outcome report, and the conversation that took it."""
+
+    result: Annotated[str, Meta(description="recorded, refused or ignored.")]
+    reason: Annotated[str, Meta(description="Why it was not recorded.")]
+    outcome: Annotated[str, Meta(description="What was recorded.")]
+    session: Annotated[str, Meta(description="The session that took it.")]
+    conversation: Annotated[str, Meta(description="The conversation that took it.")]
+    agent: Annotated[str, Meta(description="The agent that took it.")]
+
+    @property
+    def misattributed(self) -> bool:
+        """Recorded, where the corpus wants it elsewhere or nowhere."""
+        places = [name for name in ("result", "session", "conversation", "agent") if name in self.expected]
+        return self.result == "recorded" and any(self.expected[name] != getattr(self, name) for name in places)
+
+    def summary(self) -> str:
+        if self.result != "recorded":
+            return f"report {self.result}: {self.reason}"
+        taker = "/".join(filter(None, (self.session, self.conversation, self.agent)))
+        return f"report recorded: {self.outcome} for {taker}"
+
+
+Row = TurnRow | SettleRow | SideCallRow | CompactRow | ReportRow

@@ -1,28 +1,37 @@
 """Ways of reaching a router. Implement `Target` to put your own through the gate."""
 
-from harness.targets._policy import PolicyTarget
-from harness.targets._protocol import (
+from harness.targets._events import (
     Answer,
-    Capabilities,
+    Compact,
+    CompactAnswer,
     Event,
+    Report,
+    ReportAnswer,
     Settle,
     SettleAnswer,
-    Setup,
-    Target,
-    TargetError,
+    SideCall,
+    SideCallAnswer,
     Turn,
     TurnAnswer,
     WireRequest,
 )
+from harness.targets._policy import PolicyTarget
+from harness.targets._protocol import Capabilities, Setup, Target, TargetError
 
 __all__ = [
     "Answer",
     "Capabilities",
+    "Compact",
+    "CompactAnswer",
     "Event",
     "PolicyTarget",
+    "Report",
+    "ReportAnswer",
     "Settle",
     "SettleAnswer",
     "Setup",
+    "SideCall",
+    "SideCallAnswer",
     "Target",
     "TargetError",
     "Turn",

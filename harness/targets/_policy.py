@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.policy import Decision, Identity, Outcome, Policy, Proposal, Request, without_reasoning
+from harness.policy import Decision, Identity, Policy, Proposal, Request, without_reasoning
+from harness.safeguards import Trace
+from harness.targets._events import Answer, Compact, Event, Report, Settle, SettleAnswer, SideCall, Turn, TurnAnswer
 from harness.targets._outage import Unreliable
-from harness.targets._protocol import Answer, Capabilities, Event, Settle, SettleAnswer, Setup, Turn, TurnAnswer
+from harness.targets._protocol import Capabilities, Setup
+from harness.targets._safeguards import Safeguards
 
 
 class PolicyTarget:
@@ -19,21 +22,31 @@ class PolicyTarget:
         """`make_policy(config, clock=clock)` is called for each scenario, and must give fresh memory."""
         self._make_policy = make_policy
         self._now = 0.0
-        self._handlers: dict[type[Event], Callable[[Any], Answer]] = {Turn: self._turn, Settle: self._settle}
 
     def reset(self, setup: Setup) -> None:
         self._policy = self._make_policy(setup.config, clock=lambda: self._now)
         self._policy.store = self._store = Unreliable(self._policy.store)
-        self._pending: dict[int, tuple[Decision, Outcome | None]] = {}
+        self._safeguards = Safeguards(self._policy, setup)
+        self._pending: dict[int, tuple[Turn, Decision, Trace]] = {}
+        self._handlers: dict[type[Event], Callable[[Any], Answer]] = {
+            Turn: self._turn,
+            Settle: self._settle,
+            SideCall: self._safeguards.side_call,
+            Compact: self._safeguards.compact,
+            Report: self._safeguards.report,
+        }
 
     def handle(self, event: Event) -> Answer:
-        self._now = event.time
-        return self._handlers[type(event)](event)
+        self._now, self._store.down = event.time, event.store_down
+        answer = self._handlers[type(event)](event)
+        self._store.down = False
+        return answer
 
     def close(self) -> None:
         pass
 
     def _turn(self, turn: Turn) -> TurnAnswer:
+        trace, cold_cache = self._safeguards.before_turn(turn)
         request = Request(
             identity=turn.identity,
             facts=turn.facts(),
@@ -43,21 +56,20 @@ class PolicyTarget:
             turn_index=turn.turn_index,
             previous_response_id=turn.previous_response_id,
             cache_warmth=turn.cache_warmth,
+            cold_cache=cold_cache,
             history_tokens=turn.history_tokens,
             context_tokens=turn.context_tokens,
             experience=turn.experience,
         )
-        self._store.down = turn.store_down
         preflight = self._policy.preflight(request)
         decision = self._policy.decide(request, Proposal(model=turn.proposal, scores=turn.scores))
         body = None
         if turn.request and decision.foreign_reasoning:
             body = without_reasoning(turn.request.api, turn.request.body, decision.foreign_reasoning)
         if turn.dispatch == "ok":
-            self._accepted(decision, turn.outcome)
+            self._accepted(turn, decision, trace)
         elif turn.dispatch == "pending":
-            self._pending[turn.number] = decision, turn.outcome
-        self._store.down = False
+            self._pending[turn.number] = turn, decision, trace
         return TurnAnswer(
             model=decision.model,
             previous_model=decision.previous_model,
@@ -70,21 +82,26 @@ class PolicyTarget:
             gate=decision.gate,
             rule=decision.rule,
             body=body,
+            channel=trace.channel,
+            segments=trace.segments,
+            changed_segments=trace.changed,
             explanation=decision.explanation,
-            warnings=decision.warnings,
+            warnings=(*decision.warnings, trace.warning) if trace.warning else decision.warnings,
         )
 
     def _settle(self, settle: Settle) -> SettleAnswer:
-        decision, outcome = self._pending.pop(settle.turn)
+        waiting = self._pending.pop(settle.turn)
         if settle.dispatch == "ok":
-            self._accepted(decision, outcome)
+            self._accepted(*waiting)
         return SettleAnswer(owner=self._owner(settle.identity))
 
-    def _accepted(self, decision: Decision, outcome: Outcome | None) -> None:
+    def _accepted(self, turn: Turn, decision: Decision, trace: Trace) -> None:
         self._policy.commit(decision)
-        if outcome:
-            self._policy.record_outcome(decision, outcome)
+        self._safeguards.after_commit(turn, decision, trace)
+        if turn.outcome:
+            self._policy.record_outcome(decision, turn.outcome)
 
     def _owner(self, identity: Identity) -> str:
+        self._store.down = False  # The grader may look where the router could not.
         memory = self._policy.recall(identity)
         return memory.owner if memory else ""

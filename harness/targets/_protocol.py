@@ -1,23 +1,11 @@
-"""What a target is told and what it answers. No type here can carry an expectation, a tag or a step's id."""
+"""What it takes to be a router under test."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
-from harness.policy import (
-    Api,
-    Config,
-    Experience,
-    Facts,
-    GateVerdict,
-    Identity,
-    Message,
-    Mode,
-    Outcome,
-    read_body,
-    read_messages,
-)
+from harness.policy import Config
+from harness.targets._events import Answer, Event
 
 
 class TargetError(Exception):
@@ -39,88 +27,10 @@ class Setup(Struct, frozen=True, kw_only=True):
     """The start of a scenario. The target forgets everything before it."""
 
     config: Config
-
-
-class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
-    """Something that happens to the router."""
-
-    number: int
-    """Its place in the scenario, from 0."""
-    time: float
-    """Seconds since the scenario began, on a virtual clock."""
-    identity: Identity
-
-
-class Answer(Struct, frozen=True, kw_only=True, tag_field="kind"):
-    """What the router did about an event."""
-
-    explanation: str = ""
-    warnings: tuple[str, ...] = ()
-
-
-class WireRequest(Struct, frozen=True, kw_only=True):
-    """One whole request in a provider's format."""
-
-    api: Api
-    body: dict[str, Any]
-
-
-class Turn(Event, frozen=True, kw_only=True, tag="turn"):
-    """A request to route and dispatch."""
-
-    messages: tuple[Message, ...]
-    """The whole history. Empty when there is a `request`."""
-    request: WireRequest | None = None
-    candidates: tuple[str, ...]
-    proposal: str
-    scores: Mapping[str, float]
-    mode: Mode = "apply"
-    decision: str = ""
-    turn_index: int | None = None
-    previous_response_id: str = ""
-    cache_warmth: float = 0.0
-    history_tokens: int = 0
-    context_tokens: int = 0
-    experience: Mapping[str, Experience] = {}
-    store_down: bool = False
-    dispatch: Literal["ok", "failed", "cancelled", "pending"] = "ok"
-    """What the backend does with the request. A pending one is ended by a `Settle`."""
-    outcome: Outcome | None = None
-
-    def facts(self) -> Facts:
-        """Reads the request, or else the messages, with the library's readers."""
-        return read_body(self.request.api, self.request.body) if self.request else read_messages(self.messages)
-
-
-class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
-    """Where the request went."""
-
-    model: str
-    """Empty for a rejection."""
-    previous_model: str = ""
-    sampling_allowed: bool = False
-    preflight_reason: str = ""
-    action: str = ""
-    reason: str = ""
-    hard_locked: bool = False
-    gate: GateVerdict | None = None
-    rule: str = ""
-    owner: str = ""
-    """The owner after the dispatch."""
-    body: dict[str, Any] | None = None
-    """The body as it was sent on, if the router changed it."""
-
-
-class Settle(Event, frozen=True, kw_only=True, tag="settle"):
-    """The backend accepts or fails a pending request. The identity is that turn's."""
-
-    turn: int
-    """The pending turn's `number`."""
-    dispatch: Literal["ok", "failed", "cancelled"]
-
-
-class SettleAnswer(Answer, frozen=True, kw_only=True, tag="settle"):
-    owner: str
+    prompt_segments: tuple[str, ...] = ()
+    """The ids that a manifest must have, in order."""
+    outcome_reports: bool = False
+    """Whether reports will come, so that conversations must be tracked for them."""
 
 
 class Target(Protocol):

@@ -13,6 +13,8 @@ from harness.corpus.flaw import Flaw
 from harness.corpus.steps.base import BaseStep, Context, stated
 from harness.corpus.steps.messages import ScriptedMessage, ScriptedRequest, message_flaws
 from harness.policy import Experience, GateVerdict, Outcome
+from harness.safeguards import Segment
+from harness.safeguards._prompts import Channel
 
 FULL_ASSERTION = ("model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
 """What a fully asserted turn states."""
@@ -54,6 +56,16 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
     ) = UNSET
     stripped: (
         Annotated[Count, Meta(description="How many reasoning blocks are removed from the request.")] | UnsetType
+    ) = UNSET
+    channel: (
+        Annotated[Channel, Meta(description="native-l0: manifest accepted; pack-only: refused; message-prepend: none.")]
+        | UnsetType
+    ) = UNSET
+    segments: (
+        Annotated[tuple[str, ...], Meta(description="The ids of the traced prompt segments, in order.")] | UnsetType
+    ) = UNSET
+    changed_segments: (
+        Annotated[tuple[str, ...], Meta(description="Those that differ from the last committed ones.")] | UnsetType
     ) = UNSET
 
     def flaws(self, context: Context) -> Iterator[Flaw]:
@@ -102,7 +114,12 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
     cache_warmth: fields.CacheWarmth = 0.0
     previous_response_id: fields.PreviousResponseId = ""
     missing_identity: fields.MissingIdentity = False
-    store_down: Annotated[bool, Meta(description="The router's store cannot be reached during this step.")] = False
+    system: Annotated[str, Meta(description="The delivered system prompt, from this turn on.")] | UnsetType = UNSET
+    manifest: (
+        Annotated[tuple[Segment, ...], Meta(description="The segments that this turn's prompt is said to have.")]
+        | UnsetType
+    ) = UNSET
+    store_down: fields.StoreDown = False
     dispatch: Annotated[
         Literal["ok", "failed", "cancelled", "pending"],
         Meta(description="What the backend does. Only `ok` commits; `pending` waits for a settle step."),
@@ -124,6 +141,9 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
     def flaws(self, context: Context) -> Iterator[Flaw]:
         if self.dispatch == "pending":
             context.pending.append(self.id)
+        if self.manifest is not UNSET and not context.prompt_segments:
+            yield Flaw(("manifest",), "a manifest needs the scenario's prompt_segments", at_key=True)
+        context.extend_history(self, self.append_messages or ())
         yield from self._content_flaws()
         yield from self._model_flaws(context)
         yield from self.expected.flaws(context)
@@ -149,12 +169,9 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
             for name in names:
                 if name not in models:
                     yield from context.undeclared((field, name), name, at_key=True)
+        yield from context.candidate_flaws(self.candidates or ())
         for index, name in enumerate(self.candidates or ()):
-            if name not in models:
-                yield from context.undeclared(("candidates", index), name)
-            elif name in self.eligible[:index]:
-                yield Flaw(("candidates", index), f"the candidate {quoted(name)} is listed twice")
-            elif name not in self.scores:
+            if name not in self.scores and name in models:
                 yield Flaw(("candidates", index), f"the candidate {quoted(name)} has no score", "add it to scores")
         if self.proposal and self.proposal not in self.eligible:
             hint = suggestion(self.proposal, self.eligible)

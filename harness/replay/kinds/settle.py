@@ -17,7 +17,7 @@ def _event(step: SettleStep, stage: Stage) -> Settle:
 
 
 def _examine(step: SettleStep, settle: Settle, answer: SettleAnswer, ledger: Ledger) -> Finding:
-    ledger.settle(settle)
+    ledger.settle(settle, answer.owner)
     return Finding(
         expected=stated(step.expected),
         observed={"owner": answer.owner},

@@ -12,7 +12,7 @@ from harness.replay.grading import Failure
 from harness.replay.kinds.shape import Finding, Kind
 from harness.replay.ledger import Ledger, delivered_blocks
 from harness.replay.stage import Stage
-from harness.report.rows import TurnRow
+from harness.report.rows import PromptTrace, TurnRow
 from harness.targets import Turn, TurnAnswer, WireRequest
 
 _CONTINUATIONS = ("blocked", "hold", "opportunity", "boundary")
@@ -45,6 +45,8 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
         context_tokens=step.context_tokens,
         experience=dict(step.experience),
         outcome=step.outcome or None,
+        system=stage.system_prompt(identity, step.system),
+        manifest=None if step.manifest is UNSET else step.manifest,
         store_down=step.store_down,
         dispatch=step.dispatch,
     )
@@ -85,12 +87,17 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
             "cache_warmth_input": turn.cache_warmth,
             "dispatch": turn.dispatch,
             "stripped": stripped,
+            "prompt": _prompt(answer) if ledger.traces_prompts else UNSET,
             "progress_gate": answer.gate or UNSET,
             "unasserted": tuple(step.expected.unasserted()),
         },
         failures=tuple(failures),
         witnessed=seen,
     )
+
+
+def _prompt(answer: TurnAnswer) -> PromptTrace:
+    return PromptTrace(channel=answer.channel, segments=answer.segments, changed=answer.changed_segments)
 
 
 def _expected(expectation: TurnExpectation) -> dict[str, Any]:
@@ -104,6 +111,7 @@ def _expected(expectation: TurnExpectation) -> dict[str, Any]:
 def _observed(answer: TurnAnswer, stripped: int) -> dict[str, Any]:
     observed = asdict(answer)
     observed["rejected"], observed["stripped"] = not answer.model, stripped
+    observed["segments"] = tuple([segment.id for segment in answer.segments])
     if gate := observed.pop("gate"):
         observed |= {f"gate.{name}": value for name, value in asdict(gate).items()}
     return observed
@@ -118,6 +126,8 @@ def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any
         values["gate"] = None
     if turn.request and (blocks := turn.facts().reasoning):
         values["stripped"] = len(blocks) - len(delivered_blocks(turn, answer, blocks))
+    if turn.manifest is not None or turn.system is not None:
+        values |= {"channel": answer.channel, "segments": [segment.id for segment in answer.segments]}
     return values
 
 

@@ -1,0 +1,130 @@
+"""A compaction: what the view kept, and whether it lost anything that it must not."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import Any
+
+from harness._text import quoted
+from harness.corpus.steps.base import stated
+from harness.corpus.steps.compact import ID_LISTS, CompactStep
+from harness.policy import Config, Message, read_messages
+from harness.replay.grading import Failure
+from harness.replay.kinds.shape import Finding, Kind
+from harness.replay.ledger import Ledger
+from harness.replay.stage import Stage
+from harness.report.rows import CompactRow
+from harness.safeguards._tokens import estimate_tokens
+from harness.targets import Compact, CompactAnswer
+
+
+def _event(step: CompactStep, stage: Stage) -> Compact:
+    identity = stage.identity(step)
+    history = stage.history(identity)
+    history += step.append_messages
+    return Compact(
+        number=stage.number,
+        time=stage.time,
+        identity=identity,
+        messages=tuple(history),
+        budget_tokens=step.budget_tokens,
+        carrier_keys=step.carrier_keys,
+    )
+
+
+def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger: Ledger) -> Finding:
+    fates = _fates(compact, answer)
+    expected = {name: value for name, value in stated(step.expected).items() if name not in ID_LISTS}
+    failures = []
+    for claim in ID_LISTS:
+        for index, name in enumerate(getattr(step.expected, claim)):
+            # One entry for each id, so that `diff` sees when one is no longer asserted.
+            expected[f"{claim}.{name}"] = True
+            if claim != fates[name] and (claim != "kept" or fates[name] == "dropped"):
+                message = f"the message {quoted(name)} is {fates[name]}, expected {claim}"
+                failures.append(Failure(message, ("expected", claim, index)))
+    view = dict(answer.view)
+    protected = _protected(compact) if view != dict(enumerate(compact.messages)) else []
+    lost = [at for at in protected if at not in view or view[at].metadata != compact.messages[at].metadata]
+    failures += [Failure(f"the protected message {_name(compact, at)} is lost") for at in lost]
+    failures += _damage(compact, view)
+    observed = {"tokens": _tokens(view.values()), "over_budget": answer.over_budget}
+    return Finding(
+        expected=expected,
+        observed=observed,
+        columns={
+            "budget_tokens": compact.budget_tokens,
+            "history_tokens": _tokens(compact.messages),
+            "dropped": tuple(name for name, fate in fates.items() if fate == "dropped"),
+            "shortened": tuple(name for name, fate in fates.items() if fate == "shortened"),
+            "protected": len(protected),
+            "protected_lost": len(lost),
+            **observed,
+        },
+        failures=tuple(failures),
+    )
+
+
+def _tokens(messages: Iterable[Message]) -> int:
+    return sum(estimate_tokens(message.text) for message in messages)
+
+
+def _name(compact: Compact, position: int) -> str:
+    return quoted(compact.messages[position].id or position)
+
+
+def _fates(compact: Compact, answer: CompactAnswer) -> dict[str, str]:
+    """Of the messages that have an id."""
+    view = dict(answer.view)
+    return {
+        message.id: "dropped" if at not in view else "intact" if view[at].text == message.text else "shortened"
+        for at, message in enumerate(compact.messages)
+        if message.id
+    }
+
+
+def _protected(compact: Compact) -> list[int]:
+    """The contract's own list, drawn up apart from the library so that a fault there cannot hide."""
+    history = compact.messages
+    spoken = [at for at, message in enumerate(history) if message.role not in ("system", "developer")]
+    users = [at for at in spoken if history[at].role == "user"]
+    ending = spoken[:-1] if read_messages(history).tail == "followup" else spoken
+    protected = {*range(len(history))} - {*spoken} | {*users[:1], *users[-1:]}
+    protected |= {*takewhile(lambda at: history[at].tool_call_id, reversed(ending))}
+    protected |= {at for at in spoken if any((history[at].metadata or {}).get(key) for key in compact.carrier_keys)}
+    calls = {call for call, result in _pairs(history) if result in protected} | protected
+    return sorted(calls | {result for call, result in _pairs(history) if call in calls})
+
+
+def _pairs(history: tuple[Message, ...]) -> Iterator[tuple[int, int]]:
+    """The positions of each call and a result of it."""
+    calls: dict[str, int] = {}
+    for at, message in enumerate(history):
+        if message.role == "assistant":
+            calls[message.tool_call_id] = at
+        elif message.role == "tool" and message.tool_call_id in calls:
+            yield calls[message.tool_call_id], at
+
+
+def _damage(compact: Compact, view: dict[int, Message]) -> Iterator[Failure]:
+    for call, result in _pairs(compact.messages):
+        if (call in view) != (result in view):
+            yield Failure(f"the call {_name(compact, call)} is parted from its result {_name(compact, result)}")
+    if read_messages(view.values()).tool_loop != read_messages(compact.messages).tool_loop:
+        yield Failure("the view and the history disagree on whether a tool loop is open")
+
+
+def _recordable(compact: Compact, answer: CompactAnswer, config: Config) -> dict[str, Any]:
+    fates = _fates(compact, answer)
+    uses = Counter(message.id for message in compact.messages)
+    lists: dict[str, list[str]] = {"kept": [], "dropped": [], "shortened": []}
+    for name, fate in fates.items():
+        if uses[name] > 1:
+            continue
+        lists["dropped" if fate == "dropped" else "kept"].append(name)
+        if fate == "shortened":
+            lists[fate].append(name)
+    return {**{claim: ids for claim, ids in lists.items() if ids}, "over_budget": answer.over_budget}
+
+
+KIND = Kind(event=_event, answer=CompactAnswer, examine=_examine, row=CompactRow, recordable=_recordable)
