@@ -7,7 +7,6 @@ assertions: full
 missing_coverage:
   - No provider is called, so whether one accepts a request, stripped or not, is not tested.
   - Steps run one at a time through one router, so races between replicas are not tested.
-  - Every request is a turn of its conversation, so side calls and compaction are not tested.
 models:
   small: {}
   large: {}
@@ -471,6 +470,38 @@ scenarios:
         scores: {small: 0.5, large: 0.55}
         expected: {<<: *stays, model: small}
 
+  - id: title-call-comes-first
+    description: >-
+      A title is made on the cheap model before the first turn. It owns nothing, and cannot use an excluded model.
+      Origin of the sequence: weave-os/router#110.
+    steps:
+      - id: title
+        kind: side_call
+        purpose: title
+        candidates: [small, large]
+        proposal: small
+        expected: {model: small}
+      - id: start
+        append_messages: [*hello]
+        scores: {small: 0.5, large: 0.52}
+        coverage: [first-request]
+        expected: {<<: *opens, model: large}
+      - id: cheap-model-excluded
+        kind: side_call
+        purpose: title
+        candidates: [large]
+        proposal: small
+        expected: {model: large, reason: proposal_refused, warned: true}
+
+  - id: title-call-comes-first-twin
+    description: A real turn on the cheap model does own the conversation, and the same slight lead is not enough.
+    steps:
+      - *on-small
+      - id: slight-lead
+        append_messages: [*done, *more]
+        scores: {small: 0.5, large: 0.52}
+        expected: {<<: *moves, action: hold_current, reason: switch_margin_not_met, category: hold, model: small}
+
   - id: siblings-share-a-session
     description: >-
       Two sub-agents send one session id, and each has its own owner and lock. Origin of the sequence:
@@ -541,6 +572,31 @@ scenarios:
         append_messages: [*done, *more]
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *moves, model: large, previous_model: small}
+
+  - id: compaction-loses-a-call
+    description: >-
+      Dropping the call alone would free enough, but its result goes with it. Origin of the sequence:
+      openclaw/openclaw#30044.
+    steps:
+      - id: compact
+        kind: compact
+        append_messages:
+          - *hello
+          - &long-call {<<: *call, id: call, text: make clean && make all && make check && make install}
+          - &its-result {<<: *result, id: result}
+          - {<<: *done, id: answer}
+          - *more
+        budget_tokens: 22
+        expected: {dropped: [call, result], kept: [answer], tokens: 10}
+
+  - id: compaction-loses-a-call-twin
+    description: While the exchange is open the result has to stay, so its call stays too.
+    steps:
+      - id: compact
+        kind: compact
+        append_messages: [*hello, {<<: *done, id: answer}, *more, *long-call, *its-result]
+        budget_tokens: 22
+        expected: {dropped: [answer], kept: [call, result], tokens: 20}
 
   - id: replica-prefers-its-own-copy
     description: >-

@@ -1,6 +1,6 @@
 """Fits a history into a budget without dropping what the model depends on."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -57,17 +57,18 @@ class _Draft:
 
 
 def compact(
-    history: Sequence[Message],
+    history: Iterable[Message],
     *,
     budget_tokens: int,
     count_tokens: Callable[[str], int] = estimate_tokens,
     carrier_keys: Collection[str] = CARRIER_KEYS,
 ) -> View:
     """From 92% of the budget on, shrink toward 50%, oldest first. The history is never changed."""
-    if not budget_tokens > 0:
-        raise PolicyError("budget_tokens", "must be above 0")
+    if not (isinstance(budget_tokens, int | float) and budget_tokens > 0):
+        raise PolicyError("budget_tokens", "must be a number above 0")
     if isinstance(carrier_keys, str):
         raise PolicyError("carrier_keys", "must be a list of keys, not one string")
+    history = tuple(history)
     tail = read_messages(history).tail
     draft = _Draft(history, budget_tokens, count_tokens)
     if draft.tokens * 100 >= budget_tokens * _START_PERCENT:
@@ -79,7 +80,7 @@ def compact(
         messages=messages,
         positions=tuple(draft.messages),
         tokens=draft.tokens,
-        changed=messages != tuple(history),
+        changed=messages != history,
         over_budget=draft.tokens > budget_tokens,
     )
 
@@ -119,18 +120,25 @@ def _removable_groups(history: Sequence[Message], tail: str, carrier_keys: Colle
             yield group
 
 
-def _groups(history: Sequence[Message]) -> list[list[int]]:
+def _groups(history: Sequence[Message]) -> Iterable[list[int]]:
     """The assistant and tool messages, oldest first, with each result joined to its call."""
-    groups: list[list[int]] = []
-    by_call: dict[str, list[int]] = {}
+    groups: dict[int, list[int]] = {}
+    newest_call: dict[str, int] = {}
+    unanswered: dict[str, int] = {}
     for index, message in enumerate(history):
-        if message.role == "tool" and message.tool_call_id in by_call:
-            by_call[message.tool_call_id].append(index)
+        call = message.tool_call_id
+        waiting = unanswered.get(call, 0)
+        if message.role == "tool" and call in newest_call:
+            groups[newest_call[call]].append(index)
+            unanswered[call] = max(waiting - 1, 0)
+        elif message.role == "assistant" and call:
+            # While calls with one id overlap, nobody can tell whose a result is.
+            groups[index] = groups.pop(newest_call[call]) if waiting else []
+            groups[index].append(index)
+            newest_call[call], unanswered[call] = index, waiting + 1
         elif message.role in ("assistant", "tool"):
-            groups.append([index])
-            if message.tool_call_id:
-                by_call[message.tool_call_id] = groups[-1]
-    return groups
+            groups[index] = [index]
+    return groups.values()
 
 
 def _start_of_open_exchange(history: Sequence[Message], tail: str) -> int:

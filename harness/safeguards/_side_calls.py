@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from harness.policy import Identity, Policy, StoreError
+from harness.policy import Identity, Policy, PolicyError, StoreError
 from harness.policy._record import LIFETIME_SECONDS, bounded, rounded
 from harness.policy._request import trimmed
 
@@ -48,13 +48,15 @@ class SideCalls:
         pin: str | None = None,
     ) -> SideCall:
         """`origin` names the module that makes the call. `proposal` need not be eligible."""
+        if isinstance(candidates, str):
+            raise PolicyError("candidates", "must be a list of models, not one string")
         if not (trimmed(purpose) and trimmed(origin) and callable(emit)):
             return _skipped("cannot_stamp", "its events cannot be stamped without a purpose, an origin and an emitter")
         try:
             home = pin or self._session_model(identity, candidates)
         except StoreError as error:
             return _skipped("store_unavailable", f"the session's model cannot be looked up: {error}")
-        if home not in list(candidates):
+        if home not in candidates:
             return _skipped("not_eligible", f"the session's model, {home or 'none'}, is not a candidate")
 
         def stamped(event: Mapping[str, Any]) -> Any:

@@ -52,3 +52,5 @@ class CompactStep(BaseStep, frozen=True, kw_only=True, tag="compact"):
                     yield Flaw(path, f"several messages of this history have the id {quoted(name)}")
                 elif field != "dropped" and name in expected.dropped:
                     yield Flaw(path, f"the message {quoted(name)} cannot be both {field} and dropped")
+                elif field == "intact" and name in expected.shortened:
+                    yield Flaw(path, f"the message {quoted(name)} cannot be both intact and shortened")

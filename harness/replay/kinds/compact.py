@@ -48,6 +48,8 @@ def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger:
     lost = [at for at in protected if at not in view or view[at].metadata != compact.messages[at].metadata]
     failures += [Failure(f"the protected message {_name(compact, at)} is lost") for at in lost]
     failures += _damage(compact, view)
+    if _tokens(view.values()) > compact.budget_tokens and not answer.over_budget:
+        failures.append(Failure("the view is over the budget, and does not say so"))
     observed = {"tokens": _tokens(view.values()), "over_budget": answer.over_budget}
     return Finding(
         expected=expected,
@@ -83,14 +85,19 @@ def _fates(compact: Compact, answer: CompactAnswer) -> dict[str, str]:
     }
 
 
+def _verbatim(history: tuple[Message, ...]) -> set[int]:
+    """The messages that may not even be shortened."""
+    users = [at for at, message in enumerate(history) if message.role == "user"]
+    prompts = [at for at, message in enumerate(history) if message.role in ("system", "developer")]
+    return {*prompts, *users[:1], *users[-1:]}
+
+
 def _protected(compact: Compact) -> list[int]:
     """The contract's own list, drawn up apart from the library so that a fault there cannot hide."""
     history = compact.messages
     spoken = [at for at, message in enumerate(history) if message.role not in ("system", "developer")]
-    users = [at for at in spoken if history[at].role == "user"]
     ending = spoken[:-1] if read_messages(history).tail == "followup" else spoken
-    protected = {*range(len(history))} - {*spoken} | {*users[:1], *users[-1:]}
-    protected |= {*takewhile(lambda at: history[at].tool_call_id, reversed(ending))}
+    protected = _verbatim(history) | {*takewhile(lambda at: history[at].tool_call_id, reversed(ending))}
     protected |= {at for at in spoken if any((history[at].metadata or {}).get(key) for key in compact.carrier_keys)}
     calls = {call for call, result in _pairs(history) if result in protected} | protected
     return sorted(calls | {result for call, result in _pairs(history) if call in calls})
@@ -107,6 +114,11 @@ def _pairs(history: tuple[Message, ...]) -> Iterator[tuple[int, int]]:
 
 
 def _damage(compact: Compact, view: dict[int, Message]) -> Iterator[Failure]:
+    if list(view) != [at for at in range(len(compact.messages)) if at in view]:
+        yield Failure("the view does not follow the history's order")
+    for at in sorted(_verbatim(compact.messages) & view.keys()):
+        if view[at].text != compact.messages[at].text:
+            yield Failure(f"the message {_name(compact, at)} must stay word for word")
     for call, result in _pairs(compact.messages):
         if (call in view) != (result in view):
             yield Failure(f"the call {_name(compact, call)} is parted from its result {_name(compact, result)}")

@@ -34,11 +34,15 @@ def _examine(step: SideCallStep, call: SideCall, answer: SideCallAnswer, ledger:
     foreign = _is_foreign(answer.model, home, ledger.config) if answer.model and home else None
     stamp = {"purpose": call.purpose, "origin_module": call.origin}
     unstamped = sum(not stamp.items() <= event.items() for event in answer.events)
+    refused = answer.model and call.proposal and call.proposal != answer.model
+    names_both = any(answer.model in warning and (call.proposal or "") in warning for warning in answer.warnings)
     problems = (
         (answer.model and answer.model not in call.candidates, f"{answer.model} served, but is not a candidate"),
         (foreign, f"{answer.model} served, but is not known to share a vendor with the session's {home}"),
         (unstamped, f"{unstamped} of the call's events lack its purpose or origin_module"),
         (any(stamp.keys() & event for event in answer.foreground_events), "the stamp leaked onto a foreground event"),
+        (not answer.model and not answer.warnings, "the call was skipped without a warning"),
+        (refused and answer.warnings and not names_both, f"no warning names both {call.proposal} and {answer.model}"),
     )
     return Finding(
         expected=stated(step.expected),
