@@ -8,31 +8,40 @@ from typing import Literal
 _LONGEST_COMMAND = 10_000
 
 # Each is matched against a whole simple command, once its wrappers are gone.
+# Options are atomic groups: backtracking over which of them took a value would be exponential.
 _CHECKS = re.compile(
     r"(?:py\.?test|unittest|tox|nox|mypy|pyright|flake8|pylint|tsc|eslint|jest|vitest|mocha|rspec|rubocop|phpunit"
     r"|ctest|ninja|golangci-lint|shellcheck)(?: .*)?"
     r"|ruff(?: (?!format|version|clean|rule|help).*| format .*--check.*)?"
-    r"|g?make(?: (?!(?:help|clean)$).*)?"
+    r"|g?make(?: (?!(?>-C \S+ |-\S+ )*(?:help|clean|install|run|serve|deploy|fmt|format)$).*)?"
     r"|cargo (?:\+\S+ )?(?:test|t|build|b|check|c|clippy|nextest)(?: .*)?"
     r"|(?:go|dotnet|swift|bazel|mix|deno) (?:test|build|vet|lint|check)(?: .*)?"
     r"|cmake --build(?: .*)?"
-    r"|(?:npm|pnpm|yarn|bun) (?:run(?:-script)? )?(?:t|test|build|lint|check|typecheck)(?:[ :].*)?"
+    r"|(?:npm|pnpm|yarn|bun) (?>(?:--prefix|--filter|--cwd|--workspace|workspace|-[CFw]) [^-\s]\S* |-\S+ )*"
+    r"(?:run(?:-script)? )?(?:t|test|build|lint|check|type-?check|tsc|eslint|jest|vitest)(?:[ :].*)?"
     r"|(?:mvnw?|gradlew?) (?:.*[ :])?(?:test|build|check|verify|compile|package)(?: .*)?",
     re.DOTALL,
 )
 _WRAPPER = re.compile(
-    r"\w+=\S*|env|time|sudo|nice|npx|bunx|uvx|timeout (?:-\S+ )*[\d.]+\w?"
-    r"|(?:uv|poetry|pipenv|pdm|hatch|pipx) run|(?:npm|pnpm|yarn|bundle) exec|(?:python[\d.]*|py) (?:-[^m ]\S* )*-m"
+    r"if|then|else|do|\{|env|time|sudo|nice(?: -n \S+)?|npx|bunx|uvx|timeout (?:-\S+ )*[\d.]+\w?"
+    r"|(?:uv|poetry|pipenv|pdm|hatch|pipx) run|(?:npm|pnpm|yarn|bundle) exec"
+    r"|(?:python[\d.]*|py) (?:-[WX] \w\S* |-[^m ]\S* )*-m|coverage run"
     r"|(?:--with|--extra|--group|--project|--directory|--python|--package) \S+|-\S+"
 )
 _LONGEST_WRAPPER = 4
+_ASSIGNMENT = re.compile(r"\w+=")
+# An apostrophe in a comment would open a quote, and a redirection is no argument.
+_NOT_WORDS = re.compile(r"^[ \t]*#.*|\\\n|(?<!\S)[\d&]?>>?(?:&\d| ?[\w./-]+)", re.MULTILINE)
 _ONLY_ASKS = frozenset(("--version", "-V", "--help", "-h", "--collect-only"))
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FAILURE = re.compile(
-    r"(?i:(?<![\w.])[1-9]\d* (?:(?:tests? )?(?:failed|failing|failures?)\b|errors?(?=[,.;)]| in | generated| *\r?$)))"
+    # A count. In `passed=5 failed=0` the 5 is not one, nor is the 2 in a test's name such as `test_it[2 failed]`.
+    r"(?i:(?<![\w.\[])[1-9]\d* (?:(?:tests? )?(?:failed|failing|failures?)\b(?![:=] *\d)"
+    r"|errors?(?=[,.;)]| in | generated| *\r?$)|remaining\)))"
     r"|(?i:\b(?:failed|failures|errors)[:=] *[1-9])"
-    r"|^(?:--- )?FAIL(?:ED)?\b|\bBUILD FAIL|\berror TS\d|^error(?:\[E\d+\])?:",
+    r"|^(?:--- )?FAIL(?:ED)?\b|\bBUILD FAIL|\berror TS\d|^error(?:\[E\d+\])?:"
+    r"|^npm (?:ERR!|error )|^make(?:\[\d+\])?: \*\*\*|^\S+\.go:\d+:\d+: |^\S fail [1-9]",
     re.MULTILINE,
 )
 
@@ -48,7 +57,7 @@ def verdict(exit_code: int, output: str) -> Literal["progress", "no_progress"]:
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(command[:_LONGEST_COMMAND].replace("\\\n", " "), posix=True, punctuation_chars=";&|()<>\n")
+    lexer = shlex.shlex(_NOT_WORDS.sub(" ", command[:_LONGEST_COMMAND]), posix=True, punctuation_chars=";&|()<>\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
     try:
@@ -67,7 +76,10 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
 
 def _runs_a_check(words: list[str]) -> bool:
     while words:
-        program = words[0] if "=" in words[0] else words[0].rpartition("/")[2]
+        if _ASSIGNMENT.match(words[0]):
+            words = words[1:]
+            continue
+        program = words[0] if words[0].startswith("-") else words[0].rpartition("/")[2]
         words = [program, *words[1:]]
         if program in ("bash", "sh", "zsh") and len(words) > 2 and words[1].endswith("c"):
             return is_check(words[2])

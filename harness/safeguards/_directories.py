@@ -16,14 +16,21 @@ _NAME = r"[\w.@+~%-]+"
 _PATH = re.compile(
     rf"(?:(?<![\w/\\.@+~%<*}})\]-])|(?<=\\n))(?:(?:/{_NAME})+/?|[A-Za-z]:(?:(?:\\{{1,2}}|/){_NAME})+[\\/]?)"
 )
-_FILE_NAME = re.compile(r".*\.\w+|\w*file|README|LICENSE")
+_FILE_NAME = re.compile(
+    r".+\.\w+|(?:[Mm]ake|GNUmake|[Jj]ust|Docker|Container|Gem|Rake|Pip|Proc|Jenkins|Vagrant)file"
+    r"|README|LICENSE|CHANGELOG|CODEOWNERS|\.(?:env|editorconfig|gitattributes|\w+ignore|\w+rc)"
+)
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
 
 def as_directory(path: str) -> Directory:
-    parts = [part for part in posixpath.normpath(path.strip().replace("\\", "/")).split("/") if part not in ("", ".")]
-    if parts and parts[0].endswith(":"):
-        parts = [part.casefold() for part in parts]  # Windows ignores case.
-    return tuple(parts)
+    """A relative path could be anywhere, so it is unknown."""
+    path = path.strip().replace("\\", "/")
+    if not _ABSOLUTE.match(path):
+        return ()
+    if not path.startswith("/"):
+        path = path.casefold()  # Windows ignores case.
+    return tuple(filter(None, posixpath.normpath(path).split("/")))
 
 
 def infer_directory(texts: Iterable[str]) -> Directory:

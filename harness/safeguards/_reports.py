@@ -4,12 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from harness.policy import Decision, Identity, Policy, StoreError
+from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
 from harness.policy._record import Record, bounded, digest, living, with_outcome
 from harness.policy._request import trimmed
 from harness.safeguards._activity import Activity, Conversation
 from harness.safeguards._commands import is_check, verdict
-from harness.safeguards._directories import as_directory, infer_directory
+from harness.safeguards._directories import Directory, as_directory, infer_directory
 from harness.safeguards._history import History, all_text, opening_text
 
 _DEEPEST_DIRECTORY = 32
@@ -50,7 +50,7 @@ class OutcomeReports:
             conversation=bounded(conversation),
             agent=bounded(trimmed(identity.agent)),
             fingerprint=digest(opening) if opening else "",
-            directory=tuple(map(bounded, infer_directory(all_text(history))[:_DEEPEST_DIRECTORY])),
+            directory=_storable(infer_directory(all_text(history))),
             model=decision.model,
             committed_at=self._policy.clock(),
             record_key=ticket.key,
@@ -67,6 +67,11 @@ class OutcomeReports:
 
     def submit(self, *, command: str, exit_code: int, output: str = "", directory: str = "") -> Receipt:
         """Feed the result of a test, build or lint run to its conversation's progress gate."""
+        for field, text in (("command", command), ("output", output), ("directory", directory)):
+            if not isinstance(text, str):
+                raise PolicyError(field, "must be a string")
+        if type(exit_code) is not int:
+            raise PolicyError("exit_code", "must be an integer")
         if not is_check(command):
             return Receipt(result="ignored", reason="not_a_check")
         try:
@@ -77,7 +82,7 @@ class OutcomeReports:
     def _attribute(self, outcome: Literal["progress", "no_progress"], directory: str) -> Receipt:
         store, now = self._policy.store, self._policy.clock()
         activity = store.load(Activity, self._tenant) or Activity()
-        match = activity.match(tuple(map(bounded, as_directory(directory))), now)
+        match = activity.match(_storable(as_directory(directory)), now)
         if isinstance(match, str):
             return Receipt(result="refused", reason=match)
 
@@ -89,3 +94,9 @@ class OutcomeReports:
             return Receipt(result="refused", reason="nobody_active")
         identity = Identity(session=match.session, conversation=match.conversation or None, agent=match.agent or None)
         return Receipt(result="recorded", outcome=outcome, identity=identity)
+
+
+def _storable(directory: Directory) -> Directory:
+    """Bounded in size. What lies too deep becomes one part, so that different directories stay different."""
+    head, tail = directory[:_DEEPEST_DIRECTORY], "/".join(directory[_DEEPEST_DIRECTORY:])
+    return tuple(bounded(part) for part in (*head, tail) if part)
