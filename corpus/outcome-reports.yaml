@@ -43,7 +43,7 @@ scenarios:
         expected: {result: recorded, outcome: no_progress, session: dev}
       - id: ruff-behind-uv
         kind: report
-        command: uv run --project=tools/lint ruff check .
+        command: uv run --project=tools/lint python -m ruff check .
         exit_code: 1
         expected: {result: recorded, outcome: no_progress, session: dev}
       - id: mypy-behind-python
@@ -58,7 +58,7 @@ scenarios:
         expected: {result: recorded, outcome: no_progress, session: dev}
       - id: make-behind-a-variable
         kind: report
-        command: "CC=/usr/bin/cc CFLAGS='-O2 -g' make 2>&1 | tail"
+        command: "PATH='/opt/my tools/bin' make 2>&1 | tail"
         exit_code: 1
         expected: {result: recorded, outcome: no_progress, session: dev}
       - id: after-a-comment
@@ -175,6 +175,19 @@ scenarios:
         append_messages: [{role: user, text: Fix it.}]
         scores: {small: 0.9, large: 0.1}
         expected: {<<: *opens, model: small}
+      - id: no-identity
+        missing_identity: true
+        append_messages: [{role: user, text: Fix it.}]
+        scores: {small: 0.9, large: 0.1}
+        expected:
+          <<: &anonymous
+            sampling_allowed: false
+            hard_locked: false
+            preflight_reason: missing_identity
+            action: suppress_sampling
+            reason: missing_identity
+            category: missing_identity
+          model: small
       - id: nothing-committed
         kind: report
         command: pytest
@@ -384,10 +397,10 @@ scenarios:
         exit_code: 1
         directory: /srv/docs
         expected: {result: refused, reason: directory_conflicts}
-      - id: nineteen-of-24
+      - id: 23-of-29
         session: dev
         append_messages:
-          - {role: user, text: /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv /srv /srv /srv}
+          - {role: user, text: /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv/shop /srv /srv /srv /srv /srv}
         scores: {small: 0.9, large: 0.1}
         expected: {<<: *stays, model: small}
       - id: at-79
@@ -402,9 +415,10 @@ scenarios:
         exit_code: 1
         directory: /opt
         expected: {result: refused, reason: directory_conflicts}
-      - id: 24-of-31
+      - id: 29-of-37
         session: dev
-        append_messages: [{role: user, text: /etc/shop /etc/shop /etc/shop /etc/shop /etc/shop /etc/shop /etc/shop}]
+        append_messages:
+          - {role: user, text: /etc/shop /etc/shop /etc/shop /etc/shop /etc/shop /etc/shop /etc/shop /etc/shop}
         scores: {small: 0.9, large: 0.1}
         expected: {<<: *stays, model: small}
       - id: only-the-root-is-left
@@ -423,7 +437,7 @@ scenarios:
         expected: {<<: *opens, model: small}
       - id: profile
         session: profile
-        append_messages: [{role: user, text: List /srv/blog/profile and /srv/blog/profile/cards/..}]
+        append_messages: [{role: user, text: List /srv/blog/profile. Then /srv/blog/profile/cards/..}]
         scores: {small: 0.9, large: 0.1}
         expected: {<<: *opens, model: small}
       - id: dotted

@@ -1,5 +1,6 @@
 """An agent's test run arrives without a session id. It is attributed to one conversation, or refused."""
 
+from http import HTTPStatus
 from typing import Literal
 
 from msgspec import Struct
@@ -13,7 +14,12 @@ from harness.safeguards._directories import Directory, as_directory, infer_direc
 from harness.safeguards._history import History, all_text, opening_text
 
 _DEEPEST_DIRECTORY = 32
-_HTTP_STATUS = {"ambiguous": 409, "nobody_active": 404, "directory_conflicts": 404, "store_unavailable": 503}
+_HTTP_STATUS = {
+    "ambiguous": HTTPStatus.CONFLICT,
+    "nobody_active": HTTPStatus.NOT_FOUND,
+    "directory_conflicts": HTTPStatus.NOT_FOUND,
+    "store_unavailable": HTTPStatus.SERVICE_UNAVAILABLE,
+}
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
@@ -28,7 +34,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
 
     @property
     def http_status(self) -> int:
-        return _HTTP_STATUS.get(self.reason, 200)
+        return _HTTP_STATUS.get(self.reason, HTTPStatus.OK)
 
 
 class OutcomeReports:
