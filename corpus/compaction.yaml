@@ -41,6 +41,12 @@ scenarios:
           over_budget: false
       # 92 of 101 is 91.1%. The last view took nothing from the history.
       - {id: history-is-whole, kind: compact, budget_tokens: 101, expected: {intact: [a1, a2, a3, a4], tokens: 92}}
+      # 93 of 101 is 92.1%, and 51 of 101 is just over half.
+      - id: half-is-not-rounded-up
+        kind: compact
+        append_messages: [{role: user, text: "Well?"}]
+        budget_tokens: 101
+        expected: {dropped: [from-51-to-50, a5], intact: [nine-tokens], tokens: 41}
 
   - id: results-are-truncated-first
     description: Truncating is enough here, so nothing is removed, and a later long result stays whole.
@@ -280,6 +286,18 @@ scenarios:
           [*go, *call, *ok, *ok, {<<: *long-call, id: second}, *third, *result, *result-again, *answer, *last]
         budget_tokens: 100
         expected: {dropped: [call, second, third, result, result-again], intact: [answer], tokens: 0}
+      - id: id-is-free-once-all-are-answered
+        kind: compact
+        conversation: free
+        append_messages: [*go, *long-call, *call-again, *ok, *ok, *third, *result, *answer, *last]
+        budget_tokens: 100
+        expected: {dropped: [call, call-again], intact: [third, result], tokens: 10}
+      - id: orphan-joins-no-later-call
+        kind: compact
+        conversation: orphan
+        append_messages: [*go, {<<: *result, id: orphan, text: *long}, *call, *result, *answer, *last]
+        budget_tokens: 100
+        expected: {dropped: [orphan], intact: [call, result], tokens: 10}
 
   - id: open-exchange-stays
     description: The whole trailing run of calls and results stays, until an answer closes it.
@@ -317,6 +335,12 @@ scenarios:
         append_messages: [*plain, *result]
         budget_tokens: 1
         expected: {intact: [result], dropped: [plain]}
+      - id: late-result-keeps-its-call
+        kind: compact
+        conversation: late
+        append_messages: [*go, *call, *plain, *last, *result]
+        budget_tokens: 1
+        expected: {intact: [call, result], dropped: [plain]}
 
   - id: closing-answer-stays
     description: Without its answer, an exchange that has to stay would look open, and lock the conversation.

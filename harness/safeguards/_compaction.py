@@ -1,6 +1,7 @@
 """Fits a history into a budget without dropping what the model depends on."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import compress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,7 +35,8 @@ class View(Struct, frozen=True, kw_only=True):
 
 class _Draft:
     def __init__(self, history: Sequence[Message], budget: int, count_tokens: Callable[[str], int]) -> None:
-        self.messages = dict(enumerate(history))
+        self.messages = list(history)
+        self.stays = [True] * len(history)
         self._count = count_tokens
         self._sizes = [count_tokens(message.text) for message in history]
         self._budget = budget
@@ -53,7 +55,7 @@ class _Draft:
     def remove(self, group: list[int]) -> None:
         for index in group:
             self.tokens -= self._sizes[index]
-            del self.messages[index]
+            self.stays[index] = False
 
 
 def compact(
@@ -75,10 +77,10 @@ def compact(
         _truncate_results(draft, history)
         _remove_groups(draft, list(_removable_groups(history, tail, carrier_keys)), tail)
         _stub_questions(draft, history)
-    messages = tuple(draft.messages.values())
+    messages = tuple(compress(draft.messages, draft.stays))
     return View(
         messages=messages,
-        positions=tuple(draft.messages),
+        positions=tuple(compress(range(len(history)), draft.stays)),
         tokens=draft.tokens,
         changed=messages != history,
         over_budget=draft.tokens > budget_tokens,
@@ -101,8 +103,10 @@ def _remove_groups(draft: _Draft, groups: list[list[int]], tail: str) -> None:
             return
         if group is groups[-1]:
             # Without the answer that closed it, an exchange that stays would look open again.
-            leaving = set(group)
-            if read_messages(kept for index, kept in draft.messages.items() if index not in leaving).tail != tail:
+            stays = draft.stays.copy()
+            for index in group:
+                stays[index] = False
+            if read_messages(compress(draft.messages, stays)).tail != tail:
                 return
         draft.remove(group)
 
@@ -114,7 +118,7 @@ def _stub_questions(draft: _Draft, history: Sequence[Message]) -> None:
 
 
 def _removable_groups(history: Sequence[Message], tail: str, carrier_keys: Collection[str]) -> Iterator[list[int]]:
-    open_from = len(history) if tail == "closed" else _start_of_open_exchange(history, tail)
+    open_from = _start_of_open_exchange(history, tail)
     for group in _groups(history):
         if group[-1] < open_from and not any(_is_carrier(history[index], carrier_keys) for index in group):
             yield group
@@ -127,11 +131,12 @@ def _groups(history: Sequence[Message]) -> Iterable[list[int]]:
     unanswered: dict[str, int] = {}
     for index, message in enumerate(history):
         call = message.tool_call_id
-        waiting = unanswered.get(call, 0)
         if message.role == "tool" and call in newest_call:
             groups[newest_call[call]].append(index)
-            unanswered[call] = max(waiting - 1, 0)
+            if (waiting := unanswered.pop(call, 0)) > 1:
+                unanswered[call] = waiting - 1
         elif message.role == "assistant" and call:
+            waiting = unanswered.get(call, 0)
             # While calls with one id overlap, nobody can tell whose a result is.
             groups[index] = groups.pop(newest_call[call]) if waiting else []
             groups[index].append(index)
