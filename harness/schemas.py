@@ -6,7 +6,8 @@ from harness.report.model import report_schema, to_json
 
 
 def generated() -> dict[str, bytes]:
-    return {"corpus.schema.json": to_json(corpus_schema()), "report.schema.json": to_json(report_schema())}
+    schemas = {"corpus": corpus_schema(), "report": report_schema()}
+    return {f"{name}.schema.json": to_json(schema) for name, schema in schemas.items()}
 
 
 if __name__ == "__main__":

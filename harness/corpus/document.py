@@ -9,6 +9,7 @@ import msgspec
 from harness._problems import nearest, suggestion
 from harness._text import quoted
 from harness.corpus import native
+from harness.corpus.features import Feature
 from harness.corpus.flaw import Flaw
 from harness.corpus.formats import FORMATS, Format
 from harness.corpus.model import Scenario
@@ -25,6 +26,7 @@ class Contents(NamedTuple):
     missing_coverage: tuple[str, ...] = ()
     requires: tuple[Tag, ...] = ()
     scenarios: tuple[Scenario, ...] = ()
+    features: tuple[Feature, ...] = ()
 
 
 def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list[Flaw]]:
@@ -51,7 +53,7 @@ def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list
         return Contents(), flaws
     if len(scenarios) == len(file.scenarios):
         flaws += format_.file_flaws(scenarios)
-    return Contents(file.missing_coverage, format_.requires(file), scenarios), flaws
+    return Contents(file.missing_coverage, format_.requires(file), scenarios, format_.features), flaws
 
 
 def _read_header(format_: Format, document: dict[str, Any], flaws: list[Flaw]) -> Any:

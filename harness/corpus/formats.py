@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from harness._json_schema import Schema, schema_of
 from harness.corpus import native, vllm_types
+from harness.corpus.features import Feature
 from harness.corpus.flaw import Flaw
 from harness.corpus.model import Scenario
 from harness.corpus.vllm import VllmFormat
@@ -21,6 +22,9 @@ class Format(Protocol):
     @property
     def entry_type(self) -> type[Any]: ...
 
+    @property
+    def features(self) -> tuple[Feature, ...]: ...
+
     def entry(self, written: Any) -> Any: ...
 
     def scenario(self, file: Any, entry: Any, written: Any, index: int) -> Scenario: ...
@@ -34,8 +38,8 @@ class Format(Protocol):
 
 FORMATS: dict[str, Format] = {
     native.VERSION: native.NativeFormat(),
-    vllm_types.V1: VllmFormat(vllm_types.VllmFileV1, vllm_types.VllmScenarioV1, PROTECTION_TAGS),
-    vllm_types.V2: VllmFormat(vllm_types.VllmFileV2, vllm_types.VllmScenarioV2, TAGS),
+    vllm_types.V1: VllmFormat(vllm_types.VllmFileV1, vllm_types.VllmScenarioV1, PROTECTION_TAGS, ("turns",)),
+    vllm_types.V2: VllmFormat(vllm_types.VllmFileV2, vllm_types.VllmScenarioV2, TAGS, ("turns", "progress gate")),
 }
 
 

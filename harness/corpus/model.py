@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from harness._problems import InvalidInputError, suggestion
 from harness._text import quoted
+from harness.corpus.features import Feature
 from harness.corpus.flaw import Flaw
 from harness.corpus.steps import Step
 from harness.corpus.steps.base import Context
@@ -52,6 +53,8 @@ class CorpusFile(Struct, frozen=True, kw_only=True):
     missing_coverage: tuple[str, ...]
     requires: tuple[Tag, ...]
     scenarios: tuple[Scenario, ...]
+    features: tuple[Feature, ...]
+    """What its format can express."""
 
 
 class Corpus(Struct, frozen=True, kw_only=True):

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from harness.corpus import fields
+from harness.corpus.features import FEATURES
 from harness.corpus.fields import Strict, Text
 from harness.corpus.flaw import Flaw
 from harness.corpus.model import Scenario
@@ -50,6 +51,7 @@ class File(Strict, frozen=True, kw_only=True, tag_field="schema_version", tag=VE
 class NativeFormat:
     file_type = File
     entry_type = ScenarioEntry
+    features = FEATURES
 
     def entry(self, written: Any) -> ScenarioEntry:
         if isinstance(written, dict) and isinstance(steps := written.get("steps"), list):

@@ -9,6 +9,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from harness._text import quoted
+from harness.corpus.features import Feature
 from harness.corpus.flaw import Flaw
 from harness.corpus.model import Scenario
 from harness.corpus.steps.messages import ScriptedMessage
@@ -27,6 +28,7 @@ class VllmFormat:
     file_type: type[Any]
     entry_type: type[VllmScenarioV1] | type[VllmScenarioV2]
     tags: tuple[Tag, ...]
+    features: tuple[Feature, ...]
 
     def entry(self, written: Any) -> Any:
         return msgspec.convert(written, self.entry_type)

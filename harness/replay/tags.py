@@ -11,14 +11,16 @@ from harness.replay.ledger import Witnessed
 class Claim(NamedTuple):
     needs: str
     holds: Callable[[Witnessed], object]
+    reads: str = "model"
+    """The field that a target must report for the claim to be checked."""
 
 
 def _stayed(seen: Witnessed) -> bool:
-    return bool(seen.answer.model) and seen.answer.model == seen.answer.previous_model
+    return bool(seen.answer.model) and seen.answer.model == seen.previous_model
 
 
 def _switched(seen: Witnessed) -> bool:
-    return bool(seen.answer.model and seen.answer.previous_model) and not _stayed(seen)
+    return bool(seen.answer.model and seen.previous_model) and not _stayed(seen)
 
 
 def _released(seen: Witnessed) -> bool:
@@ -27,12 +29,12 @@ def _released(seen: Witnessed) -> bool:
 
 def _outscores_owner(seen: Witnessed, model: str) -> bool:
     scores = seen.turn.scores
-    owner = seen.answer.previous_model
+    owner = seen.previous_model
     return model in scores and owner in scores and scores[model] > scores[owner]
 
 
 def _verdict(needs: str, test: Callable[[GateVerdict], object]) -> Claim:
-    return Claim(f"a gate verdict {needs}", lambda seen: seen.answer.gate and test(seen.answer.gate))
+    return Claim(f"a gate verdict {needs}", lambda seen: seen.answer.gate and test(seen.answer.gate), "gate")
 
 
 def _suppression(reason: str) -> Claim:
@@ -65,21 +67,23 @@ CLAIMS: dict[Tag, Claim] = {
         "a switch to a model that scores higher than the owner", lambda seen: _outscores_owner(seen, seen.answer.model)
     ),
     "warm-cache": Claim(
-        "sampling turned off for a warm cache", lambda seen: seen.answer.preflight_reason == "steady_state"
+        "sampling turned off for a warm cache",
+        lambda seen: seen.answer.preflight_reason == "steady_state",
+        "preflight_reason",
     ),
     "candidate-boundary": Claim(
         "a previous model that is not a candidate",
-        lambda seen: seen.answer.previous_model and seen.answer.previous_model not in seen.turn.candidates,
+        lambda seen: seen.previous_model and seen.previous_model not in seen.turn.candidates,
     ),
     "session-continuity": Claim(
         "an owner that stays in session scope", lambda seen: seen.config.scope == "session" and _stayed(seen)
     ),
     "conversation-isolation": Claim(
         "a turn that follows another conversation's, yet finds its own previous model or none",
-        lambda seen: seen.has_sibling and seen.answer.previous_model == seen.served_by,
+        lambda seen: seen.has_sibling and seen.previous_model == seen.served_by,
     ),
     "first-request": Claim(
-        "an identified request with no previous model", lambda seen: seen.identified and not seen.answer.previous_model
+        "an identified request with no previous model", lambda seen: seen.identified and not seen.previous_model
     ),
     "missing-identity": Claim("a request without identity", lambda seen: not seen.identified),
     "observe": Claim("a request in observe mode", lambda seen: seen.turn.mode == "observe"),

@@ -36,11 +36,15 @@ def _share(count: int, total: int) -> Rate:
 def _turn_metrics(turns: Sequence[TurnRow]) -> dict[str, Rate]:
     blocked = [row for row in turns if row.category == "blocked"]
     return {
-        "replay_explainability": _rate(row.replay_action and row.replay_reason for row in turns),
+        "replay_explainability": _rate(
+            row.replay_action and row.replay_reason
+            for row in turns
+            if None not in (row.replay_action, row.replay_reason)
+        ),
         "fully_asserted": _rate(not row.unasserted for row in turns),
         "switch": _rate(row.switched for row in turns if row.previous_model),
         "blocked_switch_violation": _rate(row.switched for row in blocked),
-        "unsafe_sampling_violation": _rate(row.sampling_allowed for row in blocked),
+        "unsafe_sampling_violation": _rate(row.sampling_allowed for row in blocked if row.sampling_allowed is not None),
         "missed_scripted_opportunity": _rate(
             row.final_model != row.proposed_model for row in turns if row.category == "opportunity"
         ),

@@ -18,6 +18,7 @@ class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
     ) = UNSET
     expected: Annotated[dict[str, Any], Meta(description="What the step asserts. Gate fields read `gate.NAME`.")]
     coverage: Annotated[tuple[str, ...], Meta(description="The step's tags, less any that proved false.")]
+    unobserved: Annotated[tuple[str, ...], Meta(description="What it asserts, but the target cannot report.")] = ()
     explanation: Annotated[str, Meta(description="The target's own account of what it did.")]
     warnings: Annotated[tuple[str, ...], Meta(description="What the target warned of.")]
 
@@ -39,7 +40,7 @@ class PromptTrace(Struct, frozen=True, kw_only=True):
 
 
 class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
-    """One request, and where it went."""
+    """One request, and where it went. What the target cannot report is null."""
 
     turn: Annotated[int, Meta(description="The step's position in its scenario, from 0.")]
     category: Annotated[Category, Meta(description="The category that the corpus gives the step.")]
@@ -48,15 +49,15 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
     final_model: Annotated[str, Meta(description="The model that was chosen; empty for a rejection.")]
     rejected: Annotated[bool, Meta(description="Whether the request was refused.")]
     candidate_count: Annotated[int, Meta(description="How many models were eligible.")]
-    sampling_allowed: Annotated[bool, Meta(description="Whether preflight let the proposer explore.")]
-    preflight_reason: Annotated[str, Meta(description="Why sampling was on or off.")]
-    replay_action: Annotated[str, Meta(description="What became of the proposal.")]
-    replay_reason: Annotated[str, Meta(description="Why the final model was chosen.")]
+    sampling_allowed: Annotated[bool | None, Meta(description="Whether preflight let the proposer explore.")]
+    preflight_reason: Annotated[str | None, Meta(description="Why sampling was on or off.")]
+    replay_action: Annotated[str | None, Meta(description="What became of the proposal.")]
+    replay_reason: Annotated[str | None, Meta(description="Why the final model was chosen.")]
     rule: Annotated[str, Meta(description="The name of the rule that decided.")]
-    hard_locked: Annotated[bool, Meta(description="Whether a lock decided.")]
+    hard_locked: Annotated[bool | None, Meta(description="Whether a lock decided.")]
     cache_warmth_input: Annotated[float, Meta(description="The scripted cache warmth.")]
     dispatch: Annotated[str, Meta(description="What the backend did: ok, failed, cancelled or pending.")] = "ok"
-    stripped: Annotated[int, Meta(description="How many reasoning blocks were removed from the request.")] = 0
+    stripped: Annotated[int | None, Meta(description="How many reasoning blocks were removed from the request.")] = 0
     prompt: Annotated[PromptTrace, Meta(description="Only in a scenario with prompt_segments.")] | UnsetType = UNSET
     progress_gate: Annotated[GateVerdict, Meta(description="The gate's verdict, if it gave one.")] | UnsetType = UNSET
     unasserted: Annotated[tuple[str, ...], Meta(description="What keeps the turn from being fully asserted.")]

@@ -2,6 +2,7 @@
 
 from harness.targets._events import (
     Answer,
+    Attempt,
     Compact,
     CompactAnswer,
     Event,
@@ -16,10 +17,12 @@ from harness.targets._events import (
     WireRequest,
 )
 from harness.targets._policy import PolicyTarget
-from harness.targets._protocol import Capabilities, Setup, Target, TargetError
+from harness.targets._protocol import FIELDS, Capabilities, Setup, Target, TargetError
 
 __all__ = [
+    "FIELDS",
     "Answer",
+    "Attempt",
     "Capabilities",
     "Compact",
     "CompactAnswer",

@@ -79,6 +79,13 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
         return read_body(self.request.api, self.request.body) if self.request else read_messages(self.messages)
 
 
+class Attempt(Struct, frozen=True, kw_only=True):
+    """A request as one backend received it."""
+
+    model: str
+    body: dict[str, Any] | None = None
+
+
 class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     """Where the request went."""
 
@@ -96,6 +103,8 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     """The owner after the dispatch."""
     body: dict[str, Any] | None = None
     """The body as it was sent on, if the router changed it."""
+    other_attempts: tuple[Attempt, ...] = ()
+    """Retries and fallbacks. The invariants hold for these too."""
     channel: str = ""
     segments: tuple[TracedSegment, ...] = ()
     changed_segments: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from harness.policy import Decision, Identity, Policy, Proposal, Request, withou
 from harness.safeguards import Trace
 from harness.targets._events import Answer, Compact, Event, Report, Settle, SettleAnswer, SideCall, Turn, TurnAnswer
 from harness.targets._outage import Unreliable
-from harness.targets._protocol import Capabilities, Setup
+from harness.targets._protocol import FIELDS, Capabilities, Setup
 from harness.targets._safeguards import Safeguards
 
 
@@ -15,7 +15,7 @@ class PolicyTarget:
     capabilities = Capabilities(
         evidence="the real protection policy, with scripted proposals and outcomes; no model is called",
         honours=Turn.__struct_fields__,
-        reports=TurnAnswer.__struct_fields__,
+        reports=FIELDS,
     )
 
     def __init__(self, make_policy: Callable[..., Policy] = Policy) -> None:

@@ -7,6 +7,12 @@ from msgspec import Struct
 from harness.policy import Config
 from harness.targets._events import Answer, Event
 
+FIELDS = (
+    *("model", "previous_model", "owner", "sampling_allowed", "preflight_reason", "action", "reason", "hard_locked"),
+    *("gate", "body", "channel", "segments", "changed_segments"),
+)
+"""The fields of a `TurnAnswer` that a target can report."""
+
 
 class TargetError(Exception):
     """The target failed, so nothing can be said about its contracts. The exit status is 3."""

@@ -1,6 +1,7 @@
 """A turn: one request to the router."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType, defstruct, structs
@@ -18,6 +19,7 @@ from harness.safeguards._prompts import Channel
 
 FULL_ASSERTION = ("model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
 """What a fully asserted turn states."""
+_full_assertion = attrgetter(*FULL_ASSERTION)
 
 
 if TYPE_CHECKING:
@@ -80,10 +82,11 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
         elif self.gate and not stated(self.gate):
             yield Flaw(("expected", "gate"), "this gate asserts nothing", "state a field, or null for no verdict")
 
-    def unasserted(self) -> list[str]:
+    def unasserted(self) -> tuple[str, ...]:
         """What keeps the turn from being fully asserted. A rejection states the model: there is none."""
-        missing = [name for name in FULL_ASSERTION if getattr(self, name) is UNSET]
-        return [name for name in missing if name != "model"] if self.rejected is True else missing
+        if UNSET not in _full_assertion(self):
+            return ()
+        return tuple([name for name in FULL_ASSERTION[self.rejected is True :] if getattr(self, name) is UNSET])
 
 
 class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):

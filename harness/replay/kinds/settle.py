@@ -2,6 +2,7 @@
 
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.settle import SettleStep
+from harness.replay.invariants import owner_change
 from harness.replay.kinds.shape import Finding, Kind
 from harness.replay.ledger import Ledger
 from harness.replay.stage import Stage
@@ -17,11 +18,12 @@ def _event(step: SettleStep, stage: Stage) -> Settle:
 
 
 def _examine(step: SettleStep, settle: Settle, answer: SettleAnswer, ledger: Ledger) -> Finding:
-    ledger.settle(settle, answer.owner)
+    allowed = ledger.settle(settle, answer.owner)
     return Finding(
         expected=stated(step.expected),
         observed={"owner": answer.owner},
         columns={"settles": step.step, "dispatch": settle.dispatch, "owner": answer.owner},
+        failures=tuple(violation.failure for violation in owner_change(answer.owner, allowed)),
     )
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from harness.corpus.steps.base import BaseStep
 from harness.policy import Config
@@ -17,7 +19,7 @@ EventT = TypeVar("EventT", bound=Event)
 AnswerT = TypeVar("AnswerT", bound=Answer)
 
 
-class Finding(NamedTuple):
+class Finding(Struct, frozen=True, kw_only=True):
     """What a kind makes of one answer. The grader adds all that is the same for every kind."""
 
     expected: dict[str, Any]
@@ -27,6 +29,8 @@ class Finding(NamedTuple):
     """The row's own fields."""
     failures: tuple[Failure, ...] = ()
     """Those that comparing would not find."""
+    unobserved: tuple[str, ...] = ()
+    """What is expected, but cannot be seen in this target's answers."""
     witnessed: Witnessed | None = None
     """What tags are checked against."""
 

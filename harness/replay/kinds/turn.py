@@ -1,5 +1,6 @@
 """A turn: one request to route."""
 
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from msgspec import UNSET
@@ -7,16 +8,18 @@ from msgspec.structs import asdict
 
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.turn import TurnExpectation, TurnStep
-from harness.policy import Config, Identity, read_headers
+from harness.policy import Config, Identity, read_body, read_headers
 from harness.replay.grading import Failure
+from harness.replay.invariants import delivered, unsafe_demands, violations
 from harness.replay.kinds.shape import Finding, Kind
-from harness.replay.ledger import Ledger, delivered_blocks
+from harness.replay.ledger import Ledger, Witnessed
 from harness.replay.stage import Stage
 from harness.report.rows import PromptTrace, TurnRow
-from harness.targets import Turn, TurnAnswer, WireRequest
+from harness.targets import FIELDS, Turn, TurnAnswer, WireRequest
 
 _CONTINUATIONS = ("blocked", "hold", "opportunity", "boundary")
 _RECORDED = ("previous_model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
+_SOURCES = {"rejected": "model", "stripped": "body"}
 _NOT_ABOUT_THE_TURN = ("mode", "evidence_version")
 
 
@@ -56,44 +59,54 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
 
 
 def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> Finding:
-    category = step.expected.category
     seen = ledger.witness(turn, answer)
-    stripped = len(seen.facts.reasoning) - len(seen.delivered)
-    failures = []
-    if step.expected.gate and answer.gate is None:
-        failures.append(Failure("gate gave no verdict, expected one", ("expected", "gate")))
-    if step.expected.gate is None and answer.gate:
-        failures.append(Failure(f"gate said {answer.gate.decision}, expected no verdict", ("expected", "gate")))
-    if category in _CONTINUATIONS and not answer.previous_model:
-        message = f'category "{category}" needs a previous model, but there is none'
-        failures.append(Failure(message, ("expected", "category")))
+    expected, observed = _expected(step.expected), _observed(seen, ledger.reports)
     return Finding(
-        expected=_expected(step.expected),
-        observed=_observed(answer, stripped),
+        expected=expected,
+        observed=observed,
         columns={
             "turn": turn.number,
-            "category": category,
-            "previous_model": answer.previous_model,
+            "category": step.expected.category,
+            "previous_model": seen.previous_model,
             "proposed_model": turn.proposal,
             "final_model": answer.model,
             "rejected": not answer.model,
             "candidate_count": len(turn.candidates),
-            "sampling_allowed": answer.sampling_allowed,
-            "preflight_reason": answer.preflight_reason,
-            "replay_action": answer.action,
-            "replay_reason": answer.reason,
+            "sampling_allowed": observed.get("sampling_allowed"),
+            "preflight_reason": observed.get("preflight_reason"),
+            "replay_action": observed.get("action"),
+            "replay_reason": observed.get("reason"),
             "rule": answer.rule,
-            "hard_locked": answer.hard_locked,
+            "hard_locked": observed.get("hard_locked"),
             "cache_warmth_input": turn.cache_warmth,
             "dispatch": turn.dispatch,
-            "stripped": stripped,
+            "stripped": observed.get("stripped"),
             "prompt": _prompt(answer) if ledger.traces_prompts else UNSET,
-            "progress_gate": answer.gate or UNSET,
-            "unasserted": tuple(step.expected.unasserted()),
+            "progress_gate": answer.gate or UNSET if "gate" in ledger.reports else UNSET,
+            "unasserted": step.expected.unasserted(),
         },
-        failures=tuple(failures),
+        failures=_failures(step.expected, seen, ledger.reports, as_expected=expected.items() <= observed.items()),
+        unobserved=_unobserved(expected, ledger.reports),
         witnessed=seen,
     )
+
+
+def _failures(
+    expected: TurnExpectation, seen: Witnessed, reports: Collection[str], *, as_expected: bool
+) -> tuple[Failure, ...]:
+    failures, gate = [], seen.answer.gate
+    if expected.gate and gate is None and "gate" in reports:
+        failures.append(Failure("gate gave no verdict, expected one", ("expected", "gate")))
+    if expected.gate is None and gate and "gate" in reports:
+        failures.append(Failure(f"gate said {gate.decision}, expected no verdict", ("expected", "gate")))
+    if not seen.previous_model and expected.category in _CONTINUATIONS:
+        message = f'category "{expected.category}" needs a previous model, but there is none'
+        failures.append(Failure(message, ("expected", "category")))
+    broken = violations(seen, reports)
+    if broken or not as_expected:
+        failures += [violation.failure for violation in broken]
+        failures += unsafe_demands(seen, expected)
+    return tuple(failures)
 
 
 def _prompt(answer: TurnAnswer) -> PromptTrace:
@@ -108,13 +121,24 @@ def _expected(expectation: TurnExpectation) -> dict[str, Any]:
     return expected
 
 
-def _observed(answer: TurnAnswer, stripped: int) -> dict[str, Any]:
+def _observed(seen: Witnessed, reports: Collection[str]) -> dict[str, Any]:
+    answer = seen.answer
     observed = asdict(answer)
-    observed["rejected"], observed["stripped"] = not answer.model, stripped
-    observed["segments"] = tuple([segment.id for segment in answer.segments])
+    observed["rejected"] = not answer.model
+    observed["stripped"] = 0 if answer.body is None else len(seen.facts.reasoning) - len(delivered(seen, answer.body))
+    if answer.segments:
+        observed["segments"] = tuple([segment.id for segment in answer.segments])
     if gate := observed.pop("gate"):
         observed |= {f"gate.{name}": value for name, value in asdict(gate).items()}
+    for name in _unobserved(observed, reports):
+        del observed[name]
     return observed
+
+
+def _unobserved(names: Iterable[str], reports: Collection[str]) -> tuple[str, ...]:
+    if len(reports) == len(FIELDS):
+        return ()
+    return tuple(name for name in names if _SOURCES.get(name, name.partition(".")[0]) not in reports)
 
 
 def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any]:
@@ -125,7 +149,8 @@ def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any
     elif config.progress_gate:
         values["gate"] = None
     if turn.request and (blocks := turn.facts().reasoning):
-        values["stripped"] = len(blocks) - len(delivered_blocks(turn, answer, blocks))
+        sent = blocks if answer.body is None else read_body(turn.request.api, answer.body).reasoning
+        values["stripped"] = len(blocks) - len(sent)
     if turn.manifest is not None or turn.system is not None:
         values |= {"channel": answer.channel, "segments": [segment.id for segment in answer.segments]}
     return values

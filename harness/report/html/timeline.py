@@ -47,12 +47,14 @@ def _details(row: Row) -> Iterator[tuple[str, str]]:
     yield "Why", account(row)
     if isinstance(row, TurnRow):
         yield "Category", row.category
-        yield "Action", row.replay_action
-        yield "Reason", row.replay_reason
-        yield "Sampling", f"{'on' if row.sampling_allowed else 'off'}: {row.preflight_reason}"
+        yield "Action", row.replay_action or ""
+        yield "Reason", row.replay_reason or ""
+        if row.sampling_allowed is not None:
+            yield "Sampling", f"{'on' if row.sampling_allowed else 'off'}: {row.preflight_reason or 'no reason given'}"
         yield "Gate", _pairs(asdict(row.progress_gate)) if row.progress_gate else ""
         yield "Unasserted", ", ".join(row.unasserted)
     yield "Expected", _pairs(row.expected)
+    yield "Unobserved", ", ".join(row.unobserved)
     yield "Coverage", ", ".join(row.coverage)
     yield from (("Warning", warning) for warning in row.warnings)
     yield "At", row.location or ""
