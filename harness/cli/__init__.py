@@ -2,10 +2,12 @@
 
 import click
 
+from harness.cli.audit import audit
 from harness.cli.check import check
 from harness.cli.diff import diff
 from harness.cli.exits import Program
 from harness.cli.explain import explain
+from harness.cli.explore import explore
 from harness.cli.init import init
 from harness.cli.record import record
 from harness.cli.run import run
@@ -13,7 +15,7 @@ from harness.cli.run import run
 
 @click.group(
     cls=Program,
-    commands=[run, check, record, explain, init, diff],
+    commands=[run, check, record, explain, init, diff, audit, explore],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="routing-harness")

@@ -1,0 +1,1 @@
+"""How strong is a corpus? Seeded faults, and a search for counterexamples. Internal."""

@@ -1,0 +1,100 @@
+"""Replays a corpus against each seeded fault."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from harness._text import counted, printable
+from harness.audit.faults import FAULTS
+from harness.audit.faults.seeding import Fault
+from harness.corpus.model import Corpus, Scenario
+from harness.replay.grader import grade
+from harness.replay.runner import play
+from harness.report.rows import Row
+from harness.targets import PolicyTarget, Target, TargetError
+
+
+class Verdict(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    status: Literal["caught", "survived", "inexpressible"]
+    scenario: str = ""
+    step: str = ""
+    failure: str = ""
+    missing: str = ""
+    """The scenario that would catch it, or the feature that the format lacks."""
+
+
+class Audit(Struct, frozen=True, kw_only=True):
+    schema_version: str = "routing-harness-audit.v1"
+    corpus_sha256: str
+    passed: bool
+    caught: int
+    survived: int
+    inexpressible: int
+    failing_without_a_fault: tuple[str, ...]
+    faults: tuple[Verdict, ...]
+
+
+def audit_corpus(
+    corpus: Corpus, faults: Iterable[Fault] = FAULTS.values(), *, on_fault: Callable[[], object] = lambda: None
+) -> Audit:
+    sound = PolicyTarget()
+    failing = [row for scenario in corpus.scenarios() for row in _rows(scenario, sound) if row.failures]
+    blind = {(row.scenario, row.step) for row in failing}
+    verdicts = []
+    for fault in faults:
+        verdicts.append(_try(fault, corpus, blind))
+        on_fault()
+    statuses = [verdict.status for verdict in verdicts]
+    return Audit(
+        corpus_sha256=corpus.sha256,
+        passed="survived" not in statuses,
+        caught=statuses.count("caught"),
+        survived=statuses.count("survived"),
+        inexpressible=statuses.count("inexpressible"),
+        failing_without_a_fault=tuple(row.name for row in failing),
+        faults=tuple(verdicts),
+    )
+
+
+def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]]) -> Verdict:
+    if not any(fault.feature in file.features for file in corpus.files):
+        return Verdict(name=fault.name, status="inexpressible", missing=fault.feature)
+    target = fault.build()
+    for scenario in corpus.scenarios():
+        try:
+            for row in _rows(scenario, target):
+                if row.failures and (row.scenario, row.step) not in blind:
+                    return Verdict(
+                        name=fault.name, status="caught", scenario=row.scenario, step=row.step, failure=row.failures[0]
+                    )
+        except TargetError:
+            continue  # A crash shows nothing about the corpus.
+    return Verdict(name=fault.name, status="survived", missing=fault.missing)
+
+
+def _rows(scenario: Scenario, target: Target) -> Iterator[Row]:
+    return (row for row, _ in grade(scenario, play(scenario, target)))
+
+
+def audit_lines(audit: Audit) -> list[str]:
+    width = max(len(fault.name) for fault in audit.faults)
+    lines = []
+    for status, heading in (
+        ("caught", "Caught, with the first step that fails"),
+        ("inexpressible", "Not counted, because the corpus's format cannot express the feature"),
+        ("survived", "Survived, with the scenario that is missing"),
+    ):
+        if faults := [fault for fault in audit.faults if fault.status == status]:
+            lines.append(f"{heading}:")
+            lines += [
+                f"  {fault.name:{width}}  {fault.missing or f'{fault.scenario}/{fault.step}'}" for fault in faults
+            ]
+    if failing := audit.failing_without_a_fault:
+        lines.append(
+            f"{counted(len(failing), 'step')} cannot catch anything, failing without a fault: {failing[0]} first"
+        )
+    total = counted(audit.caught + audit.survived, "fault")
+    lines.append(f"{'PASS' if audit.passed else 'FAIL'}: the corpus catches {audit.caught} of {total}")
+    return [printable(line) for line in lines]

@@ -1,0 +1,81 @@
+"""The ways of putting a fault around the policy: in what it is told, how it is set up, and what is done with it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from harness.corpus.features import Feature
+from harness.policy import Config, Decision, Policy, Preflight, Proposal, Request
+from harness.targets import Answer, Event, PolicyTarget, Setup, Target
+
+EventT = TypeVar("EventT", bound=Event)
+Factory = Callable[[], Target]
+
+
+class Fault(NamedTuple):
+    name: str
+    feature: Feature
+    """What a format must be able to express for any scenario to catch it."""
+    missing: str
+    """The scenario that would."""
+    build: Factory
+
+
+def misreads(change: Callable[[Request], Request]) -> Factory:
+    """A router that describes each request wrongly to the policy."""
+
+    class Misreading(Policy):
+        def preflight(self, request: Request) -> Preflight:
+            return super().preflight(change(request))
+
+        def decide(self, request: Request, proposal: Proposal) -> Decision:
+            return super().decide(change(request), proposal)
+
+    return lambda: PolicyTarget(Misreading)
+
+
+def overlooks(**facts: Any) -> Factory:
+    return misreads(lambda request: replace(request, facts=replace(request.facts, **facts)))
+
+
+def overrules(change: Callable[[Request, Decision], Decision]) -> Factory:
+    """A router that does something other than what was decided."""
+
+    class Overruling(Policy):
+        def decide(self, request: Request, proposal: Proposal) -> Decision:
+            return change(request, super().decide(request, proposal))
+
+    return lambda: PolicyTarget(Overruling)
+
+
+def misconfigures(change: Callable[[Config], Config]) -> Factory:
+    class Misconfigured(PolicyTarget):
+        def reset(self, setup: Setup) -> None:
+            super().reset(replace(setup, config=change(setup.config)))
+
+    return Misconfigured
+
+
+def retunes(**tuning: Any) -> Factory:
+    return misconfigures(lambda config: replace(config, tuning=replace(config.tuning, **tuning)))
+
+
+def remodels(**fields: Any) -> Factory:
+    return misconfigures(
+        lambda config: replace(config, models={name: replace(model, **fields) for name, model in config.models.items()})
+    )
+
+
+def mishandles(kind: type[EventT], handle: Callable[[EventT, Callable[[EventT], Any]], Answer]) -> Factory:
+    """`handle(event, real)` answers every event of one kind, and may ask the real target."""
+
+    class Mishandling(PolicyTarget):
+        def handle(self, event: Event) -> Answer:
+            return handle(event, super().handle) if isinstance(event, kind) else super().handle(event)
+
+    return Mishandling
+
+
+def alters(kind: type[EventT], change: Callable[[EventT], EventT]) -> Factory:
+    return mishandles(kind, lambda event, real: real(change(event)))

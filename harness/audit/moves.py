@@ -1,0 +1,77 @@
+"""The events that the explorer strings together, and the step that each one becomes."""
+
+from typing import Any, NamedTuple
+
+from harness.corpus.steps.messages import ScriptedMessage
+from harness.corpus.steps.turn import TurnExpectation, TurnStep
+
+MODELS = ("small", "large")
+IDLE_SECONDS = 600
+
+_UNKNOWN = TurnExpectation(category="baseline")
+_SPEECH = ("human", "call", "result", "answer", "provider-state")
+
+
+class Move(NamedTuple):
+    event: str
+    proposal: str = ""
+    """Empty for the model that did not serve last."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.event}-{self.proposal}" if self.proposal else self.event
+
+
+MOVES = (
+    *(Move(event, model) for event in _SPEECH for model in MODELS),
+    *map(Move, ("owner-removed", "failed-dispatch", "idle-gap", "other-conversation")),
+)
+
+
+class Story(NamedTuple):
+    """The moves so far, as steps."""
+
+    moves: tuple[Move, ...] = ()
+    steps: tuple[TurnStep, ...] = ()
+    open_call: str = ""
+    response_id: str = ""
+    idle: int = 0
+    served_by: str = ""
+    """The model that last served the main conversation, which only a replay can tell."""
+
+    def then(self, move: Move) -> "Story":
+        story = self._replace(moves=(*self.moves, move))
+        if move.event == "idle-gap":
+            return story._replace(idle=self.idle + IDLE_SECONDS)
+        number = len(story.moves)
+        proposal = move.proposal or MODELS[self.served_by == MODELS[0]]
+        fields: dict[str, Any] = {"scores": {model: 0.95 if model == proposal else 0.05 for model in MODELS}}
+        if move.event == "other-conversation":
+            fields |= {"conversation": "other", "append_messages": (_say("user", "Start something else."),)}
+        elif move.event in _SPEECH:
+            call = self.open_call or f"call-{number}"
+            story = story._replace(
+                open_call=f"call-{number}" if move.event == "call" else "",
+                response_id=f"response-{number}" if move.event == "provider-state" else "",
+            )
+            messages = _speech(move.event, story.open_call or call, is_open=bool(self.open_call))
+            fields |= {"append_messages": messages, "previous_response_id": story.response_id}
+        else:
+            # The last request again: a system message neither opens nor closes anything.
+            fields |= {"append_messages": (_say("system", "Try again."),), "previous_response_id": self.response_id}
+            fields |= {"dispatch": "failed"} if move.event == "failed-dispatch" else {"scores": {proposal: 0.95}}
+        step = TurnStep(id=f"{number}-{move.name}", advance_seconds=self.idle, expected=_UNKNOWN, **fields)
+        return story._replace(steps=(*self.steps, step), idle=0)
+
+
+def _say(role: Any, text: str, call: str = "") -> ScriptedMessage:
+    return ScriptedMessage(role=role, text=text, tool_call_id=call)
+
+
+def _speech(event: str, call: str, *, is_open: bool) -> tuple[ScriptedMessage, ...]:
+    calling = _say("assistant", "Run the tests.", call)
+    if event == "call":
+        return (calling,)
+    if event == "result":
+        return (*(() if is_open else (calling,)), _say("tool", "One test fails.", call))
+    return (_say("assistant", "That is done."),) if event == "answer" else (_say("user", "Go on."),)
