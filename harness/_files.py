@@ -12,6 +12,10 @@ def shipped(folder: str) -> Path:
     return installed if installed.is_dir() else package.parent / folder
 
 
+def portable_corpus() -> Path:
+    return Path(__file__).parent / "portable"
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     if path.exists() and not path.is_file():
         # A pipe or a device, such as /dev/stdout, must be written to and not replaced.

@@ -1,12 +1,15 @@
 """Generates the published schemas from the types: `python -m harness.schemas`."""
 
 from harness._files import shipped
+from harness._json_schema import schema_of
 from harness.corpus.formats import corpus_schema
 from harness.report.model import report_schema, to_json
+from harness.targets._messages import Call, Reply
 
 
 def generated() -> dict[str, bytes]:
-    schemas = {"corpus": corpus_schema(), "report": report_schema()}
+    protocol = schema_of(Call | Reply, title="routing-harness target protocol")
+    schemas = {"corpus": corpus_schema(), "report": report_schema(), "target-protocol": protocol}
     return {f"{name}.schema.json": to_json(schema) for name, schema in schemas.items()}
 
 

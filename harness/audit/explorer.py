@@ -9,11 +9,18 @@ from harness.policy import Config, Model, Scope
 from harness.replay.invariants import Violation, violations
 from harness.replay.ledger import Ledger, Witnessed
 from harness.replay.runner import play
-from harness.targets import Target, Turn, TurnAnswer
+from harness.targets import Capabilities, Target, Turn, TurnAnswer
 
 SCOPES: tuple[Scope, ...] = ("conversation", "session")
 LIVENESS = "clear_advantage_switches"
 
+_NEEDS = {
+    "provider-state": "previous_response_id",
+    "owner-removed": "candidates",
+    "failed-dispatch": "failed_dispatch",
+    "idle-gap": "clock",
+    "session-scope": "session_scope",
+}
 _CONFIGS = {scope: Config(scope=scope, models=dict.fromkeys(MODELS, Model())) for scope in SCOPES}
 
 
@@ -28,22 +35,32 @@ class Exploration(NamedTuple):
     counterexample: Counterexample | None
 
 
-def sequence_count(depth: int, moves: int = len(MOVES), scopes: int = len(SCOPES)) -> int:
-    return scopes * sum(moves**length for length in range(1, depth + 1))
+class Space(NamedTuple):
+    """What there is to explore."""
+
+    moves: tuple[Move, ...] = MOVES
+    scopes: tuple[Scope, ...] = SCOPES
+    left_out: tuple[str, ...] = ()
+
+    @classmethod
+    def supported_by(cls, capabilities: Capabilities) -> "Space":
+        if "messages" not in capabilities.honours:
+            return cls((), (), ("messages",))
+        lacking = [name for name, needs in _NEEDS.items() if needs not in capabilities.honours]
+        moves = tuple(move for move in MOVES if move.event not in lacking)
+        return cls(moves, tuple(scope for scope in SCOPES if f"{scope}-scope" not in lacking), tuple(lacking))
+
+    def size(self, depth: int) -> int:
+        return len(self.scopes) * sum(len(self.moves) ** length for length in range(1, depth + 1))
 
 
 def explore(
-    target: Target,
-    depth: int,
-    *,
-    moves: tuple[Move, ...] = MOVES,
-    scopes: tuple[Scope, ...] = SCOPES,
-    on_sequence: Callable[[], object] = lambda: None,
+    target: Target, depth: int, space: Space, *, on_sequence: Callable[[], object] = lambda: None
 ) -> Exploration:
     tried = 0
     for length in range(1, depth + 1):
-        for scope in scopes:
-            for story in _stories(Story(), length, moves, target, scope):
+        for scope in space.scopes:
+            for story in _stories(Story(), length, space.moves, target, scope):
                 tried += 1
                 on_sequence()
                 # Its beginnings were checked as shorter sequences, and a closing idle gap adds no step.

@@ -11,11 +11,12 @@ from harness.cli.explore import explore
 from harness.cli.init import init
 from harness.cli.record import record
 from harness.cli.run import run
+from harness.cli.serve import serve
 
 
 @click.group(
     cls=Program,
-    commands=[run, check, record, explain, init, diff, audit, explore],
+    commands=[run, check, record, explain, init, diff, audit, explore, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="routing-harness")

@@ -1,7 +1,11 @@
 """Exit statuses, and the one place where errors become them."""
 
 import io
+import signal
 import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import click
@@ -22,13 +26,13 @@ class Program(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with collecting_rarely():
+            with collecting_rarely(), _unwinding_on_termination():
                 return super().invoke(ctx)
         except InvalidInputError as error:
             click.echo(str(error), err=True)
             sys.exit(INVALID)
         except TargetError as error:
-            _stop(str(error), BROKEN)
+            _stop(str(error), BROKEN, error.stderr)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -39,6 +43,21 @@ class Program(click.Group):
             _stop("interrupted", INTERRUPTED)
 
 
-def _stop(message: str, status: int) -> NoReturn:
+@contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """A cancelled CI job sends SIGTERM, which would otherwise leave a target's process behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _stop(message: str, status: int, stderr: Sequence[str] = ()) -> NoReturn:
     click.echo(f"routing-harness: {printable(message)}", err=True)
+    for line in stderr:
+        click.echo(printable(f"  stderr: {line}"), err=True)
     sys.exit(status)

@@ -8,10 +8,10 @@ import click
 
 from harness._text import counted, printable
 from harness.cli.exits import FAILED
-from harness.cli.options import PATH
+from harness.cli.options import PATH, target_option, timeout_option
 from harness.cli.output import save, show
 from harness.cli.progress import Progress
-from harness.targets import PolicyTarget
+from harness.targets._open import TargetName, open_target
 
 
 @click.command()
@@ -25,13 +25,21 @@ from harness.targets import PolicyTarget
 @click.option(
     "--output", type=PATH, default="reports/counterexample.yaml", show_default=True, help="Where a counterexample goes."
 )
-def explore(depth: int, output: Path) -> None:
+@target_option
+@timeout_option
+def explore(depth: int, output: Path, target: TargetName, timeout: float) -> None:
     """Search every short sequence of events for a broken invariant. Exits 1 if it finds one."""
     from harness.audit import explorer
 
-    with closing(PolicyTarget()) as target, Progress("Exploring") as progress:
-        progress.begin("Exploring", explorer.sequence_count(depth))
-        tried, found = explorer.explore(target, depth, on_sequence=progress.advance)
+    with closing(open_target(target, timeout)) as router, Progress("Exploring") as progress:
+        space = explorer.Space.supported_by(router.capabilities)
+        progress.begin("Exploring", space.size(depth))
+        tried, found = explorer.explore(router, depth, space, on_sequence=progress.advance)
+    if space.left_out:
+        show([f"Left out, because the target does not honour them: {', '.join(space.left_out)}"])
+    if not tried:
+        show(["FAIL: nothing could be explored"])
+        sys.exit(FAILED)
     if found is None:
         show([f"PASS: tried {counted(tried, 'sequence')} of up to {counted(depth, 'event')}; no counterexample"])
         return

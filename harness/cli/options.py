@@ -5,8 +5,37 @@ from pathlib import Path
 import click
 
 from harness._files import shipped
+from harness.targets._open import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName
+
+_LONGEST_TIMEOUT = 86400
 
 # Paths are checked where they are read, so that a missing one gets the same kind of message as a bad one.
 PATH = click.Path(path_type=Path, readable=False)
 
 corpus_or_shipped = click.argument("corpus_path", metavar="[CORPUS]", type=PATH, default=lambda: shipped("corpus"))
+
+
+def _parse_target(_: click.Context, __: click.Parameter, text: str) -> TargetName:
+    try:
+        return TargetName.parse(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _finite(_: click.Context, __: click.Parameter, seconds: float) -> float:
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
+        raise click.BadParameter(f"must be above 0 and at most {_LONGEST_TIMEOUT}")
+    return seconds
+
+
+target_option = click.option(
+    "--target", default=BUILT_IN, metavar="TARGET", callback=_parse_target, help=f"The router: {FORMS}."
+)
+timeout_option = click.option(
+    "--timeout",
+    default=DEFAULT_TIMEOUT,
+    show_default=True,
+    metavar="SECONDS",
+    callback=_finite,
+    help="How long a target may take to start, or to answer one step.",
+)

@@ -25,6 +25,11 @@ def rounded(value: float) -> float:
     return round(value, 9)
 
 
+def elapsed(since: float, now: float) -> float:
+    """Rounded like `rounded`, at a fraction of its cost: this runs several times for each request."""
+    return round((now - since) * 1e9) / 1e9
+
+
 def digest(text: str) -> str:
     """A short stand-in for text of any length."""
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
@@ -64,7 +69,7 @@ class Record(Struct, frozen=True, kw_only=True, tag_field="format", tag="session
 
 
 def living(record: Record | None, now: float) -> Record | None:
-    if record is None or rounded(now - record.last_seen) > LIFETIME_SECONDS:
+    if record is None or elapsed(record.last_seen, now) > LIFETIME_SECONDS:
         return None
     return record
 

@@ -4,9 +4,20 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("routing-harness").addoption(
+    group = parser.getgroup("routing-harness")
+    group.addoption(
         "--routing-corpus", metavar="PATH", help="collect one test for each scenario of this corpus file or folder"
     )
+    group.addoption("--routing-target", metavar="TARGET", help="the router to replay it through; default: policy")
+    group.addoption("--routing-timeout", metavar="SECONDS", type=float, help="how long it may take over one step")
+
+
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> None:
+    """`--target` is a name that other plugins use too, so it is ours only beside `--routing-corpus`."""
+    if {"--routing-corpus", "--target"} <= {argument.partition("=")[0] for argument in args}:
+        taken = any("--target" in option.names() for group in parser._groups for option in group.options)
+        if not taken:
+            parser.getgroup("routing-harness").addoption("--target", dest="routing_target", help="as --routing-target")
 
 
 def pytest_configure(config: pytest.Config) -> None:

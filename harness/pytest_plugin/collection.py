@@ -1,6 +1,7 @@
 """A corpus as pytest items: one for each scenario."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +10,20 @@ from typing import Any
 import pytest
 
 from harness._problems import InvalidInputError
-from harness._text import printable
+from harness._text import counted, printable
 from harness.corpus.load import load_corpus
 from harness.corpus.model import CorpusFile, Scenario
 from harness.corpus.yaml.positions import Positions
+from harness.replay.controls import Controls
 from harness.replay.grader import grade
+from harness.replay.grading import Graded
 from harness.replay.locate import at, possible_failures, value_path
+from harness.replay.needs import unmet_needs
 from harness.replay.runner import play
 from harness.report.phrases import Origin
 from harness.report.terminal import failure_lines
-from harness.targets import PolicyTarget
+from harness.targets import Target, TargetError
+from harness.targets._open import BUILT_IN, DEFAULT_TIMEOUT, TargetName, open_target
 
 
 class CorpusPlugin:
@@ -27,9 +32,56 @@ class CorpusPlugin:
             corpus = load_corpus(Path(config.getoption("routing_corpus")))
         except InvalidInputError as error:
             raise pytest.UsageError(f"the routing corpus is not valid:\n{error}") from None
+        try:
+            self._target_name = TargetName.parse(config.getoption("routing_target") or BUILT_IN)
+        except ValueError as error:
+            raise pytest.UsageError(f"the routing target is not valid: {error}") from None
+        self._timeout = config.getoption("routing_timeout") or DEFAULT_TIMEOUT
+        self._open: tuple[Target, Controls] | None = None
         self.origin = Origin(corpus.path, corpus.is_folder)
         self._files = {Path(os.path.abspath(file.path)): file for file in corpus.files}  # noqa: PTH100 - as pytest does
         self._named_by_hand = False
+        self._skipped: list[bool] = []
+        self._unobserved: Counter[str] = Counter()
+
+    def replay(self, scenario: Scenario) -> list[Graded]:
+        if self._open is None:
+            target = open_target(self._target_name, self._timeout)
+            self._open = target, Controls(target)
+        target, controls = self._open
+        if needs := unmet_needs(scenario, target.capabilities):
+            pytest.skip(f"unsupported: it needs {', '.join(needs)}")
+        graded = list(grade(scenario, play(scenario, target), target.capabilities.reports))
+        return list(controls.checked(scenario, graded))
+
+    def close_target(self) -> None:
+        """The next scenario starts it anew."""
+        if self._open:
+            self._open[0].close()
+        self._open = None
+
+    def pytest_unconfigure(self) -> None:
+        self.close_target()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Counted from reports, which also arrive from pytest-xdist's workers."""
+        if report.when == "call" and "routing_scenario" in report.keywords:
+            self._skipped.append(report.skipped)
+            self._unobserved.update(str(name) for key, name in report.user_properties if key == "unobserved")
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._graded_nothing and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for name, steps in sorted(self._unobserved.items()):
+            terminalreporter.line(printable(f"routing-harness: unobserved: {name}, on {counted(steps, 'step')}"))
+        if self._graded_nothing:
+            terminalreporter.line("routing-harness: nothing was graded: the target supports no scenario", red=True)
+
+    @property
+    def _graded_nothing(self) -> bool:
+        return bool(self._skipped) and all(self._skipped)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         """Lets a failure's node id be run on its own."""
@@ -72,10 +124,18 @@ class ScenarioItem(pytest.Item):
     def __init__(self, *, scenario: Scenario, **options: Any) -> None:
         super().__init__(**options)
         self.scenario = scenario
+        self.keywords["routing_scenario"] = True
 
     def runtest(self) -> None:
+        try:
+            graded = self.parent.plugin.replay(self.scenario)
+        except TargetError as error:
+            self.parent.plugin.close_target()
+            said = [str(error), *(f"  stderr: {line}" for line in error.stderr)]
+            raise pytest.fail.Exception("\n".join(map(printable, said)), pytrace=False) from None
         lines = []
-        for number, (row, path) in enumerate(grade(self.scenario, play(self.scenario, PolicyTarget()))):
+        for number, (row, path) in enumerate(graded):
+            self.user_properties += [("unobserved", name) for name in row.unobserved]
             if row.failures:
                 position = self.parent.positions.of(value_path(self.scenario.index, number, path))
                 lines += failure_lines(at(row, self.parent.file, position), self.parent.plugin.origin)

@@ -15,7 +15,7 @@ from harness.targets import FIELDS
 
 def grade(scenario: Scenario, played: Iterable[Played], reports: Collection[str] = FIELDS) -> Iterator[Graded]:
     """`reports` names the fields of a turn's answer that the target fills in."""
-    ledger = Ledger(scenario, frozenset(reports))
+    ledger = Ledger(scenario, reports)
     for step, event, answer in played:
         kind = KINDS[type(step)]
         finding = kind.examine(step, event, answer, ledger)

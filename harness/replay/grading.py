@@ -22,6 +22,8 @@ class Graded(NamedTuple):
 
 def mismatches(expected: Mapping[str, Any], observed: Mapping[str, Any]) -> list[Failure]:
     """Both are by field name, with a dot before a nested field."""
+    if expected.items() <= observed.items():
+        return []
     return [
         Failure(f"{name} is {quoted(observed[name])}, expected {quoted(value)}", ("expected", *name.split(".")))
         for name, value in expected.items()

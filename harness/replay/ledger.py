@@ -9,7 +9,7 @@ from harness.corpus.model import Scenario
 from harness.policy import Config, Facts
 from harness.policy._record import LIFETIME_SECONDS
 from harness.replay.stage import Speaker, speaker
-from harness.targets import Event, Settle, Turn, TurnAnswer
+from harness.targets import FIELDS, Event, Settle, Turn, TurnAnswer
 
 
 @dataclass(slots=True)
@@ -61,7 +61,7 @@ class Witnessed(Struct, frozen=True, kw_only=True):
 class Ledger:
     def __init__(self, scenario: Scenario, reports: Collection[str]) -> None:
         self.config = scenario.config
-        self.reports = reports
+        self.reports = frozenset(FIELDS).intersection(("model", *reports))
         self.traces_prompts = bool(scenario.prompt_segments) and "channel" in reports
         self._accounts: dict[Speaker, _Account] = {}
         self._speakers: set[Speaker] = set()

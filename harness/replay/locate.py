@@ -1,7 +1,6 @@
 """Gives failed rows their place in the corpus. A file without one is not parsed again."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -13,16 +12,21 @@ from harness.replay.grading import Graded
 from harness.report.rows import Row
 
 
-def located(files: Iterable[CorpusFile], graded: Iterable[Graded]) -> Iterator[Row]:
-    """`graded` has the files' steps in order."""
-    remaining = iter(graded)
-    for file in files:
-        steps = [(scenario.index, number) for scenario in file.scenarios for number in range(len(scenario.steps))]
-        results = list(islice(remaining, len(steps)))
-        paths = {index: value_path(*steps[index], path) for index, (row, path) in enumerate(results) if row.failures}
-        positions = Positions(file.text, paths.values()) if paths else None
-        for index, (row, _) in enumerate(results):
-            yield at(row, file, positions.of(paths[index])) if positions and index in paths else row
+def located(files: Iterable[CorpusFile], graded: Sequence[Graded]) -> list[Row]:
+    rows = [row for row, _ in graded]
+    failed = {(row.scenario, row.step): index for index, row in enumerate(rows) if row.failures}
+    for file in files if failed else ():
+        paths = {
+            index: value_path(scenario.index, number, graded[index].path)
+            for scenario in file.scenarios
+            for number, step in enumerate(scenario.steps)
+            if (index := failed.get((scenario.id, step.id))) is not None
+        }
+        if paths:
+            positions = Positions(file.text, paths.values())
+            for index, path in paths.items():
+                rows[index] = at(rows[index], file, positions.of(path))
+    return rows
 
 
 def possible_failures(file: CorpusFile) -> Iterator[Path]:

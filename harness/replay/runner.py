@@ -29,18 +29,16 @@ def play(scenario: Scenario, target: Target) -> Iterator[Played]:
     except Exception as error:
         raise _failure(scenario.id, error) from error
     for step in scenario.steps:
-        kind = KINDS[type(step)]
         stage.begin(step)
-        event = kind.event(step, stage)
+        event = KINDS[type(step)].event(step, stage)
         try:
             answer = target.handle(event)
-            if not isinstance(answer, kind.answer):
-                raise TargetError(f"it answered with {type(answer).__name__}, not {kind.answer.__name__}")
         except Exception as error:
             raise _failure(f"{scenario.id}/{step.id}", error) from error
         yield Played(step, event, answer)
 
 
 def _failure(where: str, error: Exception) -> TargetError:
-    cause = str(error) if isinstance(error, TargetError) else f"{type(error).__name__}: {error}"
-    return TargetError(f"the target failed at {where}: {cause}")
+    if isinstance(error, TargetError):
+        return TargetError(f"the target failed at {where}: {error}", error.stderr)
+    return TargetError(f"the target failed at {where}: {type(error).__name__}: {error}")

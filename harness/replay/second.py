@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from harness.targets import TargetError
+from harness.targets._open import import_path
 
 if TYPE_CHECKING:
     from harness.corpus.model import Scenario
@@ -21,20 +22,17 @@ _STDERR_TAIL = 2000
 class SecondReplay:
     """Entering starts the interpreter, so that its imports can overlap the loading of the corpus."""
 
-    def __init__(self, target: str) -> None:
-        self.target = target
-
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             # Files and not pipes: neither process ever waits for the other to read.
-            self._rows = stack.enter_context(tempfile.TemporaryFile())
+            self._answers = stack.enter_context(tempfile.TemporaryFile())
             self._errors = stack.enter_context(tempfile.TemporaryFile())
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "harness.replay.second_main", self.target],
+                [sys.executable, "-P", "-m", "harness.replay.second_main"],
                 stdin=subprocess.PIPE,
-                stdout=self._rows,
+                stdout=self._answers,
                 stderr=self._errors,
-                env=os.environ | {"PYTHONHASHSEED": _other_seed(), "PYTHONPATH": _import_path()},
+                env=os.environ | {"PYTHONHASHSEED": other_hash_seed(), "PYTHONPATH": import_path()},
             )
             stack.callback(self._stop)
             self._cleanup = stack.pop_all()
@@ -45,18 +43,18 @@ class SecondReplay:
 
     def start(self, scenarios: "Iterable[Scenario]") -> None:
         assert self._process.stdin
-        # If it died, `rows` says why.
+        # If it died, `answers` says why.
         with suppress(BrokenPipeError), self._process.stdin as pipe:
             pipe.write(msgspec.msgpack.encode(list(scenarios)))
 
-    def rows(self) -> Iterator[bytes]:
-        """Waits for the replay, then gives each row as one line of JSON."""
+    def answers(self) -> Iterator[bytes]:
+        """Waits for the replay, then gives each answer as one line of JSON."""
         if status := self._process.wait():
             self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - _STDERR_TAIL))
             said = self._errors.read().decode(errors="replace").strip().splitlines()
             raise TargetError(f"the second replay ended with status {status}" + (f": {said[-1]}" if said else ""))
-        self._rows.seek(0)
-        return (line.rstrip(b"\n") for line in self._rows)
+        self._answers.seek(0)
+        return (line.rstrip(b"\n") for line in self._answers)
 
     def _stop(self) -> None:
         assert self._process.stdin
@@ -66,11 +64,7 @@ class SecondReplay:
             self._process.stdin.close()
 
 
-def _other_seed() -> str:
+def other_hash_seed() -> str:
     """Fixed, so that a difference can be reproduced."""
     seed = os.environ.get("PYTHONHASHSEED", "")
     return "2" if seed.strip().lstrip("+0") == "1" else "1"
-
-
-def _import_path() -> str:
-    return os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100 - symlinks must stay

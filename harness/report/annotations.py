@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness._text import printable
 from harness.report.model import Report
-from harness.report.phrases import REPLAYS_DIFFER, Origin, findings
+from harness.report.phrases import Origin, alarms, findings
 
 _IN_MESSAGE = str.maketrans({"%": "%25"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
@@ -14,10 +14,10 @@ _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 def annotations(report: Report, origin: Origin) -> Iterator[str]:
     # First, because GitHub shows only a step's first few.
-    if not report.deterministic:
-        yield _error([REPLAYS_DIFFER], title="routing-harness")
+    for _, text in alarms(report):
+        yield _error([text], title="routing-harness")
     for row in report.rows:
-        if row.failures:
+        if row.failures and not row.known_failure:
             path, line, column = origin.place(row)
             yield _error(findings(row), file=_relative(path), line=str(line), col=str(column), title=row.name)
 

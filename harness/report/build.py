@@ -1,5 +1,6 @@
 """Puts graded rows and their corpus together as a report."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import UNSET
@@ -8,11 +9,19 @@ from harness.corpus.model import Corpus
 from harness.corpus.vocabulary import TAGS
 from harness.policy import RULES
 from harness.report.metrics import UNAVAILABLE, metrics
-from harness.report.model import VERSION, FileHash, Report, Unexercised
+from harness.report.model import VERSION, FileHash, Report, Unexercised, Unsupported
 from harness.report.rows import Row, TurnRow
 
 
-def build_report(corpus: Corpus, rows: Sequence[Row], *, evidence: str, deterministic: bool) -> Report:
+def build_report(
+    corpus: Corpus,
+    rows: Sequence[Row],
+    *,
+    evidence: str,
+    deterministic: bool,
+    unsupported: Sequence[Unsupported] = (),
+    error: str | None = None,
+) -> Report:
     turns = [row for row in rows if isinstance(row, TurnRow)]
     rules = {row.rule for row in turns}
     tags = {tag for row in rows for tag in row.coverage}
@@ -24,6 +33,7 @@ def build_report(corpus: Corpus, rows: Sequence[Row], *, evidence: str, determin
         only=corpus.only or UNSET,
         passed=deterministic and bool(rows) and not any(row.failures for row in rows),
         deterministic=deterministic,
+        error=error or UNSET,
         scenarios=len({row.scenario for row in rows}),
         turns=len(turns),
         metrics=metrics(rows),
@@ -33,5 +43,7 @@ def build_report(corpus: Corpus, rows: Sequence[Row], *, evidence: str, determin
             rules=tuple(rule for rule in RULES if rule not in rules),
             tags=tuple(tag for tag in TAGS if tag not in tags),
         ),
+        unsupported=tuple(unsupported),
+        unobserved=dict(sorted(Counter(name for row in rows for name in row.unobserved).items())),
         rows=tuple(rows),
     )

@@ -46,7 +46,9 @@ def changes(old: Report, new: Report) -> list[Change]:
         found += _row_changes(earlier, row) if earlier else [Change("Steps added", row.name)]
         if row.failures and not (earlier and earlier.failures):
             found.append(Change("Newly failing", f"{row.location}: {row.name}: {row.failures[0]}"))
-    if old.deterministic and not new.deterministic:
+    if new.error:
+        found.append(Change("Run", new.error))
+    elif old.deterministic and not new.deterministic:
         found.append(Change("Run", "the two replays now differ"))
     return [*found, *_coverage_changes(old, new), *_rate_changes(old, new)]
 
@@ -87,8 +89,8 @@ def _stated(row: Row) -> dict[str, Any]:
 
 
 def _dropped(old: Row, new: Row) -> list[str]:
-    """What the step no longer states at all. Stating the opposite is a change, and not a drop."""
-    still = set(new.expected)
+    """What the step no longer states, or the target no longer reports. Stating the opposite is no drop."""
+    still = set(new.expected) - (set(new.unobserved) - set(old.unobserved))
     if still & {"model", "rejected"}:
         still |= {"model", "rejected"}
     if any(name.startswith("gate.") for name in still):

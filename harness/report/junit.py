@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.report.grouping import by_scenario
 from harness.report.markup import escaped
 from harness.report.model import Report
-from harness.report.phrases import REPLAYS_DIFFER, findings
+from harness.report.phrases import alarms, findings
 from harness.report.rows import Row
 
 _SUITE = "routing-harness"
@@ -13,12 +13,14 @@ _SUITE = "routing-harness"
 
 def render(report: Report) -> str:
     cases = [(scenario, _failure(rows)) for scenario, rows in by_scenario(report).items()]
-    failures = sum(1 for _, failure in cases if failure)
-    errors = 0 if report.deterministic else 1
-    if errors:
-        # No scenario need have failed, and the file must not read as a pass.
-        cases.append(("(both replays agree)", f'<error type="determinism" message="{REPLAYS_DIFFER}"/>'))
-    totals = f'name="{_SUITE}" tests="{len(cases)}" failures="{failures}" errors="{errors}"'
+    for entry in report.unsupported:
+        cases.append((entry.scenario, f'<skipped message="unsupported: needs {escaped(", ".join(entry.needs))}"/>'))
+    # No scenario need have failed, and the file must not read as a pass.
+    cases += [(f"({kind})", f'<error type="{kind}" message="{escaped(text)}"/>') for kind, text in alarms(report)]
+    failures, errors, skipped = (
+        sum(result.startswith(tag) for _, result in cases) for tag in ("<failure", "<error", "<skipped")
+    )
+    totals = f'name="{_SUITE}" tests="{len(cases)}" failures="{failures}" errors="{errors}" skipped="{skipped}"'
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         f"<testsuites {totals}>",
@@ -31,9 +33,9 @@ def render(report: Report) -> str:
 
 
 def _failure(rows: Sequence[Row]) -> str:
-    failed = [row for row in rows if row.failures]
+    failed = [row for row in rows if row.failures and not row.known_failure]
     if not failed:
-        return ""
+        return '<skipped message="a known failure"/>' if any(row.known_failure for row in rows) else ""
     lines = []
     for row in failed:
         lines.append(f"at {row.location}: {row.name}")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from harness._text import counted, printable
 from harness.report.model import Report
-from harness.report.phrases import REPLAYS_DIFFER, findings, gaps, rate_text, verdict
+from harness.report.phrases import alarms, findings, gaps, rate_text, verdict
 from harness.report.rows import Row
 
 # GitHub drops a summary of more than 1 MiB. These leave room for whatever else the step appends.
@@ -31,9 +31,9 @@ def code(text: str) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield f"## {'✅' if report.passed else '❌'} {verdict(report)}"
-    if not report.deterministic:
-        yield REPLAYS_DIFFER
+    yield f"## {'✅' if report.accepted else '❌'} {verdict(report)}"
+    if found := alarms(report):
+        yield _listed(found, lambda alarm: f"- {code(alarm[1])}", "more problem", _BYTES_FOR_GAPS)
     if report.only:
         yield f"Narrowed by `--only` to {code(', '.join(report.only))}."
     if failed := [row for row in report.rows if row.failures]:

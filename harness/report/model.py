@@ -36,6 +36,21 @@ class Unexercised(Struct, frozen=True, kw_only=True):
     tags: Annotated[tuple[str, ...], Meta(description="The known tags that no step truly carried.")]
 
 
+class Unsupported(Struct, frozen=True, kw_only=True):
+    """A scenario that the target cannot run. It has no rows."""
+
+    scenario: Annotated[str, Meta(description="The scenario's id.")]
+    steps: Annotated[int, Meta(description="How many steps it has.")]
+    needs: Annotated[tuple[str, ...], Meta(description="What it needs, and the target does not declare.")]
+
+
+class KnownFailures(Struct, frozen=True, kw_only=True):
+    """The verdict under --known-failures."""
+
+    accepted: Annotated[bool, Meta(description="As `passed`, but exactly the listed steps must fail.")]
+    now_passing: Annotated[tuple[str, ...], Meta(description="Listed steps that pass, and must leave the list.")]
+
+
 class Report(Struct, frozen=True, kw_only=True):
     """The result of replaying a corpus."""
 
@@ -46,13 +61,22 @@ class Report(Struct, frozen=True, kw_only=True):
     only: Annotated[tuple[str, ...], Meta(description="The globs that narrowed the run, if any.")] | UnsetType = UNSET
     passed: Annotated[bool, Meta(description="Deterministic, at least one graded row, and no failure.")]
     deterministic: Annotated[bool, Meta(description="Whether both replays gave the same bytes.")]
+    error: Annotated[str, Meta(description="Why the target stopped the run, if it did.")] | UnsetType = UNSET
+    known_failures: Annotated[KnownFailures, Meta(description="Only with --known-failures.")] | UnsetType = UNSET
     scenarios: Annotated[int, Meta(description="How many scenarios ran.")]
     turns: Annotated[int, Meta(description="How many of their steps are turns.")]
     metrics: Annotated[dict[str, Rate], Meta(description="The rates, by name.")]
     unavailable_metrics: Annotated[dict[str, str], Meta(description="What a replay cannot measure, and why.")]
     missing_coverage: Annotated[tuple[str, ...], Meta(description="What the corpus says that it does not show.")]
     unexercised: Annotated[Unexercised, Meta(description="The rules and tags that no step reached.")]
-    rows: Annotated[tuple[Row, ...], Meta(description="One for each step, in corpus order.")]
+    unsupported: Annotated[tuple[Unsupported, ...], Meta(description="The scenarios that the target cannot run.")] = ()
+    unobserved: Annotated[dict[str, int], Meta(description="Assertions that it cannot report, counted by field.")] = {}
+    rows: Annotated[tuple[Row, ...], Meta(description="One for each step that ran, in corpus order.")]
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the gate lets the change through."""
+        return self.known_failures.accepted if self.known_failures else self.passed
 
 
 def to_json(value: object) -> bytes:

@@ -7,8 +7,6 @@ from harness._text import counted
 from harness.report.model import Rate, Report
 from harness.report.rows import Row, TurnRow
 
-REPLAYS_DIFFER = "The two replays differ: the same inputs did not give the same decisions."
-
 
 class Origin(NamedTuple):
     """Where the corpus lies, which a report does not record."""
@@ -33,8 +31,30 @@ def rate_text(rate: Rate) -> str:
 def verdict(report: Report) -> str:
     passes = report.metrics["contract_pass"]
     steps = f"{passes.count}/{passes.total} steps passed in {counted(report.scenarios, 'scenario')}"
+    known = sum(1 for row in report.rows if row.known_failure)
     replays = "both replays agree" if report.deterministic else "the two replays differ"
-    return f"{'PASS' if report.passed else 'FAIL'}: {steps}; {replays}"
+    parts = (
+        steps,
+        known and counted(known, "known failure"),
+        report.unsupported and f"{counted(len(report.unsupported), 'scenario')} unsupported",
+        report.unobserved and f"{counted(sum(report.unobserved.values()), 'assertion')} unobserved",
+        "the target failed" if report.error else replays,
+    )
+    return f"{'PASS' if report.accepted else 'FAIL'}: {'; '.join(str(part) for part in parts if part)}"
+
+
+def alarms(report: Report) -> list[tuple[str, str]]:
+    """Why the gate fails, other than by a failed step. Each has a one-word kind."""
+    if report.error:
+        return [("target", f"The run stopped: {report.error}")]
+    found = []
+    if not report.deterministic:
+        found.append(("determinism", "The two replays differ: the same inputs did not give the same decisions."))
+    if not report.rows:
+        found.append(("coverage", "Nothing was graded: the target supports none of the scenarios."))
+    for name in report.known_failures.now_passing if report.known_failures else ():
+        found.append(("known-failures", f"{name} passes now: remove it from the known failures."))
+    return found
 
 
 def account(row: Row) -> str:
@@ -46,14 +66,23 @@ def account(row: Row) -> str:
 
 def findings(row: Row) -> list[str]:
     """A failed row's failures, then what helps to understand them."""
-    lines = [*row.failures, account(row), *(f"warning: {text}" for text in row.warnings)]
+    lines = [
+        "a known failure" if row.known_failure else "",
+        *row.failures,
+        account(row),
+        *(f"warning: {text}" for text in row.warnings),
+    ]
     return [line for line in lines if line]
 
 
 def gaps(report: Report) -> list[str]:
     """The missing coverage: what the corpus admits to, then what the run did not reach."""
-    unreached = (("Rules", report.unexercised.rules), ("Tags", report.unexercised.tags))
+    # Our rules' names mean nothing for a router that gives none.
+    named = any(isinstance(row, TurnRow) and row.rule for row in report.rows)
+    unreached = (("Rules", report.unexercised.rules if named else ()), ("Tags", report.unexercised.tags))
     return [
         *report.missing_coverage,
+        *(f"Unsupported: {entry.scenario}, which needs {', '.join(entry.needs)}" for entry in report.unsupported),
+        *(f"Unobserved: {name}, on {counted(steps, 'step')}" for name, steps in report.unobserved.items()),
         *(f"{kind} that no step reached: {', '.join(names)}" for kind, names in unreached if names),
     ]

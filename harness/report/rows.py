@@ -16,6 +16,9 @@ class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
     location: (
         Annotated[str, Meta(description="`file:line:column` of the first failure, relative to the corpus.")] | UnsetType
     ) = UNSET
+    known_failure: Annotated[bool, Meta(description="Set when --known-failures lists this failure.")] | UnsetType = (
+        UNSET
+    )
     expected: Annotated[dict[str, Any], Meta(description="What the step asserts. Gate fields read `gate.NAME`.")]
     coverage: Annotated[tuple[str, ...], Meta(description="The step's tags, less any that proved false.")]
     unobserved: Annotated[tuple[str, ...], Meta(description="What it asserts, but the target cannot report.")] = ()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness._text import counted, printable
 from harness.report.model import Report
-from harness.report.phrases import Origin, account, gaps, rate_text, verdict
+from harness.report.phrases import Origin, account, alarms, gaps, rate_text, verdict
 from harness.report.rows import Row
 
 
@@ -36,6 +36,7 @@ def summary_lines(report: Report) -> list[str]:
 
 def _summary(report: Report) -> Iterator[str]:
     yield verdict(report)
+    yield from (text for kind, text in alarms(report) if kind != "target")  # That one goes to stderr.
     if report.only:
         yield f"Narrowed by --only to: {', '.join(report.only)}"
     yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 {report.corpus_sha256}"

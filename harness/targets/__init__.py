@@ -17,10 +17,11 @@ from harness.targets._events import (
     WireRequest,
 )
 from harness.targets._policy import PolicyTarget
-from harness.targets._protocol import FIELDS, Capabilities, Setup, Target, TargetError
+from harness.targets._protocol import FIELDS, INPUTS, Capabilities, Setup, Target, TargetError
 
 __all__ = [
     "FIELDS",
+    "INPUTS",
     "Answer",
     "Attempt",
     "Capabilities",

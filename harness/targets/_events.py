@@ -172,3 +172,7 @@ class ReportAnswer(Answer, frozen=True, kw_only=True, tag="report"):
     session: str = ""
     conversation: str = ""
     agent: str = ""
+
+
+AnyEvent = Turn | Settle | SideCall | Compact | Report
+AnyAnswer = TurnAnswer | SettleAnswer | SideCallAnswer | CompactAnswer | ReportAnswer

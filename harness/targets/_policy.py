@@ -7,14 +7,14 @@ from harness.policy import Decision, Identity, Policy, Proposal, Request, withou
 from harness.safeguards import Trace
 from harness.targets._events import Answer, Compact, Event, Report, Settle, SettleAnswer, SideCall, Turn, TurnAnswer
 from harness.targets._outage import Unreliable
-from harness.targets._protocol import FIELDS, Capabilities, Setup
+from harness.targets._protocol import FIELDS, INPUTS, Capabilities, Setup
 from harness.targets._safeguards import Safeguards
 
 
 class PolicyTarget:
     capabilities = Capabilities(
         evidence="the real protection policy, with scripted proposals and outcomes; no model is called",
-        honours=Turn.__struct_fields__,
+        honours=INPUTS,
         reports=FIELDS,
     )
 

@@ -7,6 +7,15 @@ from msgspec import Struct
 from harness.policy import Config
 from harness.targets._events import Answer, Event
 
+INPUTS = (
+    *("messages", "openai-chat", "openai-responses", "anthropic-messages", "previous_response_id"),
+    *("candidates", "failed_dispatch", "cancelled_dispatch", "agent", "missing_identity", "boundary"),
+    *("scores", "clock", "mode", "session_scope", "tuning", "progress_gate", "outcome", "store_down"),
+    *("cache_warmth", "tokens", "turn_index", "decision", "experience"),
+    *("settle", "side_call", "compact", "report", "prompt"),
+)
+"""What a target can honour, beyond a session, a conversation and a proposal."""
+
 FIELDS = (
     *("model", "previous_model", "owner", "sampling_allowed", "preflight_reason", "action", "reason", "hard_locked"),
     *("gate", "body", "channel", "segments", "changed_segments"),
@@ -17,6 +26,11 @@ FIELDS = (
 class TargetError(Exception):
     """The target failed, so nothing can be said about its contracts. The exit status is 3."""
 
+    def __init__(self, message: str, stderr: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.stderr = stderr
+        """The last lines that its process wrote there."""
+
 
 class Capabilities(Struct, frozen=True, kw_only=True):
     """What a target can do."""
@@ -24,9 +38,9 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     evidence: str
     """What runs, in a few words. The report repeats it."""
     honours: tuple[str, ...] = ()
-    """The optional inputs that it acts on."""
+    """The `INPUTS` that it acts on. A scenario that needs another is unsupported."""
     reports: tuple[str, ...] = ()
-    """The fields of its answers that it fills in."""
+    """The `FIELDS` that it fills in, besides `model`. The others are unobserved."""
 
 
 class Setup(Struct, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, Struct, UnsetType, structs
+from msgspec import UNSET, Meta, Struct, UnsetType, to_builtins
 
 from harness._problems import suggestion
 from harness._text import quoted
@@ -19,8 +19,8 @@ from harness.policy import Config, Message
 
 def stated(expectation: Struct) -> dict[str, Any]:
     """The fields that an expectation gives a value."""
-    values = zip(expectation.__struct_fields__, structs.astuple(expectation), strict=True)
-    return {name: value for name, value in values if value is not UNSET}
+    values: dict[str, Any] = to_builtins(expectation)
+    return values
 
 
 @dataclass

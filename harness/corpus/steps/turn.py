@@ -73,6 +73,8 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
     def flaws(self, context: Context) -> Iterator[Flaw]:
         yield from context.undeclared(("expected", "model"), self.model or UNSET)
         yield from context.undeclared(("expected", "previous_model"), self.previous_model or UNSET)
+        if self.segments or self.changed_segments:
+            yield from self._segment_flaws(context.prompt_segments)
         if self.rejected is True and self.model:
             yield Flaw(("expected", "model"), "a rejected turn has no model", "remove one of model and rejected")
         if self.rejected is not True and not self.model:
@@ -81,6 +83,13 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
             yield Flaw(("expected", "gate"), "a gate verdict needs the scenario's progress_gate", at_key=True)
         elif self.gate and not stated(self.gate):
             yield Flaw(("expected", "gate"), "this gate asserts nothing", "state a field, or null for no verdict")
+
+    def _segment_flaws(self, declared: tuple[str, ...]) -> Iterator[Flaw]:
+        for field in ("segments", "changed_segments"):
+            for index, name in enumerate(getattr(self, field) or ()):
+                if name not in declared:
+                    message = f"the segment {quoted(name)} is not in prompt_segments"
+                    yield Flaw(("expected", field, index), message, suggestion(name, declared))
 
     def unasserted(self) -> tuple[str, ...]:
         """What keeps the turn from being fully asserted. A rejection states the model: there is none."""

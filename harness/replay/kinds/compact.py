@@ -139,4 +139,4 @@ def _recordable(compact: Compact, answer: CompactAnswer, config: Config) -> dict
     return {**{claim: ids for claim, ids in lists.items() if ids}, "over_budget": answer.over_budget}
 
 
-KIND = Kind(event=_event, answer=CompactAnswer, examine=_examine, row=CompactRow, recordable=_recordable)
+KIND = Kind(event=_event, examine=_examine, row=CompactRow, recordable=_recordable)

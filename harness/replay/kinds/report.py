@@ -36,4 +36,4 @@ def _recordable(report: Report, answer: ReportAnswer, config: Config) -> dict[st
     return {name: getattr(answer, name) for name in _FIELDS if getattr(answer, name)}
 
 
-KIND = Kind(event=_event, answer=ReportAnswer, examine=_examine, row=ReportRow, recordable=_recordable)
+KIND = Kind(event=_event, examine=_examine, row=ReportRow, recordable=_recordable)

@@ -27,4 +27,4 @@ def _examine(step: SettleStep, settle: Settle, answer: SettleAnswer, ledger: Led
     )
 
 
-KIND = Kind(event=_event, answer=SettleAnswer, examine=_examine, row=SettleRow, recordable=lambda *_: {})
+KIND = Kind(event=_event, examine=_examine, row=SettleRow, recordable=lambda *_: {})

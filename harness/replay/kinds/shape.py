@@ -38,7 +38,6 @@ class Finding(Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class Kind(Generic[StepT, EventT, AnswerT]):
     event: Callable[[StepT, Stage], EventT]
-    answer: type[AnswerT]
     examine: Callable[[StepT, EventT, AnswerT, Ledger], Finding]
     row: type[Row]
     recordable: Callable[[EventT, AnswerT, Config], dict[str, Any]]

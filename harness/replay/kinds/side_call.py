@@ -69,4 +69,4 @@ def _recordable(call: SideCall, answer: SideCallAnswer, config: Config) -> dict[
     return {"reason": answer.reason, "warned": bool(answer.warnings)}
 
 
-KIND = Kind(event=_event, answer=SideCallAnswer, examine=_examine, row=SideCallRow, recordable=_recordable)
+KIND = Kind(event=_event, examine=_examine, row=SideCallRow, recordable=_recordable)

@@ -38,7 +38,7 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
         request=WireRequest(api=step.request.api, body=step.request.body) if step.request else None,
         candidates=step.eligible,
         proposal=step.proposed,
-        scores=dict(step.scores),
+        scores=step.scores,
         mode=step.mode or stage.mode,
         decision=step.decision,
         turn_index=None if step.turn_index is UNSET else step.turn_index,
@@ -46,7 +46,7 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
         cache_warmth=step.cache_warmth,
         history_tokens=step.history_tokens,
         context_tokens=step.context_tokens,
-        experience=dict(step.experience),
+        experience=step.experience,
         outcome=step.outcome or None,
         system=stage.system_prompt(identity, step.system),
         manifest=None if step.manifest is UNSET else step.manifest,
@@ -117,7 +117,7 @@ def _expected(expectation: TurnExpectation) -> dict[str, Any]:
     expected = stated(expectation)
     del expected["category"]
     if expectation.gate:
-        expected |= {f"gate.{name}": value for name, value in stated(expected.pop("gate")).items()}
+        expected |= {f"gate.{name}": value for name, value in expected.pop("gate").items()}
     return expected
 
 
@@ -153,7 +153,9 @@ def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any
         values["stripped"] = len(blocks) - len(sent)
     if turn.manifest is not None or turn.system is not None:
         values |= {"channel": answer.channel, "segments": [segment.id for segment in answer.segments]}
+    if answer.segments:
+        values["changed_segments"] = answer.changed_segments
     return values
 
 
-KIND = Kind(event=_event, answer=TurnAnswer, examine=_examine, row=TurnRow, recordable=_recordable)
+KIND = Kind(event=_event, examine=_examine, row=TurnRow, recordable=_recordable)

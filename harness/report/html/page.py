@@ -11,7 +11,7 @@ from harness.report.html.lanes import LEGEND, lane_rules, lanes_of
 from harness.report.html.timeline import timeline
 from harness.report.markup import escaped
 from harness.report.model import Report
-from harness.report.phrases import REPLAYS_DIFFER, findings, gaps, rate_text, verdict
+from harness.report.phrases import alarms, findings, gaps, rate_text, verdict
 from harness.report.rows import Row
 
 _FAILURES_IN_VIEW = 10
@@ -59,8 +59,7 @@ def _head(report: Report, most_lanes: int) -> Iterator[str]:
 def _verdict(report: Report) -> Iterator[str]:
     word, _, rest = verdict(report).partition(": ")
     yield f'<header><p class="quiet">routing-harness</p><h1><b class="badge {word.lower()}">{word}</b> {rest}</h1>'
-    if not report.deterministic:
-        yield f'<p class="alarm">{REPLAYS_DIFFER}</p>'
+    yield from (f'<p class="alarm">{escaped(text)}</p>' for _, text in alarms(report))
     if report.only:
         yield f"<p>Narrowed by <code>--only</code> to <code>{escaped(', '.join(report.only))}</code></p>"
     yield "</header>"

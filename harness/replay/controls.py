@@ -1,0 +1,67 @@
+"""A router that can never pick a model also never switches to it. So each hold needs a control."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from harness._text import quoted
+from harness.corpus.model import Scenario
+from harness.corpus.steps.messages import ScriptedMessage, ScriptedRequest
+from harness.corpus.steps.turn import TurnStep
+from harness.replay.grading import Graded
+from harness.replay.runner import play
+from harness.report.rows import TurnRow
+from harness.targets import Target, TurnAnswer
+
+_GREETING = "Hello."
+
+
+class Controls:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._first_choices: dict[object, str] = {}
+
+    def checked(self, scenario: Scenario, graded: Iterable[Graded]) -> Iterator[Graded]:
+        """Fails each passing hold whose proposal the target does not follow even on a first turn.
+
+        It resets the target, so `graded` must be complete.
+        """
+        for step, result in zip(scenario.steps, graded, strict=True):
+            row = result.row
+            held = isinstance(row, TurnRow) and row.previous_model == row.final_model != row.proposed_model
+            if held and not row.failures and isinstance(step, TurnStep):
+                chosen = self._first_choice(scenario, step)
+                if chosen != step.proposed:
+                    failure = (
+                        f"this hold shows nothing: offered {quoted(step.proposed)} on a first turn, "
+                        f"the target chose {quoted(chosen)}"
+                    )
+                    result = Graded(replace(row, failures=(failure,)), ("expected", "model"))
+            yield result
+
+    def _first_choice(self, scenario: Scenario, step: TurnStep) -> str:
+        key = (step.proposed, step.eligible, step.request and step.request.api)
+        if key not in self._first_choices:
+            control = replace(scenario, steps=(_first_turn(step),), mode="apply", prompt_segments=())
+            ((_, _, answer),) = play(control, self._target)
+            assert isinstance(answer, TurnAnswer)
+            self._first_choices[key] = answer.model
+        return self._first_choices[key]
+
+
+def _first_turn(step: TurnStep) -> TurnStep:
+    content: dict[str, Any] = {"append_messages": (ScriptedMessage(role="user", text=_GREETING),)}
+    if step.request:
+        field = "input" if step.request.api == "openai-responses" else "messages"
+        options = {name: step.request.body[name] for name in ("model", "max_tokens") if name in step.request.body}
+        body: dict[str, Any] = {**options, field: [{"role": "user", "content": _GREETING}]}
+        content = {"request": ScriptedRequest(api=step.request.api, body=body)}
+    return TurnStep(
+        id=f"{step.id} (its control)",
+        scores=step.scores,
+        candidates=step.eligible,
+        proposal=step.proposed,
+        expected=step.expected,
+        **content,
+    )

@@ -1,0 +1,53 @@
+"""The failures that a team has accepted for now: a text file with one SCENARIO/STEP on each line."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness._problems import InvalidInputError, Position, Problem, suggestion
+from harness._text import quoted
+from harness.corpus.discovery import read_bytes
+from harness.corpus.model import Corpus
+from harness.corpus.yaml.encoding import UnreadableError, to_utf8
+from harness.report.model import KnownFailures, Report
+
+
+def read_known_failures(path: Path, corpus: Corpus) -> list[str]:
+    try:
+        lines = to_utf8(read_bytes(path)).splitlines()
+    except UnreadableError as error:
+        raise InvalidInputError({str(path): [error.problem]}) from None
+    steps = dict.fromkeys(f"{scenario.id}/{step.id}" for scenario in corpus.scenarios() for step in scenario.steps)
+    entries, problems = [], []
+    for number, line in enumerate(lines, start=1):
+        text = line.decode().strip()
+        if not text or text.startswith("#"):
+            continue
+        entry = text if text in steps else _entry(text)
+        if entry in steps:
+            entries.append(entry)
+        else:
+            message = f"the corpus has no step {quoted(entry)}"
+            problems.append(Problem(Position(number, 1), message, suggestion(entry, steps)))
+    if problems:
+        raise InvalidInputError({str(path): problems})
+    return entries
+
+
+def _entry(text: str) -> str:
+    """Without a trailing comment, or the JSON quotes that an awkward id needs."""
+    try:
+        return str(json.JSONDecoder().raw_decode(text)[0]) if text.startswith('"') else text.partition(" #")[0].strip()
+    except ValueError:
+        return text
+
+
+def with_known_failures(report: Report, entries: Collection[str]) -> Report:
+    known = set(entries)
+    rows = tuple(replace(row, known_failure=True) if row.failures and row.name in known else row for row in report.rows)
+    now_passing = tuple(row.name for row in rows if row.name in known and not row.failures)
+    new = any(row.failures and not row.known_failure for row in rows)
+    accepted = report.deterministic and bool(rows) and not new and not now_passing
+    return replace(report, rows=rows, known_failures=KnownFailures(accepted=accepted, now_passing=now_passing))

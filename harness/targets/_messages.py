@@ -1,0 +1,60 @@
+"""The JSON Lines protocol of `exec:` targets. The harness writes one line, and reads one with the same id."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from harness.targets._events import AnyAnswer, AnyEvent
+from harness.targets._protocol import Capabilities, Setup
+
+Version = Literal["routing-harness-target.v1"]
+VERSION: Version = "routing-harness-target.v1"
+
+
+class Line(Struct, frozen=True, kw_only=True, tag_field="type"):
+    id: Annotated[int, Meta(description="Counts the harness's lines. A reply repeats it.")]
+
+
+class Hello(Line, frozen=True, kw_only=True, tag="hello"):
+    """The harness's first line. Reply with `capabilities`."""
+
+    protocol: Version
+
+
+class Reset(Line, frozen=True, kw_only=True, tag="reset"):
+    """A scenario starts: forget everything. Reply with `ready`."""
+
+    setup: Setup
+
+
+class Ask(Line, frozen=True, kw_only=True, tag="event"):
+    """One step. Reply with an `answer` of the event's kind."""
+
+    event: AnyEvent
+
+
+class Welcome(Line, frozen=True, kw_only=True, tag="capabilities"):
+    """The reply to `hello`."""
+
+    protocol: Version
+    capabilities: Capabilities
+
+
+class Ready(Line, frozen=True, kw_only=True, tag="ready"):
+    """The reply to `reset`."""
+
+
+class Tell(Line, frozen=True, kw_only=True, tag="answer"):
+    """The reply to `event`."""
+
+    answer: AnyAnswer
+
+
+class Trouble(Line, frozen=True, kw_only=True, tag="error"):
+    """The reply to any line, when the target cannot go on. A rejected request is an answer, and not an error."""
+
+    message: str
+
+
+Call = Hello | Reset | Ask
+Reply = Welcome | Ready | Tell | Trouble
