@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from harness.policy._config import Config, ProgressGate
-from harness.policy._record import Outcome, rounded
+from harness.policy._record import Outcome, elapsed
 from harness.policy._situation import Case
 
 EVIDENCE_VERSION = "pew-v1"
@@ -84,13 +84,13 @@ def judge(case: Case, target: str) -> GateVerdict | None:
 
 def _evidence(gate: ProgressGate, case: Case) -> _Evidence:
     assert case.record is not None, "the gate only judges a move away from an owner"
-    fresh = [outcome for at, outcome in case.record.outcomes if rounded(case.now - at) <= gate.window_ttl_seconds]
+    fresh = [outcome for at, outcome in case.record.outcomes if elapsed(at, case.now) <= gate.window_ttl_seconds]
     window = fresh[-gate.window_size :]
     weights = [_WEIGHTS[outcome] for outcome in window if outcome in _WEIGHTS]
     run = list(takewhile(lambda weight: weight == weights[-1], reversed(weights)))
     recovering = _WEIGHTS["progress"] in run
     # Replicas' clocks differ, so a switch can seem to lie in the future.
-    switch_ages = [max(rounded(case.now - at), 0) for at in case.record.switch_times]
+    switch_ages = [max(elapsed(at, case.now), 0) for at in case.record.switch_times]
     return _Evidence(
         window=window,
         weights=weights,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harness.policy._config import Config
 from harness.policy._issuers import UNKNOWN, Attribution, Issuers, attribute
-from harness.policy._record import Holder, Record, bounded, digest, rounded
+from harness.policy._record import Holder, Record, bounded, digest, elapsed
 from harness.policy._request import Request, trimmed
 
 _NOBODY = Holder(model=UNKNOWN, order=(0, 0.0, 0))
@@ -87,7 +87,7 @@ def assess(
             holder=holder.model,
             turns=max(record.turn_count, situation.turns),
             switch_count=record.switch_count,
-            idle=0 < config.tuning.idle_timeout_seconds <= rounded(now - record.last_seen),
+            idle=0 < config.tuning.idle_timeout_seconds <= elapsed(record.last_seen, now),
             drift=bool(request.decision_name) and record.decision_name not in ("", bounded(request.decision_name)),
         )
     return situation, attribution

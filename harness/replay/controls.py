@@ -54,8 +54,10 @@ def _first_turn(step: TurnStep) -> TurnStep:
     content: dict[str, Any] = {"append_messages": (ScriptedMessage(role="user", text=_GREETING),)}
     if step.request:
         field = "input" if step.request.api == "openai-responses" else "messages"
-        options = {name: step.request.body[name] for name in ("model", "max_tokens") if name in step.request.body}
-        body: dict[str, Any] = {**options, field: [{"role": "user", "content": _GREETING}]}
+        options: dict[str, Any] = {
+            name: step.request.body[name] for name in ("model", "max_tokens") if name in step.request.body
+        }
+        body = {**options, field: [{"role": "user", "content": _GREETING}]}
         content = {"request": ScriptedRequest(api=step.request.api, body=body)}
     return TurnStep(
         id=f"{step.id} (its control)",

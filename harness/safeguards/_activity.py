@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from harness.policy._record import Order, rounded
+from harness.policy._record import Order, elapsed
 from harness.safeguards._directories import Directory, related
 
 ACTIVE_SECONDS = 120
@@ -65,7 +65,7 @@ class Activity(Struct, frozen=True, kw_only=True, tag_field="format", tag="activ
 
 
 def _is_recent(then: float, now: float) -> bool:
-    return rounded(now - then) <= ACTIVE_SECONDS
+    return elapsed(then, now) <= ACTIVE_SECONDS
 
 
 def _count_once(entries: Sequence[Conversation]) -> bool:

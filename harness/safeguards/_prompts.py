@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
-from harness.policy._record import LIFETIME_SECONDS, Order, bounded, rounded
+from harness.policy._record import LIFETIME_SECONDS, Order, bounded, elapsed
 from harness.policy._request import trimmed
 from harness.safeguards._tokens import estimate_tokens
 
@@ -107,9 +107,7 @@ class PromptTracer:
             stored = self._policy.store.load(_Hashes, _key(identity))
         except StoreError:
             return {}
-        return (
-            stored.by_id if stored and rounded(self._policy.clock() - stored.committed_at) <= LIFETIME_SECONDS else {}
-        )
+        return stored.by_id if stored and elapsed(stored.committed_at, self._policy.clock()) <= LIFETIME_SECONDS else {}
 
     def _first_violation(self, delivered: str, manifest: Sequence[Segment]) -> str:
         given = [segment.id for segment in manifest]

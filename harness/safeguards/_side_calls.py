@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from harness.policy import Identity, Policy, PolicyError, StoreError
-from harness.policy._record import LIFETIME_SECONDS, bounded, rounded
+from harness.policy._record import LIFETIME_SECONDS, bounded, elapsed
 from harness.policy._request import trimmed
 
 Emitter = Callable[[dict[str, Any]], Any]
@@ -90,7 +90,7 @@ class SideCalls:
             return True
 
         def note(earlier: _Warned | None) -> _Warned | None:
-            return None if earlier and rounded(now - earlier.at) <= LIFETIME_SECONDS else _Warned(now)
+            return None if earlier and elapsed(earlier.at, now) <= LIFETIME_SECONDS else _Warned(now)
 
         try:
             return self._policy.store.update(_Warned, bounded(session), note) is not None
