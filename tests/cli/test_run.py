@@ -30,9 +30,12 @@ def test_a_failure_starts_with_its_position_and_still_writes_a_valid_report(tmp_
     write(tmp_path, FAILING, "scenarios/deep/loop.yaml")
     result, report = run(tmp_path / "scenarios", tmp_path)
     assert result.exit_code == 1
-    assert result.stderr.splitlines()[:2] == [
+    assert result.stderr.splitlines()[:4] == [
         f'{tmp_path}/scenarios/deep/loop.yaml:19:27: loop/result: model is "small", expected "large"',
+        "  also: the expectation is unsafe: under it, a tool loop moves from small to large "
+        "(invariant tool_loop_stays)",
         "  decided by rule bound_lock: a tool loop ties the request to small",
+        f"  see: routing-harness explain {tmp_path}/scenarios/deep/loop.yaml loop/result",
     ]
     assert [row.get("location") for row in report["rows"]] == [None, "deep/loop.yaml:19:27", None]
     assert (report["passed"], report["deterministic"]) == (False, True)

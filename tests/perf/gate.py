@@ -1,6 +1,5 @@
 """The whole `run`, against a process that only parses the same file."""
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,7 @@ from pathlib import Path
 from tests.perf.figures import Figure
 from tests.perf.generated import write_corpus
 
-ROUNDS = 3
+ROUNDS = 5
 
 _REPORT_PEAKS = """
 import atexit, resource, sys
@@ -19,7 +18,7 @@ peaks = lambda: [resource.getrusage(who).ru_maxrss / scale for who in (resource.
 atexit.register(lambda: print(*peaks()))
 """
 _PARSE = "import yaml; yaml.load(open(sys.argv[1], 'rb'), yaml.CSafeLoader)"
-_RUN = "from harness.cli import main; main(['run', *sys.argv[1:]])"
+_COMMAND = "from harness.cli import main; main()"
 
 
 def _process(code, *arguments):
@@ -34,11 +33,17 @@ def measure():
         folder = Path(name)
         large, small = write_corpus(folder / "large.yaml", 1000), write_corpus(folder / "small.yaml", 100)
         report = ("--report", folder / "report.json")
-        jobs = [(_PARSE, large), (_RUN, large, *report), (_RUN, small, *report), (_RUN, *report)]
+        jobs = [
+            (_PARSE, large),
+            (_COMMAND, "run", large, *report),
+            (_COMMAND, "run", small, *report),
+            (_COMMAND, "run", *report),
+        ]
         rounds = [[_process(*job) for job in jobs] for _ in range(ROUNDS)]
         yield Figure("10,000-step corpus: size", large.stat().st_size / 1e6, "MB")
+    # The best of each: a neighbour on the machine can only make a round slower.
     parse, run, tenth, shipped = (
-        [statistics.median(values) for values in zip(*job, strict=True)] for job in zip(*rounds, strict=True)
+        [min(values) for values in zip(*job, strict=True)] for job in zip(*rounds, strict=True)
     )
     yield Figure("yaml.load alone: wall time", parse[0], "s")
     yield Figure("yaml.load alone: peak memory", parse[1], "MiB")
@@ -50,3 +55,5 @@ def measure():
     yield Figure("run / yaml.load: peak memory, together", (run[1] + run[2]) / parse[1], limit=0.75)
     yield Figure("run: 1,000 scenarios / 100 scenarios", run[0] / tenth[0], limit=12)
     yield Figure("run on the shipped corpus, from process start (aim: below 0.5)", shipped[0], "s")
+    yield Figure("audit on the shipped corpus (aim: below 10)", _process(_COMMAND, "audit")[0], "s")
+    yield Figure("explore --depth 4 (aim: below 60)", _process(_COMMAND, "explore", "--depth", "4")[0], "s")

@@ -36,7 +36,7 @@ scenarios:
 )
 def test_each_assertion_can_fail_and_points_at_its_value(tmp_path, assertion, failure):
     row = rows(write(tmp_path, TOOL_LOOP.replace("hard_locked: true", assertion)))["result"]
-    assert row.failures == (failure,)
+    assert row.failures[0] == failure
     assert row.location == f"corpus.yaml:19:{53 + assertion.index(' ') + 1}"
 
 

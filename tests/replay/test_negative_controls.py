@@ -1,20 +1,24 @@
 """A gate is worth something only if wrong routers fail it, and for the right reason."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from harness._files import shipped
 from harness.corpus.load import load_corpus
-from harness.replay.gate import run_gate
+from harness.replay.gate import gate_policy, gate_target
 from harness.replay.runner import play
-from harness.replay.second import SecondReplay, _other_seed
+from harness.replay.second import SecondReplay, other_hash_seed
 from harness.targets import PolicyTarget, TargetError
+from harness.targets._open import TargetName
 from tests.miniatures import Crashes
 from tests.support import TOOL_LOOP, write
 
 
 def gate(path, miniature):
-    with SecondReplay(f"python:tests.miniatures:{miniature}") as second:
-        return run_gate(load_corpus(path), second)
+    return gate_target(load_corpus(path), TargetName.parse(f"python:tests.miniatures:{miniature}"), timeout=60).report
 
 
 def first_failures(report):
@@ -55,10 +59,32 @@ def test_depending_on_set_order_fails_at_the_first_row_that_differs(tmp_path):
     assert failure.startswith('the two replays first differ here: rule is "rule-')
 
 
+def test_set_order_inside_our_own_policy_is_caught_too(tmp_path, monkeypatch):
+    seed_fault = """
+import harness.policy._wording as wording
+wording._EXPLANATIONS["bound_lock"] = " ".join({f"word-{number}" for number in range(64)})
+"""
+    write(tmp_path, seed_fault, "sitecustomize.py")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(shipped("corpus").parent)]))
+    monkeypatch.setenv("PYTHONHASHSEED", "1")
+    command = [sys.executable, "-m", "harness", "run", write(tmp_path, TOOL_LOOP)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert 'loop/result: the two replays first differ here: explanation is "word-' in done.stderr
+
+
+def test_a_second_replay_that_dies_is_no_pass(tmp_path):
+    with SecondReplay() as second:
+        second._process.kill()
+        report, error = gate_policy(load_corpus(write(tmp_path, TOOL_LOOP)), second)
+    assert (report.passed, report.deterministic) == (False, False)
+    assert str(error).startswith("the second replay ended with status")
+
+
 @pytest.mark.parametrize("seed", ["1", "01", "2", "0"])
 def test_the_second_replay_never_has_the_first_one_s_seed(seed, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", seed)
-    assert int(_other_seed()) != int(seed)
+    assert int(other_hash_seed()) != int(seed)
 
 
 def test_what_a_target_prints_is_not_taken_for_a_row(tmp_path):

@@ -29,7 +29,7 @@ def test_a_failure_is_placed_from_the_working_directory(tmp_path, monkeypatch, i
     (line,) = annotations(replayed(corpus), Origin(corpus, is_folder))
     properties, message = parsed(line)
     assert properties == {"file": "contracts/a,b%2C/loop.yaml", "line": "19", "col": "27", "title": "loop/result"}
-    assert message.startswith('model is "small", expected "large"\ndecided by rule ')
+    assert message.startswith('model is "small", expected "large"\nthe expectation is unsafe')
 
 
 def test_replays_that_differ_get_an_annotation(tmp_path):

@@ -76,7 +76,7 @@ def test_it_leads_with_the_verdict_and_links_a_failure_to_its_step(examine, fail
     verdict = "FAIL 2/3 steps passed in 1 scenario; both replays agree"
     assert headings == [verdict, "Failures", "Rates", "Missing coverage", "Scenarios"]
     assert (step, shown_before, shown_after) == ("result failed", False, True)
-    assert failures == ['model is "small", expected "large"']
+    assert failures == list(failing.rows[1].failures)
     assert failing.rows[1].explanation in details
 
 

@@ -12,6 +12,8 @@ from harness.targets import Answer, Event, PolicyTarget, Setup, Target
 EventT = TypeVar("EventT", bound=Event)
 Factory = Callable[[], Target]
 
+_PUBLIC_FIELDS = [name for name in Decision.__struct_fields__ if not name.startswith("_")]
+
 
 class Fault(NamedTuple):
     name: str
@@ -44,7 +46,15 @@ def overrules(change: Callable[[Request, Decision], Decision]) -> Factory:
 
     class Overruling(Policy):
         def decide(self, request: Request, proposal: Proposal) -> Decision:
-            return change(request, super().decide(request, proposal))
+            decided = super().decide(request, proposal)
+            done = change(request, decided)
+            if done.model == decided.model:
+                return done
+            # Such a router remembers the model that it really used.
+            forced = super().decide(
+                replace(request, mode="bypass", candidates=(done.model,)), Proposal(model=done.model)
+            )
+            return replace(forced, **{name: getattr(done, name) for name in _PUBLIC_FIELDS})
 
     return lambda: PolicyTarget(Overruling)
 
