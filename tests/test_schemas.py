@@ -1,10 +1,12 @@
 import json
 
 import pytest
+import yaml
 from jsonschema import Draft202012Validator
 
 from harness._files import shipped
 from harness.schemas import generated
+from tests.support import TOOL_LOOP
 
 GENERATED = generated()
 
@@ -28,3 +30,12 @@ def test_every_field_is_described(name):
         if not schema.get("description")
     ]
     assert bare == []
+
+
+@pytest.mark.parametrize("field", ["append_messages", "model"])
+def test_the_corpus_schema_knows_what_a_turn_cannot_do_without(field):
+    validator, corpus = Draft202012Validator(json.loads(GENERATED["corpus.schema.json"])), yaml.safe_load(TOOL_LOOP)
+    assert validator.is_valid(corpus)
+    step = corpus["scenarios"][0]["steps"][0]
+    del (step if field in step else step["expected"])[field]
+    assert not validator.is_valid(corpus)

@@ -45,8 +45,15 @@ FORMATS: dict[str, Format] = {
 
 @cache
 def corpus_schema() -> Schema:
-    return schema_of(
+    schema = schema_of(
         native.File | vllm_types.VllmFileV1 | vllm_types.VllmFileV2,
         title="routing-harness corpus",
         optional_tags={"kind": "turn"},
     )
+    # The steps check these themselves. Stated here, an editor shows them too.
+    for definition, field, alternative in (
+        ("TurnStep", "append_messages", "request"),
+        ("TurnExpectation", "model", "rejected"),
+    ):
+        schema["$defs"][definition] |= {"if": {"not": {"required": [alternative]}}, "then": {"required": [field]}}
+    return schema

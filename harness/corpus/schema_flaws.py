@@ -12,6 +12,7 @@ from harness.corpus.flaw import Flaw
 from harness.corpus.formats import corpus_schema
 from harness.corpus.yaml.positions import Path
 
+_MOST_FIELDS = 60
 _TYPE_NAMES = {
     "string": "a string",
     "integer": "a whole number",
@@ -55,8 +56,8 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
                 if key not in schema["properties"]:
                     yield Flaw((*path, key), f"unknown field {quoted(key)}", _field_hint(key, value, schema), True)
         case "required":
-            known = schema["properties"]
-            misspelt = [nearest(key, known) for key in islice(value, 2 * len(known)) if key not in known]
+            known = schema.get("properties", rule)
+            misspelt = [nearest(key, known) for key in islice(value, _MOST_FIELDS) if key not in known]
             for key in rule:
                 if key not in value and key not in misspelt:
                     yield Flaw(path, f"missing field {quoted(key)}", at_key=True)

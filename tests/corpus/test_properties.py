@@ -12,6 +12,7 @@ from harness._files import shipped
 from harness._problems import InvalidInputError
 from harness.corpus.formats import FORMATS
 from harness.corpus.load import read_file
+from harness.corpus.native import VERSION
 from harness.corpus.yaml.builder import read_document
 from harness.policy import PolicyError
 from tests.corpus.documents import NATIVE, VLLM_GATE, VLLM_VERDICT, changed, vllm
@@ -105,6 +106,8 @@ def test_loader_agrees_with_the_published_schema(text, random):
     else:
         container["extra" if edit == "add" and isinstance(container, dict) else key] = random.choice(REPLACEMENTS)
     valid = PUBLISHED.is_valid(document)
-    assert fits_the_types(document) == valid
     _, problems = read_file(Path("c.yaml"), json.dumps(document).encode(), "c.yaml")
+    # The schema also states that a turn needs one of two fields, which the loader checks after the types.
+    lacks_both = edit == "remove" and key in ("append_messages", "model") and document["schema_version"] == VERSION
+    assert (fits_the_types(document) and not lacks_both) == valid
     assert valid or [problem for problem in problems if not problem.message.startswith("this format needs every")]
