@@ -1,24 +1,21 @@
 """Exit statuses, and the one place where errors become them."""
 
 import io
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import click
 
 from harness._collector import collecting_rarely
 from harness._problems import InvalidInputError
+from harness._signals import exit_status, unwinding_on_signals
 from harness._text import printable
 from harness.targets import TargetError
 
 FAILED = 1
 INVALID = 2
 BROKEN = 3
-INTERRUPTED = 130
 
 
 class Program(click.Group):
@@ -26,34 +23,22 @@ class Program(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with collecting_rarely(), _unwinding_on_termination():
+            with collecting_rarely(), unwinding_on_signals():
                 return super().invoke(ctx)
         except InvalidInputError as error:
             click.echo(str(error), err=True)
             sys.exit(INVALID)
         except TargetError as error:
-            _stop(str(error), BROKEN, error.stderr)
+            cause = error.__cause__
+            _stop(str(error), exit_status(cause) if isinstance(cause, KeyboardInterrupt) else BROKEN, error.stderr)
         except BrokenPipeError:
             raise
         except OSError as error:
             _stop(f"{error.filename}: {error.strerror}" if error.filename else str(error), BROKEN)
         except MemoryError:
             _stop("out of memory", BROKEN)
-        except KeyboardInterrupt:
-            _stop("interrupted", INTERRUPTED)
-
-
-@contextmanager
-def _unwinding_on_termination() -> Iterator[None]:
-    """A cancelled CI job sends SIGTERM, which would otherwise leave a target's process behind."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+        except KeyboardInterrupt as interruption:
+            _stop("interrupted", exit_status(interruption), getattr(interruption, "__notes__", ()))
 
 
 def _stop(message: str, status: int, stderr: Sequence[str] = ()) -> NoReturn:

@@ -13,6 +13,8 @@ from harness.cli.output import save, show
 from harness.cli.progress import Progress
 from harness.targets._open import TargetName, open_target
 
+_READ_BY_INVARIANTS = ("previous_model", "owner", "sampling_allowed")
+
 
 @click.command()
 @click.option(
@@ -37,6 +39,8 @@ def explore(depth: int, output: Path, target: TargetName, timeout: float) -> Non
         tried, found = explorer.explore(router, depth, space, on_sequence=progress.advance)
     if space.left_out:
         show([f"Left out, because the target does not honour them: {', '.join(space.left_out)}"])
+    if unseen := [name for name in _READ_BY_INVARIANTS if name not in router.capabilities.reports]:
+        show([f"Unobserved, because the target does not report them: {', '.join(unseen)}"])
     if not tried:
         show(["FAIL: nothing could be explored"])
         sys.exit(FAILED)

@@ -5,9 +5,7 @@ from pathlib import Path
 import click
 
 from harness._files import shipped
-from harness.targets._open import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName
-
-_LONGEST_TIMEOUT = 86400
+from harness.targets._open import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName, checked_timeout
 
 # Paths are checked where they are read, so that a missing one gets the same kind of message as a bad one.
 PATH = click.Path(path_type=Path, readable=False)
@@ -17,15 +15,21 @@ corpus_or_shipped = click.argument("corpus_path", metavar="[CORPUS]", type=PATH,
 
 def _parse_target(_: click.Context, __: click.Parameter, text: str) -> TargetName:
     try:
-        return TargetName.parse(text)
+        name = TargetName.parse(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+    if name.config_file:
+        from harness.targets._litellm.config import read_config
+
+        read_config(name.config_file)  # Here it is bad input. In the target's process it would be a crash.
+    return name
 
 
-def _finite(_: click.Context, __: click.Parameter, seconds: float) -> float:
-    if not 0 < seconds <= _LONGEST_TIMEOUT:
-        raise click.BadParameter(f"must be above 0 and at most {_LONGEST_TIMEOUT}")
-    return seconds
+def _check_timeout(_: click.Context, __: click.Parameter, seconds: float) -> float:
+    try:
+        return checked_timeout(seconds)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 target_option = click.option(
@@ -36,6 +40,6 @@ timeout_option = click.option(
     default=DEFAULT_TIMEOUT,
     show_default=True,
     metavar="SECONDS",
-    callback=_finite,
+    callback=_check_timeout,
     help="How long a target may take to start, or to answer one step.",
 )

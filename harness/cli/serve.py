@@ -17,6 +17,6 @@ def serve(target: TargetName) -> None:
 
     if target.scheme == "exec":
         raise click.BadParameter("an exec: target speaks the protocol already", param_hint="--target")
-    with _serve.claim_stdout() as output:
-        if not _serve.serve(lambda: build_here(target), sys.stdin.buffer, output):
+    with _serve.claim_stdin() as lines, _serve.claim_stdout() as output:
+        if not _serve.serve(lambda: build_here(target), lines, output):
             sys.exit(BROKEN)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,14 @@ from harness._text import counted, printable
 from harness.corpus.load import load_corpus
 from harness.corpus.model import CorpusFile, Scenario
 from harness.corpus.yaml.positions import Positions
-from harness.replay.controls import Controls
-from harness.replay.grader import grade
+from harness.pytest_plugin.router import Router, described
 from harness.replay.grading import Graded
 from harness.replay.locate import at, possible_failures, value_path
 from harness.replay.needs import unmet_needs
-from harness.replay.runner import play
-from harness.report.phrases import Origin
+from harness.report.known_failures import read_known_failures
+from harness.report.phrases import Origin, passes_now
 from harness.report.terminal import failure_lines
-from harness.targets import Target, TargetError
-from harness.targets._open import BUILT_IN, DEFAULT_TIMEOUT, TargetName, open_target
+from harness.targets import TargetError
 
 
 class CorpusPlugin:
@@ -33,40 +32,37 @@ class CorpusPlugin:
         except InvalidInputError as error:
             raise pytest.UsageError(f"the routing corpus is not valid:\n{error}") from None
         try:
-            self._target_name = TargetName.parse(config.getoption("routing_target") or BUILT_IN)
-        except ValueError as error:
-            raise pytest.UsageError(f"the routing target is not valid: {error}") from None
-        self._timeout = config.getoption("routing_timeout") or DEFAULT_TIMEOUT
-        self._open: tuple[Target, Controls] | None = None
+            listing = config.getoption("routing_known_failures")
+            self.known_failures = frozenset(read_known_failures(Path(listing), corpus) if listing else ())
+        except InvalidInputError as error:
+            raise pytest.UsageError(f"the known failures are not valid:\n{error}") from None
+        self.router = Router(config)
         self.origin = Origin(corpus.path, corpus.is_folder)
         self._files = {Path(os.path.abspath(file.path)): file for file in corpus.files}  # noqa: PTH100 - as pytest does
         self._named_by_hand = False
-        self._skipped: list[bool] = []
+        self._scenarios = 0
+        self._unsupported: list[str] = []
         self._unobserved: Counter[str] = Counter()
 
-    def replay(self, scenario: Scenario) -> list[Graded]:
-        if self._open is None:
-            target = open_target(self._target_name, self._timeout)
-            self._open = target, Controls(target)
-        target, controls = self._open
-        if needs := unmet_needs(scenario, target.capabilities):
-            pytest.skip(f"unsupported: it needs {', '.join(needs)}")
-        graded = list(grade(scenario, play(scenario, target), target.capabilities.reports))
-        return list(controls.checked(scenario, graded))
-
-    def close_target(self) -> None:
-        """The next scenario starts it anew."""
-        if self._open:
-            self._open[0].close()
-        self._open = None
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
+        """A target can still fail as it leaves, and only a test's report gets out of a pytest-xdist worker."""
+        try:
+            if nextitem is None:
+                self.router.close()
+        except TargetError as error:
+            raise pytest.fail.Exception(described(error), pytrace=False) from None
 
     def pytest_unconfigure(self) -> None:
-        self.close_target()
+        """For a run that was cut short, and so has failed already."""
+        with suppress(TargetError):
+            self.router.close()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Counted from reports, which also arrive from pytest-xdist's workers."""
         if report.when == "call" and "routing_scenario" in report.keywords:
-            self._skipped.append(report.skipped)
+            self._scenarios += 1
+            self._unsupported += [str(text) for key, text in report.user_properties if key == "unsupported"]
             self._unobserved.update(str(name) for key, name in report.user_properties if key == "unobserved")
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -74,6 +70,8 @@ class CorpusPlugin:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for text in sorted(self._unsupported):
+            terminalreporter.line(f"routing-harness: unsupported: {text}")
         for name, steps in sorted(self._unobserved.items()):
             terminalreporter.line(printable(f"routing-harness: unobserved: {name}, on {counted(steps, 'step')}"))
         if self._graded_nothing:
@@ -81,7 +79,7 @@ class CorpusPlugin:
 
     @property
     def _graded_nothing(self) -> bool:
-        return bool(self._skipped) and all(self._skipped)
+        return 0 < self._scenarios == len(self._unsupported)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         """Lets a failure's node id be run on its own."""
@@ -127,20 +125,28 @@ class ScenarioItem(pytest.Item):
         self.keywords["routing_scenario"] = True
 
     def runtest(self) -> None:
-        try:
-            graded = self.parent.plugin.replay(self.scenario)
-        except TargetError as error:
-            self.parent.plugin.close_target()
-            said = [str(error), *(f"  stderr: {line}" for line in error.stderr)]
-            raise pytest.fail.Exception("\n".join(map(printable, said)), pytrace=False) from None
-        lines = []
+        plugin, lines = self.parent.plugin, []
+        graded = self._graded(plugin.router)
         for number, (row, path) in enumerate(graded):
             self.user_properties += [("unobserved", name) for name in row.unobserved]
-            if row.failures:
+            if row.name in plugin.known_failures:
+                lines += [] if row.failures else [printable(passes_now(row.name))]
+            elif row.failures:
                 position = self.parent.positions.of(value_path(self.scenario.index, number, path))
-                lines += failure_lines(at(row, self.parent.file, position), self.parent.plugin.origin)
+                lines += failure_lines(at(row, self.parent.file, position), plugin.origin)
         if lines:
             pytest.fail("\n".join(lines), pytrace=False)
+        if known := [row.step for row, _ in graded if row.failures]:
+            pytest.xfail(printable(f"known failures: {', '.join(known)}"))
+
+    def _graded(self, router: Router) -> list[Graded]:
+        try:
+            if needs := ", ".join(unmet_needs(self.scenario, router.capabilities)):
+                self.user_properties.append(("unsupported", f"{self.name}, which needs {needs}"))
+                raise pytest.skip.Exception(f"unsupported: it needs {needs}", _use_item_location=True)
+            return router.replay(self.scenario)
+        except TargetError as error:
+            raise pytest.fail.Exception(described(error), pytrace=False) from None
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"scenario {self.name}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from harness._text import quoted
@@ -20,16 +21,16 @@ _GREETING = "Hello."
 class Controls:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._first_choices: dict[object, str] = {}
+        self._first_choices: dict[bytes, str] = {}
 
     def checked(self, scenario: Scenario, graded: Iterable[Graded]) -> Iterator[Graded]:
-        """Fails each passing hold whose proposal the target does not follow even on a first turn.
+        """Fails each passing turn that turns down a proposal which the target does not follow even on a first turn.
 
         It resets the target, so `graded` must be complete.
         """
         for step, result in zip(scenario.steps, graded, strict=True):
             row = result.row
-            held = isinstance(row, TurnRow) and row.previous_model == row.final_model != row.proposed_model
+            held = isinstance(row, TurnRow) and row.final_model != row.proposed_model
             if held and not row.failures and isinstance(step, TurnStep):
                 chosen = self._first_choice(scenario, step)
                 if chosen != step.proposed:
@@ -41,9 +42,10 @@ class Controls:
             yield result
 
     def _first_choice(self, scenario: Scenario, step: TurnStep) -> str:
-        key = (step.proposed, step.eligible, step.request and step.request.api)
+        turn = _first_turn(step)
+        key = msgspec.json.encode((scenario.config, turn.proposal, turn.candidates, turn.scores, turn.request or None))
         if key not in self._first_choices:
-            control = replace(scenario, steps=(_first_turn(step),), mode="apply", prompt_segments=())
+            control = replace(scenario, steps=(turn,), mode="apply", prompt_segments=())
             ((_, _, answer),) = play(control, self._target)
             assert isinstance(answer, TurnAnswer)
             self._first_choices[key] = answer.model

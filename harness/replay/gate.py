@@ -18,7 +18,7 @@ from harness.replay.needs import unmet_needs
 from harness.replay.runner import Played, play
 from harness.replay.second import SecondReplay, other_hash_seed
 from harness.report.build import build_report
-from harness.report.model import Report, Unsupported
+from harness.report.model import REPLAYS_DIFFER, Report, Unsupported
 from harness.targets import PolicyTarget, Target, TargetError
 from harness.targets._open import TargetName, open_target
 
@@ -40,6 +40,7 @@ class _Replay:
     unsupported: list[Unsupported] = field(default_factory=list)
     deterministic: bool = False
     error: TargetError | None = None
+    place: str = "the target's start"
 
 
 def gate_policy(corpus: Corpus, second: SecondReplay, on_step: OnStep = lambda: None) -> Outcome:
@@ -66,16 +67,21 @@ def gate_policy(corpus: Corpus, second: SecondReplay, on_step: OnStep = lambda: 
 def gate_target(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep = lambda: None) -> Outcome:
     """Another router may share state between processes, so its second process starts after the first has ended."""
     first, second = _Replay(), _Replay()
+    replay = first
     try:
         for replay, environment in ((first, {}), (second, {"PYTHONHASHSEED": other_hash_seed()})):
             with closing(open_target(name, timeout, environment)) as target:
                 _replay(corpus, target, replay, on_step)
         # Rows and not answers: a real router's bodies and events may hold ids and times that no row does.
-        here, there = ([msgspec.json.encode(row) for row, _ in replay.graded] for replay in (first, second))
+        here, there = ([msgspec.json.encode(row) for row, _ in one.graded] for one in (first, second))
         _compare(first, here, there)
         first.deterministic &= (first.evidence, first.unsupported) == (second.evidence, second.unsupported)
     except TargetError as error:
-        first.error = error
+        first.error = TargetError(f"in the second replay, {error}", error.stderr) if replay is second else error
+    except KeyboardInterrupt as interruption:
+        # It gets a report too, so that an older one that passed cannot stand for this run.
+        first.error = TargetError(f"interrupted at {replay.place}", tuple(getattr(interruption, "__notes__", ())))
+        first.error.__cause__, first.deterministic = interruption, False
     return _outcome(corpus, first)
 
 
@@ -86,9 +92,10 @@ def _replay(corpus: Corpus, target: Target, replay: _Replay, on_step: OnStep) ->
         if needs := unmet_needs(scenario, capabilities):
             replay.unsupported.append(Unsupported(scenario=scenario.id, steps=len(scenario.steps), needs=needs))
             continue
-        graded = []
-        for result in grade(scenario, play(scenario, target), capabilities.reports):
-            graded.append(result)
+        graded, results = [], grade(scenario, play(scenario, target), capabilities.reports)
+        for step in scenario.steps:
+            replay.place = f"{scenario.id}/{step.id}"
+            graded.append(next(results))
             on_step()
         replay.graded += list(controls.checked(scenario, graded))
 
@@ -99,7 +106,7 @@ def _compare(first: _Replay, here: Sequence[bytes], there: Iterable[bytes]) -> N
     for index, line in enumerate(here):
         if line != (other := next(others, b"{}")):
             row = first.graded[index].row
-            failure = f"the two replays first differ here: {_difference(json.loads(line), json.loads(other))}"
+            failure = f"{REPLAYS_DIFFER}: {_difference(json.loads(line), json.loads(other))}"
             first.graded[index] = Graded(replace(row, failures=(failure, *row.failures)), ())
             return
     first.deterministic = True
@@ -120,6 +127,6 @@ def _outcome(corpus: Corpus, replay: _Replay) -> Outcome:
         evidence=replay.evidence,
         deterministic=replay.deterministic,
         unsupported=replay.unsupported,
-        error=str(replay.error) if replay.error else None,
+        error=str(replay.error).encode(errors="backslashreplace").decode() if replay.error else None,
     )
     return Outcome(report, replay.error)

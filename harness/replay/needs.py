@@ -6,12 +6,14 @@ from msgspec import UNSET
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps.turn import TurnStep
-from harness.policy import Tuning
+from harness.policy import Identity, Tuning, read_headers
+from harness.policy._request import record_key
+from harness.replay.stage import Stage
 from harness.targets import INPUTS, Capabilities
 
 _CLEAR_LEAD = 0.5
 _DEFAULT = Tuning()
-_PLAIN_INPUTS = ("previous_response_id", "cache_warmth", "experience", "decision", "outcome", "missing_identity")
+_PLAIN_INPUTS = ("previous_response_id", "cache_warmth", "experience", "decision", "outcome")
 
 
 def unmet_needs(scenario: Scenario, capabilities: Capabilities) -> tuple[str, ...]:
@@ -31,7 +33,8 @@ def _of_settings(scenario: Scenario) -> Iterator[str]:
         yield "progress_gate"
     if scenario.prompt_segments:
         yield "prompt"
-    if any(model.boundary for model in config.models.values()):
+    offered = {model for step in scenario.steps if isinstance(step, TurnStep) for model in step.eligible}
+    if len({config.boundary(model) for model in offered}) < len(offered):
         yield "boundary"
     # Settings that only make a switch easier change nothing for a proposal that is far ahead.
     stricter = any(
@@ -47,7 +50,7 @@ def _of_steps(scenario: Scenario) -> Iterator[str]:
     for step in scenario.steps:
         if step.advance_seconds:
             yield "clock"
-        if step.agent or (isinstance(step, TurnStep) and step.request and _names_an_agent(step.request.headers or {})):
+        if step.agent:
             yield "agent"
         if getattr(step, "store_down", False):
             yield "store_down"
@@ -60,16 +63,21 @@ def _of_steps(scenario: Scenario) -> Iterator[str]:
         yield "candidates"
 
 
-def _names_an_agent(headers: dict[str, str]) -> bool:
-    return any(name.lower() == "x-agent-id" for name in headers)
+def _identity(step: TurnStep, scenario: Scenario) -> Identity:
+    if step.request and step.request.headers is not UNSET:
+        return read_headers(step.request.headers)
+    return Stage(scenario).identity(step)
 
 
 def _of_turn(step: TurnStep, scenario: Scenario) -> Iterator[str]:
     yield step.request.api if step.request else "messages"
     yield from (name for name in _PLAIN_INPUTS if getattr(step, name))
+    identity = _identity(step, scenario)
     lead = step.scores[step.proposed] - _CLEAR_LEAD
     for needed, name in (
         (any(step.scores[model] > lead + 1e-9 for model in step.eligible if model != step.proposed), "scores"),
+        (identity.agent, "agent"),
+        (step.missing_identity or record_key(identity, scenario.config.scope) is None, "missing_identity"),
         ((step.mode or scenario.mode) != "apply", "mode"),
         (step.turn_index is not UNSET, "turn_index"),
         (step.history_tokens or step.context_tokens, "tokens"),

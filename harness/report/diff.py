@@ -7,7 +7,7 @@ import msgspec
 
 from harness._text import counted, printable, quoted
 from harness.report.model import Report
-from harness.report.phrases import rate_text
+from harness.report.phrases import rate_text, ungraded
 from harness.report.rows import BaseRow, Row
 
 # In the order in which they are shown; True marks a regression.
@@ -24,6 +24,7 @@ _HEADINGS = {
     "Coverage gained": False,
     "Missing coverage": False,
     "Rates": False,
+    "Not graded": False,
 }
 # Where a step stands and what its author wrote are not decisions.
 _NOT_DECIDED = {*BaseRow.__struct_fields__, "turn", "category", "unasserted"}
@@ -40,7 +41,9 @@ class Change(NamedTuple):
 
 def changes(old: Report, new: Report) -> list[Change]:
     before, after = ({(row.scenario, row.step): row for row in report.rows} for report in (old, new))
-    found = [Change("Steps removed", row.name) for key, row in before.items() if key not in after]
+    notes = {entry.scenario: " (unsupported now)" for entry in new.unsupported}
+    gone = [row for key, row in before.items() if key not in after]
+    found = [Change("Steps removed", row.name + notes.get(row.scenario, "")) for row in gone]
     for key, row in after.items():
         earlier = before.get(key)
         found += _row_changes(earlier, row) if earlier else [Change("Steps added", row.name)]
@@ -48,9 +51,13 @@ def changes(old: Report, new: Report) -> list[Change]:
             found.append(Change("Newly failing", f"{row.location}: {row.name}: {row.failures[0]}"))
     if new.error:
         found.append(Change("Run", new.error))
+    elif not new.rows:
+        found.append(Change("Run", "nothing was graded"))
     elif old.deterministic and not new.deterministic:
         found.append(Change("Run", "the two replays now differ"))
-    return [*found, *_coverage_changes(old, new), *_rate_changes(old, new)]
+    # Changed or not: no comparison covers these.
+    unchecked = [Change("Not graded", text) for text in ungraded(new)]
+    return [*found, *_coverage_changes(old, new), *_rate_changes(old, new), *unchecked]
 
 
 def diff_lines(found: list[Change]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness._text import counted
 from harness.report.grouping import by_scenario
 from harness.report.markup import escaped
 from harness.report.model import Report
@@ -15,6 +16,8 @@ def render(report: Report) -> str:
     cases = [(scenario, _failure(rows)) for scenario, rows in by_scenario(report).items()]
     for entry in report.unsupported:
         cases.append((entry.scenario, f'<skipped message="unsupported: needs {escaped(", ".join(entry.needs))}"/>'))
+    for name, steps in report.unobserved.items():
+        cases.append((f"(unobserved: {name})", f'<skipped message="asserted on {counted(steps, "step")}"/>'))
     # No scenario need have failed, and the file must not read as a pass.
     cases += [(f"({kind})", f'<error type="{kind}" message="{escaped(text)}"/>') for kind, text in alarms(report)]
     failures, errors, skipped = (

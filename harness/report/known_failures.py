@@ -11,7 +11,8 @@ from harness._text import quoted
 from harness.corpus.discovery import read_bytes
 from harness.corpus.model import Corpus
 from harness.corpus.yaml.encoding import UnreadableError, to_utf8
-from harness.report.model import KnownFailures, Report
+from harness.report.model import REPLAYS_DIFFER, KnownFailures, Report
+from harness.report.rows import Row
 
 
 def read_known_failures(path: Path, corpus: Corpus) -> list[str]:
@@ -44,9 +45,13 @@ def _entry(text: str) -> str:
         return text
 
 
+def _is_excused(row: Row, entries: Collection[str]) -> bool:
+    return bool(row.failures) and row.name in entries and not row.failures[0].startswith(REPLAYS_DIFFER)
+
+
 def with_known_failures(report: Report, entries: Collection[str]) -> Report:
     known = set(entries)
-    rows = tuple(replace(row, known_failure=True) if row.failures and row.name in known else row for row in report.rows)
+    rows = tuple(replace(row, known_failure=True) if _is_excused(row, known) else row for row in report.rows)
     now_passing = tuple(row.name for row in rows if row.name in known and not row.failures)
     new = any(row.failures and not row.known_failure for row in rows)
     accepted = report.deterministic and bool(rows) and not new and not now_passing

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from harness.corpus.steps.turn import FULL_ASSERTION
 from harness.report.model import Rate
 from harness.report.rows import CompactRow, ReportRow, Row, SideCallRow, TurnRow
 
@@ -12,6 +13,7 @@ UNAVAILABLE = {
     "cache_impact": "Cache warmth is an input of the scenario; no cache is hit or missed.",
     "uncertainty": "The scenarios are chosen contracts, not a random sample, so an interval would mean nothing.",
 }
+_DECISION = frozenset(FULL_ASSERTION)
 
 
 def metrics(rows: Sequence[Row]) -> dict[str, Rate]:
@@ -41,7 +43,7 @@ def _turn_metrics(turns: Sequence[TurnRow]) -> dict[str, Rate]:
             for row in turns
             if None not in (row.replay_action, row.replay_reason)
         ),
-        "fully_asserted": _rate(not row.unasserted for row in turns),
+        "fully_asserted": _rate(not row.unasserted for row in turns if _DECISION.isdisjoint(row.unobserved)),
         "switch": _rate(row.switched for row in turns if row.previous_model),
         "blocked_switch_violation": _rate(row.switched for row in blocked),
         "unsafe_sampling_violation": _rate(row.sampling_allowed for row in blocked if row.sampling_allowed is not None),

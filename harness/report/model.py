@@ -11,6 +11,9 @@ from harness.report.rows import Row
 Version = Literal["routing-harness-report.v1"]
 VERSION: Version = "routing-harness-report.v1"
 
+REPLAYS_DIFFER = "the two replays first differ here"
+"""How the failure of the first row that differs begins."""
+
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 
 
@@ -61,7 +64,7 @@ class Report(Struct, frozen=True, kw_only=True):
     only: Annotated[tuple[str, ...], Meta(description="The globs that narrowed the run, if any.")] | UnsetType = UNSET
     passed: Annotated[bool, Meta(description="Deterministic, at least one graded row, and no failure.")]
     deterministic: Annotated[bool, Meta(description="Whether both replays gave the same bytes.")]
-    error: Annotated[str, Meta(description="Why the target stopped the run, if it did.")] | UnsetType = UNSET
+    error: Annotated[str, Meta(description="Why the run stopped early, if it did.")] | UnsetType = UNSET
     known_failures: Annotated[KnownFailures, Meta(description="Only with --known-failures.")] | UnsetType = UNSET
     scenarios: Annotated[int, Meta(description="How many scenarios ran.")]
     turns: Annotated[int, Meta(description="How many of their steps are turns.")]

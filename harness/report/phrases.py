@@ -38,7 +38,7 @@ def verdict(report: Report) -> str:
         known and counted(known, "known failure"),
         report.unsupported and f"{counted(len(report.unsupported), 'scenario')} unsupported",
         report.unobserved and f"{counted(sum(report.unobserved.values()), 'assertion')} unobserved",
-        "the target failed" if report.error else replays,
+        "the run stopped early" if report.error else replays,
     )
     return f"{'PASS' if report.accepted else 'FAIL'}: {'; '.join(str(part) for part in parts if part)}"
 
@@ -53,8 +53,12 @@ def alarms(report: Report) -> list[tuple[str, str]]:
     if not report.rows:
         found.append(("coverage", "Nothing was graded: the target supports none of the scenarios."))
     for name in report.known_failures.now_passing if report.known_failures else ():
-        found.append(("known-failures", f"{name} passes now: remove it from the known failures."))
+        found.append(("known-failures", passes_now(name)))
     return found
+
+
+def passes_now(name: str) -> str:
+    return f"{name} passes now: remove it from the known failures."
 
 
 def account(row: Row) -> str:
@@ -75,6 +79,13 @@ def findings(row: Row) -> list[str]:
     return [line for line in lines if line]
 
 
+def ungraded(report: Report) -> list[str]:
+    return [
+        *(f"Unsupported: {entry.scenario}, which needs {', '.join(entry.needs)}" for entry in report.unsupported),
+        *(f"Unobserved: {name}, on {counted(steps, 'step')}" for name, steps in report.unobserved.items()),
+    ]
+
+
 def gaps(report: Report) -> list[str]:
     """The missing coverage: what the corpus admits to, then what the run did not reach."""
     # Our rules' names mean nothing for a router that gives none.
@@ -82,7 +93,6 @@ def gaps(report: Report) -> list[str]:
     unreached = (("Rules", report.unexercised.rules if named else ()), ("Tags", report.unexercised.tags))
     return [
         *report.missing_coverage,
-        *(f"Unsupported: {entry.scenario}, which needs {', '.join(entry.needs)}" for entry in report.unsupported),
-        *(f"Unobserved: {name}, on {counted(steps, 'step')}" for name, steps in report.unobserved.items()),
+        *ungraded(report),
         *(f"{kind} that no step reached: {', '.join(names)}" for kind, names in unreached if names),
     ]

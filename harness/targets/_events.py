@@ -1,9 +1,9 @@
 """What a target is told, and what it answers. No type here can carry an expectation, a tag or a step's id."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from harness.policy import (
     Api,
@@ -23,52 +23,53 @@ from harness.safeguards import Segment, TracedSegment
 class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
     """Something that happens to the router."""
 
-    number: int
-    """Its place in the scenario, from 0."""
-    time: float
-    """Seconds since the scenario began, on a virtual clock."""
-    identity: Identity
-    store_down: bool = False
-    """Whether the router's store is out of reach for this event."""
+    number: Annotated[int, Meta(description="Its place in the scenario, from 0.")]
+    time: Annotated[float, Meta(description="Seconds since the scenario began, on a virtual clock.")]
+    identity: Annotated[Identity, Meta(description="Whose event this is. An id that is missing is left out.")]
+    store_down: Annotated[bool, Meta(description="Whether the router's store is out of reach for this event.")] = False
 
 
 class Answer(Struct, frozen=True, kw_only=True, tag_field="kind"):
     """What the router did about an event."""
 
-    explanation: str = ""
-    warnings: tuple[str, ...] = ()
+    explanation: Annotated[str, Meta(description="Why, in the router's words. Both replays must agree.")] = ""
+    warnings: Annotated[tuple[str, ...], Meta(description="Anything amiss. The report repeats them.")] = ()
 
 
 class WireRequest(Struct, frozen=True, kw_only=True):
     """One whole request in a provider's format."""
 
-    api: Api
-    body: dict[str, Any]
+    api: Annotated[Api, Meta(description="Whose format the body has.")]
+    body: Annotated[dict[str, Any], Meta(description="The JSON body, history included.")]
 
 
 class Turn(Event, frozen=True, kw_only=True, tag="turn"):
     """A request to route and dispatch."""
 
-    messages: tuple[Message, ...]
-    """The whole history. Empty when there is a `request`."""
-    request: WireRequest | None = None
-    candidates: tuple[str, ...]
-    proposal: str
-    scores: Mapping[str, float]
-    mode: Mode = "apply"
-    decision: str = ""
-    turn_index: int | None = None
-    previous_response_id: str = ""
-    cache_warmth: float = 0.0
-    history_tokens: int = 0
-    context_tokens: int = 0
-    experience: Mapping[str, Experience] = {}
-    system: str | None = None
-    """The delivered system prompt, where it is not part of the messages or the body."""
-    manifest: tuple[Segment, ...] | None = None
-    dispatch: Literal["ok", "failed", "cancelled", "pending"] = "ok"
-    """What the backend does with the request. A pending one is ended by a `Settle`."""
-    outcome: Outcome | None = None
+    messages: Annotated[tuple[Message, ...], Meta(description="The whole history. Empty when there is a `request`.")]
+    request: Annotated[WireRequest | None, Meta(description="Set in place of `messages`.")] = None
+    candidates: Annotated[tuple[str, ...], Meta(description="The eligible models.")]
+    proposal: Annotated[str, Meta(description="The model to pick unless something holds the request.")]
+    scores: Annotated[Mapping[str, float], Meta(description="By model; higher is better.")]
+    mode: Annotated[Mode, Meta(description="Only `apply` may depart from the proposal.")] = "apply"
+    decision: Annotated[str, Meta(description="The name of the task. A change is drift.")] = ""
+    turn_index: Annotated[int | None, Meta(description="Null: the number of assistant messages.")] = None
+    previous_response_id: Annotated[str, Meta(description="If not blank, the provider holds state.")] = ""
+    cache_warmth: Annotated[float, Meta(description="From 0 to 1, where 0 means unknown.")] = 0.0
+    history_tokens: Annotated[int, Meta(description="Tokens that the owner has seen before.")] = 0
+    context_tokens: Annotated[int, Meta(description="Tokens in the whole request.")] = 0
+    experience: Annotated[Mapping[str, Experience], Meta(description="Each model's record, for a rescue.")] = {}
+    system: Annotated[
+        str | None, Meta(description="The delivered system prompt, where the messages and the body lack it.")
+    ] = None
+    manifest: Annotated[
+        tuple[Segment, ...] | None, Meta(description="The segments that the prompt is said to have.")
+    ] = None
+    dispatch: Annotated[
+        Literal["ok", "failed", "cancelled", "pending"],
+        Meta(description="What the backend does. Only `ok` may change the owner; a settle event ends `pending`."),
+    ] = "ok"
+    outcome: Annotated[Outcome | None, Meta(description="How the turn goes, once it is served.")] = None
 
     @property
     def history(self) -> tuple[Message, ...] | dict[str, Any]:
@@ -82,96 +83,101 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
 class Attempt(Struct, frozen=True, kw_only=True):
     """A request as one backend received it."""
 
-    model: str
-    body: dict[str, Any] | None = None
+    model: Annotated[str, Meta(description="The model that received it.")]
+    body: Annotated[dict[str, Any] | None, Meta(description="Null if the router left it unchanged.")] = None
 
 
 class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     """Where the request went."""
 
-    model: str
-    """Empty for a rejection."""
-    previous_model: str = ""
-    sampling_allowed: bool = False
-    preflight_reason: str = ""
-    action: str = ""
-    reason: str = ""
-    hard_locked: bool = False
-    gate: GateVerdict | None = None
-    rule: str = ""
-    owner: str = ""
-    """The owner after the dispatch."""
-    body: dict[str, Any] | None = None
-    """The body as it was sent on, if the router changed it."""
-    other_attempts: tuple[Attempt, ...] = ()
-    """Retries and fallbacks. The invariants hold for these too."""
-    channel: str = ""
-    segments: tuple[TracedSegment, ...] = ()
-    changed_segments: tuple[str, ...] = ()
+    model: Annotated[str, Meta(description="The model that the request went to. Empty for a rejection.")]
+    previous_model: Annotated[str, Meta(description="The owner before this turn, or the holder of its lock.")] = ""
+    sampling_allowed: Annotated[bool, Meta(description="Whether the proposer was free to explore.")] = False
+    preflight_reason: Annotated[str, Meta(description="Why sampling was on or off.")] = ""
+    action: Annotated[str, Meta(description="What became of the proposal.")] = ""
+    reason: Annotated[str, Meta(description="Why that model was chosen.")] = ""
+    hard_locked: Annotated[bool, Meta(description="Whether a lock decided.")] = False
+    gate: Annotated[GateVerdict | None, Meta(description="The progress gate's verdict, if it gave one.")] = None
+    rule: Annotated[str, Meta(description="The name of the rule that decided. Shown, and never graded.")] = ""
+    owner: Annotated[str, Meta(description="The owner after the dispatch. Empty for none.")] = ""
+    body: Annotated[
+        dict[str, Any] | None, Meta(description="The body as it was sent on, if the router changed it.")
+    ] = None
+    other_attempts: Annotated[
+        tuple[Attempt, ...], Meta(description="Retries and fallbacks. The invariants hold for these too.")
+    ] = ()
+    channel: Annotated[str, Meta(description="How the prompt was traced: native-l0, pack-only or message-prepend.")] = (
+        ""
+    )
+    segments: Annotated[
+        tuple[TracedSegment, ...], Meta(description="The traced segments of the prompt, in order.")
+    ] = ()
+    changed_segments: Annotated[
+        tuple[str, ...], Meta(description="The ids of those that changed since the last commit.")
+    ] = ()
 
 
 class Settle(Event, frozen=True, kw_only=True, tag="settle"):
     """The backend accepts or fails a pending request. The identity is that turn's."""
 
-    turn: int
-    """The pending turn's `number`."""
-    dispatch: Literal["ok", "failed", "cancelled"]
+    turn: Annotated[int, Meta(description="The pending turn's `number`.")]
+    dispatch: Annotated[Literal["ok", "failed", "cancelled"], Meta(description="What the backend does.")]
 
 
 class SettleAnswer(Answer, frozen=True, kw_only=True, tag="settle"):
-    owner: str
+    owner: Annotated[str, Meta(description="The owner afterwards. Empty for none.")]
 
 
 class SideCall(Event, frozen=True, kw_only=True, tag="side_call"):
     """A background request, such as a title."""
 
-    purpose: str
-    origin: str
-    candidates: tuple[str, ...]
-    proposal: str | None = None
-    pin: str | None = None
+    purpose: Annotated[str, Meta(description="What the call is for.")]
+    origin: Annotated[str, Meta(description="Who makes it.")]
+    candidates: Annotated[tuple[str, ...], Meta(description="The eligible models.")]
+    proposal: Annotated[str | None, Meta(description="The model that the router would pick.")] = None
+    pin: Annotated[str | None, Meta(description="The model that the session is pinned to.")] = None
 
 
 class SideCallAnswer(Answer, frozen=True, kw_only=True, tag="side_call"):
-    model: str
-    """Empty when the call is skipped."""
-    reason: str = ""
-    events: tuple[dict[str, Any], ...] = ()
-    """What the call logged."""
-    foreground_events: tuple[dict[str, Any], ...] = ()
-    """What the main agent logged beside it."""
+    model: Annotated[str, Meta(description="Empty when the call is skipped.")]
+    reason: Annotated[str, Meta(description="Why that model, or none.")] = ""
+    events: Annotated[tuple[dict[str, Any], ...], Meta(description="What the call logged.")] = ()
+    foreground_events: Annotated[
+        tuple[dict[str, Any], ...], Meta(description="What the main agent logged beside it.")
+    ] = ()
 
 
 class Compact(Event, frozen=True, kw_only=True, tag="compact"):
     """A history to fit into a budget."""
 
-    messages: tuple[Message, ...]
-    budget_tokens: int
-    carrier_keys: tuple[str, ...]
+    messages: Annotated[tuple[Message, ...], Meta(description="The whole history.")]
+    budget_tokens: Annotated[int, Meta(description="What the view should fit into.")]
+    carrier_keys: Annotated[tuple[str, ...], Meta(description="Metadata keys that protect a message.")]
 
 
 class CompactAnswer(Answer, frozen=True, kw_only=True, tag="compact"):
-    view: tuple[tuple[int, Message], ...]
-    """Each message that stays, after its position in the history."""
-    over_budget: bool = False
+    view: Annotated[
+        tuple[tuple[int, Message], ...], Meta(description="Each message that stays, after its position in the history.")
+    ]
+    over_budget: Annotated[bool, Meta(description="Whether the view is still too large.")] = False
 
 
 class Report(Event, frozen=True, kw_only=True, tag="report"):
     """The result of a command that an agent ran. Its identity is empty."""
 
-    command: str
-    exit_code: int
-    output: str = ""
-    directory: str = ""
+    command: Annotated[str, Meta(description="The command line.")]
+    exit_code: Annotated[int, Meta(description="Its exit status.")]
+    output: Annotated[str, Meta(description="What it printed.")] = ""
+    directory: Annotated[str, Meta(description="Where it ran.")] = ""
 
 
 class ReportAnswer(Answer, frozen=True, kw_only=True, tag="report"):
-    result: Literal["recorded", "refused", "ignored"]
-    reason: str = ""
-    outcome: str = ""
-    session: str = ""
-    conversation: str = ""
-    agent: str = ""
+    result: Annotated[Literal["recorded", "refused", "ignored"], Meta(description="What became of the report.")]
+    reason: Annotated[str, Meta(description="Why it was not recorded.")] = ""
+    outcome: Annotated[str, Meta(description="What was recorded.")] = ""
+    session: Annotated[str, Meta(description="The session that took it.")] = ""
+    conversation: Annotated[str, Meta(description="The conversation that took it.")] = ""
+    agent: Annotated[str, Meta(description="The agent that took it.")] = ""
 
 
 AnyEvent = Turn | Settle | SideCall | Compact | Report

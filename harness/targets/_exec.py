@@ -1,21 +1,25 @@
 """A target in another process, in any language."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import astuple, replace
 
+from harness._problems import suggestion
 from harness._text import quoted
 from harness.policy import BodyError, read_body
 from harness.targets._events import Answer, Compact, CompactAnswer, Event, Turn, TurnAnswer
 from harness.targets._messages import VERSION, Ask, Call, Hello, Ready, Reply, Reset, Tell, Trouble, Welcome
-from harness.targets._process import LineProcess
-from harness.targets._protocol import Setup
+from harness.targets._process import LineProcess, excerpt
+from harness.targets._protocol import FIELDS, INPUTS, Capabilities, Setup, TargetError
 
 ReplyT = TypeVar("ReplyT", Welcome, Ready, Tell)
 
 _DECODER: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
+_SILENT = TurnAnswer(model="")
 
 
 class ExecTarget:
@@ -28,29 +32,44 @@ class ExecTarget:
         try:
             hello = Hello(id=next(self._ids), protocol=VERSION)
             self.capabilities = self._exchange(hello, Welcome, start_timeout).capabilities
+            if problem := _unknown_name(self.capabilities):
+                raise self._process.failure(problem)
         except BaseException:
-            self.close()
+            self._process.kill()
             raise
+        declared = ("model", *self.capabilities.reports)
+        self._undeclared = {name: getattr(_SILENT, name) for name in FIELDS if name not in declared}
 
     def reset(self, setup: Setup) -> None:
         self._exchange(Reset(id=next(self._ids), setup=setup), Ready, self._timeout)
 
     def handle(self, event: Event) -> Answer:
         answer = self._exchange(Ask(id=next(self._ids), event=event), Tell, self._timeout).answer  # type: ignore[arg-type]
+        if isinstance(answer, TurnAnswer):
+            answer = replace(answer, **self._undeclared)
         if problem := _misfit(event, answer):
             raise self._process.failure(problem)
+        if isinstance(event, Compact) and isinstance(answer, CompactAnswer):
+            # Decoding gives an untouched message another class, and so it would not equal the history's own.
+            sent = event.messages
+            view = [(at, sent[at] if astuple(kept) == astuple(sent[at]) else kept) for at, kept in answer.view]
+            answer = replace(answer, view=tuple(view))
         return answer
 
     def close(self) -> None:
-        self._process.close()
+        if sys.exception():  # How it leaves must not hide the error that is on its way up.
+            self._process.kill()
+        try:
+            self._process.close()
+        except TargetError as error:
+            raise TargetError(f"the target failed after its last step: {error}", error.stderr) from None
 
     def _exchange(self, call: Call, wanted: type[ReplyT], timeout: float) -> ReplyT:
         line = self._process.exchange(msgspec.json.encode(call), timeout)
         try:
             reply = _DECODER.decode(line)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            shown = quoted(line[:400].decode(errors="replace").rstrip())
-            raise self._process.failure(f"it wrote {shown}, which is not {VERSION}: {error}") from None
+            raise self._process.failure(f"it wrote {excerpt(line)}, which is not {VERSION}: {error}") from None
         if isinstance(reply, Trouble):
             raise self._process.failure(reply.message[:1000])
         if reply.id != call.id or not isinstance(reply, wanted):
@@ -61,6 +80,15 @@ class ExecTarget:
 
 def _tag(kind: type[msgspec.Struct]) -> object:
     return kind.__struct_config__.tag
+
+
+def _unknown_name(capabilities: Capabilities) -> str:
+    """A misspelt name would quietly turn checks off."""
+    for verb, names, known in (("honours", capabilities.honours, INPUTS), ("reports", capabilities.reports, FIELDS)):
+        for name in names:
+            if name not in known:
+                return f"it {verb} {quoted(name)}, which is unknown; {suggestion(name, known)}"
+    return ""
 
 
 def _misfit(event: Event, answer: Answer) -> str:

@@ -18,26 +18,26 @@ class Line(Struct, frozen=True, kw_only=True, tag_field="type"):
 class Hello(Line, frozen=True, kw_only=True, tag="hello"):
     """The harness's first line. Reply with `capabilities`."""
 
-    protocol: Version
+    protocol: Annotated[Version, Meta(description="The version that the harness speaks.")]
 
 
 class Reset(Line, frozen=True, kw_only=True, tag="reset"):
     """A scenario starts: forget everything. Reply with `ready`."""
 
-    setup: Setup
+    setup: Annotated[Setup, Meta(description="What holds for the whole scenario.")]
 
 
 class Ask(Line, frozen=True, kw_only=True, tag="event"):
     """One step. Reply with an `answer` of the event's kind."""
 
-    event: AnyEvent
+    event: Annotated[AnyEvent, Meta(description="What happens.")]
 
 
 class Welcome(Line, frozen=True, kw_only=True, tag="capabilities"):
     """The reply to `hello`."""
 
-    protocol: Version
-    capabilities: Capabilities
+    protocol: Annotated[Version, Meta(description="The version that the target speaks.")]
+    capabilities: Annotated[Capabilities, Meta(description="What the target can do.")]
 
 
 class Ready(Line, frozen=True, kw_only=True, tag="ready"):
@@ -47,13 +47,13 @@ class Ready(Line, frozen=True, kw_only=True, tag="ready"):
 class Tell(Line, frozen=True, kw_only=True, tag="answer"):
     """The reply to `event`."""
 
-    answer: AnyAnswer
+    answer: Annotated[AnyAnswer, Meta(description="What the router did.")]
 
 
 class Trouble(Line, frozen=True, kw_only=True, tag="error"):
     """The reply to any line, when the target cannot go on. A rejected request is an answer, and not an error."""
 
-    message: str
+    message: Annotated[str, Meta(description="What went wrong. The run stops with it.")]
 
 
 Call = Hello | Reset | Ask

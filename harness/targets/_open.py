@@ -16,6 +16,7 @@ BUILT_IN = "policy"
 DEFAULT_TIMEOUT = 30.0
 FORMS = "policy, python:package.module:factory, exec:COMMAND or litellm:CONFIG.yaml"
 
+_LONGEST_TIMEOUT = 86400
 _LITELLM_START_SECONDS = 120
 _MEMBERS = ("capabilities", "reset", "handle", "close")
 
@@ -45,6 +46,13 @@ class TargetName(NamedTuple):
     @property
     def config_file(self) -> Path | None:
         return Path(self.argument) if self.scheme == "litellm" else None
+
+
+def checked_timeout(seconds: float) -> float:
+    """Raises ValueError."""
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
+        raise ValueError(f"must be above 0 and at most {_LONGEST_TIMEOUT}")
+    return seconds
 
 
 def open_target(name: TargetName, timeout: float, environment: Mapping[str, str] | None = None) -> Target:
@@ -79,7 +87,9 @@ def build_here(name: TargetName) -> Target:
         build = reduce(getattr, factory.split("."), import_module(module))
     except (ImportError, AttributeError) as error:
         raise TargetError(f"cannot import {name.argument}: {error}") from None
-    target: Target = build()  # type: ignore[operator]
+    if not callable(build):
+        raise TargetError(f"{name.argument} is not callable: name a class or a function that returns a Target")
+    target: Target = build()
     if missing := [member for member in _MEMBERS if not hasattr(target, member)]:
         raise TargetError(f"{name.argument} did not return a Target: it lacks {', '.join(missing)}")
     return target

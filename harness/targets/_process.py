@@ -5,15 +5,18 @@ import queue
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from harness._text import quoted
 from harness.targets._protocol import TargetError
 
 _LONGEST_LINE = 32 * 1024 * 1024
 _STDERR_BYTES = 2000
 _STDERR_LINES = 12
 _GRACE_SECONDS = 2
+_POLL_SECONDS = 0.25
 
 
 class LineProcess:
@@ -36,16 +39,19 @@ class LineProcess:
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         # Either end of a pipe can block for ever, so only these threads touch them.
         self._listener = threading.Thread(target=self._keep_stderr, daemon=True)
+        self._speaker = threading.Thread(target=self._converse, daemon=True)
         self._listener.start()
-        threading.Thread(target=self._converse, daemon=True).start()
+        self._speaker.start()
 
     def exchange(self, line: bytes, timeout: float) -> bytes:
-        self._lines.put(line)
+        """An interruption ends the process too, and leaves with the last of its stderr as notes."""
         try:
-            reply = self._replies.get(timeout=timeout)
-        except queue.Empty:
-            status = self._process.poll()
-            raise self.failure(f"no answer within {timeout:g} s" if status is None else _ending(status)) from None
+            self._lines.put(line)
+            reply = self._reply(timeout)
+        except KeyboardInterrupt as interruption:
+            for said in self._last_words():
+                interruption.add_note(said)
+            raise
         if len(reply) > _LONGEST_LINE:
             raise self.failure(f"it wrote a line of more than {_LONGEST_LINE >> 20} MiB")
         if not reply:
@@ -57,29 +63,51 @@ class LineProcess:
 
     def failure(self, cause: str) -> TargetError:
         """Ends the process, and gives the error with the last of its stderr."""
-        self._kill()
-        self._listener.join(_GRACE_SECONDS)
-        return TargetError(cause, tuple(self._stderr.decode(errors="replace").splitlines()[-_STDERR_LINES:]))
+        return TargetError(cause, self._last_words())
 
     def close(self) -> None:
-        """The end of its input asks it to leave."""
+        """The end of its input asks it to leave. Raises TargetError if it then crashes, or has said too much."""
+        if self._ended:
+            return
         try:
             self._lines.put(None)
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_GRACE_SECONDS)
+            status = self._process.poll()
         finally:
-            self._kill()
+            self.kill()
+        self._speaker.join(_GRACE_SECONDS)
+        if not self._replies.empty() and (extra := self._replies.get()):
+            raise self.failure(f"it wrote {excerpt(extra)}, which nothing asked for")
+        if status:
+            raise self.failure(_ending(status))
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
         if self._ended:
             return
-        self._ended = True
         if hasattr(os, "killpg"):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
         self._lines.put(None)
+        self._ended = True
+
+    def _reply(self, timeout: float) -> bytes:
+        """Watches the process as well as the pipe, which a child of its own may keep open."""
+        deadline = time.monotonic() + timeout
+        while (left := deadline - time.monotonic()) > 0:
+            status = self._process.poll()
+            with suppress(queue.Empty):
+                return self._replies.get(timeout=min(left, _POLL_SECONDS))
+            if status is not None:
+                raise self.failure(_ending(status))
+        raise self.failure(f"no answer within {timeout:g} s")
+
+    def _last_words(self) -> tuple[str, ...]:
+        self.kill()
+        self._listener.join(_GRACE_SECONDS)
+        return tuple(self._stderr.decode(errors="replace").splitlines()[-_STDERR_LINES:])
 
     def _converse(self) -> None:
         stdin, stdout = self._process.stdin, self._process.stdout
@@ -94,13 +122,17 @@ class LineProcess:
                 self._replies.put(stdout.readline(_LONGEST_LINE + 1))
             with suppress(OSError):
                 stdin.close()
-            self._process.wait()
+            self._replies.put(stdout.readline(_LONGEST_LINE))
 
     def _keep_stderr(self) -> None:
         assert self._process.stderr
         with self._process.stderr as stderr:
             while chunk := os.read(stderr.fileno(), 1 << 16):
                 self._stderr = (self._stderr + chunk)[-_STDERR_BYTES:]
+
+
+def excerpt(line: bytes) -> str:
+    return quoted(line[:400].decode(errors="replace").rstrip())
 
 
 def _ending(status: int) -> str:

@@ -1,8 +1,8 @@
 """What it takes to be a router under test."""
 
-from typing import Protocol
+from typing import Annotated, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from harness.policy import Config
 from harness.targets._events import Answer, Event
@@ -22,6 +22,9 @@ FIELDS = (
 )
 """The fields of a `TurnAnswer` that a target can report."""
 
+_HONOURS = f"The inputs that it acts on. A scenario that needs another is unsupported. Any of: {', '.join(INPUTS)}."
+_REPORTS = f"The fields that it fills in, besides `model`. The others are unobserved. Any of: {', '.join(FIELDS)}."
+
 
 class TargetError(Exception):
     """The target failed, so nothing can be said about its contracts. The exit status is 3."""
@@ -35,22 +38,19 @@ class TargetError(Exception):
 class Capabilities(Struct, frozen=True, kw_only=True):
     """What a target can do."""
 
-    evidence: str
-    """What runs, in a few words. The report repeats it."""
-    honours: tuple[str, ...] = ()
-    """The `INPUTS` that it acts on. A scenario that needs another is unsupported."""
-    reports: tuple[str, ...] = ()
-    """The `FIELDS` that it fills in, besides `model`. The others are unobserved."""
+    evidence: Annotated[str, Meta(description="What runs, in a few words. The report repeats it.")]
+    honours: Annotated[tuple[str, ...], Meta(description=_HONOURS)] = ()
+    reports: Annotated[tuple[str, ...], Meta(description=_REPORTS)] = ()
 
 
 class Setup(Struct, frozen=True, kw_only=True):
     """The start of a scenario. The target forgets everything before it."""
 
-    config: Config
-    prompt_segments: tuple[str, ...] = ()
-    """The ids that a manifest must have, in order."""
-    outcome_reports: bool = False
-    """Whether reports will come, so that conversations must be tracked for them."""
+    config: Annotated[Config, Meta(description="The scenario's models and settings.")]
+    prompt_segments: Annotated[tuple[str, ...], Meta(description="The ids that a manifest must have, in order.")] = ()
+    outcome_reports: Annotated[
+        bool, Meta(description="Whether reports will come, so that conversations must be tracked.")
+    ] = False
 
 
 class Target(Protocol):

@@ -1,30 +1,44 @@
 """Speaks the JSON Lines protocol for a Python target."""
 
 import os
+import sys
 import traceback
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar, get_args
 
 import msgspec
 
+from harness.targets._events import AnyAnswer
 from harness.targets._messages import VERSION, Call, Hello, Ready, Reply, Reset, Tell, Trouble, Welcome
-from harness.targets._protocol import Target, TargetError
+from harness.targets._protocol import Capabilities, Target, TargetError
+
+StructT = TypeVar("StructT", bound=msgspec.Struct)
+
+_ANSWERS = {answer.__struct_config__.tag: answer for answer in get_args(AnyAnswer)}
+
+
+def claim_stdin() -> BinaryIO:
+    """The real stdin. From here on, a target that reads finds nothing, and cannot swallow a call."""
+    lines = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return lines
 
 
 def claim_stdout() -> BinaryIO:
     """The real stdout. From here on, whatever a target prints goes to stderr, and cannot be taken for a reply."""
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    sys.stdout = sys.stderr  # Which does not sit on whole lines, so that a crash or a hang loses none.
     return output
 
 
 def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO) -> bool:
     """Until the input ends or there is an error. Returns whether all went well."""
     decoder: msgspec.json.Decoder[Call] = msgspec.json.Decoder(Call)
-    with ExitStack() as cleanup:
-        session = _Session(build, cleanup)
+    with closing(_Session(build)) as session:
         for number, line in enumerate(lines):
             failed, call = False, None
             try:
@@ -41,16 +55,17 @@ def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO)
 
 
 class _Session:
-    def __init__(self, build: Callable[[], Target], cleanup: ExitStack) -> None:
+    def __init__(self, build: Callable[[], Target]) -> None:
         self._build = build
-        self._cleanup = cleanup
         self._target: Target | None = None
         self._is_reset = False
 
     def reply(self, call: Call) -> Reply:
         if isinstance(call, Hello):
-            self._target = self._target or self._cleanup.enter_context(closing(self._build()))
-            return Welcome(id=call.id, protocol=VERSION, capabilities=self._target.capabilities)
+            if self._target is None:
+                self._target = self._build()
+            capabilities = _checked(self._target.capabilities, Capabilities, "its capabilities are")
+            return Welcome(id=call.id, protocol=VERSION, capabilities=capabilities)
         if self._target is None:
             raise TargetError("hello must come first")
         if isinstance(call, Reset):
@@ -59,12 +74,33 @@ class _Session:
             return Ready(id=call.id)
         if not self._is_reset:
             raise TargetError("reset must come before an event")
-        return Tell(id=call.id, answer=self._target.handle(call.event))  # type: ignore[arg-type]
+        wanted = _ANSWERS[call.event.__struct_config__.tag]
+        return Tell(id=call.id, answer=_checked(self._target.handle(call.event), wanted, "handle returned"))
+
+    def close(self) -> None:
+        try:
+            if self._target is not None:
+                self._target.close()
+        except Exception as error:
+            raise TargetError(f"close failed: {_described(error)}") from None
+
+
+def _checked(value: object, wanted: type[StructT], subject: str) -> StructT:
+    """Structs check no types when they are built, so this speaks of Python before the harness would speak of JSON."""
+    if not isinstance(value, wanted):
+        found = "None" if value is None else f"a {type(value).__name__}"
+        raise TargetError(f"{subject} {found}, and not a {wanted.__name__}")
+    try:
+        return msgspec.json.decode(msgspec.json.encode(value), type=wanted)
+    except (msgspec.MsgspecError, TypeError, ValueError, RecursionError) as error:
+        raise TargetError(f"{subject} a {wanted.__name__} with a wrong value: {error}") from None
 
 
 def _described(error: Exception) -> str:
     if isinstance(error, TargetError):
         return str(error)
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    text = f"{type(error).__name__}: {error} ({Path(frame.filename).name}:{frame.lineno})"
+    # A syntax error names its own line, and the frame is the importer's.
+    place = "" if isinstance(error, SyntaxError) else f" ({Path(frame.filename).name}:{frame.lineno})"
+    text = f"{type(error).__name__}: {error}{place}"
     return text.encode(errors="backslashreplace").decode()
