@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.support import TOOL_LOOP, write
+from tests.targets.helpers import all_gone, eventually, unruly
 
 BROKEN = TOOL_LOOP.replace("id: loop", "id: broken").replace("hard_locked: true", "hard_locked: false")
 
@@ -53,3 +54,51 @@ def test_imports():
 """
     write(tmp_path, probe, "test_probe.py")
     assert "= 1 passed in" in run_pytest().stdout
+
+
+TIMED = TOOL_LOOP.replace("id: loop", "id: timed").replace(
+    "- id: result\n", "- id: result\n        advance_seconds: 1\n"
+)
+
+
+def test_what_a_target_leaves_ungraded_is_listed(run_pytest, tmp_path):
+    write(tmp_path, TIMED, "scenarios/bad.yaml")
+    done = run_pytest("--routing-corpus", "scenarios", "--target", unruly("none"))
+    assert done.returncode == 0
+    assert "1 passed, 1 skipped" in done.stdout
+    assert "routing-harness: unsupported: timed, which needs clock\n" in done.stdout
+    assert "routing-harness: unobserved: hard_locked, on 1 step\n" in done.stdout
+
+
+def test_a_run_that_graded_nothing_fails(run_pytest, tmp_path):
+    done = run_pytest("--routing-corpus", write(tmp_path, TIMED), "--routing-target", unruly("none"))
+    assert done.returncode == 1
+    assert "nothing was graded" in done.stdout
+
+
+@pytest.mark.parametrize(("fault", "summary"), [("crash", "2 failed"), ("crash-at-end", "2 passed, 1 error")])
+def test_a_crash_fails_with_the_target_s_stderr(run_pytest, tmp_path, fault, summary):
+    done = run_pytest("--routing-corpus", "scenarios", "--routing-target", unruly(fault))
+    assert f"= {summary} in" in done.stdout
+    assert "it exited with status 7\n  stderr: last words\n" in done.stdout
+    assert "harness/" not in done.stdout
+    assert eventually(lambda: all_gone(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("listing", "status", "summary"),
+    [("broken/result", 0, "1 passed, 1 xfailed"), ("loop/result", 1, "loop/result passes now")],
+)
+def test_known_failures_must_fail(run_pytest, tmp_path, listing, status, summary):
+    done = run_pytest("--routing-corpus=scenarios", f"--routing-known-failures={write(tmp_path, listing, 'known')}")
+    assert done.returncode == status
+    assert summary in done.stdout
+
+
+def test_a_terminated_run_ends_its_target(tmp_path):
+    options = [f"--routing-corpus={write(tmp_path, TOOL_LOOP)}", f"--routing-target={unruly('hang-with-child')}"]
+    with subprocess.Popen([sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", *options], cwd=tmp_path) as run:
+        assert eventually((tmp_path / "hanging").exists)
+        run.terminate()
+    assert run.returncode == pytest.ExitCode.INTERRUPTED
+    assert eventually(lambda: all_gone(tmp_path))
