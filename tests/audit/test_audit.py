@@ -10,7 +10,7 @@ from harness.corpus.load import load_corpus
 from harness.corpus.vocabulary import CATEGORIES, PROTECTION_TAGS
 from harness.targets import PolicyTarget
 from tests.miniatures import Crashes
-from tests.support import TOOL_LOOP, cli, write
+from tests.support import TOOL_LOOP, cli, replayed, write
 
 
 def statuses(corpus, *faults):
@@ -81,3 +81,18 @@ def test_what_a_format_cannot_express_is_listed_apart(tmp_path):
     document = {"schema_version": "agent-routing-protection.v1", "missing_coverage": ["All."], "scenarios": [scenario]}
     faults = [FAULTS[name] for name in ("never-switches", "ignores-cooldown", "drops-a-carrier")]
     assert statuses(write(tmp_path, json.dumps(document)), *faults) == ["survived", "inexpressible", "inexpressible"]
+
+
+def test_one_identity_cannot_catch_a_fault_between_identities(tmp_path):
+    every_kind = """\
+      - {id: wait, append_messages: [{role: user, text: More.}], scores: {large: 1}, dispatch: pending, agent: a,
+         expected: {model: large, category: baseline}}
+      - {id: settle, kind: settle, step: wait, expected: {owner: large}}
+      - {id: title, kind: side_call, purpose: title, candidates: [small, large], agent: a, expected: {model: large}}
+      - {id: tests, kind: report, command: pytest, exit_code: 0,
+         expected: {result: recorded, outcome: progress, session: loop, agent: a}}
+"""
+    corpus = write(tmp_path, TOOL_LOOP[: TOOL_LOOP.index("      - id: start")] + every_kind)
+    assert replayed(corpus).passed
+    faults = [FAULTS[name] for name in ("shares-sessions", "shares-conversations", "shares-agents", "never-expires")]
+    assert statuses(corpus, *faults) == ["survived"] * 4

@@ -6,12 +6,24 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness.audit.faults.seeding import Factory, Fault, alters, misconfigures, retunes
-from harness.policy import CommitResult, Decision, Identity, Policy, Proposal, Request
-from harness.targets import PolicyTarget, Turn
+from harness.policy import CommitResult, Decision, Identity, Policy, Preflight, Proposal, Recollection, Request
+from harness.targets import Event, PolicyTarget, Turn
 
 
 def _confuses(change: Callable[[Identity], Identity]) -> Factory:
-    return alters(Turn, lambda turn: replace(turn, identity=change(turn.identity)))
+    """Reads and writes alike use the wrong key, so that only a second identity can notice."""
+
+    class Confusing(Policy):
+        def preflight(self, request: Request) -> Preflight:
+            return super().preflight(replace(request, identity=change(request.identity)))
+
+        def decide(self, request: Request, proposal: Proposal) -> Decision:
+            return super().decide(replace(request, identity=change(request.identity)), proposal)
+
+        def recall(self, identity: Identity) -> Recollection | None:
+            return super().recall(change(identity))
+
+    return lambda: PolicyTarget(Confusing)
 
 
 def _shares(field: str) -> Factory:
@@ -94,6 +106,6 @@ FAULTS = (
         "never-expires",
         "time",
         "a turn after more than 24 hours",
-        alters(Turn, lambda turn: replace(turn, time=min(turn.time, 24 * 60 * 60))),
+        alters(Event, lambda event: replace(event, time=min(event.time, 24 * 60 * 60))),
     ),
 )
