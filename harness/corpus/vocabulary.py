@@ -36,6 +36,8 @@ GateTag = Literal[
 Tag = Literal[ProtectionTag, GateTag]
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+CONTINUATIONS: tuple[Category, ...] = ("blocked", "hold", "opportunity", "boundary")
+"""The categories that assert a previous model."""
 PROTECTION_TAGS: tuple[Tag, ...] = get_args(ProtectionTag)
 TAGS: tuple[Tag, ...] = get_args(Tag)
 

@@ -33,11 +33,12 @@ class Stage:
         session = self._default_session if step.session is UNSET else step.session
         return Identity(session=session, conversation=step.conversation, agent=step.agent or None)
 
-    def system_prompt(self, identity: Identity, new: str | UnsetType) -> str | None:
-        """The last one that the conversation was given."""
+    def system_prompt(self, identity: Identity, new: str | UnsetType, *, inherits: bool) -> str | None:
+        """The last one that the conversation was given. A whole request inherits none."""
         if new is not UNSET:
             self._prompts[speaker(identity)] = new
-        return self._prompts.get(speaker(identity)) if self._prompts else None
+            return new
+        return self._prompts.get(speaker(identity)) if inherits and self._prompts else None
 
     def history(self, identity: Identity) -> list[Message]:
         return self._histories[speaker(identity)]

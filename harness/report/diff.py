@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from harness._text import counted, printable, quoted
+from harness.corpus.vocabulary import CONTINUATIONS
 from harness.report.model import Report
 from harness.report.phrases import rate_text, ungraded
 from harness.report.rows import BaseRow, Row
@@ -79,7 +80,10 @@ def _row_changes(old: Row, new: Row) -> Iterator[Change]:
     if dropped := _dropped(old, new):
         yield Change("Assertions dropped", f"{new.name}: {', '.join(dropped)}")
     before, after = _stated(old), _stated(new)
-    if restated := _differences({name: before[name] for name in before if name not in dropped}, after):
+    if restated := _differences(
+        {name: before[name] for name in before if name not in dropped},
+        {name: after[name] for name in after if name not in dropped},
+    ):
         yield Change("Expectations changed", f"{new.name}: {restated}")
     if old.failures and not new.failures:
         yield Change("Newly passing", new.name)
@@ -106,7 +110,8 @@ def _dropped(old: Row, new: Row) -> list[str]:
         still |= {name for name in old.expected if name.startswith("gate.")}
     # A failing row's tags may be missing because they proved false, which its failure says.
     tags = [f"tag {tag}" for tag in old.coverage if tag not in new.coverage and not new.failures]
-    return [name for name in old.expected if name not in still] + tags
+    was, now = (getattr(row, "category", "") in CONTINUATIONS for row in (old, new))
+    return [name for name in old.expected if name not in still] + (["category"] if was and not now else []) + tags
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.policy import Decision, Identity, Policy
+from harness.policy import Decision, Identity, Message, Policy
 from harness.policy._request import trimmed
 from harness.safeguards import OutcomeReports, PromptTracer, SideCalls, Trace, compact, system_prompt
 from harness.targets._events import Compact, CompactAnswer, Report, ReportAnswer, SideCall, SideCallAnswer, Turn
@@ -33,7 +33,10 @@ class Safeguards:
         if self._tracer:
             self._tracer.commit(turn.identity, decision, trace)
         if self._reports:
-            self._reports.track(turn.identity, decision, turn.history)
+            history = turn.history
+            if turn.system and not turn.request:
+                history = (Message(role="system", text=turn.system), *turn.messages)
+            self._reports.track(turn.identity, decision, history)
 
     def side_call(self, event: SideCall) -> SideCallAnswer:
         log: list[dict[str, Any]] = []

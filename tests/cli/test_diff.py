@@ -89,3 +89,9 @@ def test_a_report_that_is_not_ours_or_not_whole_is_refused(tmp_path, damage, mes
     assert result.exit_code == 2
     assert result.stderr.startswith(f"{bad}:")
     assert message in result.stderr
+
+
+def test_a_category_that_no_longer_needs_an_owner_is_a_dropped_assertion(tmp_path):
+    result = diff(tmp_path, TOOL_LOOP, TOOL_LOOP.replace("category: blocked", "category: baseline"))
+    assert result.exit_code == 1
+    assert "Assertions dropped (regression):\n  - loop/result: category\n" in result.stdout

@@ -14,7 +14,7 @@ from harness.corpus.flaw import Flaw
 from harness.corpus.steps.base import BaseStep, Context, stated
 from harness.corpus.steps.messages import ScriptedMessage, ScriptedRequest, message_flaws
 from harness.policy import Experience, GateVerdict, Outcome
-from harness.safeguards import Segment
+from harness.safeguards import Segment, system_prompt
 from harness.safeguards._prompts import Channel
 
 FULL_ASSERTION = ("model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
@@ -170,6 +170,8 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
         yield from self.request.flaws()
         if self.append_messages:
             yield Flaw(("request",), "a turn has append_messages or a request, not both", at_key=True)
+        if self.system is not UNSET and system_prompt(self.request.body) not in ("", self.system):
+            yield Flaw(("system",), "the request's body delivers another system prompt", "remove this one", at_key=True)
         has_ids = self.session is not UNSET or self.conversation != "main" or self.agent
         if self.request.headers is not UNSET and has_ids:
             message = "headers replace the step's session, conversation and agent"

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.turn import TurnExpectation, TurnStep
+from harness.corpus.vocabulary import CONTINUATIONS
 from harness.policy import Config, Identity, read_body, read_headers
 from harness.replay.grading import Failure
 from harness.replay.invariants import delivered, unsafe_demands, violations
@@ -17,7 +18,6 @@ from harness.replay.stage import Stage
 from harness.report.rows import PromptTrace, TurnRow
 from harness.targets import FIELDS, Turn, TurnAnswer, WireRequest
 
-_CONTINUATIONS = ("blocked", "hold", "opportunity", "boundary")
 _RECORDED = ("previous_model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
 _SOURCES = {"rejected": "model", "stripped": "body"}
 _NOT_ABOUT_THE_TURN = ("mode", "evidence_version")
@@ -48,7 +48,7 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
         context_tokens=step.context_tokens,
         experience=step.experience,
         outcome=step.outcome or None,
-        system=stage.system_prompt(identity, step.system),
+        system=stage.system_prompt(identity, step.system, inherits=not step.request),
         manifest=None if step.manifest is UNSET else step.manifest,
         store_down=step.store_down,
         dispatch=step.dispatch,
@@ -99,7 +99,7 @@ def _failures(
         failures.append(Failure("gate gave no verdict, expected one", ("expected", "gate")))
     if expected.gate is None and gate and "gate" in reports:
         failures.append(Failure(f"gate said {gate.decision}, expected no verdict", ("expected", "gate")))
-    if not seen.previous_model and expected.category in _CONTINUATIONS:
+    if not seen.previous_model and expected.category in CONTINUATIONS:
         message = f'category "{expected.category}" needs a previous model, but there is none'
         failures.append(Failure(message, ("expected", "category")))
     broken = violations(seen, reports)
