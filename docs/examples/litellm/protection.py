@@ -1,0 +1,3 @@
+from harness.litellm import Protection
+
+callback = Protection()

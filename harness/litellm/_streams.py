@@ -1,0 +1,90 @@
+"""Streams that have started and are not yet committed.
+
+LiteLLM reports a stream's success only after its end, and a client may answer a tool call before that, even to another
+replica. So the decision waits in the policy's store, and a request that shows the stream was heard commits it.
+"""
+
+import json
+import logging
+from collections.abc import Callable
+from hashlib import sha256
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.policy import Decision, Identity, Policy, Request, StoreError
+
+_MOST_STREAMS = 8
+
+log = logging.getLogger("harness.litellm")
+
+
+class _Stream(Struct, frozen=True, kw_only=True):
+    id: str
+    decision: Decision
+    assistant_turns: int
+    history: str
+
+
+class _Streams(Struct, frozen=True, tag_field="format", tag="litellm-streams.v1"):
+    """One conversation's, oldest first."""
+
+    waiting: tuple[_Stream, ...] = ()
+
+
+class OpenStreams:
+    """Every method may wait for the store."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def add(self, stream_id: str, request: Request, decision: Decision) -> None:
+        stream = _Stream(
+            id=stream_id,
+            decision=replace(decision, foreign_reasoning=(), explanation="", warnings=()),
+            assistant_turns=request.facts.assistant_turns,
+            history=_history(request),
+        )
+        # An earlier stream for the same history is one that the client or LiteLLM gave up on.
+        self._change(request.identity, lambda waiting: (*(s for s in waiting if s.history != stream.history), stream))
+
+    def remove(self, stream_id: str, identity: Identity) -> None:
+        self._change(identity, lambda waiting: tuple(stream for stream in waiting if stream.id != stream_id))
+
+    def commit_answered(self, request: Request) -> None:
+        """Commits each stream that the request follows on from."""
+        try:
+            streams = self._policy.store.load(_Streams, _key(request.identity))
+        except StoreError:
+            return  # The decision that comes next reports the outage.
+        bound = request.facts.tool_loop or request.provider_bound
+        for stream in streams.waiting if streams else ():
+            longer = request.facts.assistant_turns > stream.assistant_turns
+            answered = longer or (bound and _history(request) != stream.history)
+            if answered and self._policy.commit(stream.decision) != "unavailable":
+                self.remove(stream.id, request.identity)
+
+    def _change(self, identity: Identity, change: Callable[[tuple[_Stream, ...]], tuple[_Stream, ...]]) -> None:
+        def changed(streams: _Streams | None) -> _Streams | None:
+            before = streams.waiting if streams else ()
+            after = change(before)[-_MOST_STREAMS:]
+            return None if after == before else _Streams(after)
+
+        try:
+            self._policy.store.update(_Streams, _key(identity), changed)
+        except StoreError as error:
+            log.warning("the note of an open stream could not be written: %s", error)
+
+
+def _key(identity: Identity) -> str:
+    return _digest([(part or "").strip() for part in (identity.session, identity.conversation, identity.agent)])
+
+
+def _history(request: Request) -> str:
+    """The same for a request that is sent again."""
+    facts = request.facts
+    return _digest([facts.tail, facts.assistant_turns, facts.tool_calls, request.previous_response_id])
+
+
+def _digest(parts: object) -> str:
+    return sha256(json.dumps(parts).encode()).hexdigest()

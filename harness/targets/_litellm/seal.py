@@ -1,0 +1,47 @@
+"""Keeps the process from reaching anything but the fake backends. It guards against accidents, and is no sandbox."""
+
+import os
+import sys
+from typing import Any
+
+from harness.targets._protocol import TargetError
+
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "USERPROFILE")
+_BUNDLED = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
+OFFLINE = {
+    **{f"LITELLM_LOCAL_{name}": "True" for name in _BUNDLED},
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_MODE": "PRODUCTION",  # Otherwise it loads .env.
+    "PYTHON_DOTENV_DISABLED": "1",
+    "NO_PROXY": "*",  # Some systems have proxy settings outside the environment.
+}
+_SENDS = ("socket.connect", "socket.sendto", "socket.sendmsg")
+_LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
+
+
+class Seal:
+    def __init__(self, allowed: tuple[str, int]) -> None:
+        self._allowed = allowed
+        self._refused: list[str] = []
+        kept = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        os.environ.clear()
+        os.environ.update(kept | OFFLINE)
+        sys.addaudithook(self._audit)
+
+    def check(self) -> None:
+        """LiteLLM swallows most errors of a callback, and one that was cut off would be graded as if it had run."""
+        if self._refused:
+            raise TargetError(
+                f"a connection to {self._refused[0]} was refused: only the fake backends may be reached, "
+                "so give the gate a config whose callbacks need no server"
+            )
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _SENDS and arguments[1] not in (None, self._allowed):
+            address = arguments[1]
+        elif event in _LOOKUPS and arguments[0] not in (self._allowed[0], self._allowed[0].encode()):
+            address = arguments[0]
+        else:
+            return
+        self._refused.append(":".join(map(str, address[:2])) if isinstance(address, tuple) else str(address))
+        raise PermissionError(f"routing-harness does not let this process reach {self._refused[-1]}")

@@ -1,0 +1,306 @@
+"""The callback on a real Router."""
+
+import asyncio
+import copy
+import inspect
+import json
+import threading
+from contextlib import closing
+
+import litellm
+import pytest
+
+from harness.litellm import Protection
+from harness.policy import Config, Identity, MemoryStore, Model, Policy, StoreError
+from tests.litellm.gateway import (
+    ANSWER,
+    ANTHROPIC,
+    APIS,
+    ASK,
+    CHAT,
+    LOOP,
+    RESPONSES,
+    Gateway,
+    StreamingBackends,
+    reasoned,
+)
+
+WHO = Identity(session="s", conversation="s")
+FALLBACK = {"fallbacks": [{"main": ["backup"]}]}
+NEXT = [ASK, ANSWER, ASK]
+
+every_api = pytest.mark.parametrize("api", APIS)
+streamed_or_not = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+
+
+@pytest.fixture(scope="module")
+def loop():
+    """One for all tests, since LiteLLM's logging worker stays with the loop that it first saw."""
+    with asyncio.Runner() as runner:
+        yield runner
+
+
+def on_the_loop(test):
+    def run(loop, **arguments):
+        loop.run(asyncio.wait_for(test(**arguments), 60))
+
+    run.__signature__ = inspect.Signature(
+        [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
+            for name in ("loop", *inspect.signature(test).parameters)
+        ]
+    )
+    return run
+
+
+@pytest.fixture
+def backends():
+    with closing(StreamingBackends()) as backends:
+        yield backends
+        backends.may_finish.set()
+
+
+@pytest.fixture
+def policy():
+    return Policy()
+
+
+async def finished(response):
+    if hasattr(response, "__aiter__"):
+        async for _ in response:
+            pass
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.01)
+
+
+def owner(policy):
+    memory = policy.recall(WHO)
+    return memory and memory.owner
+
+
+@every_api
+@on_the_loop
+async def test_a_finished_stream_is_committed_once(api, backends, policy):
+    gateway = Gateway(api, backends, Protection(policy))
+    await finished(await gateway.send([ASK], "small", stream=True))
+    await until(lambda: owner(policy) == "small")
+    await gateway.send(NEXT, "large")
+    assert (owner(policy), policy.recall(WHO).turn_count) == ("large", 2)
+
+
+@every_api
+@on_the_loop
+async def test_a_tool_result_that_overtakes_its_stream_follows_it_on_any_replica(api, backends, store):
+    policy = Policy(store=store)
+    gateway = Gateway(api, backends, Protection(policy))
+    await gateway.send([ASK], "small")
+    backends.may_finish.clear()
+    stream = await gateway.send(NEXT, "large", stream=True)
+    await anext(aiter(stream))
+    assert owner(policy) == "small"
+
+    gateway.use(Protection(Policy(store=store)))
+    loop = [ASK, ANSWER, *LOOP[api]]
+    await gateway.send(loop, "small")
+    assert gateway.tried == ["large"]
+    await gateway.send([*loop, ANSWER, ASK], "small")
+    assert gateway.tried == ["small"]
+    backends.may_finish.set()
+    await finished(stream)
+
+
+@on_the_loop
+async def test_a_late_success_event_does_not_take_the_conversation_back(backends, policy):
+    logged = asyncio.Event()
+
+    class Watched(Protection):
+        async def async_log_success_event(self, kwargs, response_obj, start_time, end_time):
+            await super().async_log_success_event(kwargs, response_obj, start_time, end_time)
+            if kwargs["stream"]:
+                logged.set()
+
+    gateway = Gateway(CHAT, backends, Watched(policy))
+    backends.may_finish.clear()
+    stream = await gateway.send([ASK], "small", stream=True)
+    await gateway.send(NEXT, "large")
+    backends.may_finish.set()
+    await finished(stream)
+    await logged.wait()
+    assert (owner(policy), policy.recall(WHO).turn_count) == ("large", 2)
+
+
+@pytest.mark.parametrize("api", [RESPONSES, ANTHROPIC])
+@on_the_loop
+async def test_reasoning_from_an_unfinished_stream_is_credited_to_it(api, backends):
+    gateway = Gateway(api, backends, Protection())
+    await gateway.send([ASK], "small")
+    backends.may_finish.clear()
+    stream = await gateway.send(NEXT, "large", stream=True)
+    await gateway.send([*NEXT, *reasoned(api, "by-large")], "small")
+    assert gateway.tried == ["small"]
+    assert "by-large" not in json.dumps(backends.received[0].body)
+    backends.may_finish.set()
+    await finished(stream)
+
+
+@every_api
+@streamed_or_not
+@on_the_loop
+async def test_a_failed_switch_leaves_the_owner(api, stream, backends):
+    gateway = Gateway(api, backends, Protection())
+    await gateway.send([ASK], "small")
+    backends.failing = {"large"}
+    with pytest.raises(litellm.InternalServerError):
+        await finished(await gateway.send(NEXT, "large", stream=stream))
+    await gateway.send(LOOP[api], "large")
+    assert gateway.tried == ["small"]
+
+
+@every_api
+@streamed_or_not
+@on_the_loop
+async def test_no_retry_or_fallback_moves_a_tool_loop(api, stream, backends):
+    gateway = Gateway(api, backends, Protection(), num_retries=1, **FALLBACK)
+    await gateway.send([ASK], "small")
+    backends.failing = {"small"}
+    with pytest.raises(litellm.InternalServerError):
+        await finished(await gateway.send(LOOP[api], "large", stream=stream))
+    assert gateway.tried == ["small", "small"]
+
+
+@every_api
+@streamed_or_not
+@on_the_loop
+async def test_a_portable_turn_falls_back_and_each_attempt_gets_only_its_own_reasoning(api, stream, backends):
+    gateway = Gateway(api, backends, Protection(), num_retries=1, **FALLBACK)
+    await gateway.send([ASK], "small")
+    backends.failing = {"small", "large"}
+    history = [ASK, *reasoned(api, "by-small")]
+    await finished(await gateway.send(history, "large", stream=stream))
+    received = [(request.model, "by-small" in json.dumps(request.body)) for request in backends.received]
+    assert received == [("large", False), ("small", True), ("spare", False)]
+
+    backends.failing = set()
+    await gateway.send([*history[:-1], *LOOP[api]], "small")
+    assert gateway.tried == ["spare"]
+
+
+@every_api
+@on_the_loop
+async def test_stripping_leaves_the_caller_s_history_alone(api, backends):
+    gateway = Gateway(api, backends, Protection())
+    await gateway.send([ASK], "small")
+    history = [ASK, *reasoned(api, "by-small")]
+    original = copy.deepcopy(history)
+    await gateway.send(history, "large")
+    assert "by-small" not in json.dumps(backends.received[0].body)
+    assert history == original
+
+
+@pytest.mark.parametrize(("api", "provider"), [(ANTHROPIC, RESPONSES), (CHAT, ANTHROPIC), (RESPONSES, ANTHROPIC)])
+@streamed_or_not
+@on_the_loop
+async def test_a_call_that_litellm_translates_counts_once_and_is_held(api, provider, stream, backends, policy):
+    gateway = Gateway(api, backends, Protection(policy), provider=provider)
+    await finished(await gateway.send([ASK], "small", stream=stream))
+    await until(lambda: owner(policy) == "small")
+    await gateway.send(LOOP[api], "large")
+    assert [(request.model, request.api) for request in backends.received] == [("small", provider)]
+    assert policy.recall(WHO).turn_count == 2
+
+
+@pytest.mark.parametrize("api", [CHAT, RESPONSES])
+@on_the_loop
+async def test_a_stream_that_breaks_is_resumed_elsewhere_only_outside_a_tool_loop(api, backends):
+    gateway = Gateway(api, backends, Protection(), enable_mid_stream_fallback_continuation=True, **FALLBACK)
+    await gateway.send([ASK], "small")
+    backends.breaking = {"small"}
+    with pytest.raises(Exception, match=r"Overloaded|bound"):
+        await finished(await gateway.send(LOOP[api], "small", stream=True))
+    assert gateway.tried == ["small"]
+    await finished(await gateway.send([*LOOP[api], ANSWER, ASK], "small", stream=True))
+    assert gateway.tried == ["small", "spare"]
+
+
+@on_the_loop
+async def test_naming_a_deployment_does_not_get_round_a_hold(backends):
+    gateway = Gateway(CHAT, backends, Protection())
+    await gateway.send([ASK], "small")
+    with pytest.raises(litellm.BadRequestError, match="small"):
+        await gateway.send(LOOP[CHAT], "large", model="large")
+    assert gateway.tried == []
+    await gateway.send(NEXT, "small", model="large")
+    assert gateway.tried == ["large"]
+
+
+@on_the_loop
+async def test_provider_state_may_fall_back_within_its_boundary(backends):
+    policy = Policy(Config(models={"spare": Model(boundary="small")}))
+    gateway = Gateway(RESPONSES, backends, Protection(policy), **FALLBACK)
+    first = await gateway.send([ASK], "small")
+    backends.failing = {"small"}
+    await gateway.send([ASK], "large", previous_response_id=first.id)
+    assert gateway.tried == ["small", "spare"]
+
+
+@on_the_loop
+async def test_a_history_may_hold_litellm_s_own_objects(backends):
+    gateway = Gateway(CHAT, backends, Protection())
+    await gateway.send([ASK], "small")
+    ask, call, result = LOOP[CHAT]
+    await gateway.send([ask, litellm.Message(**call), result], "large")
+    assert gateway.tried == ["small"]
+
+
+@on_the_loop
+async def test_a_malformed_body_is_refused_with_its_path(backends):
+    gateway = Gateway(CHAT, backends, Protection())
+    with pytest.raises(litellm.BadRequestError, match=r"\$\.messages\[1\]\.tool_call_id"):
+        await gateway.send([ASK, {"role": "tool", "content": "ok"}], "small")
+
+
+@pytest.mark.parametrize(("options", "model"), [({}, "large"), ({"identify": lambda arguments: WHO}, "small")])
+@on_the_loop
+async def test_only_an_identified_request_is_held(options, model, backends):
+    gateway = Gateway(CHAT, backends, Protection(**options))
+    await gateway.send([ASK], "small", session="")
+    await gateway.send(LOOP[CHAT], "large", session="")
+    assert gateway.tried == [model]
+
+
+@on_the_loop
+async def test_in_an_outage_a_bound_turn_is_refused_and_a_portable_one_served(backends):
+    class Down:
+        def load(self, *_):
+            raise StoreError("it is down")
+
+        update = load
+
+    gateway = Gateway(CHAT, backends, Protection(Policy(store=Down())))
+    await finished(await gateway.send([ASK], "small", stream=True))
+    assert gateway.tried == ["small"]
+    with pytest.raises(litellm.BadRequestError, match="the owner cannot be looked up"):
+        await gateway.send(LOOP[CHAT], "small")
+
+
+@on_the_loop
+async def test_the_store_is_never_used_on_the_loop(backends):
+    threads = set()
+
+    class Watched(MemoryStore):
+        def load(self, *arguments):
+            threads.add(threading.current_thread())
+            return super().load(*arguments)
+
+        def update(self, *arguments):
+            threads.add(threading.current_thread())
+            return super().update(*arguments)
+
+    gateway = Gateway(CHAT, backends, Protection(Policy(store=Watched())))
+    await finished(await gateway.send([ASK], "small", stream=True))
+    await gateway.send(LOOP[CHAT], "large")
+    assert threads
+    assert threading.current_thread() not in threads
