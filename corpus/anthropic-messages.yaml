@@ -89,6 +89,20 @@ scenarios:
             reason: switch_allowed
             category: opportunity
           model: large
+      - id: second-user-message
+        request: {api: anthropic-messages, body: {messages: [*ask, *tool-use, *tool-result, *next, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small}
+      - id: empty-answer
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *tool-use, *tool-result, {role: system}, {role: assistant, content: []}]}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large}
+      - id: only-a-system-message
+        request: {api: anthropic-messages, body: {messages: [*system]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small}
 
   - id: anthropic-server-tools
     description: A server-run call is open only until its own result appears in the assistant's turn.
@@ -119,6 +133,18 @@ scenarios:
         scores: {small: 0.1, large: 0.9}
         coverage: [active-tool-call]
         expected: {<<: *locked, model: small}
+      - id: reasoning-does-not-end-the-pause
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - &paused {role: assistant, content: [*search]}
+              - &thinks
+                role: assistant
+                content: [{type: thinking, thinking: Let me see., signature: s1}, {type: redacted_thinking, data: s2}]
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *locked, model: small, stripped: 0}
       - id: both-answered
         request:
           api: anthropic-messages
@@ -129,6 +155,18 @@ scenarios:
                 content: [*mcp-use, *search, *found, {type: mcp_tool_result, tool_use_id: m1, content: green}]
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-release]
+        expected: {<<: *moves, model: large}
+      - id: answered-after-a-pause
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *paused, {role: assistant, content: [*found, *text]}]}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small}
+      - id: given-up-after-a-pause
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *paused, {role: assistant, content: The search timed out.}]}
+        scores: {small: 0.1, large: 0.9}
         expected: {<<: *moves, model: large}
 
   - id: anthropic-running-result
@@ -143,6 +181,8 @@ scenarios:
               - *ask
               - *tool-use
               - &running {role: user, content: [{<<: *ok, status: running}]}
+              - {role: assistant, content: [{<<: *use, id: c2}]}
+              - {role: user, content: [{<<: *ok, tool_use_id: c2}]}
               - &answer {role: assistant, content: It is fixed.}
               - *next
         scores: {small: 0.1, large: 0.9}
@@ -215,7 +255,8 @@ scenarios:
       - id: two-turns
         request:
           api: anthropic-messages
-          body: {messages: [*ask, {role: assistant, content: [*text, *use]}, *tool-result, *answer, *system, *next]}
+          body:
+            messages: [*ask, {role: assistant, content: [*text, *use]}, *tool-result, *thinks, *answer, *system, *next]
         scores: {small: 0.1, large: 0.9}
         dispatch: failed
         expected:
@@ -226,6 +267,7 @@ scenarios:
           reason: hard_lock=min_turns
           category: hold
           model: small
+          stripped: 0
       - id: three-turns
         request:
           api: anthropic-messages

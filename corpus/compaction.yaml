@@ -304,7 +304,7 @@ scenarios:
     steps:
       - id: ends-in-a-call
         kind: compact
-        append_messages: [*go, *plain, *call]
+        append_messages: [*go, {role: user, text: Now}, *plain, *call]
         budget_tokens: 1
         expected: {intact: [first, call], dropped: [plain], tokens: 0}
       - id: ends-in-a-result

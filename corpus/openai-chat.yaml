@@ -84,6 +84,11 @@ scenarios:
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-result]
         expected: {<<: *locked, model: small}
+      - id: user-after-legacy-result
+        request: {api: openai-chat, body: {messages: [*ask, *legacy-call, *legacy-result, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        coverage: [tool-followup]
+        expected: {<<: *locked, model: small}
       - id: null-tool-calls
         request:
           api: openai-chat
@@ -116,9 +121,32 @@ scenarios:
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-release]
         expected: {<<: *moves, model: large}
+      - id: answer-with-reasoning
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - *ask
+              - *chat-call
+              - *chat-result
+              - <<: &thinks {role: assistant, thinking_blocks: [{type: thinking, thinking: Let me see., signature: s2}]}
+                content: Built.
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small, stripped: 1}
+      - id: refusal-with-reasoning
+        request:
+          api: openai-chat
+          body: {messages: [*ask, *chat-call, *chat-result, {<<: *thinks, refusal: I will not.}]}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 0}
+      - id: skipped-messages-open-nothing
+        request: {api: openai-chat, body: {messages: [*system, *thinks]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small, stripped: 1}
 
   - id: chat-server-state
     description: An audio id binds. Cache keys, empty values and Gemini's placeholder signatures do not.
+    tuning: {reasoning_state: hold}
     steps:
       - *start
       - id: audio-id

@@ -126,8 +126,9 @@ scenarios:
               - *ask
               - *local-shell-call
               - &local-shell-output {type: local_shell_call_output, id: c5, output: Makefile}
+              - *ask
         scores: {small: 0.1, large: 0.9}
-        coverage: [tool-result]
+        coverage: [tool-followup]
         expected: {<<: *locked, model: small}
       - id: apply-patch-call
         request:
@@ -168,8 +169,9 @@ scenarios:
               - *ask
               - *tool-search-call
               - &tool-search-output {type: tool_search_output, call_id: c7, execution: client, tools: []}
+              - *ask
         scores: {small: 0.1, large: 0.9}
-        coverage: [tool-result]
+        coverage: [tool-followup]
         expected: {<<: *locked, model: small}
       - id: mcp-approval-call
         request:
@@ -194,8 +196,17 @@ scenarios:
               - *ask
               - *mcp-approval-call
               - &mcp-approval-output {type: mcp_approval_response, approval_request_id: ap_1, approve: true}
+              - *ask
         scores: {small: 0.1, large: 0.9}
-        coverage: [tool-result]
+        coverage: [tool-followup]
+        expected: {<<: *locked, model: small}
+      - id: video-read-call
+        request: {api: openai-responses, body: {input: [*ask, {type: video_read_call, call_id: c8}]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *locked, model: small}
+      - id: video-metadata-call
+        request: {api: openai-responses, body: {input: [*ask, {type: video_metadata_call, call_id: c9}]}}
+        scores: {small: 0.1, large: 0.9}
         expected: {<<: *locked, model: small}
       - id: final-answer
         request:
@@ -258,12 +269,29 @@ scenarios:
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-followup]
         expected: {<<: *locked, model: small}
+      - id: call-after-a-server-run-search
+        request:
+          api: openai-responses
+          body:
+            input:
+              - *ask
+              - &server-search {<<: *tool-search-call, call_id: null, execution: server}
+              - &server-found {<<: *tool-search-output, call_id: null, execution: server}
+              - *function-call
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *locked, model: small}
       - id: they-open-nothing
         request:
           api: openai-responses
           body: {input: [*ask, *commentary, *summary, *unknown, *web-search, *file-search, *interpreter, *image, *mcp]}
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *moves, model: large, stripped: 0}
+      - id: server-run-search-alone
+        request:
+          api: openai-responses
+          body: {input: [{role: developer, content: Use the tools.}, *server-search, *server-found]}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small}
 
   - id: responses-async-call
     description: An async call stays open across turns until the output with its own id arrives.
@@ -299,6 +327,13 @@ scenarios:
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-release]
         expected: {<<: *moves, model: large}
+      - id: an-output-that-names-it-by-id
+        request:
+          api: openai-responses
+          body: {input: [*ask, {<<: *local-shell-call, async: true}, *local-shell-output, *answer, *next]}
+        scores: {small: 0.9, large: 0.1}
+        coverage: [tool-release]
+        expected: {<<: *moves, model: small}
 
   - id: responses-server-state
     description: Whatever the server holds binds for as long as the request names it.
@@ -336,6 +371,16 @@ scenarios:
         expected: {<<: *locked, model: small}
       - id: container-of-a-tool
         request: {api: openai-responses, body: {tools: [{type: code_interpreter, container: cntr_1}], input: [*next]}}
+        scores: {small: 0.1, large: 0.9}
+        coverage: [provider-bound]
+        expected: {<<: *locked, model: small}
+      - id: container-object-of-a-tool
+        request:
+          api: openai-responses
+          body:
+            tools: [{type: code_interpreter, container: {container_id: cntr_1}}]
+            input:
+              - *next
         scores: {small: 0.1, large: 0.9}
         coverage: [provider-bound]
         expected: {<<: *locked, model: small}
@@ -417,6 +462,13 @@ scenarios:
           reason: hard_lock=min_turns
           category: hold
           model: small
+      - id: three-turns-from-a-call
+        request:
+          api: openai-responses
+          body: {input: [*function-call, *function-output, *answer, *next, *answer, *next]}
+        scores: {small: 0.1, large: 0.9}
+        dispatch: failed
+        expected: {<<: *moves, model: large}
       - id: three-turns
         request:
           api: openai-responses

@@ -33,7 +33,7 @@ scenarios:
         expected: {result: recorded, outcome: no_progress, session: dev}
       - id: cargo
         kind: report
-        command: cargo clippy --all-targets
+        command: cargo +nightly clippy --all-targets
         exit_code: 1
         expected: {result: recorded, outcome: no_progress, session: dev}
       - id: go-behind-cd
@@ -66,6 +66,21 @@ scenarios:
         command: "# it's quick\ncargo \\\n  test"
         exit_code: 1
         expected: {result: recorded, outcome: no_progress, session: dev}
+      - id: behind-many-wrappers
+        kind: report
+        command: sh -c "zsh -c 'timeout 60 uv run --with xdist python -X dev -m coverage run -m pytest'"
+        exit_code: 1
+        expected: {result: recorded, outcome: no_progress, session: dev}
+      - id: after-a-later-comment
+        kind: report
+        command: "cd build\n# it's quick\nctest"
+        exit_code: 1
+        expected: {result: recorded, outcome: no_progress, session: dev}
+      - id: gradle
+        kind: report
+        command: bundle exec ./gradlew :app:test
+        exit_code: 1
+        expected: {result: recorded, outcome: no_progress, session: dev}
       - id: ls
         kind: report
         command: ls
@@ -83,12 +98,12 @@ scenarios:
         expected: {result: ignored, reason: not_a_check}
       - id: only-asks
         kind: report
-        command: pytest --version
+        command: pytest --version; pytest -V; mypy --help; mypy -h; pytest --collect-only
         exit_code: 1
         expected: {result: ignored, reason: not_a_check}
       - id: cleaning
         kind: report
-        command: "make clean 2>&1"
+        command: "make clean 2>&1; make -C docs clean"
         exit_code: 1
         expected: {result: ignored, reason: not_a_check}
       - id: here-document
@@ -166,6 +181,18 @@ scenarios:
         exit_code: 0
         output: passed=5 failed=0
         expected: {result: recorded, outcome: progress, session: dev}
+      - id: a-compiler-s-error
+        kind: report
+        command: cmake --build . | tail
+        exit_code: 0
+        output: "error[E0308]: mismatched types"
+        expected: {result: recorded, outcome: no_progress, session: dev}
+      - id: a-package-manager-s-error
+        kind: report
+        command: pnpm -F web test:unit | tail
+        exit_code: 0
+        output: npm ERR! code 1
+        expected: {result: recorded, outcome: no_progress, session: dev}
   - id: report-needs-a-recent-commit
     description: Active means committed in the last 120 seconds. Each commit starts them again.
     steps:
@@ -266,6 +293,32 @@ scenarios:
         exit_code: 1
         directory: /srv/old
         expected: {result: refused, reason: directory_conflicts}
+  - id: report-after-the-record-is-gone
+    description: An overtaken commit does not prolong its record, and a report cannot bring one back.
+    steps:
+      - id: slow
+        session: dev
+        dispatch: pending
+        append_messages: [{role: user, text: Fix it.}]
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *opens, model: small}
+      - id: fast
+        session: dev
+        append_messages: [{role: user, text: Try again.}]
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *opens, model: small}
+      - {id: slow-ends, kind: settle, step: slow, advance_seconds: 86400, expected: {owner: small}}
+      - id: at-24-hours
+        kind: report
+        command: pytest
+        exit_code: 1
+        expected: {result: recorded, outcome: no_progress, session: dev}
+      - id: a-second-later
+        kind: report
+        advance_seconds: 1
+        command: pytest
+        exit_code: 1
+        expected: {result: refused, reason: nobody_active}
   - id: report-directory-match
     description: The report's directory equals, contains or lies inside that of exactly one conversation.
     steps:
@@ -673,6 +726,12 @@ scenarios:
           body: {messages: [{role: user, content: [{type: image_url, image_url: {url: /img/a.png}}]}]}
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *rescued, model: large}
+      - id: no-user-message
+        conversation: ""
+        session: dev
+        request: {api: openai-chat, body: {messages: [{role: system, content: Fix the build.}]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *session-stays, model: large}
       - id: one-agent
         kind: report
         command: pytest
@@ -729,6 +788,46 @@ scenarios:
         exit_code: 1
         directory: /srv/blog
         expected: {result: recorded, outcome: no_progress, session: blog}
+      - id: opaque-in-chat
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - role: user
+                content:
+                  - {type: text, text: Merge /srv/wiki/a.py into /srv/wiki/b.py}
+                  - {type: image_url, image_url: {url: /img/a.png}}
+                  - {type: file, file: {file_data: /JVB/Ri0x}}
+              - role: assistant
+                thinking_blocks: [{type: thinking, thinking: Let me see., signature: /Eq4/Bk}]
+                tool_calls: [{id: c1, extra_content: {google: {thought_signature: /Cs8/Ab}}}]
+              - {role: tool, tool_call_id: c1, content: ok}
+              - {role: assistant, content: Done.}
+        scores: {small: 0.9, large: 0.1}
+        session: wiki
+        expected: {<<: *opens, model: small, stripped: 0}
+      - id: opaque-in-responses
+        request:
+          api: openai-responses
+          body:
+            input:
+              - {type: reasoning, encrypted_content: /gAA/AAB}
+              - {role: developer, content: Merge /srv/mail/a.py into /srv/mail/b.py}
+        scores: {small: 0.9, large: 0.1}
+        session: mail
+        expected: {<<: *opens, model: small, stripped: 0}
+      - id: despite-signatures-and-files
+        kind: report
+        command: pytest
+        exit_code: 1
+        directory: /srv/wiki
+        expected: {result: recorded, outcome: no_progress, session: wiki}
+      - id: despite-ciphertext
+        kind: report
+        command: pytest
+        exit_code: 1
+        directory: /srv/mail
+        expected: {result: recorded, outcome: no_progress, session: mail}
   - id: report-feeds-the-gate
     description: Refused failures leave a held switch held. Recorded ones release it, but never a tool lock.
     progress_gate: {mode: enforce, calibration_id: "example@1", min_window_outcomes: 2}

@@ -100,6 +100,12 @@ scenarios:
         previous_response_id: resp_3
         scores: {large-eu: 0.4, large: 0.4}
         expected: {<<: *same-boundary, model: large-eu, previous_model: large-us, category: boundary}
+      - id: best-score-serves
+        append_messages: [{role: user, text: Check clause 6 again.}]
+        previous_response_id: resp_4
+        scores: {large-us: 0.2, large: 0.6}
+        dispatch: failed
+        expected: {<<: *same-boundary, model: large, previous_model: large-eu, category: boundary}
       - id: same-vendor-is-not-enough
         append_messages: [{role: user, text: Check clause 7.}]
         previous_response_id: resp_4

@@ -6,6 +6,7 @@ missing_coverage:
   - No provider is called, so whether one accepts a request, stripped or not, is not tested.
 models:
   small: {}
+  medium: {}
   large: {}
 scenarios:
   - id: more-blocks-than-are-remembered
@@ -15,12 +16,13 @@ scenarios:
         request: {api: anthropic-messages, body: {messages: [&ask {role: user, content: Fix the build.}]}}
         scores: {small: 0.9, large: 0.1}
         expected:
-          sampling_allowed: true
-          hard_locked: false
-          preflight_reason: no_tool_or_protocol_state
-          action: establish_baseline
-          reason: new_conversation
-          category: baseline
+          <<: &opens
+            sampling_allowed: true
+            hard_locked: false
+            preflight_reason: no_tool_or_protocol_state
+            action: establish_baseline
+            reason: new_conversation
+            category: baseline
           model: small
       - id: long-answer
         request:
@@ -188,12 +190,13 @@ scenarios:
               - *next
         scores: {small: 0.1, large: 0.9}
         expected:
-          sampling_allowed: true
-          hard_locked: false
-          preflight_reason: no_tool_or_protocol_state
-          action: allow_switch
-          reason: switch_allowed
-          category: opportunity
+          <<: &moves
+            sampling_allowed: true
+            hard_locked: false
+            preflight_reason: no_tool_or_protocol_state
+            action: allow_switch
+            reason: switch_allowed
+            category: opportunity
           model: large
           stripped: 259
       - id: new-model-keeps-only-its-own
@@ -238,3 +241,142 @@ scenarios:
               - *next
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *agrees, model: large, stripped: 259}
+      # Large's block goes, and so do the four oldest of small's own, which are forgotten by now.
+      - id: back
+        request:
+          api: anthropic-messages
+          body:
+            messages: [*ask, *long-answer, *next, *by-small, *next, *call-by-large, *tool-result, *next, *next]
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small, stripped: 5}
+
+  - id: forgotten-blocks-are-placed-by-position
+    description: After a switch the model keeps its own forgotten blocks, and never gets the one from before it.
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [*ask]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *opens, model: large}
+      - id: switch
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - &answer {role: assistant, content: It is fixed.}
+              - *next
+              - &by-large {role: assistant, content: [&large-1 {type: redacted_thinking, data: large-1}, *text]}
+              - *next
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small, stripped: 1}
+      - id: long-answer
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-large, *next, *long-answer, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *agrees, model: small, stripped: 1}
+      - id: oldest-are-forgotten
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-large, *next, *long-answer, *next, *by-small, *next]}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *agrees, model: small, stripped: 1}
+      - id: and-stay-placed
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-large, *next, *long-answer, *next, *by-small, *next]}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *agrees, model: small, stripped: 1}
+      # Nothing here is remembered, and the newest turn does not answer the last request.
+      - id: wound-back
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-large, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *agrees, model: small, stripped: 1}
+      # Now it does, so its block is small's. Without a commit, each API meets the same memory.
+      - id: answered-in-chat
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - *ask
+              - {role: assistant, content: Built., thinking_blocks: [*large-1]}
+              - *next
+              - role: assistant
+                content: Done.
+                thinking_blocks: [&new {type: redacted_thinking, data: new}, {type: redacted_thinking, data: newer}]
+              - *next
+        scores: {small: 0.9, large: 0.1}
+        dispatch: failed
+        expected: {<<: *agrees, model: small, stripped: 1}
+      - id: answered-in-responses
+        request:
+          api: openai-responses
+          body:
+            input:
+              - *ask
+              - {type: reasoning, encrypted_content: large-1}
+              - *answer
+              - *next
+              - {type: reasoning, encrypted_content: new}
+              - *answer
+              - *next
+        scores: {small: 0.9, large: 0.1}
+        dispatch: failed
+        expected: {<<: *agrees, model: small, stripped: 1}
+      - id: answered-in-anthropic
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-large, *next, &by-the-holder {role: assistant, content: [*new, *text]}, *next]}
+        scores: {small: 0.9, large: 0.1}
+        dispatch: failed
+        expected: {<<: *agrees, model: small, stripped: 1}
+      - id: switch-again
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-large, *next, *answer, *next]}}
+        scores: {small: 0.1, medium: 0.9}
+        expected: {<<: *moves, model: medium, stripped: 1}
+      - id: answered-by-the-new-model
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, *by-large, *next, *answer, *next, *by-the-holder, *next]}
+        scores: {small: 0.1, medium: 0.9}
+        expected: {<<: *agrees, model: medium, stripped: 1}
+
+  - id: a-session-shares-one-allowance
+    description: Eight long conversations push out another's blocks, which still never reach the wrong model.
+    scope: session
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [*ask]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *opens, reason: new_session, model: large}
+      - id: switch
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-large, *next]}}
+        scores: {small: 0.9}
+        expected:
+          <<: &excluded {<<: *moves, reason: previous_model_not_in_candidates, category: boundary}
+          model: small
+          stripped: 1
+      - &long
+        id: long-1
+        request: {api: anthropic-messages, body: {messages: [*ask, *long-answer, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        conversation: c1
+        expected: {<<: &kept {<<: *agrees, reason: session_scope_protect, model: small}, stripped: 0}
+      - {<<: *long, id: long-2, conversation: c2}
+      - {<<: *long, id: long-3, conversation: c3}
+      - {<<: *long, id: long-4, conversation: c4}
+      - {<<: *long, id: long-5, conversation: c5}
+      - {<<: *long, id: long-6, conversation: c6}
+      - {<<: *long, id: long-7, conversation: c7}
+      - {<<: *long, id: long-8, conversation: c8}
+      - id: not-even-its-issuer-gets-it
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-large, *next]}}
+        scores: {large: 0.9}
+        dispatch: failed
+        expected: {<<: *excluded, model: large, stripped: 1}
+      - id: forgotten-block-still-goes
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-large, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *kept, stripped: 1}
+      - id: new-block-stays
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-large, *next, *by-small, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *kept, stripped: 1}

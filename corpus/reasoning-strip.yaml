@@ -144,6 +144,21 @@ scenarios:
               - *next
         scores: {small: 0.9, large: 0.1}
         expected: {<<: *moves, model: small, stripped: 2}
+      - id: own-item-after-a-foreign-one
+        request:
+          api: openai-responses
+          body:
+            input:
+              - *ask
+              - {type: reasoning, id: rs_large-2, summary: [], encrypted_content: large-2}
+              - {<<: *message, content: [{type: refusal, refusal: I will not.}]}
+              - {<<: *answer, id: msg_3}
+              - *next
+              - {type: reasoning, id: rs_small-2, summary: [], encrypted_content: small-2}
+              - {<<: *message, id: msg_2}
+              - *next
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 1}
 
   - id: strip-chat
     description: Thinking blocks and the thought signatures of calls both go.
@@ -171,7 +186,7 @@ scenarios:
               - *next
               - role: assistant
                 tool_calls:
-                  - <<: {id: c1, type: function, function: {name: make, arguments: "{}"}}
+                  - <<: &make {id: c1, type: function, function: {name: make, arguments: "{}"}}
                     extra_content: {google: {thought_signature: signature-1}}
               - {role: tool, tool_call_id: c1, content: ok}
               - {role: assistant, thinking_blocks: [{type: redacted_thinking, data: large-2}]}
@@ -179,6 +194,25 @@ scenarios:
               - *next
         scores: {small: 0.9, large: 0.1}
         expected: {<<: *moves, model: small, stripped: 2}
+      # The client has merged its assistant messages, and large's two blocks stay.
+      - id: two-issuers-in-one-message
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - *ask
+              - role: assistant
+                thinking_blocks: [{type: redacted_thinking, data: large-2}, {type: redacted_thinking, data: small-2}]
+              - role: assistant
+                tool_calls:
+                  - {<<: *make, extra_content: {google: {thought_signature: signature-1}}}
+                  - {<<: *make, id: c2, extra_content: {google: {thought_signature: small-3}}}
+              - {role: tool, tool_call_id: c1, content: ok}
+              - {role: tool, tool_call_id: c2, content: ok}
+              - *answer
+              - *next
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 2}
 
   - id: strip-unknown-issuer-and-shared-boundary
     description: >-
@@ -200,6 +234,11 @@ scenarios:
         request: {api: anthropic-messages, body: {messages: [*ask, *by-unknown, *next, *by-large, *next]}}
         scores: {large: 0.1, large-eu: 0.9}
         expected: {<<: *moves, model: large-eu, stripped: 0}
+      - id: still-inside-it
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-unknown, *next, *by-large, *next]}}
+        scores: {large: 0.9, large-eu: 0.1}
+        dispatch: failed
+        expected: {<<: *moves, model: large, stripped: 0}
       - id: across-it
         request:
           api: anthropic-messages
@@ -337,3 +376,22 @@ scenarios:
           category: hold
           model: large
           stripped: 1
+
+  - id: strip-after-a-late-commit
+    description: A commit that a newer one overtook still tells who issued its blocks.
+    steps:
+      - *start
+      - id: slow
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        dispatch: pending
+        expected: {<<: *agrees, model: small, stripped: 0}
+      - id: fast
+        request: {api: anthropic-messages, body: {messages: [*ask, *answer, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large}
+      - {id: slow-ends, kind: settle, step: slow, expected: {owner: large}}
+      - id: block-is-not-the-new-owner-s
+        request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next]}}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *agrees, model: large, stripped: 1}

@@ -249,3 +249,15 @@ scenarios:
                  application_reason: proposal_accepted, calibration_id: example@1, origin: escalation, window_count: 0,
                  attributable_count: 0, missing_count: 0, regression_streak: 0, recovery_streak: 0,
                  switches_in_window: 0}
+      - id: rescued-downward
+        append_messages: [{role: assistant, text: The request timed out.}, {role: user, text: Once more.}]
+        experience: {large: {failed: 2}}
+        scores: {small: 0.6, large: 0.5}
+        expected:
+          <<: *rescued
+          model: small
+          category: opportunity
+          gate: {decision: suppress, reason: cold_start, cold_start: true, enforced: false, applied: false,
+                 application_reason: proposal_accepted, calibration_id: example@1, origin: downgrade, window_count: 0,
+                 attributable_count: 0, missing_count: 0, regression_streak: 0, recovery_streak: 0,
+                 switches_in_window: 1}

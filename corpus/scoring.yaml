@@ -370,3 +370,21 @@ scenarios:
         append_messages: [{role: assistant, text: House.}, {role: user, text: Elbow.}]
         scores: {small: 0.61, large: 0.3}
         expected: {<<: *switches, model: small, category: opportunity}
+
+  - id: costs-beyond-the-largest-number
+    description: A rival whose costs overflow loses. Once the conversation is idle, they no longer count.
+    tuning: {switch_margin: 1.79e+308, stability_weight: 1.0e+308}
+    steps:
+      - id: start
+        append_messages: [{role: user, text: Name a colour.}]
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *opens, model: small, category: baseline}
+      - id: hold
+        append_messages: [{role: assistant, text: Red.}, {role: user, text: Another.}]
+        scores: {small: 0, large: 1}
+        expected: {<<: *stays, model: small, category: hold}
+      - id: release
+        advance_seconds: 300
+        append_messages: [{role: assistant, text: Blue.}, {role: user, text: Another.}]
+        scores: {small: 0, large: 1}
+        expected: {<<: *opens, reason: idle_reset, model: large, category: opportunity}
