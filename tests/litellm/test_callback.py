@@ -212,6 +212,18 @@ async def test_a_call_that_litellm_translates_counts_once_and_is_held(api, provi
     assert policy.recall(WHO).turn_count == 2
 
 
+@on_the_loop
+async def test_translated_reasoning_returns_to_its_issuer_and_to_nobody_else(backends):
+    gateway = Gateway(ANTHROPIC, backends, Protection(), provider=RESPONSES)
+    response = await gateway.send([ASK], "small")
+    signature = f"signed{backends.received[0].serial}"
+    history = [ASK, {"role": "assistant", "content": response["content"]}, ASK]
+    await gateway.send(history, "large")
+    assert signature not in json.dumps(backends.received[0].body)
+    await gateway.send([*history, ANSWER, ASK], "small")
+    assert signature in json.dumps(backends.received[0].body)
+
+
 @pytest.mark.parametrize("api", [CHAT, RESPONSES])
 @on_the_loop
 async def test_a_stream_that_breaks_is_resumed_elsewhere_only_outside_a_tool_loop(api, backends):
