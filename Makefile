@@ -2,10 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+MUTATION_VENV ?= .venv-mutation
+LITELLM_VENV ?= .venv-litellm
 REPORT := reports/report.json
 
 .DEFAULT_GOAL := help
-.PHONY: help install bench stale-report test lint perf schemas
+.PHONY: help install bench stale-report test test-litellm lint perf mutation schemas
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -27,6 +29,14 @@ stale-report:
 test: $(READY) ## Run the tests, the corpus gate among them
 	$(BIN)/pytest
 
+$(LITELLM_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-litellm.txt
+	$(PYTHON) -m venv $(LITELLM_VENV)
+	$(LITELLM_VENV)/bin/python -m pip install --quiet --requirement requirements-litellm.txt --editable '.[litellm]'
+	@touch $@
+
+test-litellm: $(LITELLM_VENV)/.ready ## Test the LiteLLM target and callback, in an environment of their own
+	$(LITELLM_VENV)/bin/pytest tests/litellm --disable-warnings
+
 lint: $(READY) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -36,6 +46,14 @@ lint: $(READY) ## Check style, types and the direction of imports
 perf: $(READY) ## Measure speed and memory against their limits
 	$(BIN)/python -m compileall -q harness
 	$(BIN)/python -m tests.perf
+
+$(MUTATION_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-mutation.txt
+	$(PYTHON) -m venv $(MUTATION_VENV)
+	$(MUTATION_VENV)/bin/python -m pip install --quiet --requirement requirements-mutation.txt --editable .
+	@touch $@
+
+mutation: $(MUTATION_VENV)/.ready ## Count the mutants of the deciding code that the corpus kills
+	$(MUTATION_VENV)/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(ONLY)
 
 schemas: $(READY) ## Regenerate schemas/ from the types
 	$(BIN)/python -m harness.schemas

@@ -53,3 +53,16 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends redis-server
       - run: make test lint
+
+  litellm:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends redis-server
+      - run: make test-litellm
