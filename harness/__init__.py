@@ -1,5 +1,5 @@
 """A protection policy for LLM routers, and the harness that proves it.
 
-The public API is what `harness.policy`, `harness.safeguards` and `harness.targets` list in `__all__`.
-Every other name is internal.
+The public API is what `harness.policy`, `harness.safeguards`, `harness.litellm` and `harness.targets` list in
+`__all__`. Every other name is internal.
 """

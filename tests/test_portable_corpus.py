@@ -39,9 +39,14 @@ def test_it_asserts_only_what_a_backend_can_see():
 
 
 def test_it_needs_no_scores_clock_or_tuning():
-    plain = Capabilities(evidence="", honours=(*APIS, "candidates", "failed_dispatch"))
+    plain = Capabilities(evidence="", honours=(*APIS, "messages", "previous_response_id", "candidates", "failed_dispatch"))
     assert [scenario.id for scenario in SCENARIOS if unmet_needs(scenario, plain)] == []
     assert all(scenario.config.tuning == Tuning() for scenario in SCENARIOS)
+
+
+def test_a_router_that_reads_no_api_still_gets_holds_and_releases():
+    neutral = Capabilities(evidence="", honours=("messages", "previous_response_id"))
+    assert {scenario.id for scenario in SCENARIOS if not unmet_needs(scenario, neutral)} == named("plain-") != set()
 
 
 def test_every_hold_has_its_release():
@@ -49,7 +54,7 @@ def test_every_hold_has_its_release():
 
 
 def test_tool_loops_are_held_in_every_api():
-    assert {step.request.api for s in SCENARIOS if s.id in named("tool-loop-holds") for step in s.steps} == set(APIS)
+    assert {step.request.api for s in SCENARIOS if s.id in named("tool-loop-holds-") for step in s.steps} == set(APIS)
 
 
 @pytest.mark.parametrize(
