@@ -39,7 +39,9 @@ def test_it_asserts_only_what_a_backend_can_see():
 
 
 def test_it_needs_no_scores_clock_or_tuning():
-    plain = Capabilities(evidence="", honours=(*APIS, "messages", "previous_response_id", "candidates", "failed_dispatch"))
+    plain = Capabilities(
+        evidence="", honours=(*APIS, "messages", "previous_response_id", "candidates", "failed_dispatch")
+    )
     assert [scenario.id for scenario in SCENARIOS if unmet_needs(scenario, plain)] == []
     assert all(scenario.config.tuning == Tuning() for scenario in SCENARIOS)
 

@@ -69,9 +69,9 @@ class Record(Struct, frozen=True, kw_only=True, tag_field="format", tag="session
 
 
 def living(record: Record | None, now: float) -> Record | None:
-    if record is None or elapsed(record.last_seen, now) > LIFETIME_SECONDS:
-        return None
-    return record
+    if record is None or now - record.last_seen <= LIFETIME_SECONDS:
+        return record
+    return None if elapsed(record.last_seen, now) > LIFETIME_SECONDS else record
 
 
 def with_outcome(record: Record, outcome: Outcome, now: float) -> Record:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from numbers import Real
+from operator import attrgetter
 from types import NoneType
 from typing import Annotated, Literal, get_args
 
@@ -36,8 +38,8 @@ def trimmed(identifier: str | None) -> str:
 
 def record_key(identity: Identity, scope: Scope) -> str | None:
     """Where the identity's record lives, or None when an id that the scope needs is missing."""
-    session, agent = trimmed(identity.session), trimmed(identity.agent)
-    conversation = trimmed(identity.conversation) if scope == "conversation" else ""
+    session, agent = (identity.session or "").strip(), (identity.agent or "").strip()
+    conversation = (identity.conversation or "").strip() if scope == "conversation" else ""
     if not session or (scope == "conversation" and not conversation):
         return None
     # Length prefixes need no escaping, so no two identities can spell the same key.
@@ -65,6 +67,10 @@ _REQUEST_TYPES: tuple[tuple[str, type | tuple[type, ...], str], ...] = (
     ("context_tokens", int, "an integer"),
     ("experience", (dict, Mapping), "a mapping"),
 )
+_typed_values = attrgetter(*(field for field, _, _ in _REQUEST_TYPES))
+_KINDS = tuple(kind for _, kind, _ in _REQUEST_TYPES)
+_COUNTS = ("turn_index", "history_tokens", "context_tokens")
+_STRINGS = repeat(str)
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -89,10 +95,10 @@ class Request(Struct, frozen=True, kw_only=True):
     experience: Mapping[str, Experience] = {}
 
     def __post_init__(self) -> None:
-        for field, kind, name in _REQUEST_TYPES:
-            if not isinstance(getattr(self, field), kind):
-                raise PolicyError(field, f"must be {name}")
-        if not self.candidates or not all(isinstance(model, str) and model for model in self.candidates):
+        if not all(map(isinstance, _typed_values(self), _KINDS)):
+            field, _, name = next(rule for rule in _REQUEST_TYPES if not isinstance(getattr(self, rule[0]), rule[1]))
+            raise PolicyError(field, f"must be {name}")
+        if not self.candidates or not all(map(isinstance, self.candidates, _STRINGS)) or "" in self.candidates:
             raise PolicyError("candidates", "must be a list of one or more model names")
         if len(set(self.candidates)) != len(self.candidates):
             raise PolicyError("candidates", "must not name a model twice")
@@ -100,9 +106,9 @@ class Request(Struct, frozen=True, kw_only=True):
             raise PolicyError("mode", f"{self.mode!r} is not one of {', '.join(_MODES)}")
         if not 0 <= self.cache_warmth <= 1:
             raise PolicyError("cache_warmth", "must be from 0 to 1")
-        for field in ("turn_index", "history_tokens", "context_tokens"):
-            if (getattr(self, field) or 0) < 0:
-                raise PolicyError(field, "must be 0 or more")
+        if (self.turn_index or 0) < 0 or self.history_tokens < 0 or self.context_tokens < 0:
+            field = next(name for name in _COUNTS if (getattr(self, name) or 0) < 0)
+            raise PolicyError(field, "must be 0 or more")
         for counts in self.experience.values():
             if not isinstance(counts, Experience):
                 raise PolicyError("experience", "must map model names to Experience")

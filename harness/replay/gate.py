@@ -57,7 +57,8 @@ def gate_policy(corpus: Corpus, second: SecondReplay, on_step: OnStep = lambda: 
     second.start(corpus.scenarios())
     try:
         for scenario in corpus.scenarios():
-            first.graded.extend(grade(scenario, noted(scenario)))
+            # Playing it all before grading any is faster than taking turns.
+            first.graded += grade(scenario, list(noted(scenario)))
         _compare(first, answers, second.answers())
     except TargetError as error:
         first.error = error

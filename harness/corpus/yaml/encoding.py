@@ -37,6 +37,8 @@ def byte_order_mark(data: bytes) -> tuple[bytes, str]:
 
 def to_utf8(data: bytes) -> bytes:
     mark, encoding = byte_order_mark(data)
+    if not mark and data.isascii():
+        return data
     decoder = codecs.getincrementaldecoder(encoding)()
     converted = bytearray()
     # In chunks, because one emoji would make a whole decoded file four times its size.
