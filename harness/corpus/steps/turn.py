@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType, defstruct, structs
 
@@ -59,6 +59,9 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
     stripped: (
         Annotated[Count, Meta(description="How many reasoning blocks are removed from the request.")] | UnsetType
     ) = UNSET
+    sent_body: (
+        Annotated[dict[str, Any], Meta(description="The request's whole JSON body, as it must be sent on.")] | UnsetType
+    ) = UNSET
     channel: (
         Annotated[Channel, Meta(description="native-l0: manifest accepted; pack-only: refused; message-prepend: none.")]
         | UnsetType
@@ -77,6 +80,8 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
             yield from self._segment_flaws(context.prompt_segments)
         if self.rejected is True and self.model:
             yield Flaw(("expected", "model"), "a rejected turn has no model", "remove one of model and rejected")
+        if self.rejected is True and self.sent_body is not UNSET:
+            yield Flaw(("expected", "sent_body"), "a rejected turn sends no body", at_key=True)
         if self.rejected is not True and not self.model:
             yield Flaw(("expected", "model"), "expected needs a model, or rejected: true")
         if self.gate and context.config.progress_gate is None:
@@ -166,6 +171,8 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
         elif not self.request:
             yield Flaw((), 'missing field "append_messages"', "or give one whole request", at_key=True)
         if not self.request:
+            if self.expected.sent_body is not UNSET:
+                yield Flaw(("expected", "sent_body"), "sent_body needs the turn's request", at_key=True)
             return
         yield from self.request.flaws()
         if self.append_messages:

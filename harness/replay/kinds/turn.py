@@ -1,15 +1,19 @@
 """A turn: one request to route."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import asdict
 
+from harness._text import quoted
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.turn import TurnExpectation, TurnStep
 from harness.corpus.vocabulary import CONTINUATIONS
+from harness.corpus.yaml.positions import Path
 from harness.policy import Config, Identity, read_body, read_headers
+from harness.policy._errors import json_path
 from harness.replay.grading import Failure
 from harness.replay.invariants import delivered, unsafe_demands, violations
 from harness.replay.kinds.shape import Finding, Kind
@@ -19,7 +23,7 @@ from harness.report.rows import PromptTrace, TurnRow
 from harness.targets import FIELDS, Turn, TurnAnswer, WireRequest
 
 _RECORDED = ("previous_model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
-_SOURCES = {"rejected": "model", "stripped": "body"}
+_SOURCES = {"rejected": "model", "stripped": "body", "sent_body": "body"}
 _NOT_ABOUT_THE_TURN = ("mode", "evidence_version")
 
 
@@ -102,11 +106,33 @@ def _failures(
     if not seen.previous_model and expected.category in CONTINUATIONS:
         message = f'category "{expected.category}" needs a previous model, but there is none'
         failures.append(Failure(message, ("expected", "category")))
+    if expected.sent_body is not UNSET and "body" in reports and seen.answer.model:
+        sent = seen.turn.history if seen.answer.body is None else seen.answer.body
+        if difference := next(_differences(sent, expected.sent_body, ()), None):
+            failures.append(Failure(f"sent_body differs: {difference}", ("expected", "sent_body")))
     broken = violations(seen, reports)
     if broken or not as_expected:
         failures += [violation.failure for violation in broken]
         failures += unsafe_demands(seen, expected)
     return tuple(failures)
+
+
+def _differences(sent: object, expected: object, path: Path) -> Iterator[str]:
+    """As JSON, where the order of keys does not count and true is not 1."""
+    if isinstance(sent, dict) and isinstance(expected, dict):
+        for key in expected | sent:
+            yield from _differences(sent.get(key, UNSET), expected.get(key, UNSET), (*path, key))
+    elif isinstance(sent, list | tuple) and isinstance(expected, list):
+        for index, (item, expected_item) in enumerate(zip_longest(sent, expected, fillvalue=UNSET)):
+            yield from _differences(item, expected_item, (*path, index))
+    elif sent != expected or isinstance(sent, bool) != isinstance(expected, bool):
+        yield f"{json_path(path)} is {_brief(sent, 'absent')}, expected {_brief(expected, 'nothing')}"
+
+
+def _brief(value: object, if_unset: str) -> str:
+    if isinstance(value, dict | list | tuple):
+        return "an object" if isinstance(value, dict) else "a list"
+    return if_unset if value is UNSET else quoted(value)
 
 
 def _prompt(answer: TurnAnswer) -> PromptTrace:
