@@ -81,6 +81,11 @@ scenarios:
         command: bundle exec ./gradlew :app:test
         exit_code: 1
         expected: {result: recorded, outcome: no_progress, session: dev}
+      - id: before-a-here-document
+        kind: report
+        command: "pytest -k 'cart\nor order' <<EOF\nyes\nEOF"
+        exit_code: 1
+        expected: {result: recorded, outcome: no_progress, session: dev}
       - id: ls
         kind: report
         command: ls
@@ -608,6 +613,16 @@ scenarios:
         command: pytest
         exit_code: 1
         expected: {result: recorded, outcome: no_progress, session: two}
+      - id: lead-again
+        session: one
+        append_messages: [{role: user, text: Go on.}]
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *opens, model: small, action: allow_switch, reason: switch_margin_not_met, category: hold}
+      - id: linked-through-the-newest
+        kind: report
+        command: pytest
+        exit_code: 1
+        expected: {result: recorded, outcome: no_progress, session: one, agent: ""}
       - id: another-model
         session: two
         append_messages: [{role: user, text: Compare /srv/shop/a.py with /srv/shop/b.py.}]

@@ -12,7 +12,9 @@ models:
   large-eu: {boundary: large}
 scenarios:
   - id: strip-anthropic
-    description: Over three switches and back, each model gets its own blocks and no others.
+    description: >-
+      Over three switches and back, each model gets its own blocks and no others. The rest of the body stays, except a
+      message that is left empty.
     steps:
       - &start
         id: start
@@ -94,6 +96,7 @@ scenarios:
         request:
           api: anthropic-messages
           body:
+            max_tokens: 1024
             messages:
               - *ask
               - *by-small
@@ -105,16 +108,33 @@ scenarios:
               - {role: assistant, content: [{type: thinking, thinking: Let me see., signature: medium-1}]}
               - *next
         scores: {small: 0.9, medium: 0.1}
-        expected: {<<: *moves, model: small, stripped: 3}
+        expected:
+          <<: *moves
+          model: small
+          stripped: 3
+          sent_body:
+            max_tokens: 1024
+            messages:
+              - *ask
+              - *by-small
+              - *next
+              - &tool-use {role: assistant, content: [*use]}
+              - *tool-result
+              - {role: assistant, content: [*text]}
+              - *next
+              - *next
 
   - id: strip-responses
-    description: Encrypted reasoning items go, whether a message or a call follows them.
+    description: >-
+      Encrypted reasoning items go, and so do the ids of the calls and messages that followed them, up to the client's
+      next item or the next reasoning. Such a message becomes plain text.
     steps:
       - *start
       - id: to-large
         request:
           api: openai-responses
           body:
+            store: false
             input:
               - *ask
               - &item-by-small {type: reasoning, id: rs_small-1, summary: [], encrypted_content: small-1}
@@ -123,10 +143,18 @@ scenarios:
                 id: msg_1
                 role: assistant
                 status: completed
-                content: [{type: output_text, text: Built.}]
+                content:
+                  - {type: output_text, text: "Built, ", annotations: [{type: file_path, file_id: file_1, index: 0}]}
+                  - {type: output_text, text: and tested., annotations: []}
               - *next
         scores: {small: 0.1, large: 0.9}
-        expected: {<<: *moves, model: large, stripped: 1}
+        expected:
+          <<: *moves
+          model: large
+          stripped: 1
+          sent_body:
+            store: false
+            input: [*ask, {type: message, role: assistant, content: "Built, and tested."}, *next]
       - id: back-to-small
         request:
           api: openai-responses
@@ -137,37 +165,99 @@ scenarios:
               - *message
               - *next
               - {type: reasoning, id: rs_large-1, summary: [], encrypted_content: large-1}
-              - {type: function_call, id: fc_1, call_id: c1, name: make, arguments: "{}"}
-              - {type: function_call_output, call_id: c1, output: ok}
+              # What the server runs is still part of the model's response.
+              - &web-search {type: web_search_call, id: ws_1, status: completed}
+              - {<<: &search {type: tool_search_call, execution: server, arguments: {query: make}}, id: ts_1}
+              - &found {type: tool_search_output, execution: server, tools: []}
+              - {<<: &function {type: function_call, call_id: c1, name: make, arguments: "{}"}, id: fc_1}
+              - {<<: &custom {type: custom_tool_call, call_id: c2, name: sql, input: select 1}, id: ct_1}
+              - {<<: &shell {type: shell_call, call_id: c3, action: {commands: [ls]}}, id: sh_1}
+              - {<<: &patch {type: apply_patch_call, call_id: c4, operation: {type: delete_file, path: a.c}}, id: ap_1}
+              - &computer {type: computer_call, id: cu_1, call_id: c5, action: {type: screenshot}}
+              - &function-output {type: function_call_output, call_id: c1, output: ok}
+              - &custom-output {type: custom_tool_call_output, call_id: c2, output: one}
+              - &shell-output {type: shell_call_output, call_id: c3, output: []}
+              - &patch-output {type: apply_patch_call_output, call_id: c4, status: completed}
+              - &computer-output {type: computer_call_output, call_id: c5, output: {type: computer_screenshot}}
+              - &commentary {<<: *message, id: msg_4, phase: commentary}
               - {type: reasoning, id: rs_large-2, summary: [], encrypted_content: large-2}
               - &answer {role: assistant, content: It is fixed.}
               - *next
         scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small, stripped: 2}
+        expected:
+          <<: *moves
+          model: small
+          stripped: 2
+          sent_body:
+            input:
+              - *ask
+              - *item-by-small
+              - *message
+              - *next
+              - *web-search
+              - *search
+              - *found
+              - *function
+              - *custom
+              - *shell
+              - *patch
+              - *computer
+              - *function-output
+              - *custom-output
+              - *shell-output
+              - *patch-output
+              - *computer-output
+              - *commentary
+              - *answer
+              - *next
       - id: own-item-after-a-foreign-one
         request:
           api: openai-responses
           body:
             input:
+              - &greeting {<<: *message, id: msg_0}
               - *ask
-              - {type: reasoning, id: rs_large-2, summary: [], encrypted_content: large-2}
-              - {<<: *message, content: [{type: refusal, refusal: I will not.}]}
-              - {<<: *answer, id: msg_3}
-              - *next
               - {type: reasoning, id: rs_small-2, summary: [], encrypted_content: small-2}
-              - {<<: *message, id: msg_2}
+              - {<<: *message, content: [{type: refusal, refusal: I will not.}]}
+              - {<<: *answer, id: msg_2}
+              - &reminder {role: developer, id: msg_3, content: Be brief.}
+              - &without-id {role: assistant, content: [{type: output_text, text: Done.}]}
+              - &item-by-large {type: reasoning, id: rs_large-2, summary: [], encrypted_content: large-2}
+              - *commentary
+              - {type: reasoning, id: rs_small-3, summary: [], encrypted_content: small-3}
+              - {<<: *message, id: msg_5, content: []}
+              - *next
+              - &unreasoned {<<: *message, id: msg_6}
               - *next
         scores: {small: 0.1, large: 0.9}
-        expected: {<<: *moves, model: large, stripped: 1}
+        expected:
+          <<: *moves
+          model: large
+          stripped: 2
+          sent_body:
+            input:
+              - *greeting
+              - *ask
+              - {type: message, role: assistant, content: I will not.}
+              - *answer
+              - *reminder
+              - *without-id
+              - *item-by-large
+              - *commentary
+              - {type: message, role: assistant, content: ""}
+              - *next
+              - *unreasoned
+              - *next
 
   - id: strip-chat
-    description: Thinking blocks and the thought signatures of calls both go.
+    description: Thinking blocks and the thought signatures of calls both go, with whatever they leave empty.
     steps:
       - *start
       - id: to-large
         request:
           api: openai-chat
           body:
+            stream: true
             messages:
               - *ask
               - &chat-by-small
@@ -175,7 +265,7 @@ scenarios:
                 thinking_blocks: [{type: thinking, thinking: Let me see., signature: small-1}]
               - *next
         scores: {small: 0.1, large: 0.9}
-        expected: {<<: *moves, model: large, stripped: 1}
+        expected: {<<: *moves, model: large, stripped: 1, sent_body: {stream: true, messages: [*ask, *answer, *next]}}
       - id: back-to-small
         request:
           api: openai-chat
@@ -188,12 +278,29 @@ scenarios:
                 tool_calls:
                   - <<: &make {id: c1, type: function, function: {name: make, arguments: "{}"}}
                     extra_content: {google: {thought_signature: signature-1}}
-              - {role: tool, tool_call_id: c1, content: ok}
-              - {role: assistant, thinking_blocks: [{type: redacted_thinking, data: large-2}]}
+              - &made {role: tool, tool_call_id: c1, content: ok}
+              - <<: &legacy-call {role: assistant, function_call: {name: test, arguments: "{}"}}
+                thinking_blocks: [{type: redacted_thinking, data: large-1}]
+              - &legacy-result {role: function, name: test, content: ok}
+              - &only-thinks {role: assistant, thinking_blocks: [{type: redacted_thinking, data: large-2}]}
               - *answer
               - *next
         scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small, stripped: 2}
+        expected:
+          <<: *moves
+          model: small
+          stripped: 3
+          sent_body:
+            messages:
+              - *ask
+              - *chat-by-small
+              - *next
+              - {role: assistant, tool_calls: [*make]}
+              - *made
+              - *legacy-call
+              - *legacy-result
+              - *answer
+              - *next
       # The client has merged its assistant messages, and large's two blocks stay.
       - id: two-issuers-in-one-message
         request:
@@ -205,14 +312,42 @@ scenarios:
                 thinking_blocks: [{type: redacted_thinking, data: large-2}, {type: redacted_thinking, data: small-2}]
               - role: assistant
                 tool_calls:
-                  - {<<: *make, extra_content: {google: {thought_signature: signature-1}}}
-                  - {<<: *make, id: c2, extra_content: {google: {thought_signature: small-3}}}
-              - {role: tool, tool_call_id: c1, content: ok}
-              - {role: tool, tool_call_id: c2, content: ok}
+                  - &signed-by-large {<<: *make, extra_content: {google: {thought_signature: signature-1}}}
+                  - {<<: *make, id: c2, extra_content: {google: {thought_signature: small-3, cached: true}, trace: t1}}
+              - *made
+              - &made-again {<<: *made, tool_call_id: c2}
               - *answer
               - *next
         scores: {small: 0.1, large: 0.9}
-        expected: {<<: *moves, model: large, stripped: 2}
+        expected:
+          <<: *moves
+          model: large
+          stripped: 2
+          sent_body:
+            messages:
+              - *ask
+              - *only-thinks
+              - role: assistant
+                tool_calls: [*signed-by-large, {<<: *make, id: c2, extra_content: {google: {cached: true}, trace: t1}}]
+              - *made
+              - *made-again
+              - *answer
+              - *next
+      - id: audio-is-not-empty
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - *ask
+              - <<: &speaks {role: assistant, audio: {id: audio_1}}
+                thinking_blocks: [{type: redacted_thinking, data: small-2}]
+              - *next
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *locked, model: large, stripped: 1, sent_body: {messages: [*ask, *speaks, *next]}}
+      - id: audio-is-gone
+        request: {api: openai-chat, body: {messages: [*ask, *answer, *next]}}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small}
 
   - id: strip-unknown-issuer-and-shared-boundary
     description: >-
@@ -271,6 +406,7 @@ scenarios:
           category: observe
           model: large
           stripped: 0
+          sent_body: {messages: [*ask, *by-small, *next]}
       - id: bypass
         mode: bypass
         request: {api: anthropic-messages, body: {messages: [*ask, *by-small, *next, *by-large, *next]}}
@@ -359,7 +495,7 @@ scenarios:
       - id: holder-keeps-its-block
         request:
           api: anthropic-messages
-          body: {messages: [*ask, *by-small, *next, &tool-use {role: assistant, content: [*use]}, *tool-result]}
+          body: {messages: [*ask, *by-small, *next, *tool-use, *tool-result]}
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *locked, model: small, stripped: 0}
       - id: owner-does-not-get-it
