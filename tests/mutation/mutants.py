@@ -23,7 +23,7 @@ class Mutant(NamedTuple):
     end: tuple[int, int]
     code: str
     function: int | None
-    """The first line of the function that it changes; None for a module's constant."""
+    """The first line of the function that it changes; None for a constant or a field's default."""
 
     def applied_to(self, source):
         lines = source.splitlines(keepends=True)
@@ -32,7 +32,7 @@ class Mutant(NamedTuple):
 
 
 class _Visitor(MutationVisitor):
-    """Adds the properties and the constants, which mutmut leaves out only because its own runner cannot swap them."""
+    """Adds properties, constants and field defaults, which mutmut skips only because its runner cannot swap them."""
 
     def __init__(self, module):
         super().__init__(mutation_operators, IgnoredCode(set(), set(), set()))
@@ -45,11 +45,10 @@ class _Visitor(MutationVisitor):
 
 
 def _declarations(module):
-    """What mutmut does not mutate either: a class's options and fields, and type aliases, which are in CamelCase."""
+    """What mutmut does not mutate either: a class's options, and type aliases, which are in CamelCase."""
     for statement in module.body:
         if isinstance(statement, libcst.ClassDef):
             yield from statement.keywords
-            yield from (member for member in statement.body.body if not isinstance(member, libcst.FunctionDef))
         elif isinstance(statement, libcst.SimpleStatementLine) and isinstance(statement.body[0], libcst.Assign):
             name = statement.body[0].targets[0].target.value
             if name[0].isupper() and not name.isupper():
