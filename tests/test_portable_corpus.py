@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness._files import portable_corpus
+from harness.audit.faults import FAULTS
 from harness.corpus.load import load_corpus
 from harness.corpus.steps.base import stated
 from harness.policy import Tuning
@@ -47,7 +48,7 @@ def test_it_needs_no_scores_clock_or_tuning():
 
 
 def test_a_router_that_reads_no_api_still_gets_holds_and_releases():
-    neutral = Capabilities(evidence="", honours=("messages", "previous_response_id"))
+    neutral = Capabilities(evidence="", honours=("messages", "previous_response_id", "candidates", "failed_dispatch"))
     assert {scenario.id for scenario in SCENARIOS if not unmet_needs(scenario, neutral)} == named("plain-") != set()
 
 
@@ -75,3 +76,22 @@ def test_tool_loops_are_held_in_every_api():
 def test_it_catches_a_router_that(alter, caught_by):
     failed = {row.scenario for row in replayed(portable_corpus(), Altered(alter)).rows if row.failures}
     assert failed >= caught_by != set()
+
+
+@pytest.mark.parametrize(
+    ("fault", "scenario"),
+    [
+        ("shares-conversations", "plain-conversations-are-isolated"),
+        ("commits-on-failure", "plain-failed-first-dispatch"),
+        ("commits-on-failure", "plain-failing-owner-holds"),
+        ("reroutes-excluded-lock", "plain-removed-owner-holds"),
+    ],
+)
+def test_plain_messages_catch_it_by_the_model_alone(fault, scenario):
+    rows = replayed(portable_corpus(), FAULTS[fault].build()).rows
+    assert any(
+        failure.startswith(("model is", "rejected is"))
+        for row in rows
+        if row.scenario == scenario
+        for failure in row.failures
+    )

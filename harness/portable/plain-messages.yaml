@@ -52,3 +52,52 @@ scenarios:
       - *start
       - {<<: *continued, scores: *small}
       - {<<: *next, coverage: [provider-release]}
+  - id: plain-conversations-are-isolated
+    description: One conversation's tool loop neither holds another, nor follows it.
+    steps:
+      - *start
+      - {id: result, append_messages: *exchange, scores: *small, expected: *held}
+      - <<: *start
+        id: other
+        conversation: other
+        scores: *large
+        coverage: [conversation-isolation]
+        expected: {model: large, category: baseline}
+      - &next-result
+        id: next-result
+        append_messages:
+          - {role: assistant, text: pytest -x, tool_call_id: c2}
+          - {role: tool, text: It still fails., tool_call_id: c2}
+        scores: *small
+        expected: *held
+  - id: plain-failed-first-dispatch
+    description: A model that never answered does not own the conversation, so a tool loop is not tied to it.
+    steps:
+      - {<<: *start, dispatch: failed}
+      - {<<: *next-result, scores: *large, expected: {model: large, category: baseline}}
+  - id: plain-failing-owner-holds
+    description: Neither a retry nor a failed try at another model takes a tool loop away from its owner.
+    steps:
+      - *start
+      - {<<: *next, id: failed-switch, dispatch: failed, coverage: []}
+      - {id: fails, append_messages: *exchange, scores: *small, dispatch: failed, expected: *held}
+      - *next-result
+  - id: plain-failing-owner-releases
+    description: Outside a tool loop, a conversation may leave a failing owner.
+    steps:
+      - *start
+      - {<<: *start, id: fails, dispatch: failed, expected: {model: small, category: hold}}
+      - {<<: *next, coverage: []}
+  - id: plain-removed-owner-holds
+    description: A tool result whose owner is gone is rejected.
+    steps:
+      - *start
+      - {id: result, append_messages: *exchange, scores: {large: 0.9}, expected: {rejected: true, category: blocked}}
+  - id: plain-removed-owner-releases
+    description: Outside a tool loop, another model takes over.
+    steps:
+      - *start
+      - <<: *next
+        scores: {large: 0.9}
+        coverage: [candidate-boundary]
+        expected: {model: large, category: boundary}
