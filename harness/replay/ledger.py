@@ -63,6 +63,8 @@ class Ledger:
         self.config = scenario.config
         self.reports = frozenset(FIELDS).intersection(("model", *reports))
         self.traces_prompts = bool(scenario.prompt_segments) and "channel" in reports
+        self.strayed = False
+        """Whether a turn has gone to an unexpected model. The later expectations were written for another story."""
         self._accounts: dict[Speaker, _Account] = {}
         self._speakers: set[Speaker] = set()
         self._pending: dict[int, Witnessed] = {}

@@ -37,6 +37,8 @@ def summary_lines(report: Report) -> list[str]:
 def _summary(report: Report) -> Iterator[str]:
     yield verdict(report)
     yield from (text for kind, text in alarms(report) if kind != "target")  # That one goes to stderr.
+    if report.error:
+        return  # The rates of a run that was cut short would only bury the cause.
     if report.only:
         yield f"Narrowed by --only to: {', '.join(report.only)}"
     yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 {report.corpus_sha256}"

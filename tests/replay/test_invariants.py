@@ -100,3 +100,8 @@ def test_a_fallback_is_judged_like_the_first_attempt(tmp_path):
     graded = rows(scenario(tmp_path, f"{CALL}, {UP}, dispatch: failed, {expects('small')}"), FallsBack())
     assert graded["s0"].failures == ()
     assert graded["s1"].failures == ("invariant tool_loop_stays is broken: a tool loop moves from small to large",)
+
+
+def test_an_expectation_is_not_blamed_for_where_the_target_has_strayed(tmp_path):
+    corpus = scenario(tmp_path, f"{CALL}, {UP}, {expects('small')}", f"{CALL}, {UP}, {expects('small')}")
+    assert rows(corpus, FAULTS["always-switches"].build())["s2"].failures == ('model is "large", expected "small"',)

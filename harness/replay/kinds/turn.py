@@ -65,6 +65,8 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
 def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> Finding:
     seen = ledger.witness(turn, answer)
     expected, observed = _expected(step.expected), _observed(seen, ledger.reports)
+    failures = _failures(step.expected, seen, ledger, as_expected=expected.items() <= observed.items())
+    ledger.strayed |= answer.model != (step.expected.model or "")
     return Finding(
         expected=expected,
         observed=observed,
@@ -89,16 +91,14 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
             "progress_gate": answer.gate or UNSET if "gate" in ledger.reports else UNSET,
             "unasserted": step.expected.unasserted(),
         },
-        failures=_failures(step.expected, seen, ledger.reports, as_expected=expected.items() <= observed.items()),
+        failures=failures,
         unobserved=_unobserved(expected, ledger.reports),
         witnessed=seen,
     )
 
 
-def _failures(
-    expected: TurnExpectation, seen: Witnessed, reports: Collection[str], *, as_expected: bool
-) -> tuple[Failure, ...]:
-    failures, gate = [], seen.answer.gate
+def _failures(expected: TurnExpectation, seen: Witnessed, ledger: Ledger, *, as_expected: bool) -> tuple[Failure, ...]:
+    failures, gate, reports = [], seen.answer.gate, ledger.reports
     if expected.gate and gate is None and "gate" in reports:
         failures.append(Failure("gate gave no verdict, expected one", ("expected", "gate")))
     if expected.gate is None and gate and "gate" in reports:
@@ -110,9 +110,9 @@ def _failures(
         sent = seen.turn.history if seen.answer.body is None else seen.answer.body
         if difference := next(_differences(sent, expected.sent_body, ()), None):
             failures.append(Failure(f"sent_body differs: {difference}", ("expected", "sent_body")))
-    broken = violations(seen, reports)
-    if broken or not as_expected:
+    if broken := violations(seen, reports):
         failures += [violation.failure for violation in broken]
+    if (broken or not as_expected) and not ledger.strayed:
         failures += unsafe_demands(seen, expected)
     return tuple(failures)
 
