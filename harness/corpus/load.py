@@ -12,8 +12,8 @@ from harness.corpus.discovery import corpus_files, read_bytes, refuse_special_fi
 from harness.corpus.document import Contents, read_contents
 from harness.corpus.flaw import Flaw
 from harness.corpus.model import Corpus, CorpusFile
-from harness.corpus.yaml.builder import read_document
 from harness.corpus.yaml.encoding import UnreadableError, to_utf8
+from harness.corpus.yaml.halves import read_in_halves
 from harness.corpus.yaml.positions import Positions
 
 
@@ -47,7 +47,7 @@ def read_file(path: Path, data: bytes, name: str, *, draft: bool = False) -> tup
     except UnreadableError as error:
         raise InvalidInputError({str(path): [error.problem]}) from None
     with collecting_rarely():
-        document = read_document(text)
+        document = read_in_halves(text, "scenarios")
         contents, flaws = read_contents(document.value, draft=draft) if document.complete else (Contents(), [])
     # A value that the YAML rules refuse would be refused again by the schema.
     taken: set[Position] = {problem.position for problem in document.problems}

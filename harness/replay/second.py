@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Self
 
 import msgspec
 
+from harness._interpreter import import_path
 from harness.targets import TargetError
-from harness.targets._open import import_path
 
 if TYPE_CHECKING:
     from harness.corpus.model import Scenario

@@ -1,6 +1,5 @@
 """From what `--target` says to a target. Every one but our own runs in a process that can be timed out and ended."""
 
-import os
 import shlex
 import sys
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from harness._interpreter import import_path
 from harness.targets._policy import PolicyTarget
 from harness.targets._protocol import Target, TargetError
 
@@ -93,8 +93,3 @@ def build_here(name: TargetName) -> Target:
     if missing := [member for member in _MEMBERS if not hasattr(target, member)]:
         raise TargetError(f"{name.argument} did not return a Target: it lacks {', '.join(missing)}")
     return target
-
-
-def import_path() -> str:
-    """For a child interpreter's PYTHONPATH, so that it imports what this one does."""
-    return os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100 - symlinks must stay

@@ -33,6 +33,7 @@ class Document(NamedTuple):
     problems: list[Problem]
     complete: bool
     """False when a problem stopped the reading, so that `value` means nothing."""
+    has_anchors: bool = False
 
 
 class _Open:
@@ -49,7 +50,7 @@ def read_document(text: bytes) -> Document:
         misread = list(misreads(text))
     except UnreadableError as error:
         return Document(None, [*builder.problems(), error.problem], complete=False)
-    return Document(value, builder.problems() + misread, complete=not misread)
+    return Document(value, builder.problems() + misread, complete=not misread, has_anchors=builder.has_anchors)
 
 
 class _Builder:
@@ -61,6 +62,10 @@ class _Builder:
         self._expansion = Expansion(text)
         self._plain: dict[str, Any] = {}
         self._merge_keys: list[Any] = []
+
+    @property
+    def has_anchors(self) -> bool:
+        return bool(self._anchors)
 
     def build(self, parser: Any) -> Any:
         """Runs once for every event of a file, so the common paths are inline."""
