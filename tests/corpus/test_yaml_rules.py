@@ -205,4 +205,4 @@ def test_duplicate_is_reported_beside_a_later_syntax_error(problems):
 )
 def test_read_as(text, value):
     # By repr, because 1 == 1.0 == True.
-    assert repr(tuple(read_document(text.encode()))) == repr((value, [], True))
+    assert repr(read_document(text.encode())[:3]) == repr((value, [], True))

@@ -22,7 +22,7 @@ _COMMAND = "from harness.cli import main; main()"
 
 
 def _process(code, *arguments):
-    """Wall seconds from process start, and the peak MiB of the process and of its child."""
+    """Wall seconds from process start, and the peak MiB of the process and of its largest child."""
     start = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", _REPORT_PEAKS + code, *arguments], stdout=subprocess.PIPE, check=True)
     return time.perf_counter() - start, *map(float, done.stdout.splitlines()[-1].split())
@@ -48,11 +48,13 @@ def measure():
     yield Figure("yaml.load alone: wall time", parse[0], "s")
     yield Figure("yaml.load alone: peak memory", parse[1], "MiB")
     yield Figure("run: wall time", run[0], "s")
-    yield Figure("run: peak memory, both processes", run[1] + run[2], "MiB")
+    yield Figure("run: peak memory, first process", run[1], "MiB")
+    yield Figure("run: peak memory, larger child", run[2], "MiB")
     yield Figure("run / yaml.load: wall time", run[0] / parse[0], limit=0.4)
     yield Figure("run / yaml.load: peak memory, first process", run[1] / parse[1], limit=0.5)
-    yield Figure("run / yaml.load: peak memory, second process", run[2] / parse[1], limit=0.5)
-    yield Figure("run / yaml.load: peak memory, together", (run[1] + run[2]) / parse[1], limit=0.75)
+    yield Figure("run / yaml.load: peak memory, larger child", run[2] / parse[1], limit=0.5)
+    # An upper bound: one child parses half the file, and another does the second replay.
+    yield Figure("run / yaml.load: peak memory, together", (run[1] + 2 * run[2]) / parse[1], limit=0.75)
     yield Figure("run: 1,000 scenarios / 100 scenarios", run[0] / tenth[0], limit=12)
     yield Figure("run on the shipped corpus, from process start (aim: below 0.5)", shipped[0], "s")
     yield Figure("audit on the shipped corpus (aim: below 10)", _process(_COMMAND, "audit")[0], "s")
