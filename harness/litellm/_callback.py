@@ -1,11 +1,10 @@
 """The hooks. The filter narrows LiteLLM's choice; the pre-call hook, which no attempt skips, has the last word."""
 
-import asyncio
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from litellm.exceptions import BadRequestError
 from litellm.integrations.custom_logger import CustomLogger
@@ -25,8 +24,7 @@ from harness.policy import (
     read_body,
     without_reasoning,
 )
-
-Result = TypeVar("Result")
+from harness.policy._async import in_thread
 
 _ATTEMPT = "routing_harness_attempt"
 
@@ -78,7 +76,7 @@ class Protection(CustomLogger):
             request = self._request(likely_api(body), body, arguments, list(dict.fromkeys(ids)))
         except BodyError:
             return healthy_deployments  # Perhaps no conversation at all, such as an embedding.
-        decisions = await self._in_thread(lambda: self._decide_each(request))
+        decisions = await in_thread(self._executor, lambda: self._decide_each(request))
         if not (allowed := {decision.model for decision in decisions if not decision.rejected}):
             raise _refusal(decisions[0].explanation, model)
         return [deployment for deployment, name in zip(healthy_deployments, ids, strict=True) if name in allowed]
@@ -95,7 +93,7 @@ class Protection(CustomLogger):
             request = self._request(api, body, kwargs, [deployment])
         except BodyError as error:
             raise _refusal(f"The request is malformed: {error}", deployment) from None
-        (decision,) = await self._in_thread(lambda: self._decide_each(request))
+        (decision,) = await in_thread(self._executor, lambda: self._decide_each(request))
         for warning in decision.warnings:
             log.warning("%s", warning)
         if decision.rejected:
@@ -104,7 +102,7 @@ class Protection(CustomLogger):
             return None
         attempt = details[_ATTEMPT] = _Attempt(api, request.identity, decision, bool(kwargs.get("stream")))
         if attempt.streams:
-            await self._in_thread(lambda: self._streams.add(attempt.id, request, decision))
+            await in_thread(self._executor, lambda: self._streams.add(attempt.id, request, decision))
         if not decision.foreign_reasoning:
             return None
         history = "input" if api == "openai-responses" else "messages"
@@ -115,7 +113,7 @@ class Protection(CustomLogger):
     ) -> None:
         attempt = _details(request_data).get(_ATTEMPT)
         if attempt and not attempt.streams:
-            await self._in_thread(lambda: self._commit(attempt))
+            await in_thread(self._executor, lambda: self._commit(attempt))
 
     async def async_log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         attempt = kwargs.get(_ATTEMPT)
@@ -123,7 +121,7 @@ class Protection(CustomLogger):
             await self._abandon(attempt)
         elif attempt:
             # For a call that does not stream, this repeats a commit only if the store had failed.
-            await self._in_thread(lambda: self._commit(attempt))
+            await in_thread(self._executor, lambda: self._commit(attempt))
 
     async def async_post_call_failure_deployment_hook(
         self, request_data: Mapping[str, Any], exception: Exception, call_type: Any, fallback_depth: int | None = None
@@ -155,11 +153,7 @@ class Protection(CustomLogger):
 
     async def _abandon(self, attempt: _Attempt) -> None:
         if attempt.streams:
-            await self._in_thread(lambda: self._streams.remove(attempt.id, attempt.identity))
-
-    async def _in_thread(self, call: Callable[[], Result]) -> Result:
-        # Shielded, so that a client which hangs up cannot cancel a commit.
-        return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._executor, call))
+            await in_thread(self._executor, lambda: self._streams.remove(attempt.id, attempt.identity))
 
 
 class _OneRead:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy import Decision, Identity, Policy, Request, StoreError
+from harness.policy._request import trimmed_ids
 
 _MOST_STREAMS = 8
 
@@ -77,7 +78,7 @@ class OpenStreams:
 
 
 def _key(identity: Identity) -> str:
-    return _digest([(part or "").strip() for part in (identity.session, identity.conversation, identity.agent)])
+    return _digest(trimmed_ids(identity))
 
 
 def _history(request: Request) -> str:

@@ -23,10 +23,10 @@ class AsyncPolicy:
         self._executor = executor
 
     async def preflight(self, request: Request) -> Preflight:
-        return await self._in_thread(lambda: self._policy.preflight(request))
+        return await in_thread(self._executor, lambda: self._policy.preflight(request))
 
     async def decide(self, request: Request, proposal: Proposal) -> Decision:
-        return await self._in_thread(lambda: self._policy.decide(request, proposal))
+        return await in_thread(self._executor, lambda: self._policy.decide(request, proposal))
 
     async def route(self, request: Request, propose: Callable[[Preflight], Proposal | Awaitable[Proposal]]) -> Decision:
         """The proposer runs on the loop, and may be a coroutine function."""
@@ -34,13 +34,14 @@ class AsyncPolicy:
         return await self.decide(request, await proposal if isinstance(proposal, Awaitable) else proposal)
 
     async def commit(self, decision: Decision) -> CommitResult:
-        return await self._in_thread(lambda: self._policy.commit(decision))
+        return await in_thread(self._executor, lambda: self._policy.commit(decision))
 
     async def record_outcome(self, decision: Decision, outcome: Outcome) -> bool:
-        return await self._in_thread(lambda: self._policy.record_outcome(decision, outcome))
+        return await in_thread(self._executor, lambda: self._policy.record_outcome(decision, outcome))
 
-    async def _in_thread(self, call: Callable[[], Result]) -> Result:
-        import asyncio  # Slow to import, and a router without it should not pay.
 
-        # Shielded: a client that hangs up must not cancel a commit that is still waiting for a thread.
-        return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._executor, call))
+async def in_thread(executor: "Executor | None", call: Callable[[], Result]) -> Result:
+    import asyncio  # Slow to import, and a router without it should not pay.
+
+    # Shielded: a client that hangs up must not cancel a commit that is still waiting for a thread.
+    return await asyncio.shield(asyncio.get_running_loop().run_in_executor(executor, call))

@@ -36,14 +36,22 @@ def trimmed(identifier: str | None) -> str:
     return identifier.strip() if identifier else ""
 
 
+def trimmed_ids(identity: Identity) -> tuple[str, str, str]:
+    """Session, conversation and agent. A missing one is empty."""
+    return (identity.session or "").strip(), (identity.conversation or "").strip(), (identity.agent or "").strip()
+
+
+def key_of(session: str, conversation: str, agent: str) -> str:
+    """Length prefixes need no escaping, so no two identities can spell the same key."""
+    return bounded(f"{len(session)}:{session}{len(conversation)}:{conversation}{len(agent)}:{agent}")
+
+
 def record_key(identity: Identity, scope: Scope) -> str | None:
     """Where the identity's record lives, or None when an id that the scope needs is missing."""
-    session, agent = (identity.session or "").strip(), (identity.agent or "").strip()
-    conversation = (identity.conversation or "").strip() if scope == "conversation" else ""
+    session, conversation, agent = trimmed_ids(identity)
     if not session or (scope == "conversation" and not conversation):
         return None
-    # Length prefixes need no escaping, so no two identities can spell the same key.
-    return bounded(f"{len(session)}:{session}{len(conversation)}:{conversation}{len(agent)}:{agent}")
+    return key_of(session, conversation if scope == "conversation" else "", agent)
 
 
 class Experience(Settings, frozen=True, kw_only=True):

@@ -7,9 +7,10 @@ from msgspec import UNSET
 
 from harness._text import counted
 from harness.corpus.steps.turn import TurnExpectation
-from harness.policy import ReasoningBlock, read_body
+from harness.policy import Facts, ReasoningBlock, read_body
 from harness.replay.grading import Failure
 from harness.replay.ledger import Witnessed
+from harness.targets import Turn
 
 INVARIANTS = (
     "model_is_eligible",
@@ -71,10 +72,10 @@ def unsafe_demands(seen: Witnessed, expected: TurnExpectation) -> Iterator[Failu
         yield Failure(f"the expectation is unsafe: under it, {detail} (invariant {invariant})", ("expected", field))
 
 
-def delivered(seen: Witnessed, body: dict[str, Any] | None) -> tuple[ReasoningBlock, ...]:
+def delivered(turn: Turn, facts: Facts, body: dict[str, Any] | None) -> tuple[ReasoningBlock, ...]:
     """The blocks in the body that was sent on, so that the target's own count is not needed."""
-    request = seen.turn.request
-    return read_body(request.api, body).reasoning if request and body is not None else seen.facts.reasoning
+    request = turn.request
+    return read_body(request.api, body).reasoning if request and body is not None else facts.reasoning
 
 
 def _is_protected(seen: Witnessed) -> bool:
@@ -112,7 +113,7 @@ def _foreign(seen: Witnessed, model: str, blocks: tuple[ReasoningBlock, ...]) ->
 
 
 def _of_reasoning(seen: Witnessed, model: str, body: dict[str, Any] | None) -> list[Violation]:
-    if issuers := _foreign(seen, model, delivered(seen, body)):
+    if issuers := _foreign(seen, model, delivered(seen.turn, seen.facts, body)):
         blocks = counted(len(issuers), "reasoning block")
         return [Violation("reasoning_stays", f"{model} receives {blocks} of {', '.join(dict.fromkeys(issuers))}")]
     return []

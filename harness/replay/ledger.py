@@ -8,7 +8,8 @@ from msgspec import Struct
 from harness.corpus.model import Scenario
 from harness.policy import Config, Facts
 from harness.policy._record import LIFETIME_SECONDS
-from harness.replay.stage import Speaker, speaker
+from harness.policy._request import trimmed_ids
+from harness.replay.stage import Speaker
 from harness.targets import FIELDS, Event, Settle, Turn, TurnAnswer
 
 
@@ -70,7 +71,7 @@ class Ledger:
         self._pending: dict[int, Witnessed] = {}
 
     def witness(self, turn: Turn, answer: TurnAnswer) -> Witnessed:
-        who, facts = speaker(turn.identity), turn.facts()
+        who, facts = trimmed_ids(turn.identity), turn.facts()
         account = self._account(who, turn.time)
         past = _conversation(account, who) if account else _Conversation()
         provider_bound, issuers = bool(facts.server_state or turn.previous_response_id.strip()), {}
@@ -106,7 +107,7 @@ class Ledger:
 
     def settle(self, settle: Settle, owner: str) -> tuple[str, ...]:
         """Returns who may be the owner now."""
-        seen, who = self._pending.pop(settle.turn), speaker(settle.identity)
+        seen, who = self._pending.pop(settle.turn), trimmed_ids(settle.identity)
         account = self._account(who, settle.time)
         if account is None:
             return ("",)
@@ -117,7 +118,7 @@ class Ledger:
         return allowed
 
     def owner(self, event: Event) -> str:
-        account = self._account(speaker(event.identity), event.time)
+        account = self._account(trimmed_ids(event.identity), event.time)
         return account.owners[0] if account else ""
 
     def _account(self, who: Speaker, now: float) -> _Account | None:

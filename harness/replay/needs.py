@@ -6,7 +6,7 @@ from msgspec import UNSET
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps.turn import TurnStep
-from harness.policy import Identity, Tuning, read_headers
+from harness.policy import Tuning
 from harness.policy._request import record_key
 from harness.replay.stage import Stage
 from harness.targets import INPUTS, Capabilities
@@ -63,16 +63,10 @@ def _of_steps(scenario: Scenario) -> Iterator[str]:
         yield "candidates"
 
 
-def _identity(step: TurnStep, scenario: Scenario) -> Identity:
-    if step.request and step.request.headers is not UNSET:
-        return read_headers(step.request.headers)
-    return Stage(scenario).identity(step)
-
-
 def _of_turn(step: TurnStep, scenario: Scenario) -> Iterator[str]:
     yield step.request.api if step.request else "messages"
     yield from (name for name in _PLAIN_INPUTS if getattr(step, name))
-    identity = _identity(step, scenario)
+    identity = Stage(scenario).identity(step)
     lead = step.scores[step.proposed] - _CLEAR_LEAD
     for needed, name in (
         (any(step.scores[model] > lead + 1e-9 for model in step.eligible if model != step.proposed), "scores"),

@@ -6,7 +6,9 @@ from msgspec import UNSET, UnsetType
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps.base import BaseStep
-from harness.policy import Identity, Message
+from harness.corpus.steps.turn import TurnStep
+from harness.policy import Identity, Message, read_headers
+from harness.policy._request import trimmed_ids
 from harness.targets import Turn
 
 Speaker = tuple[str, str, str]
@@ -30,19 +32,17 @@ class Stage:
             self.time = round(self.time + step.advance_seconds, 9)
 
     def identity(self, step: BaseStep) -> Identity:
+        if isinstance(step, TurnStep) and step.request and step.request.headers is not UNSET:
+            return read_headers(step.request.headers)
         session = self._default_session if step.session is UNSET else step.session
         return Identity(session=session, conversation=step.conversation, agent=step.agent or None)
 
     def system_prompt(self, identity: Identity, new: str | UnsetType, *, inherits: bool) -> str | None:
         """The last one that the conversation was given. A whole request inherits none."""
         if new is not UNSET:
-            self._prompts[speaker(identity)] = new
+            self._prompts[trimmed_ids(identity)] = new
             return new
-        return self._prompts.get(speaker(identity)) if inherits and self._prompts else None
+        return self._prompts.get(trimmed_ids(identity)) if inherits and self._prompts else None
 
     def history(self, identity: Identity) -> list[Message]:
-        return self._histories[speaker(identity)]
-
-
-def speaker(identity: Identity) -> Speaker:
-    return (identity.session or "").strip(), (identity.conversation or "").strip(), (identity.agent or "").strip()
+        return self._histories[trimmed_ids(identity)]

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
-from harness.policy._record import LIFETIME_SECONDS, Order, bounded, elapsed
-from harness.policy._request import trimmed
+from harness.policy._record import LIFETIME_SECONDS, Order, elapsed
+from harness.policy._request import key_of, trimmed_ids
 from harness.safeguards._tokens import estimate_tokens
 
 Channel = Literal["native-l0", "pack-only", "message-prepend"]
@@ -140,5 +140,4 @@ def _traced(segment: Segment) -> TracedSegment:
 
 def _key(identity: Identity) -> str:
     """Each conversation has its own prompt, whatever the policy's scope."""
-    ids = map(trimmed, (identity.session, identity.conversation, identity.agent))
-    return bounded("".join(f"{len(part)}:{part}" for part in ids))
+    return key_of(*trimmed_ids(identity))

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from harness.policy import Decision, Identity, Message, Policy
-from harness.policy._request import trimmed
+from harness.policy import Decision, Message, Policy
+from harness.policy._request import trimmed_ids
 from harness.safeguards import OutcomeReports, PromptTracer, SideCalls, Trace, compact, system_prompt
 from harness.targets._events import Compact, CompactAnswer, Report, ReportAnswer, SideCall, SideCallAnswer, Turn
 from harness.targets._protocol import Setup
@@ -24,12 +24,14 @@ class Safeguards:
         if self._tracer:
             delivered = system_prompt(turn.history) if turn.system is None else turn.system
             trace = self._tracer.trace(turn.identity, delivered, turn.manifest)
-        compacted = "the history was compacted" if self._compacted and _who(turn.identity) in self._compacted else ""
+        compacted = (
+            "the history was compacted" if self._compacted and trimmed_ids(turn.identity) in self._compacted else ""
+        )
         return trace, trace.cold_cache or compacted
 
     def after_commit(self, turn: Turn, decision: Decision, trace: Trace) -> None:
         if self._compacted and not decision.rejected:
-            self._compacted.discard(_who(turn.identity))
+            self._compacted.discard(trimmed_ids(turn.identity))
         if self._tracer:
             self._tracer.commit(turn.identity, decision, trace)
         if self._reports:
@@ -65,7 +67,7 @@ class Safeguards:
     def compact(self, event: Compact) -> CompactAnswer:
         view = compact(event.messages, budget_tokens=event.budget_tokens, carrier_keys=event.carrier_keys)
         if view.changed:
-            self._compacted.add(_who(event.identity))
+            self._compacted.add(trimmed_ids(event.identity))
         return CompactAnswer(
             view=tuple(zip(view.positions, view.messages, strict=True)),
             over_budget=view.over_budget,
@@ -77,7 +79,7 @@ class Safeguards:
         receipt = self._reports.submit(
             command=event.command, exit_code=event.exit_code, output=event.output, directory=event.directory
         )
-        session, conversation, agent = _who(receipt.identity)
+        session, conversation, agent = trimmed_ids(receipt.identity)
         return ReportAnswer(
             result=receipt.result,
             reason=receipt.reason,
@@ -86,7 +88,3 @@ class Safeguards:
             conversation=conversation,
             agent=agent,
         )
-
-
-def _who(identity: Identity) -> tuple[str, ...]:
-    return tuple(map(trimmed, (identity.session, identity.conversation, identity.agent)))

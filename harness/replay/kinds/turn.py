@@ -12,7 +12,7 @@ from harness.corpus.steps.base import stated
 from harness.corpus.steps.turn import TurnExpectation, TurnStep
 from harness.corpus.vocabulary import CONTINUATIONS
 from harness.corpus.yaml.positions import Path
-from harness.policy import Config, Identity, read_body, read_headers
+from harness.policy import Config, Facts, Identity
 from harness.policy._errors import json_path
 from harness.replay.grading import Failure
 from harness.replay.invariants import delivered, unsafe_demands, violations
@@ -32,8 +32,6 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
     if step.append_messages:
         history = stage.history(identity)
         history += step.append_messages
-    elif step.request and step.request.headers is not UNSET:
-        identity = read_headers(step.request.headers)
     turn = Turn(
         number=stage.number,
         time=stage.time,
@@ -151,7 +149,7 @@ def _observed(seen: Witnessed, reports: Collection[str]) -> dict[str, Any]:
     answer = seen.answer
     observed = asdict(answer)
     observed["rejected"] = not answer.model
-    observed["stripped"] = 0 if answer.body is None else len(seen.facts.reasoning) - len(delivered(seen, answer.body))
+    observed["stripped"] = _stripped(seen.turn, seen.facts, answer)
     if answer.segments:
         observed["segments"] = tuple([segment.id for segment in answer.segments])
     if gate := observed.pop("gate"):
@@ -159,6 +157,10 @@ def _observed(seen: Witnessed, reports: Collection[str]) -> dict[str, Any]:
     for name in _unobserved(observed, reports):
         del observed[name]
     return observed
+
+
+def _stripped(turn: Turn, facts: Facts, answer: TurnAnswer) -> int:
+    return len(facts.reasoning) - len(delivered(turn, facts, answer.body))
 
 
 def _unobserved(names: Iterable[str], reports: Collection[str]) -> tuple[str, ...]:
@@ -174,9 +176,8 @@ def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any
         values["gate"] = {name: value for name, value in asdict(answer.gate).items() if name not in _NOT_ABOUT_THE_TURN}
     elif config.progress_gate:
         values["gate"] = None
-    if turn.request and (blocks := turn.facts().reasoning):
-        sent = blocks if answer.body is None else read_body(turn.request.api, answer.body).reasoning
-        values["stripped"] = len(blocks) - len(sent)
+    if turn.request and (facts := turn.facts()).reasoning:
+        values["stripped"] = _stripped(turn, facts, answer)
     if turn.manifest is not None or turn.system is not None:
         values |= {"channel": answer.channel, "segments": [segment.id for segment in answer.segments]}
     if answer.segments:

@@ -10,6 +10,7 @@ from typing import Any
 import litellm
 
 from harness.policy import Api
+from harness.policy._request import trimmed_ids
 from harness.targets._events import Attempt, Event, Turn, TurnAnswer
 from harness.targets._litellm.backends import Backends
 from harness.targets._litellm.callbacks import Proposer, load_callback
@@ -136,5 +137,5 @@ class LiteLLMTarget:
     def _session(self, turn: Turn) -> str:
         """LiteLLM has one id where a corpus has three, so each conversation of each agent is a session to it."""
         who = turn.identity
-        ids = [(part or "").strip() for part in (who.session, who.conversation, who.agent)]
+        ids = list(trimmed_ids(who))
         return uuid.uuid5(uuid.UUID(self._scenario), json.dumps(ids)).hex if ids[0] and ids[1] else ""
