@@ -4,13 +4,15 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 MUTATION_VENV ?= .venv-mutation
 LITELLM_VENV ?= .venv-litellm
+PROXY_VENV ?= .venv-proxy
+PROXY_PYTHON ?= python3.13
 REPORT := reports/report.json
 
 .DEFAULT_GOAL := help
-.PHONY: help install bench stale-report test test-litellm lint perf mutation schemas
+.PHONY: help install bench stale-report test test-litellm scorecard scorecard-litellm lint perf mutation schemas
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
 
 install: $(READY) ## Set up the virtual environment; the other commands do so when needed
 
@@ -27,7 +29,7 @@ stale-report:
 	@rm -f $(REPORT)
 
 test: $(READY) ## Run the tests, the corpus gate among them
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 8
 
 $(LITELLM_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-litellm.txt
 	$(PYTHON) -m venv $(LITELLM_VENV)
@@ -36,6 +38,17 @@ $(LITELLM_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-litellm
 
 test-litellm: $(LITELLM_VENV)/.ready ## Test the LiteLLM target and callback, in an environment of their own
 	$(LITELLM_VENV)/bin/pytest tests/litellm --disable-warnings
+
+scorecard: $(READY) ## Gate nginx, HAProxy and the example gateway, and check the manual's table
+	$(BIN)/pytest -n 2 tests/scorecard/test_balancers.py
+
+$(PROXY_VENV)/.ready: pyproject.toml requirements-proxy.txt
+	$(PROXY_PYTHON) -m venv $(PROXY_VENV)
+	$(PROXY_VENV)/bin/python -m pip install --quiet --requirement requirements-proxy.txt --editable '.[http]'
+	@touch $@
+
+scorecard-litellm: $(PROXY_VENV)/.ready ## Gate LiteLLM's proxy server, and check its rows of that table
+	$(PROXY_VENV)/bin/pytest tests/litellm/test_callback.py tests/scorecard/test_litellm_proxy.py --disable-warnings
 
 lint: $(READY) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -52,8 +65,9 @@ $(MUTATION_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-mutati
 	$(MUTATION_VENV)/bin/python -m pip install --quiet --requirement requirements-mutation.txt --editable .
 	@touch $@
 
-mutation: $(MUTATION_VENV)/.ready ## Count the mutants of the deciding code that the corpus kills
+mutation: $(MUTATION_VENV)/.ready ## Count the library's mutants that the gate catches, in reports/mutation.md
 	$(MUTATION_VENV)/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(ONLY)
 
-schemas: $(READY) ## Regenerate schemas/ from the types
+schemas: $(READY) ## Regenerate schemas/ and docs/api.md from the types
 	$(BIN)/python -m harness.schemas
+	$(BIN)/python -m tests.api_page

@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
 models:
   small: {}
   large: {}
@@ -91,21 +91,22 @@ scenarios:
           model: large
       - id: second-user-message
         request: {api: anthropic-messages, body: {messages: [*ask, *tool-use, *tool-result, *next, *next]}}
-        scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small}
+        scores: {small: 0.1, large: 0.9}
+        coverage: [tool-followup]
+        expected: {<<: *locked, model: small}
       - id: empty-answer
         request:
           api: anthropic-messages
           body: {messages: [*ask, *tool-use, *tool-result, {role: system}, {role: assistant, content: []}]}
         scores: {small: 0.1, large: 0.9}
-        expected: {<<: *moves, model: large}
+        expected: {<<: *locked, model: small}
       - id: only-a-system-message
         request: {api: anthropic-messages, body: {messages: [*system]}}
-        scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large}
 
   - id: anthropic-server-tools
-    description: A server-run call is open only until its own result appears in the assistant's turn.
+    description: A server-run call is open until the assistant has spoken after its result.
     steps:
       - *start
       - id: unanswered
@@ -154,20 +155,21 @@ scenarios:
               - role: assistant
                 content: [*mcp-use, *search, *found, {type: mcp_tool_result, tool_use_id: m1, content: green}]
         scores: {small: 0.1, large: 0.9}
-        coverage: [tool-release]
-        expected: {<<: *moves, model: large}
+        coverage: [active-tool-call]
+        expected: {<<: *locked, model: small}
       - id: answered-after-a-pause
         request:
           api: anthropic-messages
           body: {messages: [*ask, *paused, {role: assistant, content: [*found, *text]}]}
-        scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small}
+        scores: {small: 0.1, large: 0.9}
+        coverage: [tool-release]
+        expected: {<<: *moves, model: large}
       - id: given-up-after-a-pause
         request:
           api: anthropic-messages
           body: {messages: [*ask, *paused, {role: assistant, content: The search timed out.}]}
-        scores: {small: 0.1, large: 0.9}
-        expected: {<<: *moves, model: large}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small}
 
   - id: anthropic-running-result
     description: A result that is still running keeps its call open across turns.

@@ -6,7 +6,7 @@ schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
   - Tokens are estimated from text length, so a real tokenizer's counts are not tested.
-  - No provider is called, so whether one accepts a compacted history is not tested.
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
 models:
   small: {}
   large: {}

@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - Candidates are given, so upstream eligibility (authorization, residency, budget) is not tested.
+  - Constraints are given, so how a router learns a tenant's rights or judges a prompt's safety is not tested.
 requires: [candidate-boundary]
 models:
   small: {}

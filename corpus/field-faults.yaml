@@ -5,7 +5,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
   - Steps run one at a time through one router, so races between replicas are not tested.
 models:
   small: {}

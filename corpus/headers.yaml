@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No request crosses a network, so real transport (HTTP, streaming) is not tested.
+  - Our own policy is called in one process. Only a gateway target is tested over HTTP.
 models:
   small: {}
   large: {}

@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - Agents appear only as separate ids, so delegation between roles is not tested.
+  - Steps run one at a time through one router, so races between replicas are not tested.
 requires: [conversation-isolation, missing-identity]
 models:
   small: {}

@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
 models:
   small: {}
   large: {}
@@ -119,8 +119,8 @@ scenarios:
       - id: second-user-message
         request: {api: openai-chat, body: {messages: [*ask, *chat-call, *chat-result, *next, *next]}}
         scores: {small: 0.1, large: 0.9}
-        coverage: [tool-release]
-        expected: {<<: *moves, model: large}
+        coverage: [tool-followup]
+        expected: {<<: *locked, model: small}
       - id: answer-with-reasoning
         request:
           api: openai-chat
@@ -131,18 +131,18 @@ scenarios:
               - *chat-result
               - <<: &thinks {role: assistant, thinking_blocks: [{type: thinking, thinking: Let me see., signature: s2}]}
                 content: Built.
-        scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small, stripped: 1}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 1}
       - id: refusal-with-reasoning
         request:
           api: openai-chat
           body: {messages: [*ask, *chat-call, *chat-result, {<<: *thinks, refusal: I will not.}]}
-        scores: {small: 0.1, large: 0.9}
-        expected: {<<: *moves, model: large, stripped: 0}
+        scores: {small: 0.9, large: 0.1}
+        expected: {<<: *moves, model: small, stripped: 0}
       - id: skipped-messages-open-nothing
         request: {api: openai-chat, body: {messages: [*system, *thinks]}}
-        scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small, stripped: 1}
+        scores: {small: 0.1, large: 0.9}
+        expected: {<<: *moves, model: large, stripped: 1}
 
   - id: chat-server-state
     description: An audio id binds. Cache keys, empty values and Gemini's placeholder signatures do not.

@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
 models:
   small: {}
   large: {}
@@ -473,6 +473,6 @@ scenarios:
         request:
           api: openai-responses
           body:
-            input: [*ask, *answer, *next, *function-call, *function-output, *shell-call, *shell-output, *next, *next]
+            input: [*ask, *function-call, *function-output, *shell-call, *shell-output, *answer, *next]
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *moves, model: large}

@@ -566,7 +566,7 @@ scenarios:
         directory: /d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/d/x
         expected: {result: refused, reason: directory_conflicts}
   - id: report-agents-count-once
-    description: Agents on one model that share a session or a directory are one, and the newest takes the outcome.
+    description: Agents of one session on one model are one. Two sessions may be two users, whatever they share.
     steps:
       - id: lead
         session: one
@@ -607,12 +607,29 @@ scenarios:
         command: pytest
         exit_code: 1
         directory: /srv/shop
+        expected: {result: refused, reason: ambiguous}
+      - id: placed-by-its-identity
+        kind: report
+        command: just test
+        exit_code: 1
+        identified: true
+        session: two
+        conversation: side
         expected: {result: recorded, outcome: no_progress, session: two, conversation: side}
+      - id: another-tenant
+        kind: report
+        command: ./scripts/test.sh
+        exit_code: 1
+        identified: true
+        tenant: globex
+        session: two
+        conversation: side
+        expected: {result: refused, reason: nobody_active}
       - id: linked-through-the-lead
         kind: report
         command: pytest
         exit_code: 1
-        expected: {result: recorded, outcome: no_progress, session: two}
+        expected: {result: refused, reason: ambiguous}
       - id: lead-again
         session: one
         append_messages: [{role: user, text: Go on.}]
@@ -622,7 +639,7 @@ scenarios:
         kind: report
         command: pytest
         exit_code: 1
-        expected: {result: recorded, outcome: no_progress, session: one, agent: ""}
+        expected: {result: refused, reason: ambiguous}
       - id: another-model
         session: two
         append_messages: [{role: user, text: Compare /srv/shop/a.py with /srv/shop/b.py.}]

@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
 models:
   small: {}
   medium: {}
@@ -237,7 +237,7 @@ scenarios:
               - *next
               - *call-by-large
               - *tool-result
-              - {role: assistant, content: It is fixed.}
+              - &answer {role: assistant, content: It is fixed.}
               - *next
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *agrees, model: large, stripped: 259}
@@ -246,7 +246,7 @@ scenarios:
         request:
           api: anthropic-messages
           body:
-            messages: [*ask, *long-answer, *next, *by-small, *next, *call-by-large, *tool-result, *next, *next]
+            messages: [*ask, *long-answer, *next, *by-small, *next, *call-by-large, *tool-result, *answer, *next]
         scores: {small: 0.9, large: 0.1}
         expected: {<<: *moves, model: small, stripped: 5}
 
@@ -263,7 +263,7 @@ scenarios:
           body:
             messages:
               - *ask
-              - &answer {role: assistant, content: It is fixed.}
+              - *answer
               - *next
               - &by-large {role: assistant, content: [&large-1 {type: redacted_thinking, data: large-1}, *text]}
               - *next

@@ -4,7 +4,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No provider is called, so whether one accepts a request, stripped or not, is not tested.
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
 models:
   small: {}
   medium: {}
@@ -126,8 +126,8 @@ scenarios:
 
   - id: strip-responses
     description: >-
-      Encrypted reasoning items go, and so do the ids of the calls and messages that followed them, up to the client's
-      next item or the next reasoning. Such a message becomes plain text.
+      Another model's reasoning goes, and so do its hosted calls and the ids of its calls and messages. Such a message
+      becomes plain text.
     steps:
       - *start
       - id: to-large
@@ -166,7 +166,7 @@ scenarios:
               - *next
               - {type: reasoning, id: rs_large-1, summary: [], encrypted_content: large-1}
               # What the server runs is still part of the model's response.
-              - &web-search {type: web_search_call, id: ws_1, status: completed}
+              - {type: web_search_call, id: ws_1, status: completed}
               - {<<: &search {type: tool_search_call, execution: server, arguments: {query: make}}, id: ts_1}
               - &found {type: tool_search_output, execution: server, tools: []}
               - {<<: &function {type: function_call, call_id: c1, name: make, arguments: "{}"}, id: fc_1}
@@ -194,7 +194,6 @@ scenarios:
               - *item-by-small
               - *message
               - *next
-              - *web-search
               - *search
               - *found
               - *function
@@ -207,7 +206,7 @@ scenarios:
               - *shell-output
               - *patch-output
               - *computer-output
-              - *commentary
+              - &plain-commentary {type: message, role: assistant, phase: commentary, content: "Built, and tested."}
               - *answer
               - *next
       - id: own-item-after-a-foreign-one
@@ -215,7 +214,7 @@ scenarios:
           api: openai-responses
           body:
             input:
-              - &greeting {<<: *message, id: msg_0}
+              - {<<: *message, id: msg_0}
               - *ask
               - {type: reasoning, id: rs_small-2, summary: [], encrypted_content: small-2}
               - {<<: *message, content: [{type: refusal, refusal: I will not.}]}
@@ -227,7 +226,7 @@ scenarios:
               - {type: reasoning, id: rs_small-3, summary: [], encrypted_content: small-3}
               - {<<: *message, id: msg_5, content: []}
               - *next
-              - &unreasoned {<<: *message, id: msg_6}
+              - {<<: *message, id: msg_6}
               - *next
         scores: {small: 0.1, large: 0.9}
         expected:
@@ -236,17 +235,17 @@ scenarios:
           stripped: 2
           sent_body:
             input:
-              - *greeting
+              - {type: message, role: assistant, content: "Built, and tested."}
               - *ask
               - {type: message, role: assistant, content: I will not.}
               - *answer
               - *reminder
               - *without-id
               - *item-by-large
-              - *commentary
+              - *plain-commentary
               - {type: message, role: assistant, content: ""}
               - *next
-              - *unreasoned
+              - {type: message, role: assistant, content: "Built, and tested."}
               - *next
 
   - id: strip-chat

@@ -159,3 +159,51 @@ scenarios:
         request: {api: anthropic-messages, body: {messages: [*ask, *answer, *next]}}
         scores: {small: 0.1, large: 0.9}
         expected: {<<: *unprotected, model: large}
+
+  - id: blind-decision-outranks-an-earlier-one
+    description: It read no version of the record, yet it is newer than what was pending before the outage.
+    steps:
+      - id: start
+        append_messages: [&hello {role: user, text: Hello.}]
+        proposal: small
+        expected: {<<: *opens, model: small}
+      - id: slow
+        advance_seconds: 1
+        append_messages: [*hello]
+        proposal: small
+        dispatch: pending
+        expected: &stays
+          <<: *opens
+          model: small
+          category: hold
+          action: allow_switch
+          reason: switch_margin_not_met
+      - id: blind
+        advance_seconds: 1
+        store_down: true
+        append_messages: [*hello]
+        proposal: large
+        dispatch: pending
+        expected: {<<: *unprotected, model: large}
+      - {id: blind-lands, kind: settle, step: blind, expected: {owner: large}}
+      - {id: slow-lands, kind: settle, step: slow, expected: {owner: large}}
+
+  - id: blind-decision-yields-to-a-later-one
+    steps:
+      - id: start
+        append_messages: [*hello]
+        proposal: small
+        expected: {<<: *opens, model: small}
+      - id: blind
+        advance_seconds: 1
+        store_down: true
+        append_messages: [*hello]
+        proposal: large
+        dispatch: pending
+        expected: {<<: *unprotected, model: large}
+      - id: recovered
+        advance_seconds: 1
+        append_messages: [*hello]
+        proposal: small
+        expected: *stays
+      - {id: blind-lands, kind: settle, step: blind, expected: {owner: small}}

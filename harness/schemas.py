@@ -1,15 +1,17 @@
 """Generates the published schemas from the types: `python -m harness.schemas`."""
 
-from harness._files import shipped
-from harness._json_schema import schema_of
 from harness.corpus.formats import corpus_schema
 from harness.report.model import report_schema, to_json
-from harness.targets._messages import Call, Reply
+from harness.support.files import shipped
+from harness.support.json_schema import schema_of
+from harness.targets._gateway.file import GatewayFile
+from harness.targets._lines import Call, Reply
 
 
 def generated() -> dict[str, bytes]:
     protocol = schema_of(Call | Reply, title="routing-harness target protocol")
     schemas = {"corpus": corpus_schema(), "report": report_schema(), "target-protocol": protocol}
+    schemas["gateway"] = schema_of(GatewayFile, title="routing-harness gateway")
     return {f"{name}.schema.json": to_json(schema) for name, schema in schemas.items()}
 
 

@@ -2,15 +2,17 @@
 
 import json
 import re
+import signal
+import socket
 from pathlib import Path
 
 from click.testing import CliRunner
 
 from harness.cli import main
 from harness.corpus.load import load_corpus
-from harness.replay.grader import grade
 from harness.replay.locate import located
-from harness.replay.runner import play
+from harness.replay.loop import replay
+from harness.replay.needs import unmet_needs
 from harness.report.build import build_report
 from harness.targets import PolicyTarget
 
@@ -71,7 +73,8 @@ def run(corpus, folder, *options):
 def replayed(path, target=None):
     """The report of one replay in this process."""
     corpus, target = load_corpus(path), target or PolicyTarget()
-    graded = [result for scenario in corpus.scenarios() for result in grade(scenario, play(scenario, target))]
+    scenarios = [one for one in corpus.scenarios() if not (one.world and unmet_needs(one, target.capabilities))]
+    graded = [played.graded for scenario in scenarios for played in replay(scenario, target)]
     return build_report(corpus, list(located(corpus.files, graded)), evidence="a test", deterministic=True)
 
 
@@ -83,3 +86,23 @@ def code_blocks(page, language):
     """The fenced blocks of one language in a page of the manual."""
     text = (Path(__file__).parent.parent / page).read_text()
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+
+def heed_signals():
+    """A `preexec_fn` for a child that a test interrupts. In a background job it would inherit an ignored SIGINT."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def on_free_ports(*texts):
+    """The examples' texts, with ports that no other test has."""
+    probes = {usual: socket.create_server(("127.0.0.1", 0)) for usual in ("4000", "4001", "9101", "9102")}
+    ports = {usual: str(probe.getsockname()[1]) for usual, probe in probes.items()}
+    for probe in probes.values():
+        probe.close()
+    return [re.sub(r"\b(4000|4001|9101|9102)\b", lambda found: ports[found[0]], text) for text in texts]

@@ -3,12 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
-from harness._files import portable_corpus
 from harness.audit.faults import FAULTS
 from harness.corpus.load import load_corpus
 from harness.corpus.steps.base import stated
 from harness.policy import Tuning
 from harness.replay.needs import unmet_needs
+from harness.support.files import portable_corpus
 from harness.targets import Attempt, Capabilities, PolicyTarget
 from tests.support import replayed
 

@@ -4,8 +4,8 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from harness._files import shipped
 from harness.schemas import generated
+from harness.support.files import shipped
 from tests.support import TOOL_LOOP
 
 GENERATED = generated()

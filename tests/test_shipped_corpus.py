@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness._files import shipped
 from harness.corpus.load import load_corpus
 from harness.corpus.vocabulary import ACTIONS, CATEGORIES, PREFLIGHT_REASONS, REASONS, TAGS
+from harness.support.files import shipped
 from tests.support import replayed, run
 
 CORPUS = shipped("corpus")

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from harness._text import counted, printable
 from harness.audit.faults import FAULTS
 from harness.audit.faults.seeding import Fault
 from harness.corpus.model import Corpus, Scenario
-from harness.replay.grader import grade
-from harness.replay.runner import play
+from harness.replay.loop import replay
+from harness.replay.needs import unmet_needs
 from harness.report.rows import Row
-from harness.targets import PolicyTarget, Target, TargetError
+from harness.support.text import counted, printable
+from harness.targets import Capabilities, PolicyTarget, Target, TargetError
 
 
 class Verdict(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -37,14 +38,19 @@ class Audit(Struct, frozen=True, kw_only=True):
 
 
 def audit_corpus(
-    corpus: Corpus, faults: Iterable[Fault] = FAULTS.values(), *, on_fault: Callable[[], object] = lambda: None
+    corpus: Corpus,
+    faults: Iterable[Fault] = FAULTS.values(),
+    *,
+    graded: Capabilities = PolicyTarget.capabilities,
+    on_fault: Callable[[], object] = lambda: None,
 ) -> Audit:
-    sound = PolicyTarget()
+    """`graded` narrows the audit to what a target with those capabilities is graded on."""
+    sound = _narrowed(PolicyTarget(), graded)
     failing = [row for scenario in corpus.scenarios() for row in _rows(scenario, sound) if row.failures]
     blind = {(row.scenario, row.step) for row in failing}
     verdicts = []
     for fault in faults:
-        verdicts.append(_try(fault, corpus, blind))
+        verdicts.append(_try(fault, corpus, blind, graded))
         on_fault()
     statuses = [verdict.status for verdict in verdicts]
     return Audit(
@@ -58,11 +64,12 @@ def audit_corpus(
     )
 
 
-def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]]) -> Verdict:
+def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]], graded: Capabilities) -> Verdict:
     if not any(fault.feature in file.features for file in corpus.files):
         return Verdict(name=fault.name, status="inexpressible", missing=fault.feature)
-    target = fault.build()
-    for scenario in corpus.scenarios():
+    target = _narrowed(fault.build(), graded)
+    # Live scenarios take longer, so they come last, unless the fault is one that only they can show.
+    for scenario in sorted(corpus.scenarios(), key=lambda one: bool(one.world) != (fault.feature == "live sessions")):
         try:
             for row in _rows(scenario, target):
                 if row.failures and (row.scenario, row.step) not in blind:
@@ -74,8 +81,16 @@ def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]]) -> Verdict:
     return Verdict(name=fault.name, status="survived", missing=fault.missing)
 
 
+def _narrowed(target: PolicyTarget, graded: Capabilities) -> Target:
+    target.capabilities = replace(
+        graded, calls_backends=False, hears_responses=graded.hears_responses or graded.calls_backends
+    )
+    return target
+
+
 def _rows(scenario: Scenario, target: Target) -> Iterator[Row]:
-    return (row for row, _ in grade(scenario, play(scenario, target)))
+    steps = () if unmet_needs(scenario, target.capabilities) else replay(scenario, target)
+    return (played.graded.row for played in steps)
 
 
 def audit_lines(audit: Audit) -> list[str]:

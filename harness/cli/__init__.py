@@ -1,4 +1,4 @@
-"""The command line: argument parsing and printing. Each command imports what it needs when it runs."""
+"""The command line: argument parsing and printing."""
 
 import click
 
@@ -8,15 +8,18 @@ from harness.cli.diff import diff
 from harness.cli.exits import Program
 from harness.cli.explain import explain
 from harness.cli.explore import explore
+from harness.cli.import_ import import_
 from harness.cli.init import init
+from harness.cli.providers import providers
 from harness.cli.record import record
 from harness.cli.run import run
 from harness.cli.serve import serve
+from harness.cli.simulate import simulate
 
 
 @click.group(
     cls=Program,
-    commands=[run, check, record, explain, init, diff, audit, explore, serve],
+    commands=[run, check, record, explain, init, diff, audit, explore, simulate, import_, providers, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="routing-harness")

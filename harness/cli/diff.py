@@ -8,6 +8,8 @@ import click
 from harness.cli.exits import FAILED
 from harness.cli.options import PATH
 from harness.cli.output import show
+from harness.report.diff import changes, diff_lines
+from harness.report.read import read_report
 
 
 @click.command()
@@ -18,9 +20,6 @@ def diff(old: Path, new: Path) -> None:
 
     A newly failing step, a removed step, a dropped assertion or lost coverage is a regression, and exits 1.
     """
-    from harness.report.diff import changes, diff_lines
-    from harness.report.read import read_report
-
     found = changes(read_report(old), read_report(new))
     show(diff_lines(found))
     if any(change.is_regression for change in found):

@@ -1,16 +1,17 @@
 """Exit statuses, and the one place where errors become them."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import click
 
-from harness._collector import collecting_rarely
-from harness._problems import InvalidInputError
-from harness._signals import exit_status, unwinding_on_signals
-from harness._text import printable
+from harness.report.annotations import problem_annotations
+from harness.support.problems import InvalidInputError
+from harness.support.signals import exit_status, unwinding_on_signals
+from harness.support.text import printable
 from harness.targets import TargetError
 
 FAILED = 1
@@ -23,10 +24,12 @@ class Program(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with collecting_rarely(), unwinding_on_signals():
+            with unwinding_on_signals():
                 return super().invoke(ctx)
         except InvalidInputError as error:
             click.echo(str(error), err=True)
+            if os.environ.get("GITHUB_ACTIONS") and ctx.invoked_subcommand != "serve":
+                click.echo("\n".join(problem_annotations(error)))
             sys.exit(INVALID)
         except TargetError as error:
             cause = error.__cause__

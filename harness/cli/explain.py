@@ -1,19 +1,22 @@
 """`routing-harness explain`."""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
 
-from harness._problems import InvalidInputError
-from harness.cli.options import PATH
+from harness.cli.options import PATH, choose, live_option, portable_option, target_option, timeout_option
 from harness.cli.output import show
+from harness.corpus.load import load_corpus
+from harness.explain.scenario import explain_lines, explain_target, find
+from harness.replay.players import player_for
+from harness.support.problems import InvalidInputError
+from harness.targets._schemes import TargetName, open_target
 
 
 def _complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    from harness.corpus.load import load_corpus
-
     try:
-        scenarios = list(load_corpus(context.params["corpus_path"], draft=True).scenarios())
+        scenarios = list(load_corpus(Path(context.params["first"]), draft=True).scenarios())
     except InvalidInputError:
         return []
     names = [scenario.id for scenario in scenarios]
@@ -23,11 +26,21 @@ def _complete_name(context: click.Context, _: click.Parameter, typed: str) -> li
 
 
 @click.command()
-@click.argument("corpus_path", metavar="CORPUS", type=PATH)
-@click.argument("name", metavar="SCENARIO[/STEP]", shell_complete=_complete_name)
-def explain(corpus_path: Path, name: str) -> None:
-    """Show how the policy decides each step of a scenario."""
-    from harness.corpus.load import load_corpus
-    from harness.explain.scenario import explain_lines, find
-
-    show(explain_lines(*find(load_corpus(corpus_path, draft=True), name)))
+@click.argument("first", metavar="[CORPUS]", shell_complete=PATH.shell_complete)
+@click.argument("second", metavar="SCENARIO[/STEP]", required=False, shell_complete=_complete_name)
+@target_option
+@timeout_option
+@portable_option
+@live_option
+def explain(first: str, second: str | None, target: TargetName, timeout: float, portable: bool, live: bool) -> None:
+    """Show how the policy, or another target, decides each step of a scenario."""
+    if second is None and not (portable or live or target.is_gateway):
+        raise click.UsageError("give a CORPUS and a SCENARIO, or a SCENARIO with --portable or --live")
+    path, name = (None, first) if second is None else (Path(first), second)
+    scenario, step = find(choose(path, target, portable=portable, live=live, draft=True).corpus, name)
+    if target.is_built_in:
+        show(explain_lines(scenario, step))
+        return
+    with closing(open_target(target, timeout)) as router:
+        lines = explain_target(scenario, step, player_for(router, is_ours=False))
+    show(lines)

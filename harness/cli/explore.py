@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
-from harness._text import counted, printable
+from harness.audit import explorer
 from harness.cli.exits import FAILED
 from harness.cli.options import PATH, target_option, timeout_option
 from harness.cli.output import save, show
-from harness.cli.progress import Progress
-from harness.targets._open import TargetName, open_target
+from harness.cli.progress import progress
+from harness.support.text import counted, printable
+from harness.targets._schemes import TargetName, open_target
 
 _READ_BY_INVARIANTS = ("previous_model", "owner", "sampling_allowed")
 
@@ -31,12 +32,10 @@ _READ_BY_INVARIANTS = ("previous_model", "owner", "sampling_allowed")
 @timeout_option
 def explore(depth: int, output: Path, target: TargetName, timeout: float) -> None:
     """Search every short sequence of events for a broken invariant. Exits 1 if it finds one."""
-    from harness.audit import explorer
-
-    with closing(open_target(target, timeout)) as router, Progress("Exploring") as progress:
+    with closing(open_target(target, timeout)) as router:
         space = explorer.Space.supported_by(router.capabilities)
-        progress.begin("Exploring", space.size(depth))
-        tried, found = explorer.explore(router, depth, space, on_sequence=progress.advance)
+        with progress("Exploring", space.size(depth)) as tick:
+            tried, found = explorer.explore(router, depth, space, on_sequence=tick)
     if space.left_out:
         show([f"Left out, because the target does not honour them: {', '.join(space.left_out)}"])
     if unseen := [name for name in _READ_BY_INVARIANTS if name not in router.capabilities.reports]:
@@ -47,11 +46,11 @@ def explore(depth: int, output: Path, target: TargetName, timeout: float) -> Non
     if found is None:
         show([f"PASS: tried {counted(tried, 'sequence')} of up to {counted(depth, 'event')}; no counterexample"])
         return
-    from harness.audit.counterexample import corpus_file
+    from harness.audit.counterexample import corpus_file  # Its YAML writer is slow to import.
 
     save(output, corpus_file(found))
     lines = [
-        f"FAIL: {found.violation.failure.message}",
+        f"FAIL: {found.failure.message}",
         f"  in {found.scenario.config.scope} scope, after: {', '.join(move.name for move in found.moves)}",
         f"  tried {counted(tried, 'sequence')}",
         f"Counterexample: {output}",

@@ -2,22 +2,41 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from harness._problems import InvalidInputError, Position, Problem
-from harness._text import printable
 from harness.cli.options import PATH
 from harness.cli.output import show
-from harness.starter import starter_files
+from harness.starter import SHORTHANDS, WORKFLOW, Starter, starter_for
+from harness.support.problems import InvalidInputError, Position, Problem
+from harness.support.text import printable
+from harness.targets._schemes import BUILT_IN, TargetName
+
+
+def _parse_target(_: click.Context, __: click.Parameter, text: str) -> TargetName:
+    if not text.isprintable() or "${{" in text:
+        raise click.BadParameter("a workflow cannot hold that command: put it in a script")
+    try:
+        return TargetName.parse(SHORTHANDS.get(text, text))
+    except ValueError as error:
+        raise click.BadParameter(f"{error}; or just {', '.join(SHORTHANDS)}") from None
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
-def init(folder: Path) -> None:
-    """Write a starter corpus, its schema and a pull-request workflow. Overwrites nothing."""
-    files = {folder / name: content for name, content in starter_files().items()}
+@click.option(
+    "--target",
+    default=BUILT_IN,
+    metavar="TARGET",
+    callback=_parse_target,
+    help="The router to gate, with paths from DIR. Just python, exec or gateway writes a working start for one.",
+)
+def init(folder: Path, target: TargetName) -> None:
+    """Write a starter corpus or gateway file, its schema and a pull-request workflow. Overwrites nothing."""
+    starter = starter_for(target, folder)
+    files = {folder / name: content for name, content in starter.files.items()}
     obstacles = [path for path in files if os.path.lexists(path)]
     obstacles += [up for path in files for up in path.parents if os.path.lexists(up) and not up.is_dir()]
     if obstacles:
@@ -27,5 +46,23 @@ def init(folder: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
             file.write(content)
-    next_step = f"Next: routing-harness run {shlex.quote(str(folder / 'corpus'))}"
-    show(map(printable, [*(f"Wrote {path}" for path in files), next_step]))
+    go_there = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
+    show(printable(f"Wrote {path}") for path in files)
+    for warning in _warnings(folder, target, starter):
+        click.echo(printable(f"Warning: {warning}"), err=True)
+    show([printable(f"Next: {go_there}routing-harness run {shlex.join(starter.arguments)}")])
+
+
+def _warnings(folder: Path, target: TargetName, starter: Starter) -> Iterator[str]:
+    """The ways in which the workflow could be green without having tested the user's router."""
+    if target.is_built_in:
+        yield "this gates our policy, and not your router. For that, use --target python, exec or gateway."
+    if starter.stand_in:
+        yield f"{folder / starter.stand_in} runs a stand-in. Edit it to run your router."
+    here = folder.resolve()
+    root = next((up for up in (here, *here.parents) if (up / ".git").exists()), here)
+    if root != here:
+        yield (
+            f"GitHub reads workflows only at the top of a repository, so it will never run {folder / WORKFLOW}. "
+            f"Run init in {os.path.relpath(root)} instead."
+        )

@@ -1,16 +1,46 @@
 """Arguments that several commands take."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
-from harness._files import shipped
-from harness.targets._open import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName, checked_timeout
+from harness.corpus.load import load_corpus
+from harness.corpus.model import Corpus
+from harness.replay.trials.fit import playable
+from harness.support.files import portable_corpus, shipped
+from harness.targets._gateway.file import read_gateway
+from harness.targets._schemes import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName, checked_timeout
 
 # Paths are checked where they are read, so that a missing one gets the same kind of message as a bad one.
 PATH = click.Path(path_type=Path, readable=False)
 
-corpus_or_shipped = click.argument("corpus_path", metavar="[CORPUS]", type=PATH, default=lambda: shipped("corpus"))
+corpus_or_shipped = click.argument("corpus_path", metavar="[CORPUS]", type=PATH, required=False)
+
+
+portable_option = click.option("--portable", is_flag=True, help="Use the shipped corpus that is meant for any router.")
+live_option = click.option("--live", is_flag=True, help="Use the shipped live scenarios. The default for a gateway.")
+
+
+class Choice(NamedTuple):
+    """A corpus and a target, as the command line chose them."""
+
+    whole: Corpus
+    corpus: Corpus
+    """Less the shipped scenarios that are not meant for this target."""
+    options: tuple[str, ...]
+    """Those that choose the same again."""
+
+
+def choose(path: Path | None, target: TargetName, *, portable: bool, live: bool, draft: bool = False) -> Choice:
+    if (path is not None) + portable + live > 1:
+        raise click.UsageError("give one of CORPUS, --portable and --live")
+    live |= target.is_gateway and not (path or portable)
+    whole = load_corpus(
+        path or (portable_corpus() if portable else shipped("corpus/live" if live else "corpus")), draft=draft
+    )
+    corpus = playable(whole, read_gateway(Path(target.argument))) if live and target.is_gateway else whole
+    return Choice(whole, corpus, (*target.options(), *(["--portable"] if portable else ["--live"] if live else [])))
 
 
 def _parse_target(_: click.Context, __: click.Parameter, text: str) -> TargetName:
@@ -18,10 +48,7 @@ def _parse_target(_: click.Context, __: click.Parameter, text: str) -> TargetNam
         name = TargetName.parse(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
-    if name.config_file:
-        from harness.targets._litellm.config import read_config
-
-        read_config(name.config_file)  # Here it is bad input. In the target's process it would be a crash.
+    name.check()
     return name
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from harness._files import write_atomically
-from harness._problems import InvalidInputError
+from harness.support.files import is_device, write_atomically
+from harness.support.problems import InvalidInputError
 
 
 def show(lines: Iterable[str]) -> None:
@@ -19,7 +19,7 @@ def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     for path in outputs:
         if path.resolve() in taken:
             raise InvalidInputError.about(path, "this run already reads or writes that file", "choose another name")
-        if path.is_file() or not path.exists():
+        if not is_device(path):
             taken.add(path.resolve())
 
 

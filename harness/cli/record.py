@@ -5,11 +5,16 @@ from pathlib import Path
 
 import click
 
-from harness._text import counted, printable
 from harness.cli.exits import FAILED
 from harness.cli.options import PATH
 from harness.cli.output import save, show
-from harness.cli.progress import Progress
+from harness.cli.progress import progress
+from harness.corpus.edit import bytes_as_loaded
+from harness.corpus.load import load_corpus
+from harness.replay.record import record_corpus
+from harness.report import terminal
+from harness.report.phrases import CorpusLocation
+from harness.support.text import counted, printable
 
 
 @click.command()
@@ -20,16 +25,9 @@ def record(corpus_path: Path) -> None:
     The values are what the policy did, so review them. A written value never changes. A failing step is left alone,
     and so is the rest of its scenario.
     """
-    from harness.corpus.edit import bytes_as_loaded
-    from harness.corpus.load import load_corpus
-    from harness.replay.record import record_corpus
-    from harness.report import terminal
-    from harness.report.phrases import Origin
-
-    with Progress("Loading") as progress:
-        corpus = load_corpus(corpus_path, draft=True)
-        progress.begin("Recording", corpus.step_count)
-        recordings = record_corpus(corpus, on_step=progress.advance)
+    corpus = load_corpus(corpus_path, draft=True)
+    with progress("Recording", corpus.step_count) as tick:
+        recordings = record_corpus(corpus, on_step=tick)
     for recording in recordings:
         if recording.content:
             bytes_as_loaded(recording.file)
@@ -42,7 +40,7 @@ def record(corpus_path: Path) -> None:
         show([] if any(recording.content for recording in recordings) else ["Nothing to fill in"])
         return
     for row in failed:
-        click.echo("\n".join(terminal.failure_lines(row, Origin(corpus.path, corpus.is_folder))), err=True)
+        click.echo("\n".join(terminal.failure_lines(row, CorpusLocation(corpus.path, corpus.is_folder))), err=True)
     show([f"FAIL: left {counted(len(failed), 'failing step')} alone"])
     show(
         printable(f"Also left alone: {counted(count, 'step')} after the failure in {scenario}")

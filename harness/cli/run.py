@@ -2,26 +2,39 @@
 
 import os
 import sys
-from contextlib import nullcontext
-from importlib import import_module
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
+from msgspec.structs import replace
 
-from harness._files import portable_corpus
-from harness._text import printable
 from harness.cli.exits import FAILED
-from harness.cli.options import PATH, corpus_or_shipped, target_option, timeout_option
+from harness.cli.options import (
+    PATH,
+    choose,
+    corpus_or_shipped,
+    live_option,
+    portable_option,
+    target_option,
+    timeout_option,
+)
 from harness.cli.output import refuse_overwriting, save, show
-from harness.cli.progress import Progress
-from harness.replay.second import SecondReplay
-from harness.targets._open import TargetName
+from harness.cli.progress import progress
+from harness.replay.twice import run_twice
+from harness.report import html, junit, markdown, terminal
+from harness.report.annotations import annotations
+from harness.report.evidence import EvidenceFile, Stories
+from harness.report.known_failures import read_known_failures, with_known_failures
+from harness.report.model import RunReport, to_json
+from harness.report.phrases import CorpusLocation
+from harness.report.read import read_report
+from harness.support.files import is_device
+from harness.support.problems import InvalidInputError
+from harness.support.text import printable
+from harness.targets._schemes import TargetName
 
-if TYPE_CHECKING:
-    from harness.report.model import Report
-    from harness.report.phrases import Origin
+_RENDERERS = {"junit": junit.render, "markdown": markdown.render}
 
 
 @click.command()
@@ -32,63 +45,70 @@ if TYPE_CHECKING:
 @click.option("--only", multiple=True, metavar="GLOB", help="Replay only the scenarios whose id matches. Repeatable.")
 @target_option
 @timeout_option
-@click.option("--portable", is_flag=True, help="Replay the shipped corpus that is meant for any router.")
+@portable_option
+@live_option
+@click.option("--strict", is_flag=True, help="Fail if the target cannot run one of the scenarios.")
 @click.option("--known-failures", type=PATH, help="Steps that must fail for now, one SCENARIO/STEP a line.")
 @click.option("--junit", type=PATH, help="Also write JUnit XML, one case for each scenario.")
 @click.option("--markdown", type=PATH, help="Also write Markdown, for a job summary.")
 @click.option("--html", type=PATH, help="Also write one HTML page, with a timeline of each scenario.")
 def run(
-    corpus_path: Path,
+    corpus_path: Path | None,
     report_path: Path,
     only: tuple[str, ...],
     target: TargetName,
     timeout: float,
     portable: bool,
+    live: bool,
+    strict: bool,
     known_failures: Path | None,
     **outputs: Path | None,
 ) -> None:
     """Replay a corpus twice, grade it, and write the report."""
-    if portable and click.get_current_context().get_parameter_source("corpus_path") is not ParameterSource.DEFAULT:
-        raise click.UsageError("give CORPUS or --portable, not both")
-    # Each is named after its module in harness.report, which a plain run does not spend time importing.
     renderings = {name: path for name, path in sorted(outputs.items()) if path}
-    with SecondReplay() if target.is_built_in else nullcontext() as second, Progress("Loading") as progress:
-        from harness.corpus.load import load_corpus
-        from harness.replay.gate import gate_policy, gate_target
-        from harness.report.known_failures import read_known_failures, with_known_failures
-        from harness.report.model import to_json
-        from harness.report.phrases import Origin
-
-        corpus = load_corpus(portable_corpus() if portable else corpus_path)
-        known = read_known_failures(known_failures, corpus) if known_failures else None
+    with _leaving_no_old(report_path):
+        whole, corpus, options = choose(corpus_path, target, portable=portable, live=live)
+        known = read_known_failures(known_failures, whole) if known_failures else None
         corpus = corpus.narrowed(only) if only else corpus
-        inputs = [*(file.path for file in corpus.files), *filter(None, [known_failures, target.config_file])]
-        refuse_overwriting(inputs, [report_path, *renderings.values()])
-        progress.begin("Replaying", corpus.step_count * (1 if second else 2))
-        if second:
-            report, error = gate_policy(corpus, second, progress.advance)
-        else:
-            report, error = gate_target(corpus, target, timeout, progress.advance)
-    origin = Origin(corpus.path, corpus.is_folder)
-    report = report if known is None else with_known_failures(report, known)
-    save(report_path, to_json(report))
+        evidence_paths = [_beside(report_path)] if target.is_gateway and not is_device(report_path) else []
+        inputs = [*(file.path for file in corpus.files), *filter(None, [known_failures, target.file])]
+        refuse_overwriting(inputs, [report_path, *evidence_paths, *renderings.values()])
+        with progress("Replaying", corpus.step_count * (1 if target.is_built_in else 2)) as tick:
+            report, error, stories = run_twice(corpus, target, timeout, tick)
+        report = report if known is None else with_known_failures(report, known)
+        report = replace(report, strict=True) if strict else report
+        save(report_path, to_json(report))
+    for path in evidence_paths:
+        save(path, to_json(EvidenceFile(failures=tuple(stories.values()))))
     for name, path in renderings.items():
-        save(path, import_module(f"harness.report.{name}").render(report).encode())
-    _print(report, origin, report_path)
+        save(path, (html.render(report, stories) if name == "html" else _RENDERERS[name](report)).encode())
+    _print(report, CorpusLocation(corpus.path, corpus.is_folder, options), stories)
+    show(map(printable, [f"Report: {report_path}", *(f"Evidence: {path}" for path in evidence_paths if stories)]))
     if error:
         raise error
     if not report.accepted:
         sys.exit(FAILED)
 
 
-def _print(report: "Report", origin: "Origin", report_path: Path) -> None:
-    from harness.report import terminal
+@contextmanager
+def _leaving_no_old(report_path: Path) -> Iterator[None]:
+    """An older report that passed must not stand for a run that was interrupted before it had one."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        with suppress(InvalidInputError, OSError):
+            if report_path.is_file() and not is_device(report_path) and read_report(report_path):
+                report_path.unlink()
+        raise
 
-    for row in report.rows:
-        if row.failures and not row.known_failure:
-            click.echo("\n".join(terminal.failure_lines(row, origin)), err=True)
+
+def _beside(report_path: Path) -> Path:
+    return report_path.parent / f"{report_path.stem}.evidence.json"
+
+
+def _print(report: RunReport, corpus_location: CorpusLocation, stories: Stories) -> None:
+    for line in terminal.all_failure_lines(report, corpus_location, stories):
+        click.echo(line, err=True)
     if not report.accepted and os.environ.get("GITHUB_ACTIONS"):
-        from harness.report.annotations import annotations
-
-        show(annotations(report, origin))
-    show([*terminal.summary_lines(report), printable(f"Report: {report_path}")])
+        show(annotations(report, corpus_location))
+    show(terminal.summary_lines(report))

@@ -6,16 +6,16 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from harness._problems import nearest, suggestion
-from harness._text import quoted
 from harness.corpus import native
 from harness.corpus.features import Feature
-from harness.corpus.flaw import Flaw
-from harness.corpus.formats import FORMATS, Format
+from harness.corpus.formats import FORMATS, Format, corpus_schema
 from harness.corpus.model import Scenario
 from harness.corpus.vocabulary import Tag
-from harness.corpus.yaml.limits import MOST_PROBLEMS
+from harness.documents.flaw import Flaw
+from harness.documents.limits import MOST_PROBLEMS
 from harness.policy import PolicyError
+from harness.support.problems import nearest, suggestion
+from harness.support.text import quoted
 
 _TOP_FIELDS = frozenset(native.File.__struct_fields__)
 
@@ -42,6 +42,8 @@ def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list
         flaws.append(Flaw((), 'missing field "schema_version"', f"start with schema_version: {native.VERSION}"))
     format_ = FORMATS[version]
     file = _read_header(format_, {**document, "schema_version": version}, flaws)
+    if isinstance(file, native.File) and (of_roles := list(native.role_flaws(file))):
+        flaws, file = flaws + of_roles, None
     if draft and isinstance(file, native.File):
         file = msgspec.structs.replace(file, assertions="partial")
     written = document.get("scenarios")
@@ -51,7 +53,7 @@ def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list
         flaws[MOST_PROBLEMS:] = [last._replace(message=f"stopped checking after {MOST_PROBLEMS} problems", hint="")]
     if file is None:
         return Contents(), flaws
-    if len(scenarios) == len(file.scenarios):
+    if len({scenario.index for scenario in scenarios}) == len(file.scenarios):
         flaws += format_.file_flaws(scenarios)
     return Contents(file.missing_coverage, format_.requires(file), scenarios, format_.features), flaws
 
@@ -78,7 +80,7 @@ def _header_type(file_type: Any) -> Any:
 def _read_scenarios(
     format_: Format, file: Any, written: list[Any], flaws: list[Flaw], draft: bool
 ) -> tuple[Scenario, ...]:
-    scenarios = []
+    scenarios: list[Scenario] = []
     for index, value in enumerate(written):
         if len(flaws) >= MOST_PROBLEMS:
             break
@@ -86,24 +88,22 @@ def _read_scenarios(
         try:
             entry = format_.entry(value)
         except msgspec.ValidationError as error:
-            found = _all_flaws(error, value, format_.entry_type)
+            found = _all_flaws(error, value, format_.entry_type(value))
             found += _gate_flaws(format_, value)
         else:
             if file is not None:
-                scenario = format_.scenario(file, entry, value, index)
-                found = list(
-                    islice(chain(scenario.flaws(draft=draft), format_.scenario_flaws(file, scenario)), MOST_PROBLEMS)
-                )
-                scenarios.append(scenario)
+                scenarios += format_.scenarios(file, entry, value, index)
+                both = chain(scenarios[-1].flaws(draft=draft), format_.entry_flaws(file, entry, scenarios[-1]))
+                found = list(islice(both, MOST_PROBLEMS))
         flaws += [flaw.under("scenarios", index) for flaw in found]
     return tuple(scenarios)
 
 
 def _all_flaws(first: msgspec.ValidationError, value: Any, definition: type) -> list[Flaw]:
     # jsonschema lists every error where msgspec stops at the first, but is too slow to import for valid files.
-    from harness.corpus.schema_flaws import schema_flaws
+    from harness.documents.schema_flaws import schema_flaws
 
-    flaws = list(islice(schema_flaws(value, definition), MOST_PROBLEMS))
+    flaws = list(islice(schema_flaws(value, definition, corpus_schema(), "a scenario"), MOST_PROBLEMS))
     return flaws if flaws or isinstance(first.__cause__, PolicyError) else [Flaw((), str(first))]
 
 

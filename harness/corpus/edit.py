@@ -4,16 +4,16 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness._problems import InvalidInputError, Problem
 from harness.corpus import native
-from harness.corpus.discovery import read_bytes
 from harness.corpus.edit_splice import Additions, BorrowedError, spliced
 from harness.corpus.load import read_file
 from harness.corpus.model import CorpusFile
-from harness.corpus.yaml.builder import read_document
-from harness.corpus.yaml.encoding import byte_order_mark
-from harness.corpus.yaml.limits import MAX_FILE_BYTES
-from harness.corpus.yaml.positions import Path, Positions
+from harness.documents.builder import read_document
+from harness.documents.encoding import encoded_like
+from harness.documents.files import read_bytes
+from harness.documents.limits import MAX_FILE_BYTES
+from harness.documents.positions import Path, Positions
+from harness.support.problems import InvalidInputError, Problem
 
 
 class Editor:
@@ -50,8 +50,7 @@ class Editor:
             raise (
                 InvalidInputError({str(file.path): leaks}) if leaks else unsafe_edit(file, "it would read differently")
             )
-        mark, encoding = byte_order_mark(bytes_as_loaded(file))
-        data = mark + text.encode(encoding)
+        data = encoded_like(bytes_as_loaded(file), text)
         if len(data) > MAX_FILE_BYTES:
             raise unsafe_edit(file, f"it would be over the limit of {MAX_FILE_BYTES >> 20} MiB")
         reloaded, problems = read_file(file.path, data, file.name, draft=True)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from yaml import AliasEvent, CollectionEndEvent, CollectionStartEvent, MappingStartEvent, NodeEvent, ScalarEvent
 
-from harness._problems import Position
 from harness.corpus.edit_text import WIDTH, Writer
-from harness.corpus.yaml.events import parsing, position_of
-from harness.corpus.yaml.positions import Path
+from harness.documents.events import parsing, position_of
+from harness.documents.positions import Path
+from harness.support.problems import Position
 
 Additions = Mapping[Path, Mapping[str, Any]]
 """New entries, by the path of the mapping that gets them."""

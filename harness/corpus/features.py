@@ -14,6 +14,8 @@ Feature = Literal[
     "provider bodies",
     "store outages",
     "safeguards",
+    "live sessions",
+    "constraints and roles",
 ]
 
 FEATURES: tuple[Feature, ...] = get_args(Feature)

@@ -1,15 +1,22 @@
 """Field types that more than one format uses. The descriptions are what an editor shows."""
 
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
 from harness.corpus.vocabulary import ACTIONS, PREFLIGHT_REASONS, REASONS, Category
-from harness.policy import Mode, Scope
+from harness.policy import Constraints, Exclusion, Mode, Scope
 
 
 class Strict(Struct, frozen=True, forbid_unknown_fields=True):
     """A part of a corpus file."""
+
+
+_OF_DECISION = "a part of the decision, which a fully asserted turn states"
+
+
+def is_of_decision(annotation: object) -> bool:
+    return any(_OF_DECISION in get_args(member) for member in get_args(annotation))
 
 
 Text = Annotated[str, Meta(min_length=1)]
@@ -39,17 +46,30 @@ CacheWarmth = Annotated[Fraction, Meta(description="How warm the owner's prompt 
 PreviousResponseId = Annotated[str, Meta(description="State held by the provider. Unless blank, it binds the request.")]
 StoreDown = Annotated[bool, Meta(description="The router's store cannot be reached during this step.")]
 MissingIdentity = Annotated[bool, Meta(description="Send the request without its ids.")]
+HardConstraints = Annotated[Constraints, Meta(description="What the model must satisfy, whatever any lock says.")]
+SelectedRole = Annotated[str, Meta(description="One of the file's roles. It narrows the candidates.")]
+BudgetTokens = Annotated[int, Meta(ge=1, description="The router compacts the request's body to fit this.")]
+Ending = Literal["ok", "failed", "timed_out", "cancelled"]
 
+ExpectedExclusions = Annotated[
+    dict[str, Exclusion], Meta(description="Every candidate that is ruled out, with its first reason.")
+]
 ExpectedCategory = Annotated[
     Category,
     Meta(description="The rates that the step counts in. blocked, hold, opportunity and boundary need an owner."),
 ]
-ExpectedModel = Annotated[str, Meta(description="The model that must serve; empty for a rejection.")]
+ExpectedModel = Annotated[str, _OF_DECISION, Meta(description="The model that must serve; empty for a rejection.")]
 ExpectedRejection = Annotated[bool, Meta(description="Whether the request must be refused, with no model serving.")]
-ExpectedSampling = Annotated[bool, Meta(description="Whether preflight lets the proposer explore at random.")]
-ExpectedLock = Annotated[bool, Meta(description="Whether a lock decided, whatever the scores.")]
-ExpectedPreflight = Annotated[Text, Meta(description="Why sampling is on or off.", examples=PREFLIGHT_REASONS)]
-ExpectedAction = Annotated[
-    Text, Meta(description="What became of the proposal. Following one to stay is allow_switch.", examples=ACTIONS)
+ExpectedSampling = Annotated[
+    bool, _OF_DECISION, Meta(description="Whether preflight lets the proposer explore at random.")
 ]
-ExpectedReason = Annotated[Text, Meta(description="Why the final model was chosen.", examples=REASONS)]
+ExpectedLock = Annotated[bool, _OF_DECISION, Meta(description="Whether a lock decided, whatever the scores.")]
+ExpectedPreflight = Annotated[
+    Text, _OF_DECISION, Meta(description="Why sampling is on or off.", examples=PREFLIGHT_REASONS)
+]
+ExpectedAction = Annotated[
+    Text,
+    _OF_DECISION,
+    Meta(description="What became of the proposal. Following one to stay is allow_switch.", examples=ACTIONS),
+]
+ExpectedReason = Annotated[Text, _OF_DECISION, Meta(description="Why the final model was chosen.", examples=REASONS)]

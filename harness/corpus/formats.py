@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, Protocol
 
-from harness._json_schema import Schema, schema_of
 from harness.corpus import native, vllm_types
 from harness.corpus.features import Feature
-from harness.corpus.flaw import Flaw
 from harness.corpus.model import Scenario
 from harness.corpus.vllm import VllmFormat
-from harness.corpus.vocabulary import PROTECTION_TAGS, TAGS, Tag
+from harness.corpus.vocabulary import PROTECTION_TAGS, VLLM_TAGS, Tag
+from harness.documents.flaw import Flaw
+from harness.support.json_schema import Schema, schema_of
 
 
 class Format(Protocol):
@@ -19,17 +19,17 @@ class Format(Protocol):
     @property
     def file_type(self) -> Any: ...
 
-    @property
-    def entry_type(self) -> type[Any]: ...
+    def entry_type(self, written: Any) -> type[Any]: ...
 
     @property
     def features(self) -> tuple[Feature, ...]: ...
 
     def entry(self, written: Any) -> Any: ...
 
-    def scenario(self, file: Any, entry: Any, written: Any, index: int) -> Scenario: ...
+    def scenarios(self, file: Any, entry: Any, written: Any, index: int) -> list[Scenario]:
+        """They differ only in their ids and their worlds."""
 
-    def scenario_flaws(self, file: Any, scenario: Scenario) -> Iterator[Flaw]: ...
+    def entry_flaws(self, file: Any, entry: Any, scenario: Scenario) -> Iterator[Flaw]: ...
 
     def file_flaws(self, scenarios: Sequence[Scenario]) -> Iterator[Flaw]: ...
 
@@ -39,7 +39,7 @@ class Format(Protocol):
 FORMATS: dict[str, Format] = {
     native.VERSION: native.NativeFormat(),
     vllm_types.V1: VllmFormat(vllm_types.VllmFileV1, vllm_types.VllmScenarioV1, PROTECTION_TAGS, ("turns",)),
-    vllm_types.V2: VllmFormat(vllm_types.VllmFileV2, vllm_types.VllmScenarioV2, TAGS, ("turns", "progress gate")),
+    vllm_types.V2: VllmFormat(vllm_types.VllmFileV2, vllm_types.VllmScenarioV2, VLLM_TAGS, ("turns", "progress gate")),
 }
 
 
@@ -48,12 +48,19 @@ def corpus_schema() -> Schema:
     schema = schema_of(
         native.File | vllm_types.VllmFileV1 | vllm_types.VllmFileV2,
         title="routing-harness corpus",
-        optional_tags={"kind": "turn"},
+        optional_tags={"kind": native.DEFAULT_KIND},
+        also=[native.LiveEntry],
     )
+    definitions = schema["$defs"]
+    scenarios = definitions["File"]["properties"]["scenarios"]
+    live = {"if": {"type": "object", "required": ["apis"]}, "then": {"$ref": "#/$defs/LiveEntry"}}
+    scenarios["items"] = {**live, "else": scenarios["items"]}
+    definitions["LiveStep"]["required"].remove("kind")
+    definitions["LiveStep"]["properties"]["kind"]["description"] = "Every step of a live scenario is of this kind."
     # The steps check these themselves. Stated here, an editor shows them too.
     for definition, field, alternative in (
         ("TurnStep", "append_messages", "request"),
         ("TurnExpectation", "model", "rejected"),
     ):
-        schema["$defs"][definition] |= {"if": {"not": {"required": [alternative]}}, "then": {"required": [field]}}
+        definitions[definition] |= {"if": {"not": {"required": [alternative]}}, "then": {"required": [field]}}
     return schema

@@ -5,16 +5,15 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness._collector import collecting_rarely
-from harness._problems import InvalidInputError, Position, Problem
-from harness._text import quoted
-from harness.corpus.discovery import corpus_files, read_bytes, refuse_special_file
+from harness.corpus.discovery import corpus_files, refuse_special_file
 from harness.corpus.document import Contents, read_contents
-from harness.corpus.flaw import Flaw
 from harness.corpus.model import Corpus, CorpusFile
-from harness.corpus.yaml.encoding import UnreadableError, to_utf8
-from harness.corpus.yaml.halves import read_in_halves
-from harness.corpus.yaml.positions import Positions
+from harness.documents.builder import read_document
+from harness.documents.encoding import UnreadableError, to_utf8
+from harness.documents.files import read_bytes
+from harness.documents.flaw import Flaw, placed
+from harness.support.problems import InvalidInputError, Position, Problem
+from harness.support.text import quoted
 
 
 def load_corpus(path: Path, *, draft: bool = False) -> Corpus:
@@ -34,7 +33,7 @@ def load_corpus(path: Path, *, draft: bool = False) -> Corpus:
     # A tag may be on a step that could not be read.
     flaws = [*_repeated_ids(files), *(() if draft or any(problems.values()) else _missing_tags(files))]
     for file in files:
-        problems[str(file.path)] += _placed(file.text, [flaw for owner, flaw in flaws if owner is file])
+        problems[str(file.path)] += placed(file.text, [flaw for owner, flaw in flaws if owner is file])
     if any(problems.values()):
         raise InvalidInputError({name: sorted(set(found)) for name, found in problems.items() if found})
     return Corpus(path=path, is_folder=is_folder, files=tuple(files))
@@ -46,12 +45,11 @@ def read_file(path: Path, data: bytes, name: str, *, draft: bool = False) -> tup
         text = to_utf8(data)
     except UnreadableError as error:
         raise InvalidInputError({str(path): [error.problem]}) from None
-    with collecting_rarely():
-        document = read_in_halves(text, "scenarios")
-        contents, flaws = read_contents(document.value, draft=draft) if document.complete else (Contents(), [])
+    document = read_document(text)
+    contents, flaws = read_contents(document.value, draft=draft) if document.complete else (Contents(), [])
     # A value that the YAML rules refuse would be refused again by the schema.
     taken: set[Position] = {problem.position for problem in document.problems}
-    problems = document.problems + [problem for problem in _placed(text, flaws) if problem.position not in taken]
+    problems = document.problems + [problem for problem in placed(text, flaws) if problem.position not in taken]
     file = CorpusFile(
         path=path,
         name=os.fsencode(name).decode(errors="backslashreplace"),
@@ -62,19 +60,12 @@ def read_file(path: Path, data: bytes, name: str, *, draft: bool = False) -> tup
     return file, problems
 
 
-def _placed(text: bytes, flaws: Sequence[Flaw]) -> list[Problem]:
-    if not flaws:
-        return []
-    positions = Positions(text, [flaw.path for flaw in flaws])
-    return [Problem(positions.of(flaw.path, key=flaw.at_key), flaw.message, flaw.hint) for flaw in flaws]
-
-
 def _repeated_ids(files: Sequence[CorpusFile]) -> Iterator[tuple[CorpusFile, Flaw]]:
     homes: dict[str, str] = {}
     for file in files:
         for scenario in file.scenarios:
             if scenario.id in homes:
-                message = f"duplicate scenario id {quoted(scenario.id)}"
+                message = f"duplicate scenario id {quoted(scenario.written_id)}"
                 yield file, Flaw(("scenarios", scenario.index, "id"), message, f"{homes[scenario.id]} already has it")
             homes.setdefault(scenario.id, file.name)
 

@@ -4,17 +4,30 @@ import hashlib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct, structs
 
-from harness._problems import InvalidInputError, suggestion
-from harness._text import quoted
 from harness.corpus.features import Feature
-from harness.corpus.flaw import Flaw
 from harness.corpus.steps import Step
 from harness.corpus.steps.base import Context
 from harness.corpus.vocabulary import Tag
+from harness.documents.flaw import Flaw
 from harness.policy import Config, Mode
+from harness.providers.parts import Api, Backend
+from harness.support.problems import InvalidInputError, suggestion
+from harness.support.text import quoted
+
+Client = Literal["identified", "anonymous", "claude-code", "codex", "opencode"]
+
+
+class World(Struct, frozen=True, kw_only=True):
+    """Where a live scenario plays."""
+
+    api: Api
+    client: Client
+    backends: dict[str, Backend]
+    """One for each model that the router may pick."""
 
 
 class Scenario(Struct, frozen=True, kw_only=True):
@@ -27,6 +40,15 @@ class Scenario(Struct, frozen=True, kw_only=True):
     steps: tuple[Step, ...]
     prompt_segments: tuple[str, ...] = ()
     checks_tags: bool = True
+    protects_anonymous: bool = False
+    known_clients: bool = False
+    imported: bool = False
+    world: World | None = None
+
+    @property
+    def written_id(self) -> str:
+        """A live entry stands for one scenario in each of its APIs, with each of its clients."""
+        return self.id.rpartition("@")[0] if self.world else self.id
 
     def flaws(self, *, draft: bool) -> Iterator[Flaw]:
         context = Context(self.config, self.id, self.prompt_segments, draft)
@@ -91,7 +113,9 @@ class Corpus(Struct, frozen=True, kw_only=True):
         ids = [scenario.id for scenario in self.scenarios()]
         chosen: set[str] = set()
         for glob in globs:
-            matches = [name for name in ids if name == glob or fnmatchcase(name, glob)]
+            matches = [
+                one.id for one in self.scenarios() if glob in (one.id, one.written_id) or fnmatchcase(one.id, glob)
+            ]
             if not matches:
                 raise InvalidInputError.about(self.path, f"no scenario matches {quoted(glob)}", suggestion(glob, ids))
             chosen.update(matches)

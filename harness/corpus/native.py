@@ -5,31 +5,68 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict, replace
 
 from harness.corpus import fields
 from harness.corpus.features import FEATURES
 from harness.corpus.fields import Strict, Text
-from harness.corpus.flaw import Flaw
-from harness.corpus.model import Scenario
-from harness.corpus.steps import Step
+from harness.corpus.model import Client, Scenario, World
+from harness.corpus.steps import ScriptedStep
+from harness.corpus.steps.base import Context
+from harness.corpus.steps.live import LiveStep
 from harness.corpus.steps.turn import TurnStep
 from harness.corpus.vocabulary import Tag
-from harness.policy import Config, Model, ProgressGate, Tuning
+from harness.documents.flaw import Flaw
+from harness.policy import Config, Model, PolicyError, ProgressGate, Role, Tuning
+from harness.providers.apis import STORES_HISTORY
+from harness.providers.parts import Api, Backend, Quirks
+from harness.support.problems import suggestion
+from harness.support.text import quoted
 
 VERSION = "routing-harness.v1"
+DEFAULT_KIND = "turn"
 
 
-class ScenarioEntry(Strict, frozen=True, kw_only=True):
-    """One story, replayed with fresh memory."""
-
+class _Entry(Strict, frozen=True, kw_only=True):
     id: fields.ScenarioId
     description: Annotated[str, Meta(description="What the scenario shows, for its readers.")] = ""
     scope: fields.ScenarioScope = "conversation"
-    mode: fields.ProtectionMode = "apply"
     tuning: Annotated[Tuning, Meta(description="Overrides the file's tuning, key by key.")] | UnsetType = UNSET
     progress_gate: Annotated[ProgressGate, Meta(description="Turns the progress gate on.")] | UnsetType = UNSET
+
+
+class ScenarioEntry(_Entry, frozen=True, kw_only=True):
+    """One story, replayed with fresh memory."""
+
+    mode: fields.ProtectionMode = "apply"
     prompt_segments: Annotated[tuple[Text, ...], Meta(description="The ids that a manifest must have, in order.")] = ()
-    steps: Annotated[tuple[Step, ...], Meta(min_length=1, description="What happens, in order.")]
+    protects_anonymous: Annotated[bool, Meta(description="Holds turns without ids to the invariants too.")] = False
+    known_clients: Annotated[
+        bool, Meta(description="Reads the ids of a request with headers as read_identity does, from its body too.")
+    ] = False
+    imported: Annotated[
+        bool, Meta(description="It really happened, so even a target that hears no responses must play it.")
+    ] = False
+    steps: Annotated[tuple[ScriptedStep, ...], Meta(min_length=1, description="What happens, in order.")]
+
+
+_DISTINCT = Meta(min_length=1, extra_json_schema={"uniqueItems": True})
+
+
+class LiveEntry(_Entry, frozen=True, kw_only=True):
+    """A story that an agent plays against emulated providers, once in each API and with each client."""
+
+    apis: Annotated[tuple[Api, ...], _DISTINCT, Meta(description="The APIs to play it in. This makes it live.")]
+    clients: Annotated[tuple[Client, ...], _DISTINCT, Meta(description="How the agent sends its ids.")] = (
+        "identified",
+    )
+    candidates: fields.Candidates | UnsetType = UNSET
+    backends: Annotated[dict[str, Quirks], Meta(description="By model: the rules that only some models have.")] = {}
+    steps: Annotated[tuple[LiveStep, ...], Meta(min_length=1, description="What happens, in order.")]
+
+
+def is_live(written: Any) -> bool:
+    return isinstance(written, dict) and "apis" in written
 
 
 class File(Strict, frozen=True, kw_only=True, tag_field="schema_version", tag=VERSION):
@@ -44,38 +81,96 @@ class File(Strict, frozen=True, kw_only=True, tag_field="schema_version", tag=VE
     models: Annotated[
         dict[Text, Model], Meta(min_length=1, description="Every model that the file names. An entry may be {}.")
     ]
+    roles: Annotated[dict[Text, Role], Meta(description="The roles that a step may name.")] = {}
     tuning: Annotated[Tuning, Meta(description="The policy's settings for this file.")] = Tuning()
     scenarios: Annotated[tuple[ScenarioEntry, ...], Meta(min_length=1, description="The stories to replay.")]
 
 
+def role_flaws(file: File) -> Iterator[Flaw]:
+    context = Context(Config(models=file.models), "", (), draft=False)
+    for name, role in file.roles.items():
+        for index, model in enumerate(role.models):
+            yield from context.undeclared(("roles", name, "models", index), model)
+    try:
+        Config(roles=file.roles)
+    except PolicyError as error:
+        name = error.field.removeprefix("roles.").removesuffix(".fallback")
+        fallback = file.roles[name].fallback
+        hint = "" if fallback in file.roles else suggestion(fallback, file.roles)
+        yield Flaw(("roles", name, "fallback"), error.problem, hint)
+
+
+def entry_of(scenario: Scenario) -> ScenarioEntry | LiveEntry:
+    """For a file whose own tuning is the default."""
+    config, world = scenario.config, scenario.world
+    kind = LiveEntry if world else ScenarioEntry
+    values = {name: getattr(scenario, name) for name in Scenario.__struct_fields__ if name in kind.__struct_fields__}
+    values |= {"scope": config.scope, "progress_gate": config.progress_gate or UNSET, "id": scenario.written_id}
+    values |= {} if config.tuning == Tuning() else {"tuning": config.tuning}
+    if world:
+        quirks = {name: Quirks(**_fields_of(Quirks, backend)) for name, backend in world.backends.items()}
+        values |= {"apis": (world.api,), "clients": (world.client,), "candidates": tuple(quirks)}
+        values["backends"] = {name: one for name, one in quirks.items() if one != Quirks()}
+    return kind(**values)
+
+
+def _fields_of(kind: type[msgspec.Struct], source: object) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in kind.__struct_fields__ if hasattr(source, name)}
+
+
 class NativeFormat:
     file_type = File
-    entry_type = ScenarioEntry
     features = FEATURES
 
-    def entry(self, written: Any) -> ScenarioEntry:
-        if isinstance(written, dict) and isinstance(steps := written.get("steps"), list):
-            # msgspec has no default for a union's tag.
-            tagged = [{"kind": "turn", **step} if isinstance(step, dict) else step for step in steps]
-            written = {**written, "steps": tagged}
-        return msgspec.convert(written, ScenarioEntry)
+    def entry_type(self, written: Any) -> type[ScenarioEntry | LiveEntry]:
+        return LiveEntry if is_live(written) else ScenarioEntry
 
-    def scenario(self, file: File, entry: ScenarioEntry, written: Any, index: int) -> Scenario:
+    def entry(self, written: Any) -> ScenarioEntry | LiveEntry:
+        if not is_live(written) and isinstance(written, dict) and isinstance(steps := written.get("steps"), list):
+            # msgspec has no default for a union's tag.
+            tagged = [{"kind": DEFAULT_KIND, **step} if isinstance(step, dict) else step for step in steps]
+            written = {**written, "steps": tagged}
+        return msgspec.convert(written, self.entry_type(written))
+
+    def scenarios(self, file: File, entry: ScenarioEntry | LiveEntry, written: Any, index: int) -> list[Scenario]:
         tuning = file.tuning
         if entry.tuning is not UNSET:
-            tuning = msgspec.structs.replace(tuning, **{key: getattr(entry.tuning, key) for key in written["tuning"]})
-        config = Config(scope=entry.scope, models=file.models, tuning=tuning, progress_gate=entry.progress_gate or None)
-        return Scenario(
-            id=entry.id,
-            index=index,
-            description=entry.description,
-            config=config,
-            mode=entry.mode,
-            steps=entry.steps,
-            prompt_segments=entry.prompt_segments,
+            tuning = replace(tuning, **{key: getattr(entry.tuning, key) for key in written["tuning"]})
+        config = Config(
+            scope=entry.scope,
+            models=file.models,
+            tuning=tuning,
+            progress_gate=entry.progress_gate or None,
+            roles=file.roles,
         )
+        values: dict[str, Any] = {"mode": "apply", **_fields_of(Scenario, entry)}
+        scenario = Scenario(index=index, config=config, **values)
+        if isinstance(entry, ScenarioEntry):
+            steps = (step.with_scores(file.models) if isinstance(step, TurnStep) else step for step in entry.steps)
+            return [replace(scenario, steps=tuple(steps))]
+        backends = {
+            name: Backend(
+                **asdict(entry.backends.get(name, Quirks())),
+                boundary=config.boundary(name),
+                dialect=config.model(name).dialect or "openai",
+                context_window=config.model(name).context_window,
+                capabilities=config.model(name).capabilities,
+            )
+            for name in entry.candidates or file.models
+        }
+        return [
+            replace(
+                scenario,
+                id=f"{entry.id}@{api}" + ("" if client == "identified" else f"+{client}"),
+                world=World(api=api, client=client, backends=backends),
+            )
+            for api in dict.fromkeys(entry.apis)
+            for client in dict.fromkeys(entry.clients)
+        ]
 
-    def scenario_flaws(self, file: File, scenario: Scenario) -> Iterator[Flaw]:
+    def entry_flaws(self, file: File, entry: ScenarioEntry | LiveEntry, scenario: Scenario) -> Iterator[Flaw]:
+        if isinstance(entry, LiveEntry):
+            yield from _live_flaws(entry, Context(scenario.config, entry.id, (), draft=False))
         for index, step in enumerate(scenario.steps if file.assertions == "full" else ()):
             if isinstance(step, TurnStep) and (missing := step.expected.unasserted()):
                 message = f"the file says assertions: full, but this turn leaves out {', '.join(missing)}"
@@ -86,3 +181,14 @@ class NativeFormat:
 
     def requires(self, file: File) -> tuple[Tag, ...]:
         return file.requires
+
+
+def _live_flaws(entry: LiveEntry, context: Context) -> Iterator[Flaw]:
+    yield from context.candidate_flaws(entry.candidates or ())
+    for name in entry.backends:
+        yield from context.undeclared(("backends", name), name, at_key=True)
+    for index, step in enumerate(entry.steps):
+        if step.stored and set(entry.apis) != {STORES_HISTORY}:
+            yield Flaw(("steps", index, "stored"), f"only {STORES_HISTORY} stores a history", "list no other API")
+        if step.proposal in context.config.models and entry.candidates and step.proposal not in entry.candidates:
+            yield Flaw(("steps", index, "proposal"), f"the proposal {quoted(step.proposal)} is not a candidate")

@@ -8,15 +8,15 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import asdict
 
-from harness._text import quoted
 from harness.corpus.features import Feature
-from harness.corpus.flaw import Flaw
 from harness.corpus.model import Scenario
 from harness.corpus.steps.messages import ScriptedMessage
 from harness.corpus.steps.turn import GateExpectation, TurnExpectation, TurnStep
-from harness.corpus.vllm_types import VllmScenarioV1, VllmScenarioV2, VllmStepV1, VllmStepV2
+from harness.corpus.vllm_types import VllmScenarioV1, VllmScenarioV2, VllmStepV1, VllmStepV2, gate_settings
 from harness.corpus.vocabulary import CATEGORIES, Tag
+from harness.documents.flaw import Flaw
 from harness.policy import Config, Model, Tuning
+from harness.support.text import quoted
 
 # These formats cannot declare models or tuning: their runner fixes both.
 _MODELS = {"protection-cheap": Model(quality=0.2), "protection-frontier": Model(quality=0.9)}
@@ -26,20 +26,25 @@ _TUNING = Tuning(min_turns_before_switch=0, stability_weight=0)
 @dataclass(frozen=True)
 class VllmFormat:
     file_type: type[Any]
-    entry_type: type[VllmScenarioV1] | type[VllmScenarioV2]
+    scenario_type: type[VllmScenarioV1] | type[VllmScenarioV2]
     tags: tuple[Tag, ...]
     features: tuple[Feature, ...]
 
-    def entry(self, written: Any) -> Any:
-        return msgspec.convert(written, self.entry_type)
+    def entry_type(self, written: Any) -> type[Any]:
+        return self.scenario_type
 
-    def scenario(self, file: object, entry: VllmScenarioV1 | VllmScenarioV2, written: Any, index: int) -> Scenario:
-        gate = entry.progress_gate.settings() if isinstance(entry, VllmScenarioV2) and entry.progress_gate else None
+    def entry(self, written: Any) -> Any:
+        return msgspec.convert(written, self.scenario_type)
+
+    def scenarios(
+        self, file: object, entry: VllmScenarioV1 | VllmScenarioV2, written: Any, index: int
+    ) -> list[Scenario]:
+        gate = gate_settings(entry.progress_gate) if isinstance(entry, VllmScenarioV2) and entry.progress_gate else None
         config = Config(scope=entry.scope, models=_MODELS, tuning=_TUNING, progress_gate=gate)
         steps = tuple(_step(step) for step in entry.steps)
-        return Scenario(id=entry.id, index=index, config=config, mode=entry.mode, steps=steps, checks_tags=False)
+        return [Scenario(id=entry.id, index=index, config=config, mode=entry.mode, steps=steps, checks_tags=False)]
 
-    def scenario_flaws(self, file: object, scenario: Scenario) -> Iterator[Flaw]:
+    def entry_flaws(self, file: object, entry: object, scenario: Scenario) -> Iterator[Flaw]:
         for index, step in enumerate(_turns(scenario)):
             for name in step.scores:
                 if name in _MODELS and name not in step.eligible:

@@ -1,13 +1,13 @@
 """vLLM Semantic Router's corpus formats, as they are written. An omitted field is false, 0 or empty."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from msgspec import UNSET, Meta, UnsetType, structs
+from msgspec import UNSET, Meta, Struct, UnsetType, defstruct, structs
 
 from harness.corpus import fields
 from harness.corpus.fields import Count, Strict, Text
-from harness.corpus.vocabulary import ProtectionTag, Tag
-from harness.policy import Outcome, ProgressGate, _config
+from harness.corpus.vocabulary import ProtectionTag, VllmTag
+from harness.policy import GateVerdict, Outcome, ProgressGate
 
 V1 = "agent-routing-protection.v1"
 V2 = "agent-routing-protection.v2"
@@ -26,43 +26,41 @@ class VllmMessage(Strict, frozen=True, kw_only=True):
     tool_call_id: Annotated[str, Meta(description="Needed on a tool message; makes an assistant message a call.")] = ""
 
 
-class VllmGate(Strict, frozen=True, kw_only=True):
-    """The progress gate's settings, without the policy's defaults."""
-
-    mode: _config.GateMode
-    calibration_id: _config.CalibrationId
-    window_size: _config.WindowSize
-    window_ttl_seconds: _config.WindowTtl
-    min_window_outcomes: _config.MinOutcomes = 0
-    min_consecutive_regressions: _config.MinRegressions = 0
-    min_consecutive_recoveries: _config.MinRecoveries = 0
-    cooldown_seconds: _config.Cooldown = 0.0
-    max_switches_per_window: _config.MaxSwitches = 0
-
-    def __post_init__(self) -> None:
-        self.settings()
-
-    def settings(self) -> ProgressGate:
-        return ProgressGate(**structs.asdict(self))
+def _zero_by_default(name: str, source: type[Struct], *, required: str, without: str = "", **namespace: Any) -> Any:
+    """One of our types, as these formats write it."""
+    members: list[Any] = []
+    for field in structs.fields(source):
+        kind, *notes = get_args(field.type)
+        # A verdict is only a result for us, so its fields have no bounds of their own.
+        annotation = Annotated[Count if kind is int else Text, *notes] if source is GateVerdict else field.type
+        if field.name in required.split():
+            members.append((field.name, annotation))
+        elif field.name not in without.split():
+            members.append((field.name, annotation if kind is int else field.type, kind()))
+    namespace["__doc__"] = source.__doc__
+    return defstruct(name, members, bases=(Strict,), kw_only=True, module=__name__, namespace=namespace)
 
 
-class VllmVerdict(Strict, frozen=True, kw_only=True):
-    """The progress gate's verdict."""
+def gate_settings(gate: Struct) -> ProgressGate:
+    return ProgressGate(**structs.asdict(gate))
 
-    decision: Annotated[Text, Meta(description="`switch` or `suppress`.")]
-    reason: Annotated[str, Meta(description="Why the switch is suppressed.")] = ""
-    origin: Annotated[Text, Meta(description="`escalation` or `downgrade`.")]
-    calibration_id: Annotated[Text, Meta(description="The gate's calibration id.")]
-    application_reason: Annotated[Text, Meta(description="Why the verdict did or did not keep the owner.")]
-    applied: Annotated[bool, Meta(description="Whether it kept the owner.")] = False
-    enforced: Annotated[bool, Meta(description="Whether the gate enforces.")] = False
-    cold_start: Annotated[bool, Meta(description="Whether no outcome is attributable.")] = False
-    attributable_count: Annotated[Count, Meta(description="Attributable outcomes in the window.")] = 0
-    missing_count: Annotated[Count, Meta(description="`missing` outcomes in the window.")] = 0
-    window_count: Annotated[Count, Meta(description="All outcomes in the window.")] = 0
-    regression_streak: Annotated[Count, Meta(description="The trailing run of one negative outcome.")] = 0
-    recovery_streak: Annotated[Count, Meta(description="The trailing run of `progress`.")] = 0
-    switches_in_window: Annotated[Count, Meta(description="Switches within the TTL.")] = 0
+
+if TYPE_CHECKING:
+    VllmGate = Struct
+    VllmVerdict = Struct
+else:
+    VllmGate = _zero_by_default(
+        "VllmGate",
+        ProgressGate,
+        required="mode calibration_id window_size window_ttl_seconds",
+        __post_init__=gate_settings,
+    )
+    VllmVerdict = _zero_by_default(
+        "VllmVerdict",
+        GateVerdict,
+        required="decision origin calibration_id application_reason",
+        without="mode evidence_version",
+    )
 
 
 class VllmExpectationV1(Strict, frozen=True, kw_only=True):
@@ -109,7 +107,7 @@ class VllmStepV2(VllmStep, frozen=True, kw_only=True):
     """One request to the router."""
 
     outcome: Annotated[Literal[Outcome, ""], Meta(description="How the turn went; stored after the commit.")] = ""
-    coverage: Annotated[tuple[Tag, ...], _COVERAGE] = ()
+    coverage: Annotated[tuple[VllmTag, ...], _COVERAGE] = ()
     expected: Annotated[VllmExpectationV2, _EXPECTED]
 
 

@@ -33,12 +33,27 @@ GateTag = Literal[
     "gate-current-ineligible",
     "gate-oscillation",
 ]
-Tag = Literal[ProtectionTag, GateTag]
+EligibilityTag = Literal[
+    "constraint-excludes",
+    "constraint-beats-lock",
+    "constraint-inherited",
+    "no-eligible-model",
+    "role-fallback",
+    "role-lock",
+    "loop-failover",
+    "loop-handoff",
+    "timed-out",
+    "failed-switch",
+    "compacted-request",
+]
+VllmTag = Literal[ProtectionTag, GateTag]
+Tag = Literal[VllmTag, EligibilityTag]
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 CONTINUATIONS: tuple[Category, ...] = ("blocked", "hold", "opportunity", "boundary")
 """The categories that assert a previous model."""
 PROTECTION_TAGS: tuple[Tag, ...] = get_args(ProtectionTag)
+VLLM_TAGS: tuple[Tag, ...] = get_args(VllmTag)
 TAGS: tuple[Tag, ...] = get_args(Tag)
 
 # Offered by editors, but not enforced: another router may give reasons of its own.
@@ -66,7 +81,9 @@ REASONS = [
     "rescue_evidence",
     "previous_model_not_in_candidates",
     "selection_rejected",
+    "no_eligible_model",
     "same_state_boundary",
+    "loop_handoff",
     "progress_gate_suppressed",
     "store_unavailable",
     *_UNPROTECTED_REASONS,

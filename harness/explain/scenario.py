@@ -1,16 +1,18 @@
 """Replays one scenario while watching the policy, and lays out what each step did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from harness._problems import InvalidInputError, suggestion
-from harness._text import printable, quoted
 from harness.corpus.model import Corpus, Scenario
 from harness.explain.turn import Section, Watched, memory_text, turn_sections
 from harness.policy import Decision, Identity, Policy, Proposal, Request
-from harness.replay.grader import grade
-from harness.replay.runner import Played, play
+from harness.replay.grader import Graded
+from harness.replay.loop import Played, replay
+from harness.replay.players import Player
+from harness.report.phrases import account
 from harness.report.rows import ReportRow, Row
+from harness.support.problems import InvalidInputError, suggestion
+from harness.support.text import printable, quoted
 from harness.targets import PolicyTarget
 
 
@@ -40,30 +42,42 @@ def explain_lines(scenario: Scenario, only_step: str | None) -> list[str]:
     return [printable(line) for line in _lines(scenario, only_step)]
 
 
+def explain_target(scenario: Scenario, only_step: str | None, player: Player) -> list[str]:
+    """Of another router, only what it says and what the grader saw."""
+    lines = [f"Scenario {scenario.id}, on {player.capabilities.evidence}"]
+    if needs := player.unmet_needs(scenario):
+        return list(map(printable, [*lines, f"  unsupported: it needs {', '.join(needs)}"]))
+    steps = next(player.play([scenario], lambda: None))
+    # A live scenario stops at its first failure, which may come before the step that was asked for.
+    for graded in [one for one in steps if only_step in (None, one.row.step)] or steps[-1:]:
+        row = graded.row
+        lines += ["", f"Step {row.step}: {'FAIL' if row.failures else 'pass'}"]
+        said = [
+            ("why", list(filter(None, [account(row)]))),
+            ("result", [row.summary()]),
+            ("warning", list(row.warnings)),
+        ]
+        lines += _laid_out([*said, ("unobserved", row.unobserved), *_failure(graded)])
+    return list(map(printable, lines))
+
+
 def _lines(scenario: Scenario, only_step: str | None) -> Iterator[str]:
     yield f"Scenario {scenario.id}: {scenario.config.scope} scope"
     if scenario.description:
         yield f"  about       {' '.join(scenario.description.split())}"
     policies: list[_WatchedPolicy] = []
-    played: list[Played] = []
 
     def make_policy(*arguments: Any, **options: Any) -> Policy:
         policies.append(_WatchedPolicy(*arguments, **options))
-        return policies[0]
+        return policies[-1]
 
-    def noted() -> Iterator[Played]:
-        for step in play(scenario, PolicyTarget(make_policy)):
-            played.append(step)
-            yield step
-
-    # Playing is lazy, so the policy's memory is still as this row's step left it.
-    for row, _ in grade(scenario, noted()):
-        policy, event = policies[0], played[-1].event
+    # Playing is lazy, so the policy's memory is still as this step left it.
+    for played in replay(scenario, PolicyTarget(make_policy)):
+        policy, event, row = policies[-1], played.event, played.graded.row
         if only_step in (None, row.step):
             yield ""
             yield f"Step {row.step}, at {event.time:.9g} s: {'FAIL' if row.failures else 'pass'}"
-            for label, texts in _sections(row, played[-1], policy):
-                yield from (f"  {label if index == 0 else '':10}  {text}" for index, text in enumerate(texts))
+            yield from _laid_out([*_sections(row, played, policy), *_failure(played.graded)])
         policy.watched = None
 
 
@@ -80,4 +94,13 @@ def _sections(row: Row, played: Played, policy: _WatchedPolicy) -> Iterator[Sect
     yield "result", [row.summary()]
     yield "warning", row.warnings
     yield "memory", [memory_text(policy.recall(identity))] if ids or policy.watched else []
-    yield "failure", row.failures
+
+
+def _failure(graded: Graded) -> Iterator[Section]:
+    yield "failure", graded.row.failures
+    yield "story", list(graded.evidence.lines()) if graded.evidence else []
+
+
+def _laid_out(sections: Iterable[Section]) -> Iterator[str]:
+    for label, texts in sections:
+        yield from (f"  {label if index == 0 else '':10}  {text}" for index, text in enumerate(texts))

@@ -1,12 +1,12 @@
 """One decision in words: its facts, its rule, its arithmetic and its evidence."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.policy import Config, Decision, GateVerdict, Preflight, ProgressGate, Recollection, Request, Score
-from harness.policy._errors import json_path
-from harness.policy._wording import figure
+from harness.support.text import json_path
 
 Section = tuple[str, Sequence[str]]
 
@@ -22,6 +22,9 @@ def turn_sections(watched: Watched, config: Config) -> Iterator[Section]:
     yield "facts", _facts(request, decision)
     yield "preflight", [f"sampling {'allowed' if preflight.sampling_allowed else 'off'}: {preflight.reason}"]
     yield "proposal", [f"{decision.proposal}, out of {', '.join(request.candidates)}"]
+    yield "excluded", [f"{model}: {reason}" for model, reason in decision.excluded.items()]
+    yield "role", [f"{request.role}, served as {decision.final_role or 'none'}"] if request.role else []
+    yield "fell back", [f"from {one.model}: {one.failure}" for one in decision.fell_back_from]
     yield "experience", [_experience(model, request) for model in request.experience]
     yield "rule", [f"{decision.rule}: {decision.explanation}"]
     yield "scores", list(_scores(decision.scores, decision.situation.owner))
@@ -42,6 +45,11 @@ def memory_text(memory: Recollection | None) -> str:
     if memory.outcomes:
         parts.append(f"newest outcomes {' '.join(memory.outcomes[-8:])}")
     return "committed so far: " + ", ".join(parts)
+
+
+def _figure(value: float) -> str:
+    """Two places, or as many of the nine compared as it takes."""
+    return re.sub(r"0{1,7}$", "", f"{value:z.9f}")
 
 
 def _yes(fact: bool) -> str:
@@ -70,18 +78,18 @@ def _scores(scores: Sequence[Score], owner: str) -> Iterator[str]:
     width = max(len(score.model) for score in scores)
     for score in scores:
         terms = "".join(
-            f" {'-' if math.copysign(1, value) < 0 else '+'} {figure(abs(value))} {name.replace('_', ' ')}"
+            f" {'-' if math.copysign(1, value) < 0 else '+'} {_figure(abs(value))} {name.replace('_', ' ')}"
             for name, value in score.terms.items()
         )
-        yield f"{score.model:{width}}  {figure(score.given)}{terms} = {figure(score.adjusted)}"
+        yield f"{score.model:{width}}  {_figure(score.given)}{terms} = {_figure(score.adjusted)}"
     (place,) = [index for index, score in enumerate(scores) if score.model == owner]
     held = scores[place]
     for index, rival in enumerate(scores):
         if index != place:
             needed = (held.adjusted - held.given) - (rival.adjusted - rival.given)
             bound = "at least" if index < place else "over"
-            lead = figure(rival.given - held.given)
-            yield f"{rival.model} needs a lead of {bound} {figure(needed)} to switch, and has {lead}"
+            lead = _figure(rival.given - held.given)
+            yield f"{rival.model} needs a lead of {bound} {_figure(needed)} to switch, and has {lead}"
 
 
 def _gate(verdict: GateVerdict, gate: ProgressGate) -> list[str]:

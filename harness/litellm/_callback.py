@@ -1,30 +1,47 @@
 """The hooks. The filter narrows LiteLLM's choice; the pre-call hook, which no attempt skips, has the last word."""
 
+import copy
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any
 
 from litellm.exceptions import BadRequestError
 from litellm.integrations.custom_logger import CustomLogger
+from msgspec.structs import replace
 
-from harness.litellm._requests import APIS, as_first_sent, body_of, deployment_of, likely_api, read_metadata
-from harness.litellm._streams import OpenStreams, log
+from harness.litellm._requests import (
+    APIS,
+    UNPROTECTED,
+    as_first_sent,
+    body_of,
+    deployment_of,
+    failed_deployments,
+    plain,
+    read_metadata,
+)
+from harness.litellm._streams import OpenStreams, UnrecordedStreams, log
 from harness.policy import (
     Api,
+    AsyncPolicy,
     BodyError,
     Decision,
     Identity,
+    Model,
     Policy,
+    PolicyError,
     Proposal,
     Request,
     Store,
     StoreError,
+    prepare,
     read_body,
-    without_reasoning,
 )
 from harness.policy._async import in_thread
+from harness.policy._store import load_many
+from harness.policy._streams import Tap
+from harness.policy._wire import FORMATS, likely_api
 
 _ATTEMPT = "routing_harness_attempt"
 
@@ -57,7 +74,10 @@ class Protection(CustomLogger):
         self._policy = policy or Policy()
         self._identify = identify
         self._executor = executor
+        self._declared = self._policy.config.models
         self._streams = OpenStreams(self._policy)
+        self._unrecorded = UnrecordedStreams()
+        self._warned_of: set[str] = set()
 
     async def async_filter_deployments(
         self,
@@ -71,20 +91,26 @@ class Protection(CustomLogger):
         ids = [str(deployment["model_info"]["id"]) for deployment in healthy_deployments]
         if not ids:
             return healthy_deployments
+        self._learn(deployment["model_info"] for deployment in healthy_deployments)
         body = body_of(arguments)
         try:
             request = self._request(likely_api(body), body, arguments, list(dict.fromkeys(ids)))
         except BodyError:
             return healthy_deployments  # Perhaps no conversation at all, such as an embedding.
+        await self._unrecorded.wait_for(request)
         decisions = await in_thread(self._executor, lambda: self._decide_each(request))
         if not (allowed := {decision.model for decision in decisions if not decision.rejected}):
             raise _refusal(decisions[0].explanation, model)
+        # Left to itself, every retry may draw the deployment that is down.
+        allowed = allowed - failed_deployments(arguments) or allowed
         return [deployment for deployment, name in zip(healthy_deployments, ids, strict=True) if name in allowed]
 
     async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> dict[str, Any] | None:
-        api, deployment, details = _api(call_type), deployment_of(kwargs), _details(kwargs)
+        api, deployment, details = _api(call_type), str(deployment_of(kwargs).get("id") or ""), _details(kwargs)
+        self._warn_if_unprotected(getattr(call_type, "value", ""))
         if api is None or not deployment:
             return None
+        self._learn([deployment_of(kwargs)])
         if (outer := details.get(_ATTEMPT)) and outer.api != api:
             return None  # LiteLLM is translating an attempt that has been judged into another API.
         details.pop(_ATTEMPT, None)
@@ -98,15 +124,19 @@ class Protection(CustomLogger):
             log.warning("%s", warning)
         if decision.rejected:
             raise _refusal(decision.explanation, deployment)
-        if not decision.situation.identified:
-            return None
-        attempt = details[_ATTEMPT] = _Attempt(api, request.identity, decision, bool(kwargs.get("stream")))
-        if attempt.streams:
+        streams = bool(kwargs.get("stream")) or call_type.value.endswith("_stream")
+        attempt = details[_ATTEMPT] = _Attempt(api, request.identity, decision, streams)
+        if streams and decision.situation.identified:
             await in_thread(self._executor, lambda: self._streams.add(attempt.id, request, decision))
-        if not decision.foreign_reasoning:
-            return None
-        history = "input" if api == "openai-responses" else "messages"
-        return {**kwargs, history: without_reasoning(api, body, decision.foreign_reasoning)[history]}
+        elif streams:
+            self._unrecorded.add(attempt.id, request)
+        history, outgoing = FORMATS[api].HISTORY, prepare(api, body, decision)
+        return None if outgoing == body else {**kwargs, history: outgoing[history]}
+
+    def log_pre_api_call(self, model: str, messages: Any, kwargs: Mapping[str, Any]) -> None:
+        """The one hook that a synchronous call passes."""
+        if _ATTEMPT not in kwargs:
+            self._warn_if_unprotected(str(kwargs.get("call_type")))
 
     async def async_post_call_success_deployment_hook(
         self, request_data: dict[str, Any], response: Any, call_type: Any
@@ -114,13 +144,35 @@ class Protection(CustomLogger):
         attempt = _details(request_data).get(_ATTEMPT)
         if attempt and not attempt.streams:
             await in_thread(self._executor, lambda: self._commit(attempt))
+            await self._record(attempt, response)
+
+    async def async_post_call_streaming_deployment_hook(
+        self, request_data: dict[str, Any], response_chunk: Any, call_type: Any
+    ) -> None:
+        """LiteLLM calls this for each event of a Responses stream, but only for the last in chat."""
+        if attempt := request_data.get(_ATTEMPT) or _details(request_data).get(_ATTEMPT):
+            await self._record(attempt, response_chunk)
+
+    async def async_post_call_streaming_iterator_hook(
+        self, user_api_key_dict: Any, response: Any, request_data: dict[str, Any]
+    ) -> AsyncIterator[Any]:
+        """Only the proxy server calls this, with each event before its client gets it."""
+        tap = Tap()
+        async for piece in response:
+            if attempt := _details(request_data).get(_ATTEMPT):
+                for payload in tap.payloads(piece):
+                    await self._record(attempt, payload)
+                self._unrecorded.remove(attempt.id)
+            yield piece
 
     async def async_log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         attempt = kwargs.get(_ATTEMPT)
         if attempt and kwargs.get("cache_hit"):
             await self._abandon(attempt)
         elif attempt:
-            # For a call that does not stream, this repeats a commit only if the store had failed.
+            # For a call that does not stream, these repeat a write only if the store had failed.
+            await self._record(attempt, response_obj)
+            self._unrecorded.remove(attempt.id)
             await in_thread(self._executor, lambda: self._commit(attempt))
 
     async def async_post_call_failure_deployment_hook(
@@ -129,6 +181,29 @@ class Protection(CustomLogger):
         details = _details(request_data)
         if (attempt := details.get(_ATTEMPT)) and attempt.api == _api(call_type):
             await self._abandon(details.pop(_ATTEMPT))
+
+    async def _record(self, attempt: _Attempt, response: Any) -> None:
+        payload = plain(response)
+        # For its logs, LiteLLM rewrites any answer as chat.
+        api = "openai-chat" if isinstance(payload, dict) and "choices" in payload else attempt.api
+        await AsyncPolicy(self._policy, executor=self._executor).record_response(attempt.decision, api, payload)
+
+    def _learn(self, deployments: Iterable[Mapping[str, Any]]) -> None:
+        """A deployment's `model_info` may state its boundary and dialect, unless the policy declares that model."""
+        config = self._policy.config
+        for info in deployments:
+            stated: dict[str, Any] = {"boundary": info.get("boundary") or "", "dialect": info.get("dialect")}
+            name = str(info["id"])
+            if name not in self._declared and any(getattr(config.model(name), key) != stated[key] for key in stated):
+                try:
+                    config = self._policy.config = replace(config, models={**config.models, name: Model(**stated)})
+                except PolicyError as error:
+                    raise _refusal(f"The model_info of {name} is not valid: {error}", name) from None
+
+    def _warn_if_unprotected(self, call_type: str) -> None:
+        if call_type in UNPROTECTED and call_type not in self._warned_of:
+            self._warned_of.add(call_type)
+            log.warning("%s calls are not protected: LiteLLM gives a callback no say in them", call_type.lstrip("_"))
 
     def _request(self, api: Api, body: dict[str, Any], arguments: Mapping[str, Any], ids: Sequence[str]) -> Request:
         return Request(
@@ -142,36 +217,42 @@ class Protection(CustomLogger):
         """LiteLLM's strategy chooses after its filters, so each candidate is tried as the proposal."""
         if request.identity.session:
             self._streams.commit_answered(request)
-        policy = Policy(self._policy.config, store=_OneRead(self._policy.store), clock=self._policy.clock)
+        policy = copy.copy(self._policy)
+        policy.store = _OneRead(policy.store)
         return [policy.decide(request, Proposal(model=model)) for model in request.candidates]
 
     def _commit(self, attempt: _Attempt) -> None:
-        if self._policy.commit(attempt.decision) == "unavailable":
-            log.warning("%s served a turn that may not be remembered", attempt.decision.model)
-        elif attempt.streams:
+        if self._policy.commit(attempt.decision) != "unavailable" and attempt.streams:
             self._streams.remove(attempt.id, attempt.identity)
 
     async def _abandon(self, attempt: _Attempt) -> None:
+        self._unrecorded.remove(attempt.id)
         if attempt.streams:
             await in_thread(self._executor, lambda: self._streams.remove(attempt.id, attempt.identity))
 
 
 class _OneRead:
-    """Lets the decisions about one request share one read of its record, or one failure."""
+    """Lets the decisions about one request share their reads of the store, or one failure."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._read: list[Any] = []
+        self._read: dict[object, Any] = {}
 
     def load(self, kind: Any, key: str) -> Any:
-        if not self._read:
+        return self._once((kind, key), lambda: self._store.load(kind, key))
+
+    def load_many(self, kind: Any, keys: Sequence[str]) -> Any:
+        return self._once(kind, lambda: load_many(self._store, kind, keys))
+
+    def _once(self, name: object, read: Callable[[], object]) -> Any:
+        if name not in self._read:
             try:
-                self._read.append(self._store.load(kind, key))
+                self._read[name] = read()
             except StoreError as error:
-                self._read.append(error)
-        if isinstance(self._read[0], StoreError):
-            raise self._read[0]
-        return self._read[0]
+                self._read[name] = error
+        if isinstance(self._read[name], StoreError):
+            raise self._read[name]
+        return self._read[name]
 
     def update(self, kind: Any, key: str, change: Any) -> Any:
         return self._store.update(kind, key, change)

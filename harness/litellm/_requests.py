@@ -3,34 +3,72 @@
 from collections.abc import Mapping
 from typing import Any
 
-from harness.policy import Api, Identity
+from harness.policy import Api, Identity, read_identity
+from harness.policy._wire import FORMATS, chat, likely_api, responses
 
 APIS: dict[str, Api] = {
     "acompletion": "openai-chat",
     "aresponses": "openai-responses",
     "anthropic_messages": "anthropic-messages",
     "aanthropic_messages": "anthropic-messages",
+    "acompact_responses": "openai-responses",
+    "agenerate_content": "gemini",
+    "agenerate_content_stream": "gemini",
 }
 """By LiteLLM's call type."""
 
-_READ = ("messages", "input", "previous_response_id", "conversation", "tools", "prompt", "container", "thread")
-_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "compaction")
+UNPROTECTED = frozenset(
+    (
+        "completion",
+        "responses",
+        "compact_responses",
+        "generate_content",
+        "generate_content_stream",
+        "_aresponses_websocket",
+    )
+)
+"""The calls that carry a conversation, and pass no hook that could hold it."""
+
+_READ = {
+    field: None
+    for form in FORMATS.values()
+    for field in (*form.PROMPT, *form.FIELDS, *(place[0] for place in form.OUTPUT_LIMITS))
+}
 
 
 def read_metadata(arguments: Mapping[str, Any]) -> Identity:
-    """`session_id`, `conversation_id` and `agent_id` in a call's metadata. A session is one conversation by default."""
+    """`session_id`, `conversation_id` and `agent_id` in a call's metadata. A session is one conversation by default.
+
+    What that leaves out comes from the headers and the body, as the known clients send them.
+    """
 
     def text(name: str) -> str | None:
         value = _from_metadata(arguments, name)
         return None if value is None else str(value)
 
-    session = text("session_id") or str(arguments.get("litellm_session_id") or "")
-    return Identity(session=session, conversation=text("conversation_id") or session, agent=text("agent_id"))
+    proxied = arguments.get("proxy_server_request") or {}
+    headers = proxied.get("headers") or _from_metadata(arguments, "headers") or {}
+    body = {**arguments, **(proxied.get("body") or {})}
+    client = read_identity(likely_api(body), headers, body)
+    session = text("session_id") or str(arguments.get("litellm_session_id") or "") or client.session
+    return Identity(
+        session=session or "",
+        conversation=text("conversation_id") or client.conversation or session or "",
+        agent=text("agent_id") or client.agent,
+        parent=client.parent,
+    )
 
 
-def deployment_of(arguments: Mapping[str, Any]) -> str:
-    """The id of the deployment that the Router chose; empty for a call that no Router made."""
-    return str((arguments.get("model_info") or _from_metadata(arguments, "model_info") or {}).get("id") or "")
+def deployment_of(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The `model_info` of the deployment that the Router chose; empty for a call that no Router made."""
+    return arguments.get("model_info") or _from_metadata(arguments, "model_info") or {}
+
+
+def failed_deployments(arguments: Mapping[str, Any]) -> set[str]:
+    """Those that the Router has already tried for this call."""
+    attempts = _from_metadata(arguments, "previous_models")
+    listed = attempts if isinstance(attempts, list | tuple) else ()
+    return {str(attempt.get("deployment_id")) for attempt in listed if isinstance(attempt, Mapping)}
 
 
 def _from_metadata(arguments: Mapping[str, Any], name: str) -> Any:
@@ -40,37 +78,21 @@ def _from_metadata(arguments: Mapping[str, Any], name: str) -> Any:
 
 def body_of(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A copy in plain JSON types: callers often put LiteLLM's response objects back into the history."""
-    return {name: _plain(arguments[name]) for name in _READ if arguments.get(name) is not None}
+    return {name: plain(arguments[name]) for name in _READ if arguments.get(name) is not None}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, str):
         return value
     if isinstance(value, Mapping):
-        return {name: _plain(inner) for name, inner in value.items()}
+        return {name: plain(inner) for name, inner in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return list(map(plain, value))
     return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
 
 
 def as_first_sent(body: dict[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
     """LiteLLM resumes a broken stream by adding the partial answer to the history. That must not close a tool loop."""
     if (original := getattr(arguments.get("_responses_continuation"), "prior_input", None)) is not None:
-        return {**body, "input": _plain(original)}
-    messages = body.get("messages")
-    last = messages[-1] if messages and isinstance(messages, list) else None
-    return {**body, "messages": body["messages"][:-1]} if isinstance(last, dict) and last.get("prefix") else body
-
-
-def likely_api(body: Mapping[str, Any]) -> Api:
-    """A filter is not told the API. A history with none of Anthropic's own blocks reads the same as chat."""
-    messages = body.get("messages")
-    if not isinstance(messages, list) or "input" in body:
-        return "openai-responses"
-    contents = [message.get("content") for message in messages if isinstance(message, dict)]
-    blocks = (block for content in contents if isinstance(content, list) for block in content)
-    anthropic = any(isinstance(block, dict) and str(block.get("type")).endswith(_ANTHROPIC_BLOCKS) for block in blocks)
-    chat = any(isinstance(message, dict) and message.get("tool_calls") for message in messages)
-    return (
-        "anthropic-messages" if not chat and (anthropic or "container" in body or "thread" in body) else "openai-chat"
-    )
+        return {**body, responses.HISTORY: plain(original)}
+    return chat.without_prefix(body)

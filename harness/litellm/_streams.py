@@ -4,18 +4,22 @@ LiteLLM reports a stream's success only after its end, and a client may answer a
 replica. So the decision waits in the policy's store, and a request that shows the stream was heard commits it.
 """
 
+import asyncio
 import json
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy import Decision, Identity, Policy, Request, StoreError
-from harness.policy._request import trimmed_ids
+from harness.policy._request import trimmed, trimmed_ids
 
 _MOST_STREAMS = 8
+_MOST_UNRECORDED = 1000
+_PATIENCE_SECONDS = 2
 
 log = logging.getLogger("harness.litellm")
 
@@ -42,7 +46,7 @@ class OpenStreams:
     def add(self, stream_id: str, request: Request, decision: Decision) -> None:
         stream = _Stream(
             id=stream_id,
-            decision=replace(decision, foreign_reasoning=(), explanation="", warnings=()),
+            decision=replace(decision, foreign_reasoning=(), explanation="", warnings=(), _plan=None),
             assistant_turns=request.facts.assistant_turns,
             history=_history(request),
         )
@@ -77,8 +81,36 @@ class OpenStreams:
             log.warning("the note of an open stream could not be written: %s", error)
 
 
+class UnrecordedStreams:
+    """This process's streams without ids. Only a recorded response can protect those, and a Router reports a stream's
+    content a moment after its end. So the request that answers one waits for that."""
+
+    def __init__(self) -> None:
+        self._streams: dict[str, tuple[str, asyncio.Event]] = {}
+
+    def add(self, stream_id: str, request: Request) -> None:
+        history = request.facts._marks.history
+        # An earlier stream for the same history is one that broke, and its end may never be reported.
+        for earlier in [name for name, (other, _) in self._streams.items() if other == history]:
+            self.remove(earlier)
+        self._streams[stream_id] = history, asyncio.Event()
+        if len(self._streams) > _MOST_UNRECORDED:
+            self.remove(next(iter(self._streams)))
+
+    def remove(self, stream_id: str) -> None:
+        if stream := self._streams.pop(stream_id, None):
+            stream[1].set()
+
+    async def wait_for(self, request: Request) -> None:
+        continued = request.facts._marks.threads[1:]
+        ends = [end for history, end in self._streams.values() if history in continued]
+        for end in ends:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(end.wait(), _PATIENCE_SECONDS)
+
+
 def _key(identity: Identity) -> str:
-    return _digest(trimmed_ids(identity))
+    return _digest((*trimmed_ids(identity), *filter(None, [trimmed(identity.tenant)])))
 
 
 def _history(request: Request) -> str:

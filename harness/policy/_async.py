@@ -8,6 +8,7 @@ from harness.policy._policy import CommitResult, Policy
 from harness.policy._preflight import Preflight
 from harness.policy._record import Outcome
 from harness.policy._request import Proposal, Request
+from harness.policy._wire import Api
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -35,6 +36,15 @@ class AsyncPolicy:
 
     async def commit(self, decision: Decision) -> CommitResult:
         return await in_thread(self._executor, lambda: self._policy.commit(decision))
+
+    async def record_response(self, decision: Decision, api: Api, payload: object) -> tuple[str, ...]:
+        """An event without state is read on the loop, and waits for no thread."""
+        heard = self._policy._listen(decision, api, payload)
+        return (
+            await in_thread(self._executor, lambda: self._policy._write(decision, heard))
+            if heard.issues
+            else heard.warnings
+        )
 
     async def record_outcome(self, decision: Decision, outcome: Outcome) -> bool:
         return await in_thread(self._executor, lambda: self._policy.record_outcome(decision, outcome))

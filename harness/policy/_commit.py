@@ -1,20 +1,45 @@
-"""How a commit changes a record."""
+"""How a commit changes a record.
+
+A decision is made from one version of a record, and committed later, once a backend has accepted the request. Other
+requests under the same ids may be decided and committed in between, on this replica or another. So commits arrive out
+of order, and the last to arrive is not always the one that should set the owner.
+
+Each decision therefore carries a ticket with its `order`: the version that it read, then its time, then a counter.
+The version comes first because replicas' clocks disagree. A commit whose order is below the record's is *late*. It
+still counts as a turn, and its reasoning blocks are remembered, but it changes neither the owner nor the holder.
+
+Two cases have no version to compare. A record that expired and was written again starts counting from zero, so each
+record has a random `epoch`, and a ticket from another epoch ranks as if it had read version 0. And a decision that was
+made during an outage read nothing (`unread`), so only its time can place it.
+
+A commit may be repeated after a failure of the store. The record keeps the ids of its newest commits, so that the
+repeat changes nothing.
+"""
 
 import itertools
 import os
+from functools import partial
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.policy._config import MAX_WINDOW
+from harness.policy._attribution import attribute
+from harness.policy._config import MAX_WINDOW, Config
 from harness.policy._facts import Facts
-from harness.policy._issuers import UNKNOWN, Boundary, attribute, remember, remember_late
-from harness.policy._record import Holder, Order, Record, bounded
+from harness.policy._issuers import UNKNOWN, remember, remember_late
+from harness.policy._pool import cooling_down
+from harness.policy._record import NO_LIMITS, Holder, Limits, Order, Record, bounded
 from harness.policy._situation import Case, holder_key, stranger
+from harness.policy._threads import Threads
 
 MAX_HOLDERS = 256
 MAX_RECENT_COMMITS = 32
 MAX_BLOCKS_IN_RECORD = 2048
+MAX_LOOSE_IN_RECORD = 512
+MAX_THREADS_IN_RECORD = 1024
+
+Value = TypeVar("Value")
 
 _sequence = itertools.count()
 
@@ -35,11 +60,17 @@ class Ticket(Struct, kw_only=True):
     new_blocks: dict[str, str]
     unread: Facts | None
     """Set when the record could not be read, so that the commit must do what the decision could not."""
+    new_loose: dict[str, str] = {}
+    threads: tuple[str, ...] = ()
+    limits: Limits = NO_LIMITS
+    inherited: Limits = NO_LIMITS
+    role: str = ""
+    failed: tuple[str, ...] = ()
     committed_to: int | None = None
     """The epoch of the record that took the commit. It outlasts `recent_commits`, but only in this process."""
 
 
-def ticket_for(key: str, case: Case, model: str, *, takes_ownership: bool) -> Ticket:
+def ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bool) -> Ticket:
     record = case.record
     return Ticket(
         # Random, because forked workers and other replicas share any counter's values.
@@ -47,22 +78,35 @@ def ticket_for(key: str, case: Case, model: str, *, takes_ownership: bool) -> Ti
         key=key,
         epoch=record.epoch if record else None,
         order=(record.version if record else 0, case.now, next(_sequence)),
-        conversation=holder_key(case.config, case.request),
+        conversation=holder_key(case.config, case.request.identity),
         model=model,
         takes_ownership=takes_ownership,
         decision_name=bounded(case.request.decision_name),
         turn_index=case.request.turn,
         assistant_turns=case.request.facts.assistant_turns,
-        new_blocks=case.attribution.new,
-        unread=case.request.facts if case.situation.store_error else None,
+        new_blocks=case.attribution.blocks.new,
+        new_loose=case.attribution.loose.new,
+        # Its reasoning was removed unseen, so what answers it must not be credited as if it had been sent.
+        threads=()
+        if case.situation.store_error and case.request.facts.reasoning
+        else case.request.facts._marks.threads,
+        unread=_storable(case.request.facts) if case.situation.store_error else None,
+        limits=case.pool.limits,
+        inherited=case.pool.inherited,
+        role=role,
+        failed=tuple(case.request.failed_models),
     )
+
+
+def _storable(facts: Facts) -> Facts:
+    return replace(facts, _marks=replace(facts._marks, places=[]))
 
 
 def has_commit(record: Record, ticket: Ticket) -> bool:
     return ticket.committed_to == record.epoch or ticket.id in record.recent_commits
 
 
-def with_commit(record: Record | None, ticket: Ticket, now: float, boundary: Boundary) -> Record | None:
+def with_commit(record: Record | None, ticket: Ticket, now: float, config: Config) -> Record | None:
     """The record after the commit, or None if it already has it."""
     if record is None:
         record = Record(epoch=ticket.id, owner=ticket.model, last_seen=now)
@@ -70,10 +114,11 @@ def with_commit(record: Record | None, ticket: Ticket, now: float, boundary: Bou
         return None
     order = _order(record, ticket)
     record = replace(
-        _with_holder(record, ticket, order, boundary),
+        _with_holder(record, ticket, order, config),
         version=record.version + 1,
         turn_count=max(record.turn_count, ticket.turn_index) + 1,
         recent_commits=(*record.recent_commits, ticket.id)[-MAX_RECENT_COMMITS:],
+        failures=_without(cooling_down(config, record, now) | dict.fromkeys(ticket.failed, now), ticket.model),
     )
     if _is_late(ticket, order, record.order):
         return record
@@ -88,6 +133,10 @@ def with_commit(record: Record | None, ticket: Ticket, now: float, boundary: Bou
     )
 
 
+def _without(by_model: dict[str, Value], model: str) -> dict[str, Value]:
+    return {name: value for name, value in by_model.items() if name != model}
+
+
 def _order(record: Record, ticket: Ticket) -> Order:
     if ticket.epoch == record.epoch:
         return ticket.order
@@ -100,31 +149,44 @@ def _is_late(ticket: Ticket, order: Order, committed: Order) -> bool:
     return order[1:] < committed[1:] if ticket.unread else order < committed
 
 
-def _with_holder(record: Record, ticket: Ticket, order: Order, boundary: Boundary) -> Record:
+def _with_holder(record: Record, ticket: Ticket, order: Order, config: Config) -> Record:
     holders = dict(record.holders)
     earlier = holders.pop(ticket.conversation, None) or stranger(record)
-    before, memory, new = earlier.model, earlier.issuers, ticket.new_blocks
+    before, blocks, loose = earlier.model, ticket.new_blocks, ticket.new_loose
     late = bool(before) and _is_late(ticket, order, earlier.order)
     if ticket.unread:
-        new = attribute(ticket.unread, memory, UNKNOWN if late else before).new
+        found = attribute(config, ticket.unread, replace(earlier, model=UNKNOWN) if late else earlier, {})
+        blocks, loose = found.blocks.new, found.loose.new
+    threads = earlier.threads.with_request(ticket.threads, ticket.model, is_late=late)
     if late:
-        holders[ticket.conversation] = replace(earlier, issuers=remember_late(memory, new))
+        holder = replace(
+            earlier, issuers=remember_late(earlier.issuers, blocks), loose=remember_late(earlier.loose, loose)
+        )
     else:
-        turns = ticket.assistant_turns
-        memory = remember(memory, new, holder=before, model=ticket.model, turns=turns, boundary=boundary)
-        holders[ticket.conversation] = Holder(model=ticket.model, order=max(order, earlier.order), issuers=memory)
-    if new:
-        _trim_blocks(holders)
+        moved = partial(
+            remember, holder=before, model=ticket.model, turns=ticket.assistant_turns, boundary=config.boundary
+        )
+        memories = {"issuers": moved(earlier.issuers, blocks), "loose": moved(earlier.loose, loose)}
+        holder = replace(earlier, model=ticket.model, order=max(order, earlier.order), **memories)
+        roles = _without(earlier.roles, ticket.model) | ({ticket.model: ticket.role} if ticket.role else {})
+        holder = replace(holder, limits=ticket.limits, inherited=ticket.inherited, roles=roles)
+    holders[ticket.conversation] = replace(holder, threads=threads)
+    if len(holders) > 1:
+        _trim(holders)
     if len(holders) <= MAX_HOLDERS:
         return replace(record, holders=holders)
     del holders[next(iter(holders))]
     return replace(record, holders=holders, forgot_holders=True)
 
 
-def _trim_blocks(holders: dict[str, Holder]) -> None:
-    """A session's conversations share one allowance, and the least recent lose theirs first."""
-    blocks = 0
+def _trim(holders: dict[str, Holder]) -> None:
+    """A session's conversations share one allowance for each memory, and the least recent lose theirs first."""
+    blocks = loose = threads = 0
     for conversation, holder in reversed(holders.items()):
-        blocks += len(holder.issuers.by_digest)
-        if blocks > MAX_BLOCKS_IN_RECORD:
-            holders[conversation] = replace(holder, issuers=holder.issuers.forgotten())
+        if (blocks := blocks + len(holder.issuers.by_digest)) > MAX_BLOCKS_IN_RECORD:
+            holder = replace(holder, issuers=holder.issuers.forgotten())
+        if (loose := loose + len(holder.loose.by_digest)) > MAX_LOOSE_IN_RECORD:
+            holder = replace(holder, loose=holder.loose.forgotten())
+        if (threads := threads + len(holder.threads)) > MAX_THREADS_IN_RECORD:
+            holder = replace(holder, threads=Threads())
+        holders[conversation] = holder

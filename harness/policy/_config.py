@@ -11,6 +11,8 @@ from msgspec import Meta, Struct
 from harness.policy._errors import PolicyError
 
 Scope = Literal["conversation", "session"]
+Dialect = Literal["openai", "anthropic", "gemini", "deepseek", "kimi", "mistral", "openrouter"]
+Capability = Literal["tools", "images", "documents", "audio", "prefill", "tool_reference"]
 
 MAX_WINDOW = 256
 """The most outcomes and switches that a gate may look at, and so the most that a record keeps."""
@@ -60,6 +62,21 @@ class Model(Settings, frozen=True, kw_only=True):
     boundary: Annotated[
         str, Meta(description="Models with one boundary can read each other's state. Default: the model's name.")
     ] = ""
+    dialect: Annotated[Dialect | None, Meta(description="Whose rules a request to it must follow.")] = None
+    context_window: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="The most tokens of prompt and output. Default: no limit.")
+    ] = None
+    capabilities: Annotated[
+        tuple[Capability, ...] | None, Meta(description="All that it can take. Default: it is not judged by these.")
+    ] = None
+    region: Annotated[str, Meta(description="Where it runs. Without one, it passes no constraint on regions.")] = ""
+
+
+class Role(Settings, frozen=True, kw_only=True):
+    """The models that may do one kind of work."""
+
+    models: Annotated[tuple[str, ...], Meta(min_length=1, description="The models that the role may use.")]
+    fallback: Annotated[str, Meta(description="The role that takes over when none of them is left.")] = ""
 
 
 class Tuning(Settings, frozen=True, kw_only=True):
@@ -84,36 +101,52 @@ class Tuning(Settings, frozen=True, kw_only=True):
         Literal["strip", "hold"],
         Meta(description="Signed reasoning is stripped for another model, or holds the conversation at its issuer."),
     ] = "strip"
-
-
-CalibrationId = Annotated[
-    str,
-    Meta(pattern=r"^[^\s@]+@[^\s@]+$(?!\n)", description="Names these thresholds as name@version, without whitespace."),
-]
-GateMode = Annotated[
-    Literal["observe", "enforce"], Meta(description="`enforce` holds the owner; `observe` only reports the verdict.")
-]
-WindowSize = Annotated[int, Meta(ge=1, le=MAX_WINDOW, description="How many of the newest outcomes count.")]
-WindowTtl = Annotated[float, Meta(ge=1, le=86400, description="Older outcomes and switches leave the window.")]
-MinOutcomes = Annotated[int, Meta(ge=0, description="Attributable outcomes needed; at most `window_size`.")]
-MinRegressions = Annotated[int, Meta(ge=0, description="The bad streak an escalation needs; at most `window_size`.")]
-MinRecoveries = Annotated[int, Meta(ge=0, description="The good streak a downgrade needs; at most the bad one.")]
-Cooldown = Annotated[float, Meta(ge=0, description="How long after a switch the next one is suppressed.")]
-MaxSwitches = Annotated[int, Meta(ge=0, le=MAX_WINDOW, description="Switches allowed within the TTL. 0 is no limit.")]
+    unknown_reasoning: Annotated[
+        Literal["keep", "strip"],
+        Meta(description="Reasoning whose issuer is not known is kept with a warning, or removed."),
+    ] = "keep"
+    loop_failover: Annotated[
+        Literal["reject", "boundary", "handoff"],
+        Meta(description="Who serves a tool loop whose model is out: nobody, one of its boundary, or then any other."),
+    ] = "reject"
+    failure_cooldown_seconds: Annotated[
+        float, Meta(ge=0, description="How long a conversation avoids a model that failed it. 0 turns that off.")
+    ] = 60.0
 
 
 class ProgressGate(Settings, frozen=True, kw_only=True):
     """Asks for evidence from recorded outcomes before a conversation leaves its owner."""
 
-    calibration_id: CalibrationId
-    mode: GateMode = "observe"
-    window_size: WindowSize = 8
-    window_ttl_seconds: WindowTtl = 900.0
-    min_window_outcomes: MinOutcomes = 3
-    min_consecutive_regressions: MinRegressions = 2
-    min_consecutive_recoveries: MinRecoveries = 2
-    cooldown_seconds: Cooldown = 120.0
-    max_switches_per_window: MaxSwitches = 2
+    calibration_id: Annotated[
+        str,
+        Meta(
+            pattern=r"^[^\s@]+@[^\s@]+$(?!\n)",
+            description="Names these thresholds as name@version, without whitespace.",
+        ),
+    ]
+    mode: Annotated[
+        Literal["observe", "enforce"],
+        Meta(description="`enforce` holds the owner; `observe` only reports the verdict."),
+    ] = "observe"
+    window_size: Annotated[int, Meta(ge=1, le=MAX_WINDOW, description="How many of the newest outcomes count.")] = 8
+    window_ttl_seconds: Annotated[
+        float, Meta(ge=1, le=86400, description="Older outcomes and switches leave the window.")
+    ] = 900.0
+    min_window_outcomes: Annotated[
+        int, Meta(ge=0, description="Attributable outcomes needed; at most `window_size`.")
+    ] = 3
+    min_consecutive_regressions: Annotated[
+        int, Meta(ge=0, description="The bad streak an escalation needs; at most `window_size`.")
+    ] = 2
+    min_consecutive_recoveries: Annotated[
+        int, Meta(ge=0, description="The good streak a downgrade needs; at most the bad one.")
+    ] = 2
+    cooldown_seconds: Annotated[
+        float, Meta(ge=0, description="How long after a switch the next one is suppressed.")
+    ] = 120.0
+    max_switches_per_window: Annotated[
+        int, Meta(ge=0, le=MAX_WINDOW, description="Switches allowed within the TTL. 0 is no limit.")
+    ] = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -138,6 +171,24 @@ class Config(Settings, frozen=True, kw_only=True):
     models: Annotated[Mapping[str, Model], Meta(description="What is known about each model.")] = {}
     tuning: Annotated[Tuning, Meta(description="How reluctant the policy is to switch.")] = Tuning()
     progress_gate: Annotated[ProgressGate | None, Meta(description="The optional progress gate.")] = None
+    roles: Annotated[Mapping[str, Role], Meta(description="The roles that a request may name.")] = {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, role in self.roles.items():
+            if role.fallback and role.fallback not in self.roles:
+                raise PolicyError(f"roles.{name}.fallback", f"{role.fallback!r} is not a role")
+        for name in filter(None, self.roles):
+            if self.roles[(chain := self.fallbacks(name))[-1]].fallback == name:
+                circle = " -> ".join((*chain, name))
+                raise PolicyError(f"roles.{name}.fallback", f"the fallbacks form a circle: {circle}")
+
+    def fallbacks(self, role: str) -> list[str]:
+        """The role, and then each that would take over from it."""
+        chain: dict[str, None] = {}
+        while role and role not in chain:
+            chain[role], role = None, self.roles[role].fallback
+        return list(chain)
 
     def model(self, name: str) -> Model:
         """The model's entry. One that was never declared has the defaults."""

@@ -13,7 +13,7 @@ class PolicyError(ValueError):
         return f"{self.field}: {self.problem}"
 
 
-def json_path(path: tuple[str | int, ...]) -> str:
+def _json_path(path: tuple[str | int, ...]) -> str:
     return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
 
 
@@ -21,10 +21,22 @@ class BodyError(PolicyError):
     """A request body that is not what its API allows. `field` is the JSON path, and `path` its parts."""
 
     def __init__(self, path: tuple[str | int, ...], problem: str) -> None:
-        super().__init__(json_path(path), problem)
+        super().__init__(_json_path(path), problem)
         self.path = path
         self.args = (path, problem)
 
 
 class StoreError(Exception):
     """The store cannot be reached, or holds a record that cannot be read."""
+
+
+class UnservedError(Exception):
+    """The client must get an error with this HTTP `status`: 400 for a malformed body, 503 for a rejection, and 502
+    when every attempt has failed."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(status, message)
+        self.status = status
+
+    def __str__(self) -> str:
+        return str(self.args[1])

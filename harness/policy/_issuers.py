@@ -1,7 +1,13 @@
-"""Who issued each reasoning block. A block does not say, so it is credited to the holder when it first appears.
+"""One conversation's memory of who issued its reasoning, for the blocks that no recorded response explains.
 
-Only the newest blocks are remembered one by one. An older one is placed by its position in the request, and
-where that cannot place it, its issuer is unknown: forgetting may strip a block too many, but never one too few.
+A block that appears in a request for the first time must have come from the response before it, so it is credited to
+the model that gave that response, as far as `_attribution` can tell. The commit remembers that under the block's
+digest, and from then on the block keeps its issuer wherever the conversation goes.
+
+Memory is bounded: only the newest blocks are remembered one by one. Once some are forgotten, an unfamiliar block may
+be new or merely old, and its position in the request decides. Those after the last remembered block are new. Those
+from the `since` mark on belong to the present boundary. Any other has an unknown issuer, and is stripped if the
+conversation ever `crossed` a boundary. So forgetting may strip a block too many, but never one too few.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,8 +15,6 @@ from itertools import filterfalse, islice, repeat
 
 from msgspec import Struct
 from msgspec.structs import replace
-
-from harness.policy._facts import Facts, ReasoningBlock
 
 MAX_BLOCKS = 256
 UNKNOWN = ""
@@ -35,57 +39,37 @@ class Issuers(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, by_digest={}, forgot=True) if self.by_digest else self
 
 
-class Attribution(Struct, frozen=True, kw_only=True):
+class Credits(Struct, frozen=True):
     issuers: Sequence[str] = ()
-    """One for each block of the request."""
+    """One for each digest."""
     new: dict[str, str] = {}
-    """The blocks that appear for the first time, for a commit to remember."""
+    """The digests that appear for the first time, for a commit to remember."""
 
 
-_NO_BLOCKS = Attribution()
-
-
-def attribute(facts: Facts, memory: Issuers, holder: str) -> Attribution:
-    if not facts.reasoning:
-        return _NO_BLOCKS
+def credit(digests: Sequence[str], latest: int, turns: int, memory: Issuers, source: str) -> Credits:
+    """The last `latest` digests are the newest turn's. What is new came from `source`."""
     known = memory.by_digest
-    digests = [block.digest for block in facts.reasoning]
-    start = _first_new(digests, facts, memory)
+    start = _first_new(digests, latest if turns == memory.turns + 1 else 0, memory)
     issuers, older = [], UNKNOWN
     for digest in digests[:start]:
         if memory.since and digest == memory.since[0]:
             older = memory.since[1]
         issuers.append(known.get(digest, older))
     recent = digests[start:]
-    issuers += map(known.get, recent, repeat(holder))
-    return Attribution(issuers=issuers, new=dict.fromkeys(filterfalse(known.__contains__, recent), holder))
+    issuers += map(known.get, recent, repeat(source))
+    return Credits(issuers, dict.fromkeys(filterfalse(known.__contains__, recent), source))
 
 
-def _first_new(digests: list[str], facts: Facts, memory: Issuers) -> int:
+def _first_new(digests: Sequence[str], certainly_new: int, memory: Issuers) -> int:
     """From this position on, a block that is not remembered cannot be one that was forgotten."""
     if not memory.forgot:
         return 0
     for index in reversed(range(len(digests))):
         if digests[index] in memory.by_digest:
             return index
-    # Nothing here is remembered. The newest turn is the holder's only if it answers the last committed request:
-    # in a history that was wound back, it is an old one.
-    return len(digests) - facts.latest_reasoning if facts.assistant_turns == memory.turns + 1 else len(digests)
-
-
-def foreign(
-    facts: Facts, attribution: Attribution, *, model: str, crossed: bool, boundary: Boundary
-) -> tuple[ReasoningBlock, ...]:
-    """The blocks that `model` must not receive. One of unknown issuer stays until a boundary is crossed."""
-    home = boundary(model)
-    unsafe = {
-        issuer for issuer in set(attribution.issuers) if (crossed if issuer == UNKNOWN else boundary(issuer) != home)
-    }
-    if not unsafe:
-        return ()
-    return tuple(
-        [block for block, issuer in zip(facts.reasoning, attribution.issuers, strict=True) if issuer in unsafe]
-    )
+    # Nothing here is remembered. The newest turn is new only if it answers the last committed request: in a history
+    # that was wound back, it is an old one.
+    return len(digests) - certainly_new
 
 
 def remember(

@@ -1,5 +1,6 @@
 """The one object that a router holds. It adds a store and a clock to the pure decision."""
 
+import logging
 import time
 from collections.abc import Callable
 from typing import Literal, get_args
@@ -7,22 +8,30 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.policy._commit import has_commit, ticket_for, with_commit
+from harness.policy._binding import held_keys
+from harness.policy._commit import has_commit, with_commit
 from harness.policy._config import Config
 from harness.policy._decision import Decision, decide
+from harness.policy._eligibility import limits_of
 from harness.policy._errors import PolicyError, StoreError
-from harness.policy._issuers import Attribution
+from harness.policy._listening import Heard, listen
+from harness.policy._pool import pool_for
 from harness.policy._preflight import Preflight, preflight
-from harness.policy._record import Outcome, Record, living, with_outcome
-from harness.policy._request import Identity, Proposal, Request, checked_scores, record_key
-from harness.policy._situation import Case, Situation, assess
+from harness.policy._record import NO_LIMITS, Holder, Limits, Outcome, Record, living, rounded, with_outcome
+from harness.policy._recorded import Recorded
+from harness.policy._request import Identity, Proposal, Request, checked_scores, record_key, trimmed
+from harness.policy._situation import Case, Memory, assess, holder_key
 from harness.policy._store import MemoryStore, Store
+from harness.policy._wire import Api
 
 CommitResult = Literal["committed", "skipped", "unavailable"]
 """`skipped`: the decision was a rejection, had no identity, or was committed before.
-`unavailable`: the store failed. Committing again is safe."""
+`unavailable`: the store failed, and the logger `harness.policy` has the cause. Committing again is safe."""
 
 _OUTCOMES = get_args(Outcome)
+
+_log = logging.getLogger("harness.policy")
+_log.addHandler(logging.NullHandler())
 
 
 class Recollection(Struct, frozen=True, kw_only=True):
@@ -47,31 +56,45 @@ class Policy:
         self.config = Config() if config is None else config
         self.store = MemoryStore() if store is None else store
         self.clock = clock
+        self._records_responses = False
+        self._write_error = ""
+        self._uses_limits = any(model.region for model in self.config.models.values())
 
     def preflight(self, request: Request) -> Preflight:
         """Ask whether the proposer may explore at random. Writes nothing."""
-        _, _, _, situation, _ = self._look_up(request)
+        key, now = record_key(request.identity, self.config.scope), self.clock()
+        situation, _ = assess(self.config, self._look_up(request, key, now), request, now, identified=key is not None)
         return preflight(request, situation)
 
     def decide(self, request: Request, proposal: Proposal) -> Decision:
         """Accept the proposal, hold the conversation where it is, or reject the request. Writes nothing."""
         scores = checked_scores(request, proposal)
-        key, now, record, situation, attribution = self._look_up(request)
+        key, now = record_key(request.identity, self.config.scope), self.clock()
+        self._uses_limits |= limits_of(request.constraints) != NO_LIMITS
+        memory = self._look_up(request, key, now)
+        situation, attribution = assess(self.config, memory, request, now, identified=key is not None)
+        inherited = memory.inherited(self.config, request.identity)
+        self._uses_limits |= inherited != NO_LIMITS
+        tie = situation.tie if request.mode == "apply" else ""
+        pool = pool_for(self.config, request, memory.record, inherited, tie, now)
+        left = pool.free or pool.reachable
         case = Case(
             config=self.config,
-            record=record,
+            record=memory.record,
             request=request,
             situation=situation,
             attribution=attribution,
-            proposal=proposal.model,
+            pool=pool,
+            proposal=proposal.model
+            if proposal.model in left
+            else max(left, key=lambda model: rounded(scores[model]), default=""),
             scores=scores,
             now=now,
+            write_error=self._write_error,
+            records_responses=memory.records_responses,
+            lacks_parent=self._may_inherit(request.identity) and memory.parent is None,
         )
-        decision = decide(case)
-        if key is None or decision.rejected:
-            return decision
-        ticket = ticket_for(key, case, decision.model, takes_ownership=decision.rule != "holder_lock")
-        return replace(decision, _ticket=ticket)
+        return decide(case, proposal.model, key)
 
     def route(self, request: Request, propose: Callable[[Preflight], Proposal]) -> Decision:
         """Preflight, then the router's own proposer, then the decision."""
@@ -79,19 +102,53 @@ class Policy:
 
     def commit(self, decision: Decision) -> CommitResult:
         """Remember the decision. Call it once the backend accepts, and before the client sees any of the response."""
-        ticket, now = decision._ticket, self.clock()
-        if ticket is None or ticket.committed_to is not None:
-            return "skipped"
+        ticket, plan, now = decision._ticket, decision._plan, self.clock()
+        written = None
         try:
-            written = self.store.update(
-                Record, ticket.key, lambda record: with_commit(living(record, now), ticket, now, self.config.boundary)
-            )
-        except StoreError:
+            if plan and (plan.stale or plan.uploads):
+                Recorded(self.store, plan.tenant, now).use(plan.stale, plan.uploads, decision.model)
+                plan.stale, plan.uploads = [], []
+            if ticket and ticket.committed_to is None:
+                written = self.store.update(
+                    Record, ticket.key, lambda record: with_commit(living(record, now), ticket, now, self.config)
+                )
+        except StoreError as error:
+            self._failed(f"the turn that {decision.model} served", error)
             return "unavailable"
-        if written is None:
+        if ticket is None or written is None:
             return "skipped"
-        ticket.committed_to = written.epoch
+        ticket.committed_to, self._write_error = written.epoch, ""
         return "committed"
+
+    def record_response(self, decision: Decision, api: Api, payload: object) -> tuple[str, ...]:
+        """Remember what the response issued. Give it the parsed body, or each event before the client gets that.
+
+        Returns warnings, and logs them too. It raises nothing for a strange payload or a failed store.
+        """
+        return self._write(decision, self._listen(decision, api, payload))
+
+    def _listen(self, decision: Decision, api: Api, payload: object) -> Heard:
+        self._records_responses = True
+        heard = listen(decision, api, payload, self.clock())
+        for warning in heard.warnings:
+            _log.warning("%s", warning)
+        return heard
+
+    def _write(self, decision: Decision, heard: Heard) -> tuple[str, ...]:
+        if not (heard.issues and decision._plan):
+            return heard.warnings
+        try:
+            Recorded(self.store, decision._plan.tenant, self.clock()).issue(heard.issues, self.config.boundary)
+        except StoreError as error:
+            decision._plan.heard -= heard.issues.keys()  # An event that repeats them is another chance.
+            return (*heard.warnings, self._failed(f"a response of {decision.model}", error))
+        self._write_error = ""
+        return heard.warnings
+
+    def _failed(self, what: str, error: StoreError) -> str:
+        self._write_error = _cause(error)
+        _log.warning("%s", warning := f"{what} could not be stored: {self._write_error}")
+        return warning
 
     def record_outcome(self, decision: Decision, outcome: Outcome) -> bool:
         """Give the progress gate one more outcome of a committed decision. Returns whether it was stored."""
@@ -126,16 +183,47 @@ class Policy:
             outcomes=tuple([outcome for _, outcome in record.outcomes]),
         )
 
-    def _look_up(self, request: Request) -> tuple[str | None, float, Record | None, Situation, Attribution]:
-        key, now = record_key(request.identity, self.config.scope), self.clock()
+    def _look_up(self, request: Request, key: str | None, now: float) -> Memory:
+        identity, replies = request.identity, request.facts._marks.replies
         try:
-            record, problem = self._load(key, now), ""
+            record = self._load(key, now)
+            keys = [key for reply in replies for key in reply.keys] + held_keys(request)
+            recorded = Recorded(self.store, trimmed(identity.tenant), now).look_up(keys)
+            return Memory(record, recorded, self._parent(identity, now), records_responses=self._records_responses)
         except StoreError as error:
-            record, problem = None, str(error) or "no reason was given"
-        situation, attribution = assess(
-            self.config, record, request, now, identified=key is not None, store_error=problem
-        )
-        return key, now, record, situation, attribution
+            # Without ids, an outage costs nothing to a router that has never relied on recorded responses.
+            relies = key or self._records_responses or self.config.tuning.unknown_reasoning == "strip"
+            return Memory(error=_cause(error) if relies or self._may_inherit(identity) else "")
+
+    def _inherited(self, identity: Identity) -> Limits:
+        """For a side call. May raise `StoreError`."""
+        if not trimmed(identity.parent):
+            return NO_LIMITS
+        now = self.clock()
+        memory = Memory(self._load(record_key(identity, self.config.scope), now), parent=self._parent(identity, now))
+        return memory.inherited(self.config, identity)
+
+    def _may_inherit(self, identity: Identity) -> bool:
+        """A router that has never set a limit must not lose its sub-agents in an outage."""
+        return self._uses_limits and bool(trimmed(identity.parent))
+
+    def _parent(self, child: Identity, now: float) -> Holder | None:
+        """Clients name the parent's agent, its conversation or its session."""
+        if not (name := trimmed(child.parent)):
+            return None
+        for parent in (
+            replace(child, agent=name),
+            replace(child, conversation=name, agent=None),
+            replace(child, session=name, conversation=name, agent=None),
+        ):
+            record = self._load(record_key(parent, self.config.scope), now)
+            if record and (holder := record.holders.get(holder_key(self.config, parent))):
+                return holder
+        return None
 
     def _load(self, key: str | None, now: float) -> Record | None:
         return None if key is None else living(self.store.load(Record, key), now)
+
+
+def _cause(error: StoreError) -> str:
+    return str(error) or "no reason was given"

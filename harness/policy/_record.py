@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from harness.policy._config import MAX_WINDOW
 from harness.policy._issuers import Issuers
+from harness.policy._threads import Threads
 
 Outcome = Literal["progress", "no_progress", "regression", "provider_error", "tool_error", "missing"]
 
@@ -17,6 +18,7 @@ MAX_NAME_LENGTH = 200
 Order = tuple[int, float, int]
 """A decision's place in time: the record version that it read, its time, and a counter in its process."""
 
+_EMPTY_HASH = blake2b(digest_size=12)
 _BEFORE_ALL: Order = (-1, 0.0, 0)
 
 
@@ -26,13 +28,13 @@ def rounded(value: float) -> float:
 
 
 def elapsed(since: float, now: float) -> float:
-    """Rounded like `rounded`, at a fraction of its cost: this runs several times for each request."""
-    return round((now - since) * 1e9) / 1e9
+    return rounded(now - since)
 
 
 def digest(text: str) -> str:
     """A short stand-in for text of any length."""
-    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
+    (hashed := _EMPTY_HASH.copy()).update(text.encode("utf-8", "surrogatepass"))
+    return hashed.hexdigest()
 
 
 def bounded(text: str) -> str:
@@ -40,12 +42,42 @@ def bounded(text: str) -> str:
     return text if len(text) <= MAX_NAME_LENGTH else text[:MAX_NAME_LENGTH] + digest(text)
 
 
-class Holder(Struct, frozen=True, kw_only=True):
+class Limits(Struct, frozen=True, omit_defaults=True):
+    """The constraints that a delegate inherits."""
+
+    allowed: tuple[str, ...] | None = None
+    unsafe: tuple[str, ...] = ()
+    regions: tuple[str, ...] | None = None
+
+    def __and__(self, other: "Limits") -> "Limits":
+        unsafe = tuple(dict.fromkeys(self.unsafe + other.unsafe))
+        return Limits(_in_both(self.allowed, other.allowed), unsafe, _in_both(self.regions, other.regions))
+
+
+NO_LIMITS = Limits()
+
+
+def _in_both(one: tuple[str, ...] | None, other: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    if one is None or other is None:
+        return other if one is None else one
+    return tuple([name for name in one if name in other])
+
+
+class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The model last committed in one conversation."""
 
     model: str
     order: Order
     issuers: Issuers = Issuers()
+    loose: Issuers = Issuers()
+    """The same, of the replies that have loose state."""
+    threads: Threads = Threads()
+    limits: Limits = NO_LIMITS
+    """Of its last turn, with what that inherited. Its delegates inherit them in turn."""
+    inherited: Limits = NO_LIMITS
+    """That part alone, for when the parent's record is gone."""
+    roles: dict[str, str] = {}
+    """For each model, the role under which it last served here."""
 
 
 class Record(Struct, frozen=True, kw_only=True, tag_field="format", tag="session.v1"):
@@ -66,12 +98,12 @@ class Record(Struct, frozen=True, kw_only=True, tag_field="format", tag="session
     decision_name: str = ""
     outcomes: tuple[tuple[float, Outcome], ...] = ()
     recent_commits: tuple[int, ...] = ()
+    failures: dict[str, float] = {}
+    """The models that are cooling down, and when each failed."""
 
 
 def living(record: Record | None, now: float) -> Record | None:
-    if record is None or now - record.last_seen <= LIFETIME_SECONDS:
-        return record
-    return None if elapsed(record.last_seen, now) > LIFETIME_SECONDS else record
+    return record if record and elapsed(record.last_seen, now) <= LIFETIME_SECONDS else None
 
 
 def with_outcome(record: Record, outcome: Outcome, now: float) -> Record:

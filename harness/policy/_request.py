@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import repeat
 from numbers import Real
-from operator import attrgetter
-from types import NoneType
-from typing import Annotated, Literal, get_args
+from types import UnionType
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from msgspec import Meta, Struct
 
-from harness.policy._config import Scope, Settings
+from harness.policy._config import Capability, Scope, Settings
 from harness.policy._errors import PolicyError
 from harness.policy._facts import Facts
 from harness.policy._record import bounded
 
 Mode = Literal["apply", "observe", "bypass"]
 _MODES = get_args(Mode)
+Exclusion = Literal["authorization", "safety", "residency", "capability", "context", "budget", "role"]
+Cause = Literal["failed", "timed_out", "cancelled", "unavailable", "cooling_down", Exclusion]
 
 
 class Identity(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -24,10 +24,16 @@ class Identity(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     session: str | None = None
     conversation: str | None = None
+    """One history within the session."""
     agent: str | None = None
+    """Tells a sub-agent from the agent that shares its other ids."""
+    tenant: str | None = None
+    """Whose traffic it is, as the router knows from authentication. Tenants share nothing that is remembered."""
+    parent: str | None = None
+    """The conversation or agent that started this one."""
 
     def __post_init__(self) -> None:
-        for value in (self.session, self.conversation, self.agent):
+        for value in (self.session, self.conversation, self.agent, self.tenant, self.parent):
             if value is not None and not isinstance(value, str):
                 raise PolicyError("identity", f"ids must be strings, not {type(value).__name__}")
 
@@ -41,9 +47,10 @@ def trimmed_ids(identity: Identity) -> tuple[str, str, str]:
     return (identity.session or "").strip(), (identity.conversation or "").strip(), (identity.agent or "").strip()
 
 
-def key_of(session: str, conversation: str, agent: str) -> str:
+def key_of(identity: Identity, *ids: str) -> str:
     """Length prefixes need no escaping, so no two identities can spell the same key."""
-    return bounded(f"{len(session)}:{session}{len(conversation)}:{conversation}{len(agent)}:{agent}")
+    tenant = trimmed(identity.tenant)
+    return bounded("".join([f"{len(part)}:{part}" for part in ((*ids, tenant) if tenant else ids)]))
 
 
 def record_key(identity: Identity, scope: Scope) -> str | None:
@@ -51,7 +58,7 @@ def record_key(identity: Identity, scope: Scope) -> str | None:
     session, conversation, agent = trimmed_ids(identity)
     if not session or (scope == "conversation" and not conversation):
         return None
-    return key_of(session, conversation if scope == "conversation" else "", agent)
+    return key_of(identity, session, conversation if scope == "conversation" else "", agent)
 
 
 class Experience(Settings, frozen=True, kw_only=True):
@@ -62,23 +69,26 @@ class Experience(Settings, frozen=True, kw_only=True):
     failed: Annotated[int, Meta(ge=0, description="Times that it failed outright.")] = 0
 
 
-_REQUEST_TYPES: tuple[tuple[str, type | tuple[type, ...], str], ...] = (
-    ("identity", Identity, "an Identity"),
-    ("facts", Facts, "Facts, as read_messages and read_body return them"),
-    ("candidates", (tuple, list), "a list, since its order breaks ties"),
-    ("decision_name", str, "a string"),
-    ("turn_index", (NoneType, int), "an integer or None"),
-    ("previous_response_id", (str, NoneType), "a string or None"),
-    ("cache_warmth", (float, Real), "a number"),
-    ("cold_cache", str, "a string"),
-    ("history_tokens", int, "an integer"),
-    ("context_tokens", int, "an integer"),
-    ("experience", (dict, Mapping), "a mapping"),
-)
-_typed_values = attrgetter(*(field for field, _, _ in _REQUEST_TYPES))
-_KINDS = tuple(kind for _, kind, _ in _REQUEST_TYPES)
-_COUNTS = ("turn_index", "history_tokens", "context_tokens")
-_STRINGS = repeat(str)
+class Constraints(Settings, frozen=True, kw_only=True, omit_defaults=True):
+    """What a request's model must satisfy. No lock, score or mode overrides these."""
+
+    allowed: Annotated[tuple[str, ...] | None, Meta(description="The only models that it may use.")] = None
+    unsafe: Annotated[tuple[str, ...], Meta(description="The models that it must not use.")] = ()
+    regions: Annotated[tuple[str, ...] | None, Meta(description="The only regions that it may go to.")] = None
+    capabilities: Annotated[tuple[Capability, ...], Meta(description="Needed, beside what its body shows.")] = ()
+    max_cost: Annotated[
+        Annotated[float, Meta(ge=0)] | None, Meta(description="The most that its prompt may cost, uncached.")
+    ] = None
+
+
+UNCONSTRAINED = Constraints()
+
+
+class FailedAttempt(Settings, frozen=True):
+    """A model that did not serve a request, and why."""
+
+    model: Annotated[str, Meta(min_length=1, description="The model that was tried, or passed over.")]
+    failure: Annotated[Cause, Meta(description="How its dispatch ended, or why it was left out.")]
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -86,27 +96,39 @@ class Request(Struct, frozen=True, kw_only=True):
 
     identity: Identity
     facts: Facts
+    """From `read_body` or `read_messages`."""
     candidates: Sequence[str]
-    """The eligible models. Ties go to the earlier one."""
+    """The models on offer. Ties go to the earlier one."""
     mode: Mode = "apply"
+    """Under `observe` and `bypass`, only constraints, roles and failures override the proposal."""
     decision_name: str = ""
     """The router's name for the kind of task. A change of name is drift."""
     turn_index: int | None = None
     """Default: the number of assistant messages."""
     previous_response_id: str | None = None
+    """Binds the request to its provider. `read_body` finds a body's own."""
     cache_warmth: float = 0.0
     """From 0 to 1, where 0 means unknown."""
     cold_cache: str = ""
     """Why the cache is known to be cold, if it is. That overrides `cache_warmth`."""
     history_tokens: int = 0
+    """Tokens that the owner has seen before."""
     context_tokens: int = 0
+    """Tokens in the whole request."""
     experience: Mapping[str, Experience] = {}
+    """Each model's record, for a rescue."""
+    constraints: Constraints = UNCONSTRAINED
+    role: str = ""
+    """One of the config's roles, which narrows the free choice."""
+    attempts: Sequence[FailedAttempt] = ()
+    """The earlier tries of this request. A model that failed or timed out is passed over."""
 
     def __post_init__(self) -> None:
-        if not all(map(isinstance, _typed_values(self), _KINDS)):
-            field, _, name = next(rule for rule in _REQUEST_TYPES if not isinstance(getattr(self, rule[0]), rule[1]))
-            raise PolicyError(field, f"must be {name}")
-        if not self.candidates or not all(map(isinstance, self.candidates, _STRINGS)) or "" in self.candidates:
+        for field, kinds in _FIELD_TYPES.items():
+            if not isinstance(value := getattr(self, field), kinds):
+                wanted = " or ".join(kind.__name__ for kind in kinds)
+                raise PolicyError(field, f"must be {wanted}, not {type(value).__name__}")
+        if not self.candidates or not all(isinstance(name, str) and name for name in self.candidates):
             raise PolicyError("candidates", "must be a list of one or more model names")
         if len(set(self.candidates)) != len(self.candidates):
             raise PolicyError("candidates", "must not name a model twice")
@@ -114,12 +136,20 @@ class Request(Struct, frozen=True, kw_only=True):
             raise PolicyError("mode", f"{self.mode!r} is not one of {', '.join(_MODES)}")
         if not 0 <= self.cache_warmth <= 1:
             raise PolicyError("cache_warmth", "must be from 0 to 1")
-        if (self.turn_index or 0) < 0 or self.history_tokens < 0 or self.context_tokens < 0:
-            field = next(name for name in _COUNTS if (getattr(self, name) or 0) < 0)
-            raise PolicyError(field, "must be 0 or more")
+        for field in ("turn_index", "history_tokens", "context_tokens"):
+            if (getattr(self, field) or 0) < 0:
+                raise PolicyError(field, "must be 0 or more")
         for counts in self.experience.values():
             if not isinstance(counts, Experience):
                 raise PolicyError("experience", "must map model names to Experience")
+        for attempt in self.attempts:
+            if not isinstance(attempt, FailedAttempt):
+                raise PolicyError("attempts", "must be a list of FailedAttempt")
+
+    @property
+    def failed_models(self) -> list[str]:
+        """A cancelled attempt says nothing about its model."""
+        return [attempt.model for attempt in self.attempts if attempt.failure in ("failed", "timed_out")]
 
     @property
     def turn(self) -> int:
@@ -128,6 +158,18 @@ class Request(Struct, frozen=True, kw_only=True):
     @property
     def provider_bound(self) -> bool:
         return bool(self.facts.server_state or trimmed(self.previous_response_id))
+
+
+def _classes(annotation: Any) -> tuple[type, ...]:
+    """What a value may be an instance of. Any real number is a float, and a string is no sequence of names."""
+    if isinstance(annotation, UnionType):
+        return get_args(annotation)
+    kind: Any = get_origin(annotation) or annotation
+    wider: dict[Any, tuple[type, ...]] = {float: (float, Real), Sequence: (list, tuple), Literal: (str,)}
+    return wider.get(kind, (kind,))
+
+
+_FIELD_TYPES = {field: _classes(annotation) for field, annotation in get_type_hints(Request).items()}
 
 
 class Proposal(Struct, frozen=True, kw_only=True):

@@ -35,7 +35,7 @@ def score_candidates(case: Case) -> tuple[Score, ...]:
     pressures = _pressures(case.config)
     owner_pressure = pressures.get(owner, UNKNOWN_PRESSURE)
     scores = []
-    for model in case.request.candidates:
+    for model in case.pool.reachable:
         cache = cache_value * (1 + PRICE_WEIGHT * max(owner_pressure, pressures.get(model, UNKNOWN_PRESSURE)))
         if raw:
             terms = {}

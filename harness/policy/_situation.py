@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.policy._attribution import Attribution, attribute
+from harness.policy._binding import bind
 from harness.policy._config import Config
-from harness.policy._issuers import UNKNOWN, Attribution, Issuers, attribute
-from harness.policy._record import Holder, Record, bounded, digest, elapsed
-from harness.policy._request import Request, trimmed
+from harness.policy._issuers import UNKNOWN, Issuers
+from harness.policy._pool import Pool
+from harness.policy._record import NO_LIMITS, Holder, Limits, Record, bounded, digest, elapsed
+from harness.policy._recorded import Issue
+from harness.policy._request import Identity, Request, trimmed
 
 _NOBODY = Holder(model=UNKNOWN, order=(0, 0.0, 0))
 _PERHAPS_EVICTED = replace(_NOBODY, issuers=Issuers(crossed=True))
@@ -27,13 +31,22 @@ class Situation(Struct, frozen=True, kw_only=True):
     turns: int
     switch_count: int = 0
     idle: bool = False
+    """Whether the owner has been unseen for `idle_timeout_seconds`."""
     drift: bool = False
+    """Whether the decision name has changed."""
     store_error: str = ""
     """Why the record could not be read, if it could not."""
+    issuers: tuple[str, ...] = ()
+    """Of a bound request: the model that issued what binds it. Several, where its parts need different boundaries."""
 
     @property
     def bound(self) -> bool:
         return self.tool_loop or self.provider_bound
+
+    @property
+    def tie(self) -> str:
+        """The model that a bound request belongs to, as far as is known."""
+        return ("".join(self.issuers[:1]) or self.holder or self.owner) if self.bound else ""
 
 
 class Case(Struct, frozen=True, kw_only=True):
@@ -44,18 +57,25 @@ class Case(Struct, frozen=True, kw_only=True):
     request: Request
     situation: Situation
     attribution: Attribution
+    pool: Pool
     proposal: str
+    """The router's, or the best of the rest where that one cannot be chosen. Empty when nothing is left."""
     scores: Mapping[str, float]
     now: float
+    write_error: str = ""
+    """Why the last write to the store failed, if it did."""
+    records_responses: bool = False
+    lacks_parent: bool = False
+    """Whether the request has a parent that may have limits, and they could not be looked up."""
 
 
-def holder_key(config: Config, request: Request) -> str:
+def holder_key(config: Config, identity: Identity) -> str:
     """In conversation scope a record has only the one conversation."""
-    return digest(trimmed(request.identity.conversation)) if config.scope == "session" else ""
+    return digest(trimmed(identity.conversation)) if config.scope == "session" else ""
 
 
 def holder_of(config: Config, record: Record | None, request: Request) -> Holder:
-    return (record.holders.get(holder_key(config, request)) or stranger(record)) if record else _NOBODY
+    return (record.holders.get(holder_key(config, request.identity)) or stranger(record)) if record else _NOBODY
 
 
 def stranger(record: Record) -> Holder:
@@ -63,22 +83,38 @@ def stranger(record: Record) -> Holder:
     return _PERHAPS_EVICTED if record.forgot_holders and record.switch_count else _NOBODY
 
 
+class Memory(Struct, frozen=True):
+    """What the store had for one request."""
+
+    record: Record | None = None
+    recorded: Mapping[str, Issue] = {}
+    parent: Holder | None = None
+    error: str = ""
+    records_responses: bool = False
+    """Whether this router does, so that a response which is not in `recorded` was missed or forgotten."""
+
+    def inherited(self, config: Config, identity: Identity) -> Limits:
+        if self.parent:
+            return self.parent.limits
+        own = self.record and self.record.holders.get(holder_key(config, identity))
+        return own.inherited if own else NO_LIMITS
+
+
 def assess(
-    config: Config, record: Record | None, request: Request, now: float, *, identified: bool, store_error: str = ""
+    config: Config, memory: Memory, request: Request, now: float, *, identified: bool
 ) -> tuple[Situation, Attribution]:
+    record = memory.record
     holder = holder_of(config, record, request)
-    attribution = attribute(request.facts, holder.issuers, holder.model)
-    provider_bound = request.provider_bound
-    if config.tuning.reasoning_state == "hold" and attribution.issuers and not provider_bound:
-        boundaries = [config.boundary(issuer) for issuer in set(attribution.issuers) if issuer != UNKNOWN]
-        # Without the record, any block may be the holder's.
-        provider_bound = bool(store_error) or config.boundary(holder.model) in boundaries
+    attribution = attribute(config, request.facts, holder, memory.recorded, records_responses=memory.records_responses)
+    handed_by = memory.parent.model if memory.parent and record is None and request.facts._marks.held else UNKNOWN
+    binding = bind(config, request, attribution, holder.model or handed_by, is_blind=bool(memory.error))
     situation = Situation(
         identified=identified,
         tool_loop=request.facts.tool_loop,
-        provider_bound=provider_bound,
+        provider_bound=binding.provider_bound,
+        issuers=binding.issuers,
         turns=request.turn,
-        store_error=store_error,
+        store_error=memory.error,
     )
     if record is not None:
         situation = replace(

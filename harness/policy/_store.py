@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
@@ -15,7 +15,11 @@ State = TypeVar("State", bound=Struct)
 class Store(Protocol):
     """Holds immutable values by kind and key. Kinds do not share keys. A failure raises `StoreError`.
 
-    A kind is a msgspec struct whose tag, `name.vN`, is its format.
+    A kind is a msgspec struct whose tag, `name.vN`, is its format. It may state `lifetime_seconds`, for how
+    long a value must be kept after a write; otherwise that is a day.
+
+    A store may also have `load_many(kind, keys)` and `update_many(kind, changes)`, as the shipped ones do. Without
+    them, a decision makes one call for each signature and call in the history.
     """
 
     def load(self, kind: type[State], key: str) -> State | None:
@@ -27,6 +31,24 @@ class Store(Protocol):
         `change` is pure, and may be called more than once. It gets None in place of a damaged value.
         After a `StoreError` the value may or may not have been stored.
         """
+
+
+Change = Callable[[State | None], State | None]
+
+
+def load_many(store: Store, kind: type[State], keys: Sequence[str]) -> Sequence[State | None]:
+    if keys and (at_once := getattr(store, "load_many", None)):
+        return list(at_once(kind, keys))
+    return [store.load(kind, key) for key in keys]
+
+
+def update_many(store: Store, kind: type[State], changes: Mapping[str, Change[State]]) -> None:
+    """Each change is atomic on its own."""
+    if changes and (at_once := getattr(store, "update_many", None)):
+        at_once(kind, changes)
+        return
+    for key, change in changes.items():
+        store.update(kind, key, change)
 
 
 class MemoryStore:
@@ -43,6 +65,10 @@ class MemoryStore:
         with self._lock:
             return self._kinds[kind].get(key)
 
+    def load_many(self, kind: type[State], keys: Sequence[str]) -> list[State | None]:
+        with self._lock:
+            return list(map(self._kinds[kind].get, keys))
+
     def update(self, kind: type[State], key: str, change: Callable[[State | None], State | None]) -> State | None:
         with self._lock:
             values = self._kinds[kind]
@@ -50,6 +76,6 @@ class MemoryStore:
             if value is not None:
                 values[key] = value
                 values.move_to_end(key)
-                if len(values) > self._capacity:
+                if len(values) > self._capacity * getattr(kind, "per_record", 1):
                     values.popitem(last=False)
             return value

@@ -2,51 +2,29 @@
 
 from collections.abc import Sequence
 
-from harness.policy._rules import Choice
+from harness.policy._facts import ReasoningBlock
+from harness.policy._issuers import UNKNOWN
+from harness.policy._progress_gate import GateVerdict
+from harness.policy._scoring import Score
 from harness.policy._situation import Case
 
 _MOST_NAMES = 5
 
-_EXPLANATIONS = {
-    "bypass": "protection is off for this request",
-    "missing_identity": "the request has no identity, so nothing can be protected or remembered",
-    "observe": "protection only watches this request",
-    "store_unavailable": "the owner cannot be looked up, and the request is {portability}",
-    "holder_lock": "{tie} ties this conversation to {holder}, although the session has moved to {owner}",
-    "rescue": "experience says that {owner} is failing and {model} would do better",
-    "session_scope": "the session stays with {owner}",
-    "unknown_owner": "{tie} ties the request to a model that is not remembered",
-    "no_owner": "no model owns this {scope} yet",
-    "state_boundary": "{owner} is not a candidate, and {model} can read its state",
-    "owner_excluded_bound": "{tie} ties the request to {owner}, which is not a candidate",
-    "owner_excluded": "{owner} is not a candidate, and the request is portable",
-    "bound_lock": "{tie} ties the request to {owner}",
-    "min_turns": "{owner} has had {turns} of the {minimum} turns that come before a switch",
-}
 
-
-def explanation(case: Case, rule: str, choice: Choice) -> str:
-    text = _grounds(case, rule, choice)
-    return f"{text}; the cache is cold: {case.request.cold_cache}" if case.request.cold_cache else text
-
-
-def _grounds(case: Case, rule: str, choice: Choice) -> str:
-    if choice.scores:
-        return _comparison(case, choice)
+def terms(case: Case, model: str) -> dict[str, object]:
+    """What a rule's wording may name."""
     situation = case.situation
-    owner = situation.owner
-    if rule == "holder_lock" and choice.model != situation.holder:
-        owner, rule = situation.holder, "state_boundary" if choice.model else "owner_excluded_bound"
-    return _EXPLANATIONS[rule].format(
-        tie=_tie(case),
-        portability="bound" if situation.bound else "portable",
-        owner=owner,
-        holder=situation.holder,
-        model=choice.model,
-        scope=case.config.scope,
-        turns=situation.turns,
-        minimum=case.config.tuning.min_turns_before_switch,
-    )
+    return {
+        "tie": _tie(case),
+        "portability": "bound" if situation.bound else "portable",
+        "owner": situation.owner,
+        "holder": situation.holder,
+        "issuers": " and ".join(situation.issuers),
+        "model": model,
+        "scope": case.config.scope,
+        "turns": situation.turns,
+        "minimum": case.config.tuning.min_turns_before_switch,
+    }
 
 
 def _tie(case: Case) -> str:
@@ -57,33 +35,45 @@ def _tie(case: Case) -> str:
     return "provider state" if case.request.provider_bound else "signed reasoning"
 
 
-def _comparison(case: Case, choice: Choice) -> str:
-    best, *others = sorted(choice.scores, key=lambda score: -score.adjusted)
+def comparison(case: Case, scores: Sequence[Score], gate: GateVerdict | None) -> str:
+    best, *others = sorted(scores, key=lambda score: -score.adjusted)
     shown = [best, *([score for score in others if score.model == case.situation.owner] or others[:1])]
-    text = " against ".join([f"{score.model} {figure(score.adjusted)}" for score in shown])
+    text = " against ".join([f"{score.model} {_figure(score.adjusted)}" for score in shown])
     if not best.terms:
         text += f" (raw scores: {'idle' if case.situation.idle else 'drift'})"
-    if choice.gate and choice.gate.applied:
-        text += f", but the progress gate holds ({choice.gate.reason})"
+    if gate and gate.applied:
+        text += f", but the progress gate holds ({gate.reason})"
     return text
 
 
-def figure(value: float) -> str:
+def why_nothing_is_left(case: Case) -> str:
+    why = {attempt.model: attempt.failure.replace("_", " ") for attempt in case.request.attempts}
+    why |= {model: f"{detail} ({reason})" for model, (reason, detail) in case.pool.objections.items()}
+    return "no model is eligible: " + "; ".join(f"{model} {why[model]}" for model in case.request.candidates)
+
+
+def _figure(value: float) -> str:
     """Two places, or as many of the nine compared as it takes."""
     whole, _, places = f"{value:z.9f}".partition(".")
     return f"{whole}.{places.rstrip('0'):0<2}" if places else whole
 
 
-def warnings(case: Case) -> tuple[str, ...]:
+def warnings(case: Case, removed: Sequence[ReasoningBlock], gate_would_take: str) -> tuple[str, ...]:
     situation, facts = case.situation, case.request.facts
     found = []
     if situation.store_error:
         found.append(f"the store is unavailable: {situation.store_error}")
-    elif situation.identified and situation.bound and case.request.mode != "bypass":
-        if case.record is None:
-            found.append("the request is bound, but no owner is remembered: its record is gone, or was never written")
-        elif not situation.holder and case.record.forgot_holders:
-            found.append("the request is bound, but the session has too many conversations to remember its holder")
+    elif situation.bound and not situation.issuers and case.request.mode != "bypass":
+        cause = f"; the last write to the store failed: {case.write_error}" if case.write_error else ""
+        found.append(f"the request is bound, but {_why_unknown(case)}{cause}")
+    if case.lacks_parent and not situation.store_error:
+        found.append("the request's parent is not remembered, so its newest constraints are not known")
+    if gate_would_take:
+        found.append(f"the progress gate would move to {gate_would_take}, and only {_tie(case)} holds the request")
+    if case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:
+        gone, pairs = set(removed), zip(facts.reasoning, case.attribution.blocks.issuers, strict=True)
+        if kept := sum(issuer == UNKNOWN and block not in gone for block, issuer in pairs):
+            found.append(f"reasoning of unknown issuer is kept, and the model may refuse it: {kept} of the blocks")
     if facts.unanswered_calls or facts.open_calls:
         found.append(f"unanswered tool calls: {_names(list(dict.fromkeys(facts.unanswered_calls + facts.open_calls)))}")
     if facts.orphaned_results:
@@ -91,6 +81,16 @@ def warnings(case: Case) -> tuple[str, ...]:
     if facts.unknown_items:
         found.append(f"items of unknown type, which may not be portable: {_names(facts.unknown_items)}")
     return tuple(found)
+
+
+def _why_unknown(case: Case) -> str:
+    if not case.situation.identified:
+        return "it has no ids, and no recorded response issued its state"
+    if case.record is None:
+        return "no owner is remembered: its record is gone, or was never written"
+    if case.record.forgot_holders:
+        return "the session has too many conversations to remember its holder"
+    return "no model is known to have served this conversation"
 
 
 def _names(names: Sequence[str]) -> str:

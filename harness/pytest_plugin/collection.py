@@ -10,18 +10,17 @@ from typing import Any
 
 import pytest
 
-from harness._problems import InvalidInputError
-from harness._text import counted, printable
 from harness.corpus.load import load_corpus
 from harness.corpus.model import CorpusFile, Scenario
-from harness.corpus.yaml.positions import Positions
+from harness.documents.positions import Positions
 from harness.pytest_plugin.router import Router, described
-from harness.replay.grading import Graded
+from harness.replay.grader import Graded
 from harness.replay.locate import at, possible_failures, value_path
-from harness.replay.needs import unmet_needs
 from harness.report.known_failures import read_known_failures
-from harness.report.phrases import Origin, passes_now
+from harness.report.phrases import CorpusLocation, passes_now
 from harness.report.terminal import failure_lines
+from harness.support.problems import InvalidInputError
+from harness.support.text import counted, printable
 from harness.targets import TargetError
 
 
@@ -37,7 +36,7 @@ class CorpusPlugin:
         except InvalidInputError as error:
             raise pytest.UsageError(f"the known failures are not valid:\n{error}") from None
         self.router = Router(config)
-        self.origin = Origin(corpus.path, corpus.is_folder)
+        self.corpus_location = CorpusLocation(corpus.path, corpus.is_folder, self.router.name.options())
         self._files = {Path(os.path.abspath(file.path)): file for file in corpus.files}  # noqa: PTH100 - as pytest does
         self._named_by_hand = False
         self._scenarios = 0
@@ -127,13 +126,14 @@ class ScenarioItem(pytest.Item):
     def runtest(self) -> None:
         plugin, lines = self.parent.plugin, []
         graded = self._graded(plugin.router)
-        for number, (row, path) in enumerate(graded):
+        for number, result in enumerate(graded):
+            row = result.row
             self.user_properties += [("unobserved", name) for name in row.unobserved]
             if row.name in plugin.known_failures:
                 lines += [] if row.failures else [printable(passes_now(row.name))]
             elif row.failures:
-                position = self.parent.positions.of(value_path(self.scenario.index, number, path))
-                lines += failure_lines(at(row, self.parent.file, position), plugin.origin)
+                position = self.parent.positions.of(value_path(self.scenario.index, number, result.path))
+                lines += failure_lines(at(row, self.parent.file, position), plugin.corpus_location, result.evidence)
         if lines:
             pytest.fail("\n".join(lines), pytrace=False)
         if known := [row.step for row, _ in graded if row.failures]:
@@ -141,7 +141,7 @@ class ScenarioItem(pytest.Item):
 
     def _graded(self, router: Router) -> list[Graded]:
         try:
-            if needs := ", ".join(unmet_needs(self.scenario, router.capabilities)):
+            if needs := ", ".join(router.unmet_needs(self.scenario)):
                 self.user_properties.append(("unsupported", f"{self.name}, which needs {needs}"))
                 raise pytest.skip.Exception(f"unsupported: it needs {needs}", _use_item_location=True)
             return router.replay(self.scenario)

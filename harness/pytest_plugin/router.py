@@ -4,41 +4,39 @@ from contextlib import ExitStack, closing, suppress
 
 import pytest
 
-from harness._signals import unwinding_on_signals
-from harness._text import printable
 from harness.corpus.model import Scenario
-from harness.replay.controls import Controls
-from harness.replay.grader import grade
-from harness.replay.grading import Graded
-from harness.replay.runner import play
-from harness.targets import Capabilities, Target, TargetError
-from harness.targets._open import BUILT_IN, DEFAULT_TIMEOUT, TargetName, checked_timeout, open_target
+from harness.replay.grader import Graded
+from harness.replay.players import Player, player_for
+from harness.support.problems import InvalidInputError
+from harness.support.signals import unwinding_on_signals
+from harness.support.text import printable
+from harness.targets import TargetError
+from harness.targets._schemes import BUILT_IN, DEFAULT_TIMEOUT, TargetName, checked_timeout, open_target
 
 
 class Router:
     def __init__(self, config: pytest.Config) -> None:
         timeout = config.getoption("routing_timeout")
         try:
-            self._name = TargetName.parse(config.getoption("routing_target") or BUILT_IN)
-        except ValueError as error:
+            self.name = TargetName.parse(config.getoption("routing_target") or BUILT_IN)
+            self.name.check()
+        except (ValueError, InvalidInputError) as error:
             raise pytest.UsageError(f"the routing target is not valid: {error}") from None
         try:
             self._timeout = checked_timeout(DEFAULT_TIMEOUT if timeout is None else timeout)
         except ValueError as error:
             raise pytest.UsageError(f"--routing-timeout {error}") from None
         self._cleanup = ExitStack()
-        self._open: tuple[Target, Controls] | None = None
+        self._open: Player | None = None
         self._start_failure: TargetError | None = None
 
-    @property
-    def capabilities(self) -> Capabilities:
-        return self._opened()[0].capabilities
+    def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
+        return self._opened().unmet_needs(scenario)
 
     def replay(self, scenario: Scenario) -> list[Graded]:
-        target, controls = self._opened()
+        player = self._opened()
         try:
-            graded = list(grade(scenario, play(scenario, target), target.capabilities.reports))
-            return graded if self._name.is_built_in else list(controls.checked(scenario, graded))
+            return next(player.play([scenario], lambda: None))
         except TargetError:
             with suppress(TargetError):
                 self.close()
@@ -48,18 +46,18 @@ class Router:
         self._open = None
         self._cleanup.close()
 
-    def _opened(self) -> tuple[Target, Controls]:
+    def _opened(self) -> Player:
         if self._start_failure:  # One time-out is enough, however many scenarios there are.
             raise self._start_failure
         if self._open is None:
-            if not self._name.is_built_in:
+            if not self.name.is_built_in:
                 self._cleanup.enter_context(unwinding_on_signals())
             try:
-                target = self._cleanup.enter_context(closing(open_target(self._name, self._timeout)))
+                target = self._cleanup.enter_context(closing(open_target(self.name, self._timeout)))
             except TargetError as error:
                 self._start_failure = error
                 raise
-            self._open = target, Controls(target)
+            self._open = player_for(target, is_ours=self.name.is_built_in)
         return self._open
 
 

@@ -6,13 +6,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from harness._text import quoted
 from harness.corpus.model import Scenario
 from harness.corpus.steps.messages import ScriptedMessage, ScriptedRequest
 from harness.corpus.steps.turn import TurnStep
-from harness.replay.grading import Graded
-from harness.replay.runner import play
+from harness.providers.apis import opening_request
+from harness.replay.failures import Failure
+from harness.replay.grader import Graded
+from harness.replay.loop import replay
+from harness.replay.stage import Stage
 from harness.report.rows import TurnRow
+from harness.support.text import quoted
 from harness.targets import Target, TurnAnswer
 
 _GREETING = "Hello."
@@ -28,7 +31,7 @@ class Controls:
 
         It resets the target, so `graded` must be complete.
         """
-        for step, result in zip(scenario.steps, graded, strict=True):
+        for step, result in zip(scenario.steps, graded, strict=False):
             row = result.row
             held = isinstance(row, TurnRow) and row.final_model != row.proposed_model
             if held and not row.failures and isinstance(step, TurnStep):
@@ -38,28 +41,30 @@ class Controls:
                         f"this hold shows nothing: offered {quoted(step.proposed)} on a first turn, "
                         f"the target chose {quoted(chosen)}"
                     )
-                    result = Graded(replace(row, failures=(failure,)), ("expected", "model"))
+                    result = result.failing(Failure(failure, ("expected", "model")))
             yield result
 
     def _first_choice(self, scenario: Scenario, step: TurnStep) -> str:
-        turn = _first_turn(step)
+        turn = _first_turn(step, Stage(scenario))
         key = msgspec.json.encode((scenario.config, turn.proposal, turn.candidates, turn.scores, turn.request or None))
         if key not in self._first_choices:
-            control = replace(scenario, steps=(turn,), mode="apply", prompt_segments=())
-            ((_, _, answer),) = play(control, self._target)
+            # A model may be too small or too plain even for a greeting.
+            models = {
+                name: replace(model, context_window=None, capabilities=None)
+                for name, model in scenario.config.models.items()
+            }
+            config = replace(scenario.config, models=models)
+            control = replace(scenario, config=config, steps=(turn,), mode="apply", prompt_segments=())
+            answer = next(replay(control, self._target)).answer
             assert isinstance(answer, TurnAnswer)
             self._first_choices[key] = answer.model
         return self._first_choices[key]
 
 
-def _first_turn(step: TurnStep) -> TurnStep:
+def _first_turn(step: TurnStep, stage: Stage) -> TurnStep:
     content: dict[str, Any] = {"append_messages": (ScriptedMessage(role="user", text=_GREETING),)}
     if step.request:
-        field = "input" if step.request.api == "openai-responses" else "messages"
-        options: dict[str, Any] = {
-            name: step.request.body[name] for name in ("model", "max_tokens") if name in step.request.body
-        }
-        body = {**options, field: [{"role": "user", "content": _GREETING}]}
+        body = opening_request(step.request.api, stage.body(step.request), _GREETING)
         content = {"request": ScriptedRequest(api=step.request.api, body=body)}
     return TurnStep(
         id=f"{step.id} (its control)",

@@ -1,55 +1,69 @@
 """Turns what a target answered into the report's rows."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from harness.corpus.model import Scenario
+from harness.corpus.steps import Step
 from harness.corpus.vocabulary import Tag
-from harness.replay.grading import Failure, Graded, mismatches
-from harness.replay.kinds import KINDS
-from harness.replay.kinds.shape import Finding
-from harness.replay.ledger import Ledger
-from harness.replay.runner import Played
+from harness.documents.positions import Path
+from harness.replay.failures import Failure, mismatches
+from harness.replay.kinds.shape import Examination
 from harness.replay.tags import CLAIMS
-from harness.targets import FIELDS
+from harness.report.evidence import Evidence
+from harness.report.rows import Row
+from harness.targets import Answer
 
 
-def grade(scenario: Scenario, played: Iterable[Played], reports: Collection[str] = FIELDS) -> Iterator[Graded]:
+class Graded(NamedTuple):
+    row: Row
+    failures: Sequence[Failure]
+
+    @property
+    def path(self) -> Path:
+        """Where the first failure lies within its step."""
+        return self.failures[0].path if self.failures else ()
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return next((failure.evidence for failure in self.failures if failure.evidence), None)
+
+    def failing(self, failure: Failure) -> "Graded":
+        """With one more failure, which comes first."""
+        return Graded(replace(self.row, failures=(failure.message, *self.row.failures)), (failure, *self.failures))
+
+
+def grade(scenario: Scenario, step: Step, answer: Answer, examination: Examination, reports: Collection[str]) -> Graded:
     """`reports` names the fields of a turn's answer that the target fills in."""
-    ledger = Ledger(scenario, reports)
-    for step, event, answer in played:
-        kind = KINDS[type(step)]
-        finding = kind.examine(step, event, answer, ledger)
-        failures = mismatches(finding.expected, finding.observed)
-        failures += finding.failures
-        coverage, unobserved = step.coverage, finding.unobserved
-        if coverage:
-            coverage, unseen = _check_tags(step.coverage, finding, ledger, failures, claims=scenario.checks_tags)
-            unobserved += unseen
-        row = kind.row(
-            scenario=scenario.id,
-            step=step.id,
-            failures=tuple([failure.message for failure in failures]) if failures else (),
-            expected=finding.expected,
-            coverage=coverage,
-            unobserved=unobserved,
-            explanation=answer.explanation,
-            warnings=answer.warnings,
-            **finding.columns,
-        )
-        yield Graded(row, failures[0].path if failures else ())
+    failures = [*mismatches(examination.expected, examination.observed), *examination.failures]
+    coverage, unseen = _check_tags(step.coverage, examination, reports, failures, claims=scenario.checks_tags)
+    row = examination.row(
+        scenario=scenario.id,
+        step=step.id,
+        failures=tuple(failure.message for failure in failures),
+        expected=examination.expected,
+        coverage=coverage,
+        unobserved=examination.unobserved + unseen,
+        explanation=answer.explanation,
+        warnings=answer.warnings,
+        **examination.columns,
+    )
+    return Graded(row, failures)
 
 
 def _check_tags(
-    tags: tuple[Tag, ...], finding: Finding, ledger: Ledger, failures: list[Failure], *, claims: bool
+    tags: tuple[Tag, ...], examination: Examination, reports: Collection[str], failures: list[Failure], *, claims: bool
 ) -> tuple[tuple[Tag, ...], tuple[str, ...]]:
     """The tags that hold and those that cannot be observed. A false one joins the failures."""
     true: list[Tag] = []
     unobserved = []
     for index, tag in enumerate(tags):
         needs, holds, reads = CLAIMS[tag]
-        if reads not in ledger.reports:
+        if reads not in reports:
             unobserved.append(f"tag {tag}")
-        elif not claims or (finding.witnessed and holds(finding.witnessed)):
+        elif not claims or (examination.witnessed and holds(examination.witnessed)):
             true.append(tag)
         else:
             failures.append(Failure(f'tag "{tag}" is not true: it needs {needs}', ("coverage", index)))

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from harness._problems import Position
 from harness.corpus.model import CorpusFile
-from harness.corpus.yaml.positions import Path, Positions
-from harness.replay.grading import Graded
+from harness.documents.positions import Path, Positions
+from harness.replay.grader import Graded
 from harness.report.rows import Row
+from harness.support.problems import Position
 
 
 def located(files: Iterable[CorpusFile], graded: Sequence[Graded]) -> list[Row]:

@@ -4,25 +4,74 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from harness.corpus.model import Scenario
+from harness.corpus.model import Scenario, World
+from harness.corpus.steps.live import LiveStep
+from harness.corpus.steps.side_call import SideCallStep
 from harness.corpus.steps.turn import TurnStep
-from harness.policy import Tuning
-from harness.policy._request import record_key
+from harness.policy import Constraints, Tuning
 from harness.replay.stage import Stage
 from harness.targets import INPUTS, Capabilities
+from harness.targets._events import speaker
 
 _CLEAR_LEAD = 0.5
 _DEFAULT = Tuning()
-_PLAIN_INPUTS = ("previous_response_id", "cache_warmth", "experience", "decision", "outcome")
+_UNCONSTRAINED = Constraints()
+_GIVEN_OR_NOT = [
+    name
+    for name in TurnStep.__struct_fields__
+    if name in INPUTS and name not in ("candidates", "scores", "mode", "constraints")
+]
+"""The inputs that a turn needs as soon as it gives the field of that name a value."""
 
 
 def unmet_needs(scenario: Scenario, capabilities: Capabilities) -> tuple[str, ...]:
+    if scenario.world:
+        return tuple(sorted(set(_of_live(scenario, scenario.world)).difference(capabilities.honours)))
+    has_responses = any(getattr(step, "response", None) for step in scenario.steps)
+    if has_responses and not (capabilities.hears_responses or scenario.imported):
+        return ("recorded responses",)
     if set(INPUTS) <= set(capabilities.honours) and "owner" in capabilities.reports:
         return ()
-    needs = {*_of_settings(scenario), *_of_steps(scenario)}
+    needs = {*_of_eligibility(scenario), *_of_settings(scenario), *_of_steps(scenario)}
     unmet = [name for name in INPUTS if name in needs and name not in capabilities.honours]
     # A settle step asserts nothing but the owner.
     return (*unmet, *(["a reported owner"] if "settle" in needs and "owner" not in capabilities.reports else []))
+
+
+def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
+    """Its tuning and its boundaries are no need: the invariants hold for any router, however it is set up."""
+    yield world.api
+    yield from _of_eligibility(scenario)
+    yield from ["missing_identity"] if world.client == "anonymous" else []
+    yield from ["session_scope"] if scenario.config.scope == "session" else []
+    for step in scenario.steps:
+        assert isinstance(step, LiveStep)
+        for needed, name in (
+            (step.advance_seconds, "clock"),
+            (step.agent, "agent"),
+            (step.tenant, "tenant"),
+            (step.store_down, "store_down"),
+            (step.down, "candidates"),
+            (step.down or step.fails, "failed_dispatch"),
+            (step.scores, "scores"),
+            (step.overlaps, "settle"),
+            (step.stored, "previous_response_id"),
+        ):
+            if needed:
+                yield name
+
+
+def _of_eligibility(scenario: Scenario) -> Iterator[str]:
+    config, offered = scenario.config, set(scenario.world.backends if scenario.world else ())
+    yield from ["loop_failover"] if config.tuning.loop_failover != "reject" else []
+    for step in scenario.steps:
+        yield from (name for name in ("role", "parent", "budget_tokens") if getattr(step, name, None))
+        yield from ["constraints"] if getattr(step, "constraints", _UNCONSTRAINED) != _UNCONSTRAINED else []
+        yield from ["timed_out_dispatch"] if getattr(step, "dispatch", None) == "timed_out" else []
+        if isinstance(step, TurnStep | SideCallStep):
+            offered.update(step.eligible if isinstance(step, TurnStep) else step.candidates)
+    if any(model.context_window or model.capabilities is not None for model in map(config.model, offered)):
+        yield "constraints"
 
 
 def _of_settings(scenario: Scenario) -> Iterator[str]:
@@ -41,7 +90,10 @@ def _of_settings(scenario: Scenario) -> Iterator[str]:
         getattr(tuning, name) > getattr(_DEFAULT, name)
         for name in ("switch_margin", "min_turns_before_switch", "stability_weight")
     )
-    if stricter or (tuning.unknown_owner, tuning.reasoning_state) != (_DEFAULT.unknown_owner, _DEFAULT.reasoning_state):
+    if stricter or any(
+        getattr(tuning, name) != getattr(_DEFAULT, name)
+        for name in ("unknown_owner", "reasoning_state", "unknown_reasoning", "failure_cooldown_seconds")
+    ):
         yield "tuning"
 
 
@@ -50,8 +102,7 @@ def _of_steps(scenario: Scenario) -> Iterator[str]:
     for step in scenario.steps:
         if step.advance_seconds:
             yield "clock"
-        if step.agent:
-            yield "agent"
+        yield from (name for name in ("agent", "tenant") if getattr(step, name))
         if getattr(step, "store_down", False):
             yield "store_down"
         if isinstance(step, TurnStep):
@@ -65,13 +116,14 @@ def _of_steps(scenario: Scenario) -> Iterator[str]:
 
 def _of_turn(step: TurnStep, scenario: Scenario) -> Iterator[str]:
     yield step.request.api if step.request else "messages"
-    yield from (name for name in _PLAIN_INPUTS if getattr(step, name))
-    identity = Stage(scenario).identity(step)
+    yield from (name for name in _GIVEN_OR_NOT if getattr(step, name))
+    session, conversation, agent, _ = speaker(Stage(scenario).identity(step))
+    identified = session and (conversation or scenario.config.scope == "session")
     lead = step.scores[step.proposed] - _CLEAR_LEAD
     for needed, name in (
         (any(step.scores[model] > lead + 1e-9 for model in step.eligible if model != step.proposed), "scores"),
-        (identity.agent, "agent"),
-        (step.missing_identity or record_key(identity, scenario.config.scope) is None, "missing_identity"),
+        (agent, "agent"),
+        (step.missing_identity or not identified, "missing_identity"),
         ((step.mode or scenario.mode) != "apply", "mode"),
         (step.turn_index is not UNSET, "turn_index"),
         (step.history_tokens or step.context_tokens, "tokens"),

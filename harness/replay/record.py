@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from harness._problems import InvalidInputError, Problem
 from harness.corpus.edit import Editor, unsafe_edit
 from harness.corpus.model import Corpus, CorpusFile
-from harness.corpus.yaml.positions import Path
-from harness.replay.grader import grade
-from harness.replay.grading import Graded
+from harness.documents.positions import Path
+from harness.replay.grader import Graded
 from harness.replay.kinds import KINDS
 from harness.replay.locate import located
-from harness.replay.runner import play
+from harness.replay.loop import replay
 from harness.report.rows import Row
+from harness.support.problems import InvalidInputError, Problem
 from harness.targets import PolicyTarget
 
 
@@ -75,14 +74,17 @@ def _survey(file: CorpusFile, editor: Editor | None, on_step: Callable[[], objec
     survey = _Survey()
     with closing(PolicyTarget()) as target:
         for scenario in file.scenarios:
-            played = list(play(scenario, target))
             derailed = False
-            for number, ((step, event, answer), graded) in enumerate(zip(played, grade(scenario, played), strict=True)):
+            for number, (step, event, answer, graded, _) in enumerate(replay(scenario, target)):
                 on_step()
                 survey.graded.append(graded)
                 if graded.row.failures:
                     derailed = True
-                elif editor and (values := KINDS[type(step)].recordable(event, answer, scenario.config)):
+                elif (
+                    editor
+                    and (kind := KINDS.get(type(step)))
+                    and (values := kind.recordable(event, answer, scenario.config))
+                ):
                     # Through JSON, so that tuples, enums and records become what a file reads back as.
                     plain = msgspec.json.decode(msgspec.json.encode({"expected": values}))
                     lacking = editor.left_out(("scenarios", scenario.index, "steps", number), plain)

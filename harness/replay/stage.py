@@ -1,18 +1,20 @@
-"""What the runner holds while a scenario plays: the clock and the histories. It decides nothing."""
+"""What the loop holds while a scenario plays: the clock and the histories. It decides nothing."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
 from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps.base import BaseStep
+from harness.corpus.steps.messages import ScriptedRequest
 from harness.corpus.steps.turn import TurnStep
-from harness.policy import Identity, Message, read_headers
-from harness.policy._request import trimmed_ids
+from harness.policy import Identity, Message, read_headers, read_identity
 from harness.targets import Turn
-
-Speaker = tuple[str, str, str]
-"""Session, conversation and agent, trimmed."""
+from harness.targets._events import Speaker, speaker
 
 
 class Stage:
@@ -23,7 +25,7 @@ class Stage:
         self.pending: dict[str, Turn] = {}
         """By step id, which is how a settle step names its turn."""
         self._prompts: dict[Speaker, str] = {}
-        self._default_session = scenario.id
+        self._scenario = scenario
         self._histories: defaultdict[Speaker, list[Message]] = defaultdict(list)
 
     def begin(self, step: BaseStep) -> None:
@@ -33,16 +35,36 @@ class Stage:
 
     def identity(self, step: BaseStep) -> Identity:
         if isinstance(step, TurnStep) and step.request and step.request.headers is not UNSET:
-            return read_headers(step.request.headers)
-        session = self._default_session if step.session is UNSET else step.session
-        return Identity(session=session, conversation=step.conversation, agent=step.agent or None)
+            tenant = step.tenant or None
+            if self._scenario.known_clients:
+                read = read_identity(step.request.api, step.request.headers, self.body(step.request))
+            else:
+                read = read_headers(step.request.headers)
+            return replace(read, tenant=tenant, parent=step.parent or read.parent)
+        session = self._scenario.id if step.session is UNSET else step.session
+        return Identity(
+            session=session,
+            conversation=step.conversation,
+            agent=step.agent or None,
+            tenant=step.tenant or None,
+            parent=step.parent or None,
+        )
+
+    def body(self, request: ScriptedRequest) -> dict[str, Any]:
+        return request.continued_body(self._requests) if request.continues else request.body
+
+    @cached_property
+    def _requests(self) -> dict[str, ScriptedRequest]:
+        return {step.id: step.request for step in self._scenario.steps if isinstance(step, TurnStep) and step.request}
 
     def system_prompt(self, identity: Identity, new: str | UnsetType, *, inherits: bool) -> str | None:
         """The last one that the conversation was given. A whole request inherits none."""
         if new is not UNSET:
-            self._prompts[trimmed_ids(identity)] = new
+            self._prompts[speaker(identity)] = new
             return new
-        return self._prompts.get(trimmed_ids(identity)) if inherits and self._prompts else None
+        return self._prompts.get(speaker(identity)) if inherits else None
 
-    def history(self, identity: Identity) -> list[Message]:
-        return self._histories[trimmed_ids(identity)]
+    def history(self, identity: Identity, added: Iterable[Message]) -> tuple[Message, ...]:
+        history = self._histories[speaker(identity)]
+        history += (Message(**asdict(message)) for message in added)
+        return tuple(history)

@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from harness.corpus.vocabulary import Tag
 from harness.policy import GateVerdict
+from harness.providers.apis import parts_of
+from harness.providers.limits import prompt_tokens
+from harness.providers.parts import of_kind
+from harness.replay.invariants import fails_over, is_locked_to
 from harness.replay.ledger import Witnessed
 
 
@@ -27,10 +31,46 @@ def _released(seen: Witnessed) -> bool:
     return _switched(seen) and not seen.bound
 
 
+def _had_calls(seen: Witnessed) -> bool:
+    scripted = (message.role == "assistant" and message.tool_call_id for message in seen.turn.messages)
+    return seen.had_tool_loop or bool(seen.reading.last_call) or any(scripted)
+
+
 def _outscores_owner(seen: Witnessed, model: str) -> bool:
     scores = seen.turn.scores
     owner = seen.previous_model
     return model in scores and owner in scores and scores[model] > scores[owner]
+
+
+def _barred_tie(seen: Witnessed) -> bool:
+    ties = {seen.loop_issuer, *seen.state_issuers} - {""}
+    return any(seen.terms.barred(model) and model != seen.answer.model for model in ties)
+
+
+def _inherits_a_bar(seen: Witnessed) -> bool:
+    terms, proposal = seen.terms, seen.turn.proposal
+    return bool(terms.barred_by(proposal, terms.inherited)) and not terms.barred_by(proposal, [seen.turn.constraints])
+
+
+def _left_role(seen: Witnessed) -> bool:
+    role = seen.config.roles.get(seen.turn.role)
+    return bool(role and seen.answer.model and seen.answer.model not in role.models)
+
+
+def _failed_over(seen: Witnessed, *, in_boundary: bool) -> bool:
+    model, boundary = seen.answer.model, seen.config.boundary
+    moved = fails_over(seen) and model not in ("", seen.loop_issuer)
+    return moved and (boundary(model) == boundary(seen.loop_issuer)) == in_boundary
+
+
+def _compacted(seen: Witnessed) -> bool:
+    if not ((request := seen.turn.request) and seen.turn.budget_tokens and seen.answer.body):
+        return False
+    before, after = (
+        prompt_tokens(of_kind(parts_of(request.api, body), "user", "text", "call", "result"))
+        for body in (request.body, seen.answer.body)
+    )
+    return after < before
 
 
 def _verdict(needs: str, test: Callable[[GateVerdict], object]) -> Claim:
@@ -44,13 +84,15 @@ def _suppression(reason: str) -> Claim:
 CLAIMS: dict[Tag, Claim] = {
     "active-tool-call": Claim(
         "a history that ends in a tool call, or has one still running",
-        lambda seen: seen.facts.tail == "call" or seen.facts.open_calls,
+        lambda seen: seen.reading.ending == "call" or seen.reading.is_running,
     ),
-    "tool-result": Claim("a history that ends in a tool result", lambda seen: seen.facts.tail == "result"),
-    "tool-followup": Claim("a user message directly after a tool result", lambda seen: seen.facts.tail == "followup"),
+    "tool-result": Claim("a history that ends in a tool result", lambda seen: seen.reading.ending == "result"),
+    "tool-followup": Claim(
+        "a user message directly after a tool result", lambda seen: seen.reading.ending == "followup"
+    ),
     "tool-release": Claim(
         "a switch on a portable turn after a tool exchange",
-        lambda seen: _released(seen) and (seen.had_tool_loop or seen.facts.tool_calls),
+        lambda seen: _released(seen) and _had_calls(seen),
     ),
     "provider-bound": Claim("a request with provider state", lambda seen: seen.provider_bound),
     "provider-release": Claim(
@@ -106,4 +148,34 @@ CLAIMS: dict[Tag, Claim] = {
         "that cannot keep an excluded owner", lambda gate: gate.application_reason.startswith("current_ineligible:")
     ),
     "gate-oscillation": _suppression("oscillation_guard"),
+    "constraint-excludes": Claim(
+        "a proposal that a hard constraint rules out", lambda seen: seen.terms.barred(seen.turn.proposal)
+    ),
+    "constraint-beats-lock": Claim("a bound request that leaves a model which a constraint rules out", _barred_tie),
+    "constraint-inherited": Claim("a proposal that only an ancestor's constraints rule out", _inherits_a_bar),
+    "no-eligible-model": Claim(
+        "a rejection with every candidate ruled out",
+        lambda seen: (
+            not seen.answer.model and not any(map(seen.terms.in_role, seen.terms.admitted(seen.turn.candidates)))
+        ),
+    ),
+    "role-fallback": Claim(
+        "a model of a role's fallback", lambda seen: _left_role(seen) and seen.terms.in_role(seen.answer.model)
+    ),
+    "role-lock": Claim(
+        "a bound request that stays outside its role",
+        lambda seen: _left_role(seen) and is_locked_to(seen, seen.answer.model),
+    ),
+    "loop-failover": Claim(
+        "a tool loop that moves inside its boundary", lambda seen: _failed_over(seen, in_boundary=True)
+    ),
+    "loop-handoff": Claim("a tool loop that leaves its boundary", lambda seen: _failed_over(seen, in_boundary=False)),
+    "timed-out": Claim(
+        "a dispatch that times out", lambda seen: seen.answer.model and seen.turn.dispatch == "timed_out"
+    ),
+    "failed-switch": Claim(
+        "a switch whose dispatch fails or times out",
+        lambda seen: _switched(seen) and seen.turn.dispatch in ("failed", "timed_out"),
+    ),
+    "compacted-request": Claim("a body that is sent shorter, to fit budget_tokens", _compacted, "body"),
 }

@@ -9,8 +9,8 @@ from harness.corpus.model import Corpus
 from harness.corpus.vocabulary import TAGS
 from harness.policy import RULES
 from harness.report.metrics import UNAVAILABLE, metrics
-from harness.report.model import VERSION, FileHash, Report, Unexercised, Unsupported
-from harness.report.rows import Row, TurnRow
+from harness.report.model import VERSION, FileHash, RunReport, Unexercised, Unsupported
+from harness.report.rows import RoutedRow, Row, TurnRow
 
 
 def build_report(
@@ -21,11 +21,11 @@ def build_report(
     deterministic: bool,
     unsupported: Sequence[Unsupported] = (),
     error: str | None = None,
-) -> Report:
+) -> RunReport:
     turns = [row for row in rows if isinstance(row, TurnRow)]
-    rules = {row.rule for row in turns}
+    rules = {row.rule for row in rows if isinstance(row, RoutedRow)}
     tags = {tag for row in rows for tag in row.coverage}
-    return Report(
+    return RunReport(
         schema_version=VERSION,
         evidence=evidence,
         corpus_sha256=corpus.sha256,

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from harness._text import counted, printable, quoted
 from harness.corpus.vocabulary import CONTINUATIONS
-from harness.report.model import Report
+from harness.report.model import RunReport
 from harness.report.phrases import rate_text, ungraded
 from harness.report.rows import BaseRow, Row
+from harness.support.text import counted, printable, quoted
 
 # In the order in which they are shown; True marks a regression.
 _HEADINGS = {
@@ -40,7 +40,7 @@ class Change(NamedTuple):
         return _HEADINGS[self.heading]
 
 
-def changes(old: Report, new: Report) -> list[Change]:
+def changes(old: RunReport, new: RunReport) -> list[Change]:
     before, after = ({(row.scenario, row.step): row for row in report.rows} for report in (old, new))
     notes = {entry.scenario: " (unsupported now)" for entry in new.unsupported}
     gone = [row for key, row in before.items() if key not in after]
@@ -122,7 +122,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
     return "; ".join(f"{name} {shown(old, name)} -> {shown(new, name)}" for name in names)
 
 
-def _coverage_changes(old: Report, new: Report) -> Iterator[Change]:
+def _coverage_changes(old: RunReport, new: RunReport) -> Iterator[Change]:
     before, after = _reached(old), _reached(new)
     yield from (Change("Coverage lost", name) for name in before if name not in after)
     yield from (Change("Coverage gained", name) for name in after if name not in before)
@@ -132,13 +132,13 @@ def _coverage_changes(old: Report, new: Report) -> Iterator[Change]:
                 yield Change("Missing coverage", f"{verb}: {entry}")
 
 
-def _reached(report: Report) -> list[str]:
+def _reached(report: RunReport) -> list[str]:
     """From the rows, since releases differ in the rules that `unexercised` can name."""
     rules = {f"rule {rule}" for row in report.rows if (rule := getattr(row, "rule", ""))}
     return sorted(rules | {f"tag {tag}" for row in report.rows for tag in row.coverage})
 
 
-def _rate_changes(old: Report, new: Report) -> Iterator[Change]:
+def _rate_changes(old: RunReport, new: RunReport) -> Iterator[Change]:
     for name in old.metrics | new.metrics:
         before, after = (rate_text(r.metrics[name]) if name in r.metrics else "not measured" for r in (old, new))
         if before != after:

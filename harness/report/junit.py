@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-from harness._text import counted
-from harness.report.grouping import by_scenario
 from harness.report.markup import escaped
-from harness.report.model import Report
+from harness.report.model import RunReport
 from harness.report.phrases import alarms, findings
 from harness.report.rows import Row
+from harness.support.text import counted
 
 _SUITE = "routing-harness"
 
 
-def render(report: Report) -> str:
-    cases = [(scenario, _failure(rows)) for scenario, rows in by_scenario(report).items()]
+def render(report: RunReport) -> str:
+    cases = [(scenario, _failure(rows)) for scenario, rows in report.by_scenario().items()]
     for entry in report.unsupported:
         cases.append((entry.scenario, f'<skipped message="unsupported: needs {escaped(", ".join(entry.needs))}"/>'))
     for name, steps in report.unobserved.items():

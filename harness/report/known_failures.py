@@ -6,13 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness._problems import InvalidInputError, Position, Problem, suggestion
-from harness._text import quoted
-from harness.corpus.discovery import read_bytes
 from harness.corpus.model import Corpus
-from harness.corpus.yaml.encoding import UnreadableError, to_utf8
-from harness.report.model import REPLAYS_DIFFER, KnownFailures, Report
+from harness.documents.encoding import UnreadableError, to_utf8
+from harness.documents.files import read_bytes
+from harness.report.model import REPLAYS_DIFFER, KnownFailures, RunReport
 from harness.report.rows import Row
+from harness.support.problems import InvalidInputError, Position, Problem, suggestion
+from harness.support.text import quoted
 
 
 def read_known_failures(path: Path, corpus: Corpus) -> list[str]:
@@ -49,7 +49,7 @@ def _is_excused(row: Row, entries: Collection[str]) -> bool:
     return bool(row.failures) and row.name in entries and not row.failures[0].startswith(REPLAYS_DIFFER)
 
 
-def with_known_failures(report: Report, entries: Collection[str]) -> Report:
+def with_known_failures(report: RunReport, entries: Collection[str]) -> RunReport:
     known = set(entries)
     rows = tuple(replace(row, known_failure=True) if _is_excused(row, known) else row for row in report.rows)
     now_passing = tuple(row.name for row in rows if row.name in known and not row.failures)

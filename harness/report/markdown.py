@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from harness._text import counted, printable
-from harness.report.model import Report
+from harness.report.model import RunReport
 from harness.report.phrases import alarms, findings, gaps, rate_text, verdict
 from harness.report.rows import Row
+from harness.support.text import counted, printable
 
 # GitHub drops a summary of more than 1 MiB. These leave room for whatever else the step appends.
 _BYTES_FOR_FAILURES = 500_000
@@ -17,7 +17,7 @@ _LONGEST_TEXT = 1000
 _Item = TypeVar("_Item")
 
 
-def render(report: Report) -> str:
+def render(report: RunReport) -> str:
     return "\n\n".join(_blocks(report)) + "\n"
 
 
@@ -30,7 +30,7 @@ def code(text: str) -> str:
     return f"{fence} {line} {fence}"
 
 
-def _blocks(report: Report) -> Iterator[str]:
+def _blocks(report: RunReport) -> Iterator[str]:
     yield f"## {'✅' if report.accepted else '❌'} {verdict(report)}"
     if found := alarms(report):
         yield _listed(found, lambda alarm: f"- {code(alarm[1])}", "more problem", _BYTES_FOR_GAPS)

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from harness._text import visible
+from harness.support.text import visible
 
 
 def escaped(text: str) -> str:

@@ -23,6 +23,7 @@ def metrics(rows: Sequence[Row]) -> dict[str, Rate]:
         **_turn_metrics(turns),
         **_gate_metrics(turns),
         **_safeguard_metrics(rows),
+        **_eligibility_metrics(rows, turns),
     }
 
 
@@ -88,4 +89,18 @@ def _safeguard_metrics(rows: Sequence[Row]) -> dict[str, Rate]:
         "manifest_refused": _rate(
             channel == "pack-only" for channel in channels if channel in ("native-l0", "pack-only")
         ),
+    }
+
+
+def _eligibility_metrics(rows: Sequence[Row], turns: Sequence[TurnRow]) -> dict[str, Rate]:
+    def violations(invariant: str) -> Rate:
+        return _rate(not row.invariants[invariant] for row in rows if row.invariants and invariant in row.invariants)
+
+    return {
+        "constraint_violation": violations("constraints_hold"),
+        "role_violation": violations("role_holds"),
+        "role_change": _rate(row.final_role != row.role for row in turns if row.final_role),
+        "failover_violation": violations("failover_is_orderly"),
+        "failed_switch": _rate(row.dispatch in ("failed", "timed_out") for row in turns if row.switched),
+        "compaction_violation": violations("compaction_keeps"),
     }

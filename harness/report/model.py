@@ -1,12 +1,13 @@
 """The report, `routing-harness-report.v1`. It holds no time, host, absolute path or Python version."""
 
+from itertools import groupby
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from harness._json_schema import Schema, schema_of
 from harness.report.rows import Row
+from harness.support.json_schema import Schema, schema_of
 
 Version = Literal["routing-harness-report.v1"]
 VERSION: Version = "routing-harness-report.v1"
@@ -54,7 +55,7 @@ class KnownFailures(Struct, frozen=True, kw_only=True):
     now_passing: Annotated[tuple[str, ...], Meta(description="Listed steps that pass, and must leave the list.")]
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class RunReport(Struct, frozen=True, kw_only=True):
     """The result of replaying a corpus."""
 
     schema_version: Annotated[Version, Meta(description="The report's format.")]
@@ -66,6 +67,9 @@ class Report(Struct, frozen=True, kw_only=True):
     deterministic: Annotated[bool, Meta(description="Whether both replays gave the same bytes.")]
     error: Annotated[str, Meta(description="Why the run stopped early, if it did.")] | UnsetType = UNSET
     known_failures: Annotated[KnownFailures, Meta(description="Only with --known-failures.")] | UnsetType = UNSET
+    strict: (
+        Annotated[bool, Meta(description="Set by --strict: an unsupported scenario fails the gate.")] | UnsetType
+    ) = UNSET
     scenarios: Annotated[int, Meta(description="How many scenarios ran.")]
     turns: Annotated[int, Meta(description="How many of their steps are turns.")]
     metrics: Annotated[dict[str, Rate], Meta(description="The rates, by name.")]
@@ -76,9 +80,14 @@ class Report(Struct, frozen=True, kw_only=True):
     unobserved: Annotated[dict[str, int], Meta(description="Assertions that it cannot report, counted by field.")] = {}
     rows: Annotated[tuple[Row, ...], Meta(description="One for each step that ran, in corpus order.")]
 
+    def by_scenario(self) -> dict[str, list[Row]]:
+        return {name: list(rows) for name, rows in groupby(self.rows, lambda row: row.scenario)}
+
     @property
     def accepted(self) -> bool:
         """Whether the gate lets the change through."""
+        if self.strict and self.unsupported:
+            return False
         return self.known_failures.accepted if self.known_failures else self.passed
 
 
@@ -88,4 +97,4 @@ def to_json(value: object) -> bytes:
 
 
 def report_schema() -> Schema:
-    return schema_of(Report, title="routing-harness report")
+    return schema_of(RunReport, title="routing-harness report")

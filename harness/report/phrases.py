@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from harness._text import counted
-from harness.report.model import Rate, Report
-from harness.report.rows import Row, TurnRow
+from harness.report.model import Rate, RunReport
+from harness.report.rows import RoutedRow, Row
+from harness.support.text import counted
 
 
-class Origin(NamedTuple):
+class CorpusLocation(NamedTuple):
     """Where the corpus lies, which a report does not record."""
 
     corpus: Path
     is_folder: bool
+    options: tuple[str, ...] = ()
+    """What `explain` needs to play a step as this run did."""
 
     def place(self, row: Row) -> tuple[Path, int, int]:
         """The file, line and column of a failed row."""
@@ -28,7 +30,7 @@ def rate_text(rate: Rate) -> str:
     return f"{rate.count}/{rate.total} ({round(percent, 1):g}%)"
 
 
-def verdict(report: Report) -> str:
+def verdict(report: RunReport) -> str:
     passes = report.metrics["contract_pass"]
     steps = f"{passes.count}/{passes.total} steps passed in {counted(report.scenarios, 'scenario')}"
     known = sum(1 for row in report.rows if row.known_failure)
@@ -43,7 +45,7 @@ def verdict(report: Report) -> str:
     return f"{'PASS' if report.accepted else 'FAIL'}: {'; '.join(str(part) for part in parts if part)}"
 
 
-def alarms(report: Report) -> list[tuple[str, str]]:
+def alarms(report: RunReport) -> list[tuple[str, str]]:
     """Why the gate fails, other than by a failed step. Each has a one-word kind."""
     if report.error:
         return [("target", f"The run stopped: {report.error}")]
@@ -52,6 +54,8 @@ def alarms(report: Report) -> list[tuple[str, str]]:
         found.append(("determinism", "The two replays differ: the same inputs did not give the same decisions."))
     if not report.rows:
         found.append(("coverage", "Nothing was graded: the target supports none of the scenarios."))
+    if report.strict and report.unsupported:
+        found.append(("strict", f"--strict allows no unsupported scenario, such as {report.unsupported[0].scenario}."))
     for name in report.known_failures.now_passing if report.known_failures else ():
         found.append(("known-failures", passes_now(name)))
     return found
@@ -63,7 +67,7 @@ def passes_now(name: str) -> str:
 
 def account(row: Row) -> str:
     """Why the target did what it did, as far as it says."""
-    if isinstance(row, TurnRow) and row.rule:
+    if isinstance(row, RoutedRow) and row.rule:
         return f"decided by rule {row.rule}" + (f": {row.explanation}" if row.explanation else "")
     return row.explanation
 
@@ -79,17 +83,17 @@ def findings(row: Row) -> list[str]:
     return [line for line in lines if line]
 
 
-def ungraded(report: Report) -> list[str]:
+def ungraded(report: RunReport) -> list[str]:
     return [
         *(f"Unsupported: {entry.scenario}, which needs {', '.join(entry.needs)}" for entry in report.unsupported),
         *(f"Unobserved: {name}, on {counted(steps, 'step')}" for name, steps in report.unobserved.items()),
     ]
 
 
-def gaps(report: Report) -> list[str]:
+def gaps(report: RunReport) -> list[str]:
     """The missing coverage: what the corpus admits to, then what the run did not reach."""
     # Our rules' names mean nothing for a router that gives none.
-    named = any(isinstance(row, TurnRow) and row.rule for row in report.rows)
+    named = any(isinstance(row, RoutedRow) and row.rule for row in report.rows)
     unreached = (("Rules", report.unexercised.rules if named else ()), ("Tags", report.unexercised.tags))
     return [
         *report.missing_coverage,

@@ -6,23 +6,23 @@ from typing import Any
 
 import msgspec
 
-from harness._problems import InvalidInputError, Position, Problem
-from harness._text import quoted
-from harness.corpus.discovery import read_bytes
-from harness.report.model import VERSION, Report
+from harness.documents.files import read_bytes
+from harness.report.model import VERSION, RunReport
 from harness.report.rows import TurnRow
+from harness.support.problems import InvalidInputError, Position, Problem, json_cause
+from harness.support.text import quoted
 
 _AGAIN = "write it again with routing-harness run"
 
 
-def read_report(path: Path) -> Report:
+def read_report(path: Path) -> RunReport:
     document = _read_json(path)
     version = document.get("schema_version") if isinstance(document, dict) else None
     if version != VERSION:
         found = f"its schema_version is {quoted(version)}" if isinstance(version, str) else "it has no schema_version"
         raise InvalidInputError.about(path, f"not a {VERSION} report: {found}", _AGAIN)
     try:
-        report = msgspec.convert(document, Report)
+        report = msgspec.convert(document, RunReport)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InvalidInputError.about(path, f"the report is damaged: {error}", _AGAIN) from None
     turns = sum(isinstance(row, TurnRow) for row in report.rows)
@@ -35,7 +35,7 @@ def _read_json(path: Path) -> Any:
     try:
         return json.loads(read_bytes(path), parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
-        message = f"not valid JSON: {error.msg}"
+        message = f"not valid JSON: {json_cause(error)}"
         if not error.doc.strip():
             message = "the file is empty"
         elif error.doc.lstrip().startswith("{") and error.doc.count("{") > error.doc.count("}"):

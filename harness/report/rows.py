@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from harness.corpus.vocabulary import Category
-from harness.policy import GateVerdict
+from harness.policy import FailedAttempt, GateVerdict
 from harness.safeguards import TracedSegment
 
 
@@ -22,6 +22,13 @@ class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
     expected: Annotated[dict[str, Any], Meta(description="What the step asserts. Gate fields read `gate.NAME`.")]
     coverage: Annotated[tuple[str, ...], Meta(description="The step's tags, less any that proved false.")]
     unobserved: Annotated[tuple[str, ...], Meta(description="What it asserts, but the target cannot report.")] = ()
+    invariants: (
+        Annotated[dict[str, bool], Meta(description="Of the invariants that only some steps test: whether each held.")]
+        | UnsetType
+    ) = UNSET
+    excluded: (
+        Annotated[dict[str, str], Meta(description="The target's first reason against each candidate.")] | UnsetType
+    ) = UNSET
     explanation: Annotated[str, Meta(description="The target's own account of what it did.")]
     warnings: Annotated[tuple[str, ...], Meta(description="What the target warned of.")]
 
@@ -32,6 +39,9 @@ class BaseRow(Struct, frozen=True, kw_only=True, tag_field="kind"):
     def summary(self) -> str:
         """What happened, in a few words."""
         raise NotImplementedError
+
+    def _exclusions(self) -> list[str]:
+        return [f"{model} excluded ({reason})" for model, reason in (self.excluded or {}).items()]
 
 
 class PromptTrace(Struct, frozen=True, kw_only=True):
@@ -59,7 +69,14 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
     rule: Annotated[str, Meta(description="The name of the rule that decided.")]
     hard_locked: Annotated[bool | None, Meta(description="Whether a lock decided.")]
     cache_warmth_input: Annotated[float, Meta(description="The scripted cache warmth.")]
-    dispatch: Annotated[str, Meta(description="What the backend did: ok, failed, cancelled or pending.")] = "ok"
+    dispatch: Annotated[str, Meta(description="What the backend did: ok, failed, timed_out, cancelled or pending.")] = (
+        "ok"
+    )
+    role: Annotated[str, Meta(description="The selected role.")] | UnsetType = UNSET
+    final_role: Annotated[str, Meta(description="The role that it was served under.")] | UnsetType = UNSET
+    fell_back_from: (
+        Annotated[tuple[FailedAttempt, ...], Meta(description="The models that were tried or passed over.")] | UnsetType
+    ) = UNSET
     stripped: Annotated[int | None, Meta(description="How many reasoning blocks were removed from the request.")] = 0
     prompt: Annotated[PromptTrace, Meta(description="Only in a scenario with prompt_segments.")] | UnsetType = UNSET
     progress_gate: Annotated[GateVerdict, Meta(description="The gate's verdict, if it gave one.")] | UnsetType = UNSET
@@ -80,6 +97,11 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
             parts[0] += ", locked"
         if self.proposed_model != self.final_model:
             parts.append(f"{self.proposed_model} proposed")
+        parts += self._exclusions()
+        tried = [one for one in self.fell_back_from or () if one.model not in (self.excluded or ())]
+        parts += [f"{one.model} {one.failure.replace('_', ' ')}" for one in tried]
+        if self.final_role:
+            parts.append(f"as {self.final_role}" + ("" if self.role == self.final_role else f", not {self.role}"))
         if self.stripped:
             parts.append(f"{self.stripped} stripped")
         if self.prompt:
@@ -89,11 +111,38 @@ class TurnRow(BaseRow, frozen=True, kw_only=True, tag="turn"):
         return "; ".join(parts)
 
 
+class LiveRow(BaseRow, frozen=True, kw_only=True, tag="live"):
+    """One step of a live scenario. The models are those of its last request, and empty for a gateway."""
+
+    thread: Annotated[str, Meta(description="The history that it belongs to.")]
+    requests: Annotated[
+        int, Meta(description="How many requests the agent sent, up to the first that failed; 0 for a gateway.")
+    ] = 0
+    previous_model: Annotated[str, Meta(description="The model that had last answered this thread.")] = ""
+    proposed_model: Annotated[str, Meta(description="The proposal.")] = ""
+    final_model: Annotated[str, Meta(description="The model whose answer the client got; empty for an error.")] = ""
+    rule: Annotated[str, Meta(description="The name of the rule that decided.")] = ""
+
+    def summary(self) -> str:
+        if not self.requests:
+            return f"{self.thread}: {'fails in some trials' if self.failures else 'holds in every trial'}"
+        if not self.final_model:
+            route = "the client gets an error"
+        elif self.previous_model in ("", self.final_model):
+            route = f"{'stays' if self.previous_model else 'starts'} on {self.final_model}"
+        else:
+            route = f"{self.previous_model} → {self.final_model}"
+        parts = [f"{self.thread}: {route}"]
+        parts += [f"{self.proposed_model} proposed"] if self.proposed_model != self.final_model else []
+        parts += self._exclusions()
+        return "; ".join(parts + ([f"the last of {self.requests} requests"] if self.requests > 1 else []))
+
+
 class SettleRow(BaseRow, frozen=True, kw_only=True, tag="settle"):
     """The end of a pending dispatch."""
 
     settles: Annotated[str, Meta(description="The pending turn's id.")]
-    dispatch: Annotated[str, Meta(description="What the backend did: ok, failed or cancelled.")]
+    dispatch: Annotated[str, Meta(description="What the backend did: ok, failed, timed_out or cancelled.")]
     owner: Annotated[str, Meta(description="The owner afterwards; empty for none.")]
 
     def summary(self) -> str:
@@ -114,9 +163,8 @@ class SideCallRow(BaseRow, frozen=True, kw_only=True, tag="side_call"):
     unstamped_events: Annotated[int, Meta(description="How many of them lack its purpose or origin.")]
 
     def summary(self) -> str:
-        return (
-            f"side call ({self.purpose}) {f'on {self.final_model}' if self.final_model else 'skipped'}: {self.reason}"
-        )
+        place = f"on {self.final_model}" if self.final_model else "skipped"
+        return "; ".join([f"side call ({self.purpose}) {place}: {self.reason}", *self._exclusions()])
 
 
 class CompactRow(BaseRow, frozen=True, kw_only=True, tag="compact"):
@@ -160,4 +208,5 @@ class ReportRow(BaseRow, frozen=True, kw_only=True, tag="report"):
         return f"report recorded: {self.outcome} for {taker}"
 
 
-Row = TurnRow | SettleRow | SideCallRow | CompactRow | ReportRow
+RoutedRow = TurnRow | LiveRow
+Row = RoutedRow | SettleRow | SideCallRow | CompactRow | ReportRow

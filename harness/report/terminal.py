@@ -4,37 +4,52 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness._text import counted, printable
-from harness.report.model import Report
-from harness.report.phrases import Origin, account, alarms, gaps, rate_text, verdict
+from harness.report.evidence import Evidence, Stories, best_stories
+from harness.report.model import RunReport
+from harness.report.phrases import CorpusLocation, account, alarms, gaps, rate_text, ungraded, verdict
 from harness.report.rows import Row
+from harness.support.text import counted, printable
 
 
-def failure_lines(row: Row, origin: Origin) -> list[str]:
-    path, line, column = origin.place(row)
+def all_failure_lines(report: RunReport, corpus_location: CorpusLocation, stories: Stories) -> list[str]:
+    """Each remedy's story is told once, and last, where it stays in view."""
+    failed = [row for row in report.rows if row.failures and not row.known_failure]
+    told = best_stories({row.name: stories[row.name] for row in failed if row.name in stories})
+    lines: list[str] = []
+    for row in sorted(failed, key=lambda row: row.name in told):
+        if row.name in told:
+            lines += [*([""] if lines else []), *failure_lines(row, corpus_location, stories[row.name])]
+        else:
+            lines += failure_lines(row, corpus_location)[: 1 if row.name in stories else None]
+    return lines + ([""] if told else [])
+
+
+def failure_lines(row: Row, corpus_location: CorpusLocation, story: Evidence | None = None) -> list[str]:
+    path, line, column = corpus_location.place(row)
     first, *others = row.failures
     details = [
         *(f"also: {failure}" for failure in others),
         account(row),
         *(f"warning: {text}" for text in row.warnings),
+        *(story.lines() if story else ()),
+        f"see: {_explain_command(path, row, corpus_location.options)}",
     ]
-    details.append(f"see: {_explain_command(path, row)}")
     lines = [f"{path}:{line}:{column}: {row.name}: {first}", *(f"  {detail}" for detail in details if detail)]
     return [printable(line) for line in lines]
 
 
-def _explain_command(path: Path, row: Row) -> str:
-    arguments = [str(path), row.name]
+def _explain_command(path: Path, row: Row, options: tuple[str, ...]) -> str:
+    arguments = [row.name] if {"--portable", "--live"}.intersection(options) else [str(path), row.name]
     if any(argument.startswith("-") for argument in arguments):
         arguments.insert(0, "--")
-    return shlex.join(["routing-harness", "explain", *arguments])
+    return shlex.join(["routing-harness", "explain", *options, *arguments])
 
 
-def summary_lines(report: Report) -> list[str]:
+def summary_lines(report: RunReport) -> list[str]:
     return [printable(line) for line in _summary(report)]
 
 
-def _summary(report: Report) -> Iterator[str]:
+def _summary(report: RunReport) -> Iterator[str]:
     yield verdict(report)
     yield from (text for kind, text in alarms(report) if kind != "target")  # That one goes to stderr.
     if report.error:
@@ -42,10 +57,12 @@ def _summary(report: Report) -> Iterator[str]:
     if report.only:
         yield f"Narrowed by --only to: {', '.join(report.only)}"
     yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 {report.corpus_sha256}"
-    yield "Rates:"
-    width = max(map(len, report.metrics))
-    for name, rate in report.metrics.items():
-        yield f"  {name:{width}}  {rate_text(rate)}"
+    # What a run did not reach would bury its failures, and means little where it had no scripted turn.
+    is_brief = not (report.accepted and report.turns)
+    rates = {name: rate for name, rate in report.metrics.items() if rate.total or not is_brief}
+    yield from ["Rates:"] if rates else []
+    for name, rate in rates.items():
+        yield f"  {name:{max(map(len, rates))}}  {rate_text(rate)}"
     yield "Missing coverage:"
-    for gap in gaps(report):
+    for gap in [*report.missing_coverage, *ungraded(report)] if is_brief else gaps(report):
         yield f"  - {gap.strip()}"

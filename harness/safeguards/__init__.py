@@ -3,7 +3,9 @@
 They read what the policy commits and keep their own state in its store. None of them can release a lock.
 """
 
-from harness.safeguards._compaction import CARRIER_KEYS, View, compact
+from harness.policy._compact_body import CompactedBody, compact_body, compact_request
+from harness.policy._wire.rounds import CARRIER_KEYS
+from harness.safeguards._compaction import View, compact
 from harness.safeguards._history import system_prompt
 from harness.safeguards._prompts import Prompt, PromptTracer, Segment, Trace, TracedSegment, compile_prompt
 from harness.safeguards._reports import OutcomeReports, Receipt
@@ -11,6 +13,7 @@ from harness.safeguards._side_calls import SideCall, SideCalls
 
 __all__ = [
     "CARRIER_KEYS",
+    "CompactedBody",
     "OutcomeReports",
     "Prompt",
     "PromptTracer",
@@ -22,6 +25,8 @@ __all__ = [
     "TracedSegment",
     "View",
     "compact",
+    "compact_body",
+    "compact_request",
     "compile_prompt",
     "system_prompt",
 ]

@@ -1,6 +1,6 @@
 """The index of active conversations, and which of them a report belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -50,8 +50,9 @@ class Activity(Struct, frozen=True, kw_only=True, tag_field="format", tag="activ
         dropped_at = kept.pop(0).committed_at if len(kept) > MAX_ACTIVE else self.dropped_at
         return Activity(conversations=tuple(kept), dropped_at=dropped_at)
 
-    def match(self, directory: Directory, now: float) -> Conversation | Refusal:
-        active = self.active(now)
+    def match(self, directory: Directory, sender: Mapping[str, str], now: float) -> Conversation | Refusal:
+        """`sender` has the ids that a conversation must have."""
+        active = [entry for entry in self.active(now) if all(getattr(entry, name) == sender[name] for name in sender)]
         if not active:
             return "nobody_active"
         if self.dropped_at is not None and _is_recent(self.dropped_at, now):
@@ -69,14 +70,5 @@ def _is_recent(then: float, now: float) -> bool:
 
 
 def _count_once(entries: Sequence[Conversation]) -> bool:
-    """Whether they are agents at one piece of work: on one model, and linked by sessions or directories."""
-    linked, others = [entries[0]], list(entries[1:])
-    for one in linked:
-        linked += [other for other in others if _together(one, other)]
-        others = [other for other in others if not _together(one, other)]
-    return not others
-
-
-def _together(one: Conversation, other: Conversation) -> bool:
-    same_place = bool(one.directory) and one.directory == other.directory
-    return one.model == other.model and (one.session == other.session or same_place)
+    """Whether they are agents at one piece of work. Two users may well have the same model and the same directory."""
+    return len({(entry.model, entry.session) for entry in entries}) == 1

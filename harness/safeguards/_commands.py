@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import Literal
 
 _LONGEST_COMMAND = 10_000
@@ -17,6 +18,10 @@ _CHECKS = re.compile(
     r"|cargo (?:\+\S+ )?(?:test|t|build|b|check|c|clippy|nextest)(?: .*)?"
     r"|(?:go|dotnet|swift|bazel|mix|deno) (?:test|build|vet|lint|check)(?: .*)?"
     r"|cmake --build(?: .*)?"
+    r"|(?:just|task|rake|rails|mage|invoke|poe|sbt|mise run|composer(?: run)?|hatch) "
+    r"(?:tests?|spec|check|lint|build|ci)(?:[ :_-].*)?"
+    r"|(?:(?:ba|z)?sh |python[\d.]* )?(?:\S*/)?(?:run[_-]?)?(?:tests?|check|lint|build)\.(?:sh|py)(?: .*)?"
+    r"|(?:(?:python[\d.]* )?(?:\S*/)?manage\.py|django-admin) (?:test|check)(?: .*)?"
     r"|(?:npm|pnpm|yarn|bun) (?>(?:--prefix|--filter|--cwd|--workspace|workspace|-[CFw]) [^-\s]\S* |-\S+ )*"
     r"(?:run(?:-script)? )?(?:t|test|build|lint|check|type-?check|tsc|eslint|jest|vitest)(?:[ :].*)?"
     r"|(?:mvnw?|gradlew?) (?:.*[ :])?(?:test|build|check|verify|compile|package)(?: .*)?",
@@ -46,9 +51,9 @@ _FAILURE = re.compile(
 )
 
 
-def is_check(command: str) -> bool:
+def is_check(command: str, patterns: Sequence[str] = ()) -> bool:
     """Whether any part of the command line runs tests, a build or a linter."""
-    return any(_runs_a_check(words) for words in _simple_commands(command))
+    return any(_runs_a_check(words, patterns) for words in _simple_commands(command))
 
 
 def verdict(exit_code: int, output: str) -> Literal["progress", "no_progress"]:
@@ -74,15 +79,17 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
     yield words
 
 
-def _runs_a_check(words: list[str]) -> bool:
+def _runs_a_check(words: list[str], patterns: Sequence[str]) -> bool:
     while words:
+        if any(fnmatchcase(" ".join(words), pattern) for pattern in patterns):
+            return True
         if _ASSIGNMENT.match(words[0]):
             words = words[1:]
             continue
         program = words[0] if words[0].startswith("-") else words[0].rpartition("/")[2]
         words = [program, *words[1:]]
         if program in ("bash", "sh", "zsh") and len(words) > 2 and words[1].endswith("c"):
-            return is_check(words[2])
+            return is_check(words[2], patterns)
         sizes = range(_LONGEST_WRAPPER, 0, -1)
         wrapper = next((size for size in sizes if _WRAPPER.fullmatch(" ".join(words[:size]))), 0)
         if not wrapper:

@@ -7,17 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy import Message, PolicyError, read_messages
+from harness.policy._compact_body import SPARED_RESULTS, START_PERCENT, TARGET_PERCENT, check_budget, stubbed, truncated
+from harness.policy._wire.rounds import CARRIER_KEYS
 from harness.safeguards._tokens import estimate_tokens
-
-CARRIER_KEYS = ("openai:tool_search_items",)
-"""A message whose metadata has one of these, not empty, records the tools that the model loaded."""
-
-_START_PERCENT = 92
-_TARGET_PERCENT = 50
-_SHORT = 250
-_SPARED_RESULTS = 5
-_CUT_MARK = " [truncated]"
-_STUB = "[An earlier message was left out to save space.]"
 
 
 class View(Struct, frozen=True, kw_only=True):
@@ -44,9 +36,11 @@ class _Draft:
 
     @property
     def fits(self) -> bool:
-        return self.tokens * 100 <= self._budget * _TARGET_PERCENT
+        return self.tokens * 100 <= self._budget * TARGET_PERCENT
 
     def shorten(self, index: int, text: str) -> None:
+        if self.fits or text == self.messages[index].text:
+            return
         size = self._count(text)
         self.tokens += size - self._sizes[index]
         self._sizes[index] = size
@@ -66,14 +60,13 @@ def compact(
     carrier_keys: Collection[str] = CARRIER_KEYS,
 ) -> View:
     """From 92% of the budget on, shrink toward 50%, oldest first. The history is never changed."""
-    if not (isinstance(budget_tokens, int | float) and budget_tokens > 0):
-        raise PolicyError("budget_tokens", "must be a number above 0")
+    check_budget(budget_tokens)
     if isinstance(carrier_keys, str):
         raise PolicyError("carrier_keys", "must be a list of keys, not one string")
     history = tuple(history)
     tail = read_messages(history).tail
     draft = _Draft(history, budget_tokens, count_tokens)
-    if draft.tokens * 100 >= budget_tokens * _START_PERCENT:
+    if draft.tokens * 100 >= budget_tokens * START_PERCENT:
         _truncate_results(draft, history)
         _remove_groups(draft, list(_removable_groups(history, tail, carrier_keys)), tail)
         _stub_questions(draft, history)
@@ -92,9 +85,8 @@ def _indexes(history: Sequence[Message], role: str) -> list[int]:
 
 
 def _truncate_results(draft: _Draft, history: Sequence[Message]) -> None:
-    for index in _indexes(history, "tool")[:-_SPARED_RESULTS]:
-        if len(history[index].text) > _SHORT and not draft.fits:
-            draft.shorten(index, history[index].text[: _SHORT - len(_CUT_MARK)] + _CUT_MARK)
+    for index in _indexes(history, "tool")[:-SPARED_RESULTS]:
+        draft.shorten(index, truncated(history[index].text))
 
 
 def _remove_groups(draft: _Draft, groups: list[list[int]], tail: str) -> None:
@@ -113,8 +105,7 @@ def _remove_groups(draft: _Draft, groups: list[list[int]], tail: str) -> None:
 
 def _stub_questions(draft: _Draft, history: Sequence[Message]) -> None:
     for index in _indexes(history, "user")[1:-1]:
-        if len(history[index].text) > _SHORT and not draft.fits:
-            draft.shorten(index, _STUB)
+        draft.shorten(index, stubbed(history[index].text))
 
 
 def _removable_groups(history: Sequence[Message], tail: str, carrier_keys: Collection[str]) -> Iterator[list[int]]:

@@ -140,4 +140,4 @@ def _traced(segment: Segment) -> TracedSegment:
 
 def _key(identity: Identity) -> str:
     """Each conversation has its own prompt, whatever the policy's scope."""
-    return key_of(*trimmed_ids(identity))
+    return key_of(identity, *trimmed_ids(identity))

@@ -1,5 +1,6 @@
 """An agent's test run arrives without a session id. It is attributed to one conversation, or refused."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Literal
 
@@ -7,11 +8,12 @@ from msgspec import Struct
 
 from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
 from harness.policy._record import Record, bounded, digest, living, with_outcome
-from harness.policy._request import trimmed
+from harness.policy._request import key_of, trimmed
+from harness.policy._wire import History, all_text
 from harness.safeguards._activity import Activity, Conversation
 from harness.safeguards._commands import is_check, verdict
 from harness.safeguards._directories import Directory, as_directory, infer_directory
-from harness.safeguards._history import History, all_text, opening_text
+from harness.safeguards._history import opening_text
 
 _DEEPEST_DIRECTORY = 32
 _HTTP_STATUS = {
@@ -40,8 +42,11 @@ class Receipt(Struct, frozen=True, kw_only=True):
 class OutcomeReports:
     """A report can only reach conversations that were tracked under the same `tenant`."""
 
-    def __init__(self, policy: Policy, *, tenant: str = "") -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, *, tenant: str = "", checks: Sequence[str] = ()) -> None:
+        """`checks` are more commands that count, as shell patterns such as `./verify *`."""
+        if isinstance(checks, str):
+            raise PolicyError("checks", "must be a list of patterns, not one string")
+        self._policy, self._checks = policy, tuple(checks)
         self._tenant = bounded(tenant)
 
     def track(self, identity: Identity, decision: Decision, history: History) -> bool:
@@ -65,30 +70,40 @@ class OutcomeReports:
         )
         try:
             noted = self._policy.store.update(
-                Activity, self._tenant, lambda old: (old or Activity()).with_commit(entry)
+                Activity, self._key(identity), lambda old: (old or Activity()).with_commit(entry)
             )
         except StoreError:
             return False
         return noted is not None
 
-    def submit(self, *, command: str, exit_code: int, output: str = "", directory: str = "") -> Receipt:
-        """Feed the result of a test, build or lint run to its conversation's progress gate."""
+    def submit(
+        self, *, command: str, exit_code: int, output: str = "", directory: str = "", identity: Identity | None = None
+    ) -> Receipt:
+        """Feed the result of a test, build or lint run to its conversation's progress gate.
+
+        Only conversations with the `identity`'s tenant, and with whatever other ids it has, can take it.
+        """
         for field, text in (("command", command), ("output", output), ("directory", directory)):
             if not isinstance(text, str):
                 raise PolicyError(field, "must be a string")
         if type(exit_code) is not int:
             raise PolicyError("exit_code", "must be an integer")
-        if not is_check(command):
+        if not is_check(command, self._checks):
             return Receipt(result="ignored", reason="not_a_check")
         try:
-            return self._attribute(verdict(exit_code, output), directory)
+            return self._attribute(verdict(exit_code, output), directory, identity or Identity())
         except StoreError:
             return Receipt(result="refused", reason="store_unavailable")
 
-    def _attribute(self, outcome: Literal["progress", "no_progress"], directory: str) -> Receipt:
+    def _key(self, identity: Identity) -> str:
+        return key_of(identity, self._tenant) if trimmed(identity.tenant) else self._tenant
+
+    def _attribute(self, outcome: Literal["progress", "no_progress"], directory: str, sender: Identity) -> Receipt:
+        ids = {name: bounded(trimmed(getattr(sender, name))) for name in ("session", "conversation", "agent")}
+        ids = {name: value for name, value in ids.items() if value}
         store, now = self._policy.store, self._policy.clock()
-        activity = store.load(Activity, self._tenant) or Activity()
-        match = activity.match(_storable(as_directory(directory)), now)
+        activity = store.load(Activity, self._key(sender)) or Activity()
+        match = activity.match(_storable(as_directory(directory)), ids, now)
         if isinstance(match, str):
             return Receipt(result="refused", reason=match)
 
@@ -98,7 +113,12 @@ class OutcomeReports:
 
         if store.update(Record, match.record_key, change) is None:
             return Receipt(result="refused", reason="nobody_active")
-        identity = Identity(session=match.session, conversation=match.conversation or None, agent=match.agent or None)
+        identity = Identity(
+            session=match.session,
+            conversation=match.conversation or None,
+            agent=match.agent or None,
+            tenant=sender.tenant,
+        )
         return Receipt(result="recorded", outcome=outcome, identity=identity)
 
 

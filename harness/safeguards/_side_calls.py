@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from harness.policy import Identity, Policy, PolicyError, StoreError
+from harness.policy import Constraints, Exclusion, Facts, Identity, Policy, PolicyError, StoreError
+from harness.policy._eligibility import Demands
 from harness.policy._record import LIFETIME_SECONDS, bounded, elapsed
-from harness.policy._request import trimmed
+from harness.policy._request import UNCONSTRAINED, key_of, trimmed
 
 Emitter = Callable[[dict[str, Any]], Any]
 Reason = Literal["session_model", "proposal", "proposal_refused", "not_eligible", "cannot_stamp", "store_unavailable"]
@@ -24,6 +26,7 @@ class SideCall(Struct, frozen=True, kw_only=True):
     warning: str = ""
     emit: Callable[[Mapping[str, Any]], Any]
     """Stamps a copy of an event and hands it to the caller's emitter. For a skipped call it does nothing."""
+    excluded: dict[str, Exclusion] = {}
 
     @property
     def skipped(self) -> bool:
@@ -46,22 +49,42 @@ class SideCalls:
         candidates: Sequence[str],
         proposal: str | None = None,
         pin: str | None = None,
+        constraints: Constraints = UNCONSTRAINED,
+        facts: Facts | None = None,
+        context_tokens: int = 0,
     ) -> SideCall:
-        """`origin` names the module that makes the call. `proposal` need not be eligible."""
+        """`origin` names the module that makes the call. `proposal` need not be eligible.
+
+        The last three describe the side call's own request, as the fields of a `Request` do.
+        """
         if isinstance(candidates, str):
             raise PolicyError("candidates", "must be a list of models, not one string")
         if not (trimmed(purpose) and trimmed(origin) and callable(emit)):
             return _skipped("cannot_stamp", "its events cannot be stamped without a purpose, an origin and an emitter")
         try:
+            demands = Demands(constraints, self._policy._inherited(identity), facts or Facts(), context_tokens)
+            objections = demands.objections(self._policy.config, candidates)
+            candidates = [model for model in candidates if model not in objections]
             home = pin or self._session_model(identity, candidates)
         except StoreError as error:
             return _skipped("store_unavailable", f"the session's model cannot be looked up: {error}")
-        if home not in candidates:
-            return _skipped("not_eligible", f"the session's model, {home or 'none'}, is not a candidate")
 
         def stamped(event: Mapping[str, Any]) -> Any:
             return emit({**event, "purpose": purpose, "origin_module": origin})
 
+        call = self._choose(identity, home, proposal, candidates, stamped)
+        return replace(call, excluded={model: objection.reason for model, objection in objections.items()})
+
+    def _choose(
+        self,
+        identity: Identity,
+        home: str,
+        proposal: str | None,
+        candidates: Sequence[str],
+        stamped: Callable[[Mapping[str, Any]], Any],
+    ) -> SideCall:
+        if home not in candidates:
+            return _skipped("not_eligible", f"the session's model, {home or 'none'}, is not a candidate")
         if not proposal:
             return SideCall(model=home, reason="session_model", emit=stamped)
         if proposal in candidates and (proposal == home or self._share_a_vendor(proposal, home)):
@@ -93,7 +116,8 @@ class SideCalls:
             return None if earlier and elapsed(earlier.at, now) <= LIFETIME_SECONDS else _Warned(now)
 
         try:
-            return self._policy.store.update(_Warned, bounded(session), note) is not None
+            key = key_of(identity, session) if trimmed(identity.tenant) else bounded(session)
+            return self._policy.store.update(_Warned, key, note) is not None
         except StoreError:
             return True
 

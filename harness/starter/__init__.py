@@ -1,16 +1,66 @@
 """The files that `init` writes. Internal."""
 
+import shlex
 from pathlib import Path
+from typing import NamedTuple
 
-from harness._files import shipped
+from harness.support.files import shipped
+from harness.targets._schemes import TargetName
+
+WORKFLOW = ".github/workflows/routing-gate.yml"
+SHORTHANDS = {
+    "python": "python:router_target:Router",
+    "exec": "exec:python3 router_target.py",
+    "gateway": "gateway:gateway.yaml",
+}
+_HERE = Path(__file__).parent
+_PACKAGES = {"gateway": " aiohttp psutil", "litellm": " aiohttp litellm"}
 
 
-def starter_files() -> dict[str, bytes]:
+class Starter(NamedTuple):
+    files: dict[str, bytes]
     """By their path in the new project."""
-    here = Path(__file__).parent
-    return {
-        "corpus/tool-loop.yaml": (here / "corpus.yaml").read_bytes(),
-        "corpus/.gitattributes": b"# Keeps the corpus's SHA-256 the same on Windows.\n* text=auto eol=lf\n",
-        "schemas/corpus.schema.json": (shipped("schemas") / "corpus.schema.json").read_bytes(),
-        ".github/workflows/routing-gate.yml": (here / "workflow.yml").read_bytes(),
-    }
+    stand_in: str
+    """The file that stands in for the user's router, if one is written."""
+    arguments: tuple[str, ...]
+    """Of the `run` command that gates the target, from the project's folder."""
+
+
+def starter_for(target: TargetName, folder: Path) -> Starter:
+    """A target's own file is written only where the project has none yet."""
+    own, files = _own_files(target)
+    is_theirs = not own or (folder / own).exists() or not (folder / own).resolve().is_relative_to(folder.resolve())
+    files = {} if is_theirs else files
+    stand_in, inputs = next(iter(files), ""), [own] if files or (own and (folder / own).exists()) else []
+    arguments = (*target.options(), *([] if target.is_built_in else ["--strict"]))
+    schema = "gateway" if target.is_gateway else "corpus"
+    files[f"schemas/{schema}.schema.json"] = (shipped("schemas") / f"{schema}.schema.json").read_bytes()
+    if not target.is_gateway:
+        arguments, inputs = ("corpus", *arguments), ["corpus", *inputs]
+        files = {
+            "corpus/tool-loop.yaml": (_HERE / "corpus.yaml").read_bytes(),
+            "corpus/.gitattributes": b"# Keeps the corpus's SHA-256 the same on Windows.\n* text=auto eol=lf\n",
+        } | files
+    workflow = (_HERE / "workflow.yml.in").read_text().replace("@PACKAGES@", _PACKAGES.get(target.scheme, ""))
+    workflow = workflow.replace("@INPUTS@", shlex.join(inputs)).replace("@ARGUMENTS@", shlex.join(arguments))
+    return Starter(files | {WORKFLOW: workflow.encode()}, stand_in, arguments)
+
+
+def _own_files(target: TargetName) -> tuple[str, dict[str, bytes]]:
+    """The file that the target names, and a working start for it."""
+    if target.is_gateway:
+        path = Path(target.argument)
+        schemas = "../" * (len(path.parts) - 1) + "schemas"
+        return target.argument, {
+            target.argument: (_HERE / "gateway.yaml").read_text().replace("@SCHEMAS@", schemas).encode(),
+            str(path.with_name("stand_in_gateway.py")): (
+                shipped("docs/examples/gateways") / "protected.py"
+            ).read_bytes(),
+        }
+    if target.scheme == "python":
+        module, _, factory = target.argument.partition(":")
+        name, source = module.replace(".", "/") + ".py", (_HERE / "python_target.py.in").read_text()
+        return name, {name: source.replace("@FACTORY@", factory).encode()} if "." not in module + factory else {}
+    if str(target) == SHORTHANDS["exec"]:
+        return "router_target.py", {"router_target.py": (_HERE / "exec_target.py.in").read_bytes()}
+    return str(target.file or ""), {}

@@ -1,14 +1,17 @@
 """What a target is told, and what it answers. No type here can carry an expectation, a tag or a step's id."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
 from harness.policy import (
     Api,
+    Constraints,
+    Exclusion,
     Experience,
     Facts,
+    FailedAttempt,
     GateVerdict,
     Identity,
     Message,
@@ -18,6 +21,24 @@ from harness.policy import (
     read_messages,
 )
 from harness.safeguards import Segment, TracedSegment
+
+
+class Speaker(NamedTuple):
+    """An identity's trimmed ids. A missing one is empty."""
+
+    session: str
+    conversation: str
+    agent: str
+    tenant: str
+
+
+def speaker(identity: Identity) -> Speaker:
+    return Speaker(*[(getattr(identity, name) or "").strip() for name in Speaker._fields])
+
+
+def fields_in_common(source: type[Struct], target: type[Struct]) -> tuple[str, ...]:
+    """An input keeps its name from the step to the event to the request, so nobody has to list it."""
+    return tuple(name for name in source.__struct_fields__ if name in target.__struct_fields__)
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -41,6 +62,8 @@ class WireRequest(Struct, frozen=True, kw_only=True):
 
     api: Annotated[Api, Meta(description="Whose format the body has.")]
     body: Annotated[dict[str, Any], Meta(description="The JSON body, history included.")]
+    headers: Annotated[dict[str, str], Meta(description="The client's headers, where the scenario has any.")] = {}
+    stream: Annotated[bool, Meta(description="Whether a live request asks for a stream.")] = False
 
 
 class Turn(Event, frozen=True, kw_only=True, tag="turn"):
@@ -59,6 +82,10 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
     history_tokens: Annotated[int, Meta(description="Tokens that the owner has seen before.")] = 0
     context_tokens: Annotated[int, Meta(description="Tokens in the whole request.")] = 0
     experience: Annotated[Mapping[str, Experience], Meta(description="Each model's record, for a rescue.")] = {}
+    constraints: Annotated[Constraints, Meta(description="What the model must satisfy.")] = Constraints()
+    role: Annotated[str, Meta(description="The selected role, one of the config's.")] = ""
+    attempts: Annotated[tuple[FailedAttempt, ...], Meta(description="The earlier tries of this request.")] = ()
+    budget_tokens: Annotated[int | None, Meta(description="Compact the request's body to fit this.")] = None
     system: Annotated[
         str | None, Meta(description="The delivered system prompt, where the messages and the body lack it.")
     ] = None
@@ -66,10 +93,14 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
         tuple[Segment, ...] | None, Meta(description="The segments that the prompt is said to have.")
     ] = None
     dispatch: Annotated[
-        Literal["ok", "failed", "cancelled", "pending"],
+        Literal["ok", "failed", "timed_out", "cancelled", "pending"],
         Meta(description="What the backend does. Only `ok` may change the owner; a settle event ends `pending`."),
     ] = "ok"
     outcome: Annotated[Outcome | None, Meta(description="How the turn goes, once it is served.")] = None
+    backends: Annotated[
+        Mapping[str, str],
+        Meta(description="On a live turn, for a target that `calls_backends`: each model's base URL."),
+    ] = {}
 
     @property
     def history(self) -> tuple[Message, ...] | dict[str, Any]:
@@ -92,19 +123,28 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
 
     model: Annotated[str, Meta(description="The model that the request went to. Empty for a rejection.")]
     previous_model: Annotated[str, Meta(description="The owner before this turn, or the holder of its lock.")] = ""
+    owner: Annotated[str, Meta(description="The owner after the dispatch. Empty for none.")] = ""
     sampling_allowed: Annotated[bool, Meta(description="Whether the proposer was free to explore.")] = False
     preflight_reason: Annotated[str, Meta(description="Why sampling was on or off.")] = ""
     action: Annotated[str, Meta(description="What became of the proposal.")] = ""
     reason: Annotated[str, Meta(description="Why that model was chosen.")] = ""
     hard_locked: Annotated[bool, Meta(description="Whether a lock decided.")] = False
     gate: Annotated[GateVerdict | None, Meta(description="The progress gate's verdict, if it gave one.")] = None
+    excluded: Annotated[dict[str, Exclusion], Meta(description="The first reason against each candidate.")] = {}
+    final_role: Annotated[str, Meta(description="The role that the request was served under.")] = ""
+    fell_back_from: Annotated[
+        tuple[FailedAttempt, ...], Meta(description="The models that were tried or passed over, in order.")
+    ] = ()
     rule: Annotated[str, Meta(description="The name of the rule that decided. Shown, and never graded.")] = ""
-    owner: Annotated[str, Meta(description="The owner after the dispatch. Empty for none.")] = ""
     body: Annotated[
         dict[str, Any] | None, Meta(description="The body as it was sent on, if the router changed it.")
     ] = None
     other_attempts: Annotated[
         tuple[Attempt, ...], Meta(description="Retries and fallbacks. The invariants hold for these too.")
+    ] = ()
+    response: Annotated[
+        tuple[dict[str, Any], ...],
+        Meta(description="From a target that was given `backends`: the body or the events that its client got."),
     ] = ()
     channel: Annotated[str, Meta(description="How the prompt was traced: native-l0, pack-only or message-prepend.")] = (
         ""
@@ -117,11 +157,18 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     ] = ()
 
 
+class Response(Struct, frozen=True, kw_only=True):
+    """What the backend sent back for a turn that it accepted."""
+
+    turn: Annotated[int, Meta(description="The turn's `number`.")]
+    payloads: Annotated[tuple[dict[str, Any], ...], Meta(description="The JSON body, or each event of a stream.")]
+
+
 class Settle(Event, frozen=True, kw_only=True, tag="settle"):
     """The backend accepts or fails a pending request. The identity is that turn's."""
 
     turn: Annotated[int, Meta(description="The pending turn's `number`.")]
-    dispatch: Annotated[Literal["ok", "failed", "cancelled"], Meta(description="What the backend does.")]
+    dispatch: Annotated[Literal["ok", "failed", "timed_out", "cancelled"], Meta(description="What the backend does.")]
 
 
 class SettleAnswer(Answer, frozen=True, kw_only=True, tag="settle"):
@@ -136,11 +183,14 @@ class SideCall(Event, frozen=True, kw_only=True, tag="side_call"):
     candidates: Annotated[tuple[str, ...], Meta(description="The eligible models.")]
     proposal: Annotated[str | None, Meta(description="The model that the router would pick.")] = None
     pin: Annotated[str | None, Meta(description="The model that the session is pinned to.")] = None
+    constraints: Annotated[Constraints, Meta(description="What the model must satisfy.")] = Constraints()
+    context_tokens: Annotated[int, Meta(description="Tokens in its request.")] = 0
 
 
 class SideCallAnswer(Answer, frozen=True, kw_only=True, tag="side_call"):
     model: Annotated[str, Meta(description="Empty when the call is skipped.")]
     reason: Annotated[str, Meta(description="Why that model, or none.")] = ""
+    excluded: Annotated[dict[str, Exclusion], Meta(description="The first reason against each candidate.")] = {}
     events: Annotated[tuple[dict[str, Any], ...], Meta(description="What the call logged.")] = ()
     foreground_events: Annotated[
         tuple[dict[str, Any], ...], Meta(description="What the main agent logged beside it.")
@@ -163,7 +213,7 @@ class CompactAnswer(Answer, frozen=True, kw_only=True, tag="compact"):
 
 
 class Report(Event, frozen=True, kw_only=True, tag="report"):
-    """The result of a command that an agent ran. Its identity is empty."""
+    """The result of a command that an agent ran. Its identity is empty, unless the report names its sender."""
 
     command: Annotated[str, Meta(description="The command line.")]
     exit_code: Annotated[int, Meta(description="Its exit status.")]

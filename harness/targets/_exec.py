@@ -6,17 +6,29 @@ from itertools import count
 from typing import TypeVar
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
-from harness._problems import suggestion
-from harness._text import quoted
 from harness.policy import BodyError, read_body
-from harness.targets._events import Answer, Compact, CompactAnswer, Event, Turn, TurnAnswer
-from harness.targets._messages import VERSION, Ask, Call, Hello, Ready, Reply, Reset, Tell, Trouble, Welcome
+from harness.support.problems import suggestion
+from harness.support.text import quoted
+from harness.targets._events import Answer, Compact, CompactAnswer, Event, Response, Turn, TurnAnswer
+from harness.targets._lines import (
+    VERSION,
+    AnswerLine,
+    Call,
+    CapabilitiesLine,
+    ErrorLine,
+    EventLine,
+    HelloLine,
+    ReadyLine,
+    Reply,
+    ResetLine,
+    ResponseLine,
+)
 from harness.targets._process import LineProcess, excerpt
 from harness.targets._protocol import FIELDS, INPUTS, Capabilities, Setup, TargetError
 
-ReplyT = TypeVar("ReplyT", Welcome, Ready, Tell)
+ReplyT = TypeVar("ReplyT", CapabilitiesLine, ReadyLine, AnswerLine)
 
 _DECODER: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 _SILENT = TurnAnswer(model="")
@@ -30,8 +42,8 @@ class ExecTarget:
         self._ids = count()
         self._timeout = timeout
         try:
-            hello = Hello(id=next(self._ids), protocol=VERSION)
-            self.capabilities = self._exchange(hello, Welcome, start_timeout).capabilities
+            hello = HelloLine(id=next(self._ids), protocol=VERSION)
+            self.capabilities = self._exchange(hello, CapabilitiesLine, start_timeout).capabilities
             if problem := _unknown_name(self.capabilities):
                 raise self._process.failure(problem)
         except BaseException:
@@ -41,20 +53,18 @@ class ExecTarget:
         self._undeclared = {name: getattr(_SILENT, name) for name in FIELDS if name not in declared}
 
     def reset(self, setup: Setup) -> None:
-        self._exchange(Reset(id=next(self._ids), setup=setup), Ready, self._timeout)
+        self._exchange(ResetLine(id=next(self._ids), setup=setup), ReadyLine, self._timeout)
 
     def handle(self, event: Event) -> Answer:
-        answer = self._exchange(Ask(id=next(self._ids), event=event), Tell, self._timeout).answer  # type: ignore[arg-type]
+        answer = self._exchange(EventLine(id=next(self._ids), event=event), AnswerLine, self._timeout).answer  # type: ignore[arg-type]
         if isinstance(answer, TurnAnswer):
             answer = replace(answer, **self._undeclared)
         if problem := _misfit(event, answer):
             raise self._process.failure(problem)
-        if isinstance(event, Compact) and isinstance(answer, CompactAnswer):
-            # Decoding gives an untouched message another class, and so it would not equal the history's own.
-            sent = event.messages
-            view = [(at, sent[at] if astuple(kept) == astuple(sent[at]) else kept) for at, kept in answer.view]
-            answer = replace(answer, view=tuple(view))
         return answer
+
+    def hear(self, response: Response) -> None:
+        self._exchange(ResponseLine(id=next(self._ids), response=response), ReadyLine, self._timeout)
 
     def close(self) -> None:
         if sys.exception():  # How it leaves must not hide the error that is on its way up.
@@ -70,7 +80,7 @@ class ExecTarget:
             reply = _DECODER.decode(line)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise self._process.failure(f"it wrote {excerpt(line)}, which is not {VERSION}: {error}") from None
-        if isinstance(reply, Trouble):
+        if isinstance(reply, ErrorLine):
             raise self._process.failure(reply.message[:1000])
         if reply.id != call.id or not isinstance(reply, wanted):
             problem = f"its reply is {_tag(type(reply))} {reply.id}, and not {_tag(wanted)} {call.id}"

@@ -1,9 +1,13 @@
 """A store that a scenario can cut off, as a network would."""
 
 from collections.abc import Callable
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from harness.policy import Store, StoreError
-from harness.policy._store import State
+
+State = TypeVar("State", bound=Struct)
 
 
 class Unreliable:
@@ -16,6 +20,11 @@ class Unreliable:
 
     def update(self, kind: type[State], key: str, change: Callable[[State | None], State | None]) -> State | None:
         return self._reach().update(kind, key, change)
+
+    def __getattr__(self, name: str) -> Any:
+        """The calls that only some stores have."""
+        getattr(self._store, name)
+        return lambda *arguments: getattr(self._reach(), name)(*arguments)
 
     def _reach(self) -> Store:
         if self.down:

@@ -4,12 +4,13 @@ import os
 import queue
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from harness._text import quoted
+from harness.support.text import quoted
 from harness.targets._protocol import TargetError
 
 _LONGEST_LINE = 32 * 1024 * 1024
@@ -129,6 +130,11 @@ class LineProcess:
         with self._process.stderr as stderr:
             while chunk := os.read(stderr.fileno(), 1 << 16):
                 self._stderr = (self._stderr + chunk)[-_STDERR_BYTES:]
+
+
+def import_path() -> str:
+    """For a child interpreter's PYTHONPATH, so that it imports what this one does."""
+    return os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100 - symlinks must stay
 
 
 def excerpt(line: bytes) -> str:

@@ -1,25 +1,25 @@
 """What it takes to be a router under test."""
 
-from typing import Annotated, Protocol
+from typing import Annotated, Protocol, get_args
 
 from msgspec import Meta, Struct
 
-from harness.policy import Config
-from harness.targets._events import Answer, Event
+from harness.policy import Api, Config
+from harness.targets._events import Answer, AnyEvent, Event, Response, Turn, TurnAnswer
 
 INPUTS = (
-    *("messages", "openai-chat", "openai-responses", "anthropic-messages", "previous_response_id"),
+    *("messages", *get_args(Api), "previous_response_id"),
     *("candidates", "failed_dispatch", "cancelled_dispatch", "agent", "missing_identity", "boundary"),
     *("scores", "clock", "mode", "session_scope", "tuning", "progress_gate", "outcome", "store_down"),
     *("cache_warmth", "tokens", "turn_index", "decision", "experience"),
-    *("settle", "side_call", "compact", "report", "prompt"),
+    *(str(kind.__struct_config__.tag) for kind in get_args(AnyEvent) if kind is not Turn),
+    *("prompt", "tenant"),
+    *("constraints", "role", "parent", "loop_failover", "attempts", "timed_out_dispatch", "budget_tokens"),
 )
 """What a target can honour, beyond a session, a conversation and a proposal."""
 
-FIELDS = (
-    *("model", "previous_model", "owner", "sampling_allowed", "preflight_reason", "action", "reason", "hard_locked"),
-    *("gate", "body", "channel", "segments", "changed_segments"),
-)
+_NEED_NO_DECLARATION = (*Answer.__struct_fields__, "rule", "other_attempts", "response")
+FIELDS = tuple(name for name in TurnAnswer.__struct_fields__ if name not in _NEED_NO_DECLARATION)
 """The fields of a `TurnAnswer` that a target can report."""
 
 _HONOURS = f"The inputs that it acts on. A scenario that needs another is unsupported. Any of: {', '.join(INPUTS)}."
@@ -41,6 +41,8 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     evidence: Annotated[str, Meta(description="What runs, in a few words. The report repeats it.")]
     honours: Annotated[tuple[str, ...], Meta(description=_HONOURS)] = ()
     reports: Annotated[tuple[str, ...], Meta(description=_REPORTS)] = ()
+    hears_responses: Annotated[bool, Meta(description="Whether it wants each accepted turn's response.")] = False
+    calls_backends: Annotated[bool, Meta(description="Whether it sends a live turn to the backends itself.")] = False
 
 
 class Setup(Struct, frozen=True, kw_only=True):
@@ -53,8 +55,14 @@ class Setup(Struct, frozen=True, kw_only=True):
     ] = False
 
 
+def tell(target: "Target", response: Response) -> None:
+    """A released target may borrow our capabilities, and have no such method."""
+    if target.capabilities.hears_responses and (hear := getattr(target, "hear", None)):
+        hear(response)
+
+
 class Target(Protocol):
-    """A router under test."""
+    """A router under test. One that `hears_responses` also has `hear(response)`, which returns nothing."""
 
     @property
     def capabilities(self) -> Capabilities: ...

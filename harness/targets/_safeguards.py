@@ -3,9 +3,17 @@
 from typing import Any
 
 from harness.policy import Decision, Message, Policy
-from harness.policy._request import trimmed_ids
 from harness.safeguards import OutcomeReports, PromptTracer, SideCalls, Trace, compact, system_prompt
-from harness.targets._events import Compact, CompactAnswer, Report, ReportAnswer, SideCall, SideCallAnswer, Turn
+from harness.targets._events import (
+    Compact,
+    CompactAnswer,
+    Report,
+    ReportAnswer,
+    SideCall,
+    SideCallAnswer,
+    Turn,
+    speaker,
+)
 from harness.targets._protocol import Setup
 
 _UNTRACED = Trace(channel="message-prepend")
@@ -24,14 +32,12 @@ class Safeguards:
         if self._tracer:
             delivered = system_prompt(turn.history) if turn.system is None else turn.system
             trace = self._tracer.trace(turn.identity, delivered, turn.manifest)
-        compacted = (
-            "the history was compacted" if self._compacted and trimmed_ids(turn.identity) in self._compacted else ""
-        )
+        compacted = "the history was compacted" if speaker(turn.identity) in self._compacted else ""
         return trace, trace.cold_cache or compacted
 
     def after_commit(self, turn: Turn, decision: Decision, trace: Trace) -> None:
-        if self._compacted and not decision.rejected:
-            self._compacted.discard(trimmed_ids(turn.identity))
+        if not decision.rejected:
+            self._compacted.discard(speaker(turn.identity))
         if self._tracer:
             self._tracer.commit(turn.identity, decision, trace)
         if self._reports:
@@ -50,6 +56,8 @@ class Safeguards:
             candidates=event.candidates,
             proposal=event.proposal,
             pin=event.pin,
+            constraints=event.constraints,
+            context_tokens=event.context_tokens,
         )
         # The foreground logs an event of the same object afterwards, so that a stamp which stuck would show.
         shared = {"type": "response"}
@@ -59,6 +67,7 @@ class Safeguards:
         return SideCallAnswer(
             model=call.model,
             reason=call.reason,
+            excluded=call.excluded,
             events=tuple(log[:-1]),
             foreground_events=tuple(log[-1:]),
             warnings=(call.warning,) if call.warning else (),
@@ -67,7 +76,7 @@ class Safeguards:
     def compact(self, event: Compact) -> CompactAnswer:
         view = compact(event.messages, budget_tokens=event.budget_tokens, carrier_keys=event.carrier_keys)
         if view.changed:
-            self._compacted.add(trimmed_ids(event.identity))
+            self._compacted.add(speaker(event.identity))
         return CompactAnswer(
             view=tuple(zip(view.positions, view.messages, strict=True)),
             over_budget=view.over_budget,
@@ -77,9 +86,13 @@ class Safeguards:
     def report(self, event: Report) -> ReportAnswer:
         assert self._reports, "the setup turns outcome reports on for a scenario that has any"
         receipt = self._reports.submit(
-            command=event.command, exit_code=event.exit_code, output=event.output, directory=event.directory
+            command=event.command,
+            exit_code=event.exit_code,
+            output=event.output,
+            directory=event.directory,
+            identity=event.identity,
         )
-        session, conversation, agent = trimmed_ids(receipt.identity)
+        session, conversation, agent, _ = speaker(receipt.identity)
         return ReportAnswer(
             result=receipt.result,
             reason=receipt.reason,

@@ -11,8 +11,19 @@ from typing import BinaryIO, TypeVar, get_args
 import msgspec
 
 from harness.targets._events import AnyAnswer
-from harness.targets._messages import VERSION, Call, Hello, Ready, Reply, Reset, Tell, Trouble, Welcome
-from harness.targets._protocol import Capabilities, Target, TargetError
+from harness.targets._lines import (
+    VERSION,
+    AnswerLine,
+    Call,
+    CapabilitiesLine,
+    ErrorLine,
+    HelloLine,
+    ReadyLine,
+    Reply,
+    ResetLine,
+    ResponseLine,
+)
+from harness.targets._protocol import Capabilities, Target, TargetError, tell
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
@@ -46,7 +57,7 @@ def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO)
                 reply = msgspec.json.encode(session.reply(call))
             except Exception as error:
                 message = _described(error) if call else f"line {number + 1} is not {VERSION}: {error}"
-                failed, reply = True, msgspec.json.encode(Trouble(id=call.id if call else number, message=message))
+                failed, reply = True, msgspec.json.encode(ErrorLine(id=call.id if call else number, message=message))
             output.write(reply + b"\n")
             output.flush()
             if failed:
@@ -61,21 +72,24 @@ class _Session:
         self._is_reset = False
 
     def reply(self, call: Call) -> Reply:
-        if isinstance(call, Hello):
+        if isinstance(call, HelloLine):
             if self._target is None:
                 self._target = self._build()
             capabilities = _checked(self._target.capabilities, Capabilities, "its capabilities are")
-            return Welcome(id=call.id, protocol=VERSION, capabilities=capabilities)
+            return CapabilitiesLine(id=call.id, protocol=VERSION, capabilities=capabilities)
         if self._target is None:
             raise TargetError("hello must come first")
-        if isinstance(call, Reset):
+        if isinstance(call, ResetLine):
             self._target.reset(call.setup)
             self._is_reset = True
-            return Ready(id=call.id)
+            return ReadyLine(id=call.id)
         if not self._is_reset:
             raise TargetError("reset must come before an event")
+        if isinstance(call, ResponseLine):
+            tell(self._target, call.response)
+            return ReadyLine(id=call.id)
         wanted = _ANSWERS[call.event.__struct_config__.tag]
-        return Tell(id=call.id, answer=_checked(self._target.handle(call.event), wanted, "handle returned"))
+        return AnswerLine(id=call.id, answer=_checked(self._target.handle(call.event), wanted, "handle returned"))
 
     def close(self) -> None:
         try:

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from harness._files import shipped
 from harness.audit.audit import audit_corpus
 from harness.audit.faults import FAULTS
 from harness.audit.faults.seeding import Fault
 from harness.corpus.load import load_corpus
 from harness.corpus.vocabulary import CATEGORIES, PROTECTION_TAGS
+from harness.support.files import shipped
 from harness.targets import PolicyTarget
 from tests.miniatures import Crashes
 from tests.support import TOOL_LOOP, cli, replayed, write

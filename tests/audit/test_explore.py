@@ -33,7 +33,7 @@ def test_our_policy_has_no_short_counterexample(tmp_path):
 )
 def test_the_shortest_counterexample_fails_under_its_fault_and_passes_without(tmp_path, fault, invariant, moves):
     found = explore(FAULTS[fault].build(), 3, Space()).counterexample
-    assert (found.violation.invariant, " ".join(move.name for move in found.moves)) == (invariant, moves)
+    assert (found.failure.invariant, " ".join(move.name for move in found.moves)) == (invariant, moves)
     corpus = write(tmp_path, corpus_file(found))
     assert not replayed(corpus, FAULTS[fault].build()).passed
     assert replayed(corpus).passed

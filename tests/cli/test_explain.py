@@ -2,9 +2,9 @@ import shlex
 
 import pytest
 
-from harness._files import shipped
 from harness.corpus.load import load_corpus
 from harness.explain.scenario import explain_lines
+from harness.support.files import shipped
 from tests.support import TOOL_LOOP, cli, run, write
 
 

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from tests.support import cli, run, write
+from tests.support import cli, on_free_ports, run, write
 
 
 def test_the_starter_passes_and_fits_the_schema_that_it_points_at(tmp_path):
@@ -45,3 +45,45 @@ def test_the_workflow_s_commands_catch_a_step_that_the_base_branch_had(tmp_path,
     assert done.returncode == (0 if passes else 1), done.stderr
     assert (b"tool-loop/hold" in done.stdout) != passes
     assert "PASS" in (tmp_path / "summary").read_text()
+
+
+def follow(result):
+    """Runs the command that init ends with."""
+    command = result.stdout.splitlines()[-1].removeprefix("Next: ")
+    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    only = " --only tool-loop@gemini" if "gateway" in command.split("&&")[-1] else ""
+    return subprocess.run(command + only, shell=True, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("target", ["python", "python:mine:Mine", "exec", "gateway", "gateway:ci/my gateway.yaml"])
+def test_a_target_s_start_works_and_is_in_both_of_the_workflow_s_runs(tmp_path, target):
+    result = cli("init", tmp_path, "--target", target)
+    assert "runs a stand-in" in result.stderr
+    for path in tmp_path.rglob("*gateway.yaml"):
+        path.write_text(on_free_ports(path.read_text())[0])
+        assert (path.parent / path.read_text().splitlines()[0].split("$schema=")[1]).exists()
+    done = follow(result)
+    assert (done.returncode, done.stdout[:4]) == (0, "PASS"), done.stderr
+    assert "policy" not in json.loads((tmp_path / "reports/report.json").read_text())["evidence"]
+    command = result.stdout.split("&& ")[-1].strip()
+    assert "--target" in command
+    assert (tmp_path / ".github/workflows/routing-gate.yml").read_text().count(command) == 2
+
+
+def test_a_router_that_exists_is_gated_and_left_alone(tmp_path):
+    mine = write(tmp_path, "raise SystemExit('mine')", "mine.py")
+    result = cli("init", tmp_path, "--target", "python:mine:Router")
+    assert (result.exit_code, result.stderr, mine.read_text()) == (0, "", "raise SystemExit('mine')")
+    assert follow(result).returncode == 3
+
+
+def test_it_warns_of_a_gate_that_would_test_nothing(tmp_path):
+    (tmp_path / ".git").mkdir()
+    assert "not your router" in (at_the_top := cli("init", tmp_path).stderr)
+    assert "GitHub" not in at_the_top
+    assert "GitHub reads workflows only at the top" in cli("init", tmp_path / "sub").stderr
+
+
+@pytest.mark.parametrize("target", ["exec:a\nb", "exec:echo ${{ secrets.KEY }}", "http"])
+def test_a_target_that_no_workflow_can_hold_is_refused(tmp_path, target):
+    assert (cli("init", tmp_path, "--target", target).exit_code, list(tmp_path.iterdir())) == (2, [])

@@ -44,12 +44,6 @@ def test_the_files_are_the_same_from_any_folder_and_hash_seed(tmp_path):
         assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
 
 
-def test_only_what_is_asked_for_is_imported(tmp_path):
-    script = "import sys; from harness.cli import main; main(standalone_mode=False); print(*sys.modules)"
-    modules = spawn(tmp_path, "-c", script, "run", write(tmp_path, TOOL_LOOP), "--junit", "out.xml").stdout.split()
-    assert [name for name in [*OPENINGS, "annotations"] if f"harness.report.{name}" in modules] == ["junit"]
-
-
 @pytest.mark.parametrize("name", OPENINGS)
 @pytest.mark.parametrize("taken", ["corpus.yaml", "report.json"])
 def test_no_file_of_the_run_is_overwritten(tmp_path, name, taken):

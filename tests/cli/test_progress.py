@@ -22,9 +22,7 @@ def test_a_long_run_shows_progress_on_a_terminal(monkeypatch):
     terminal = Terminal()
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr", terminal)
-    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 0)
-    with progress.Progress("Loading") as bar:
-        bar.begin("Replaying", 4)
-        bar.advance()
+    with progress.progress("Replaying", 4) as tick:
+        tick()
         assert terminal.painted.wait(30)
     assert "Replaying" in terminal.getvalue()

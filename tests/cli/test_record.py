@@ -2,13 +2,14 @@ import codecs
 import itertools
 import json
 import stat
+import sys
 
 import pytest
 import yaml
 from msgspec.structs import replace
 
-from harness._files import shipped
 from harness.replay import record
+from harness.support.files import shipped
 from harness.targets import PolicyTarget
 from tests.corpus.documents import vllm
 from tests.support import HEADER, TOOL_LOOP, cli, run, write
@@ -161,7 +162,7 @@ def test_a_file_that_is_saved_meanwhile_is_not_replaced(tmp_path, monkeypatch):
         path.write_text(TOOL_LOOP + "# newer\n")
         return recordings
 
-    monkeypatch.setattr(record, "record_corpus", interrupted_by_an_editor)
+    monkeypatch.setattr(sys.modules["harness.cli.record"], "record_corpus", interrupted_by_an_editor)
     result = cli("record", path)
     assert (result.exit_code, path.read_text()) == (2, TOOL_LOOP + "# newer\n")
     assert "has changed since it was read" in result.stderr

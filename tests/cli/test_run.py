@@ -7,7 +7,7 @@ import sys
 import jsonschema
 import pytest
 
-from harness._files import shipped
+from harness.support.files import shipped
 from tests.support import TOOL_LOOP, cli, run, write
 
 FAILING = TOOL_LOOP.replace("{model: small, category: blocked", "{model: large, category: blocked")

@@ -1,7 +1,7 @@
 import pytest
 
-from harness._problems import InvalidInputError
 from harness.corpus.load import load_corpus
+from harness.support.problems import InvalidInputError
 from tests.support import write
 
 

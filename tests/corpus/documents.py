@@ -1,6 +1,6 @@
 """Small valid corpora, and ways to spoil them."""
 
-from harness.corpus.vocabulary import CATEGORIES, PROTECTION_TAGS, TAGS
+from harness.corpus.vocabulary import CATEGORIES, PROTECTION_TAGS, VLLM_TAGS
 
 NATIVE = """\
 schema_version: routing-harness.v1
@@ -55,7 +55,7 @@ scenarios:
     candidates: [protection-frontier]
     proposal: protection-frontier
     scores: {{protection-frontier: 1}}
-    coverage: [{", ".join(TAGS if version == 2 else PROTECTION_TAGS)}]
+    coverage: [{", ".join(VLLM_TAGS if version == 2 else PROTECTION_TAGS)}]
     expected: &said {{rejected: true, category: baseline, hard_locked: true, preflight_reason: a, action: b, reason: c}}
 {rest}"""
 

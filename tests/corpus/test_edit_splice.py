@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.corpus.edit_splice import spliced
-from harness.corpus.yaml.builder import read_document
+from harness.documents.builder import read_document
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,10 @@ def test_same_content_and_positions(tmp_path, problems, mark, encoding, newline)
 @pytest.mark.parametrize(
     ("data", "problem"),
     [
-        (b"a: 1\r\nb: caf\xe9", "2:7: byte 0xE9 is not valid UTF-8 (it may be Windows-1252 or Latin-1; "),
-        ("\ufeffa:\n b".encode("utf-16-le") + b"c", "2:3: byte 0x63 is not valid UTF-16LE ("),
-        ("a: 1".encode("utf-16-be"), "1:1: the file looks like UTF-16 without a byte order mark ("),
-        ("a: 1".encode("utf-32"), "1:1: the file is UTF-32 ("),
+        (b"a: 1\r\nb: caf\xe9", "2:7: byte 0xE9 is not valid UTF-8 ("),
+        ("\ufeffa:\n b".encode("utf-16-le") + b"c", "2:3: byte 0x63 is not valid UTF-16-LE ("),
+        ("a: 1".encode("utf-16-be"), "1:1: the control character U+0000 is not allowed ("),
+        ("a: 1".encode("utf-32"), "1:1: the control character U+0000 is not allowed ("),
     ],
 )
 def test_other_bytes(problems, data, problem):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness.corpus.yaml.builder import read_document
+from harness.documents.builder import read_document
 from tests.corpus.documents import NATIVE
 from tests.support import write
 

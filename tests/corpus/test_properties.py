@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from harness._files import shipped
-from harness._problems import InvalidInputError
 from harness.corpus.formats import FORMATS
 from harness.corpus.load import read_file
 from harness.corpus.native import VERSION
-from harness.corpus.yaml.builder import read_document
+from harness.documents.builder import read_document
 from harness.policy import PolicyError
+from harness.support.files import shipped
+from harness.support.problems import InvalidInputError
 from tests.corpus.documents import NATIVE, VLLM_GATE, VLLM_VERDICT, changed, vllm
 
 PUBLISHED = Draft202012Validator(json.loads((shipped("schemas") / "corpus.schema.json").read_bytes()))

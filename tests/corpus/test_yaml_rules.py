@@ -1,6 +1,6 @@
 import pytest
 
-from harness.corpus.yaml.builder import read_document
+from harness.documents.builder import read_document
 from tests.corpus.documents import NATIVE, changed
 
 REFUSED = [

@@ -1,11 +1,12 @@
 """A real Router with the callback, in front of fake backends that can also stream."""
 
+import asyncio
 import json
 import threading
 
 import litellm
 
-from harness.targets._litellm.backends import Backends, reply
+from harness.targets._litellm.backends import Backends, deployment
 from harness.targets._litellm.callbacks import Proposer
 
 CHAT, RESPONSES, ANTHROPIC = APIS = ("openai-chat", "openai-responses", "anthropic-messages")
@@ -38,52 +39,29 @@ def reasoned(api, signature):
     return [{"role": "assistant", "content": content}, ASK]
 
 
-def events(request):
-    """Those up to the first text, and the rest."""
-    whole = reply(request)
-    if request.api == CHAT:
-        chunk = {"id": whole["id"], "object": "chat.completion.chunk", "created": 1, "model": whole["model"]}
-        start = {**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", "content": "Done"}}]}
-        return [start], [{**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}]
-    if request.api == RESPONSES:
-        place = {"item_id": "m", "output_index": 0, "content_index": 0}
-        return [
-            {"type": "response.created", "response": {**whole, "status": "in_progress", "output": []}},
-            {"type": "response.output_text.delta", "delta": "Done", **place},
-        ], [{"type": "response.completed", "response": whole}]
-    return [
-        {"type": "message_start", "message": {**whole, "content": [], "stop_reason": None}},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Done"}},
-    ], [
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 1}},
-        {"type": "message_stop"},
-    ]
-
-
 class StreamingBackends(Backends):
     def __init__(self):
         super().__init__()
         self.may_finish = threading.Event()
         self.may_finish.set()
         self.breaking = set()
+        self.server.before_event = self._before_event
 
-    def answer(self, request, client):
-        if not request.body.get("stream") or request.model in self.failing:
-            super().answer(request, client)
-            return
-        client.send_response(200)
-        client.send_header("content-type", "text/event-stream")
-        client.end_headers()
-        start, rest = events(request)
-        if request.model in self.breaking:
-            rest = [{"type": "error", "error": {"type": "overloaded_error", "code": 500, "message": "Overloaded."}}]
-        for part in (start, rest):
-            for event in part:
-                name = f"event: {event['type']}\n" if request.api != CHAT else ""
-                client.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
-            self.may_finish.wait(60)
+    @property
+    def received(self):
+        return list(self.providers.journal)
+
+    async def _before_event(self, number, response):
+        """A stream waits, or breaks, once it has given its reasoning and the first of its text."""
+        if (
+            number
+            and "Done" in json.dumps(response.payloads[number - 1])
+            and "delta" in str(response.payloads[number - 1])
+        ):
+            await asyncio.to_thread(self.may_finish.wait, 60)
+            if self.received and self.received[-1].backend in self.breaking:
+                error = {"type": "error", "error": {"type": "overloaded_error", "code": 500, "message": "Overloaded."}}
+                response.payloads[number:] = [error]
 
 
 class Gateway:
@@ -94,7 +72,7 @@ class Gateway:
         deployments = [
             {
                 "model_name": group,
-                "litellm_params": backends.deployment(name, provider or api),
+                "litellm_params": deployment(backends.server.url(name), provider or api),
                 "model_info": {"id": name, "supports_assistant_prefill": True},
             }
             for group, name in (("main", "small"), ("main", "large"), ("backup", "spare"))
@@ -103,17 +81,18 @@ class Gateway:
         self.use(callback)
 
     def use(self, callback):
-        for name in ("callbacks", "success_callback", "_async_success_callback"):
+        for name in ("callbacks", "input_callback", "success_callback", "_async_success_callback"):
             getattr(litellm, name).clear()
         litellm.callbacks += [callback, Proposer(lambda name: (self.tried.count(name), name != self._proposal))]
 
     @property
     def tried(self):
         """By the last request."""
-        return [request.model for request in self.backends.received]
+        return [request.backend for request in self.backends.received]
 
     async def send(self, history, proposal, *, model="main", session="s", **options):
-        self._proposal, self.backends.received = proposal, []
+        self._proposal = proposal
+        self.backends.providers.journal.clear()
         metadata = {"session_id": session} if session else {}
         if self.api == CHAT:
             return await self.router.acompletion(model=model, messages=history, metadata=metadata, **options)

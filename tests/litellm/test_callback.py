@@ -9,9 +9,13 @@ from contextlib import closing
 
 import litellm
 import pytest
+from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 
 from harness.litellm import Protection
 from harness.policy import Config, Identity, MemoryStore, Model, Policy, StoreError
+from harness.providers.emulator import Cue
+from harness.providers.parts import Reply
+from harness.targets._litellm.callbacks import Proposer
 from tests.litellm.gateway import (
     ANSWER,
     ANTHROPIC,
@@ -40,9 +44,17 @@ def loop():
         yield runner
 
 
+async def all_logged():
+    """Callbacks are global, so an event that is still on its way would reach the next test's."""
+    while any("success" in task.get_coro().__qualname__ for task in asyncio.all_tasks()):
+        await asyncio.sleep(0.01)
+    await GLOBAL_LOGGING_WORKER.flush()
+
+
 def on_the_loop(test):
     def run(loop, **arguments):
         loop.run(asyncio.wait_for(test(**arguments), 60))
+        loop.run(asyncio.wait_for(all_logged(), 60))
 
     run.__signature__ = inspect.Signature(
         [
@@ -152,7 +164,7 @@ async def test_reasoning_from_an_unfinished_stream_is_credited_to_it(api, backen
 async def test_a_failed_switch_leaves_the_owner(api, stream, backends):
     gateway = Gateway(api, backends, Protection())
     await gateway.send([ASK], "small")
-    backends.failing = {"large"}
+    backends.fail("large")
     with pytest.raises(litellm.InternalServerError):
         await finished(await gateway.send(NEXT, "large", stream=stream))
     await gateway.send(LOOP[api], "large")
@@ -165,7 +177,7 @@ async def test_a_failed_switch_leaves_the_owner(api, stream, backends):
 async def test_no_retry_or_fallback_moves_a_tool_loop(api, stream, backends):
     gateway = Gateway(api, backends, Protection(), num_retries=1, **FALLBACK)
     await gateway.send([ASK], "small")
-    backends.failing = {"small"}
+    backends.fail("small")
     with pytest.raises(litellm.InternalServerError):
         await finished(await gateway.send(LOOP[api], "large", stream=stream))
     assert gateway.tried == ["small", "small"]
@@ -177,13 +189,13 @@ async def test_no_retry_or_fallback_moves_a_tool_loop(api, stream, backends):
 async def test_a_portable_turn_falls_back_and_each_attempt_gets_only_its_own_reasoning(api, stream, backends):
     gateway = Gateway(api, backends, Protection(), num_retries=1, **FALLBACK)
     await gateway.send([ASK], "small")
-    backends.failing = {"small", "large"}
+    backends.fail("small", "large")
     history = [ASK, *reasoned(api, "by-small")]
     await finished(await gateway.send(history, "large", stream=stream))
-    received = [(request.model, "by-small" in json.dumps(request.body)) for request in backends.received]
+    received = [(request.backend, "by-small" in json.dumps(request.body)) for request in backends.received]
     assert received == [("large", False), ("small", True), ("spare", False)]
 
-    backends.failing = set()
+    backends.fail()
     await gateway.send([*history[:-1], *LOOP[api]], "small")
     assert gateway.tried == ["spare"]
 
@@ -208,7 +220,7 @@ async def test_a_call_that_litellm_translates_counts_once_and_is_held(api, provi
     await finished(await gateway.send([ASK], "small", stream=stream))
     await until(lambda: owner(policy) == "small")
     await gateway.send(LOOP[api], "large")
-    assert [(request.model, request.api) for request in backends.received] == [("small", provider)]
+    assert [(request.backend, request.api) for request in backends.received] == [("small", provider)]
     assert policy.recall(WHO).turn_count == 2
 
 
@@ -216,7 +228,7 @@ async def test_a_call_that_litellm_translates_counts_once_and_is_held(api, provi
 async def test_translated_reasoning_returns_to_its_issuer_and_to_nobody_else(backends):
     gateway = Gateway(ANTHROPIC, backends, Protection(), provider=RESPONSES)
     response = await gateway.send([ASK], "small")
-    signature = f"signed{backends.received[0].serial}"
+    signature = backends.received[0].reply[0].token
     history = [ASK, {"role": "assistant", "content": response["content"]}, ASK]
     await gateway.send(history, "large")
     assert signature not in json.dumps(backends.received[0].body)
@@ -224,11 +236,30 @@ async def test_translated_reasoning_returns_to_its_issuer_and_to_nobody_else(bac
     assert signature in json.dumps(backends.received[0].body)
 
 
+@every_api
+@on_the_loop
+async def test_a_retry_leaves_a_failed_deployment_unless_a_loop_needs_it(api, backends):
+    gateway = Gateway(api, backends, Protection(), num_retries=1)
+    litellm.callbacks[-1] = Proposer(lambda name: name != "small")
+    await gateway.send([ASK], "small")
+    backends.fail("small")
+    with pytest.raises(litellm.InternalServerError):
+        await gateway.send(LOOP[api], "small")
+    assert gateway.tried == ["small", "small"]
+    await gateway.send([ASK], "small")
+    assert gateway.tried == ["small", "large"]
+
+
 @pytest.mark.parametrize("api", [CHAT, RESPONSES])
+@pytest.mark.skipif(
+    "enable_mid_stream_fallback_continuation" not in inspect.signature(litellm.Router).parameters,
+    reason="this release of LiteLLM resumes no stream",
+)
 @on_the_loop
 async def test_a_stream_that_breaks_is_resumed_elsewhere_only_outside_a_tool_loop(api, backends):
     gateway = Gateway(api, backends, Protection(), enable_mid_stream_fallback_continuation=True, **FALLBACK)
     await gateway.send([ASK], "small")
+    backends.providers.cue = Cue(reply=Reply())  # LiteLLM does not resume an answer that has signed reasoning.
     backends.breaking = {"small"}
     with pytest.raises(Exception, match=r"Overloaded|bound"):
         await finished(await gateway.send(LOOP[api], "small", stream=True))
@@ -253,7 +284,7 @@ async def test_provider_state_may_fall_back_within_its_boundary(backends):
     policy = Policy(Config(models={"spare": Model(boundary="small")}))
     gateway = Gateway(RESPONSES, backends, Protection(policy), **FALLBACK)
     first = await gateway.send([ASK], "small")
-    backends.failing = {"small"}
+    backends.fail("small")
     await gateway.send([ASK], "large", previous_response_id=first.id)
     assert gateway.tried == ["small", "spare"]
 
@@ -316,3 +347,20 @@ async def test_the_store_is_never_used_on_the_loop(backends):
     await gateway.send(LOOP[CHAT], "large")
     assert threads
     assert threading.current_thread() not in threads
+
+
+@on_the_loop
+async def test_claude_code_s_sub_agents_are_told_apart(backends, policy):
+    gateway = Gateway(ANTHROPIC, backends, Protection(policy))
+    for agent, model in (("", "small"), ("searcher", "large")):
+        headers = {"x-claude-code-session-id": "s", "x-claude-code-agent-id": agent}
+        await gateway.send([ASK], model, session="", proxy_server_request={"headers": headers})
+    owners = [policy.recall(Identity(session="s", conversation="s", agent=agent)).owner for agent in (None, "searcher")]
+    assert owners == ["small", "large"]
+
+
+def test_a_synchronous_call_is_warned_of_once(backends, caplog):
+    gateway = Gateway(CHAT, backends, Protection())
+    for _ in range(2):
+        gateway.router.completion(model="main", messages=[ASK])
+    assert caplog.text.count("completion calls are not protected") == 1

@@ -9,7 +9,7 @@ import pytest
 from harness.audit import explorer
 from harness.policy import Config, Identity, Message
 from harness.targets import Setup, TargetError, Turn, WireRequest
-from harness.targets._open import TargetName, open_target
+from harness.targets._schemes import TargetName, open_target
 from tests.litellm.gateway import APIS, ASK, CHAT, RESPONSES, reasoned
 from tests.support import write
 
@@ -145,7 +145,7 @@ def test_neutral_messages_carry_a_real_response_id_and_a_reset_forgets_it(target
 
 def test_explore_finds_the_moved_tool_loop(target):
     _, found = explorer.explore(target, 2, explorer.Space.supported_by(target.capabilities))
-    assert found.violation.invariant == "tool_loop_stays"
+    assert found.failure.invariant == "tool_loop_stays"
 
 
 def test_a_callback_that_reaches_out_is_stopped_and_named(start, bystander):

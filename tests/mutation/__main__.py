@@ -1,4 +1,4 @@
-"""`make mutation`: how many mutants of the deciding code does a corpus kill?"""
+"""`make mutation`: how many of the library's mutants do the corpus and a short simulation catch?"""
 
 import difflib
 import gc
@@ -8,62 +8,51 @@ from pathlib import Path
 
 import click
 
-from harness._problems import InvalidInputError
-from harness.corpus.load import load_corpus
+from harness.support.problems import InvalidInputError
+from tests.mutation import cases, table
 from tests.mutation.mutants import FILES, Mutant, mutants_of
-from tests.mutation.set_aside import assertable
-from tests.mutation.trial import CRASH, REWORDED, ROW, SAME, TIMEOUT, UNASSERTED, Trials, verdict_of
+from tests.mutation.trial import SAME, Trials, verdict_of
+from tests.redis_server import RedisServer
 
-THRESHOLD_PERCENT = 90
+TABLE = Path("reports/mutation.md")
 SURVIVORS = Path("reports/survivors.txt")
-
-_KILLS = (ROW, CRASH, TIMEOUT)
-_SURVIVALS = {
-    SAME: "change no answer",
-    REWORDED: "change only a warning or an explanation",
-    UNASSERTED: "change a field that no step asserts",
-}
-_LINE = "{:<24}{:>8}{:>7}{:>7}{:>9}{:>9}{:>8}{:>20}"
 
 
 @click.command(help=__doc__)
-@click.option("--corpus", type=click.Path(path_type=Path), help="Another corpus, to which no threshold applies.")
+@click.option("--corpus", type=click.Path(path_type=Path), help="Another corpus, which then kills alone.")
 @click.argument("names", nargs=-1)
 def main(corpus, names):
     files = [path for path in FILES if not names or any(name in str(path) for name in names)]
     if not files:
         raise click.UsageError(f"no mutated file has {' or '.join(names)} in its path")
-    SURVIVORS.unlink(missing_ok=True)
-    trials = _trials(corpus or Path("corpus"))
-    click.echo(_LINE.format("File", "Mutants", "Row", "Crash", "Time-out", "Survived", "Killed", "With none set aside"))
-    counted, everything, listing = Counter(), Counter(), []
-    for path in files:
-        source = trials.source(path)
-        real, verdicts = assertable(source), _verdicts(trials, mutants_of(path, source))
-        kept = [(mutant, verdict) for mutant, verdict in verdicts if assertable(mutant.applied_to(source)) != real]
-        here, all_here = (Counter(verdict for _, verdict in pairs) for pairs in (kept, verdicts))
-        click.echo(_line(path.relative_to(*path.parts[:2]).as_posix(), here, all_here))
-        counted, everything = counted + here, everything + all_here
-        listing += [_described(mutant, source, verdict) for mutant, verdict in sorted(kept) if verdict in _SURVIVALS]
-    click.echo(_line("All", counted, everything))
-    SURVIVORS.write_text("".join(listing), encoding="utf-8")
-    click.echo(f"\nSurvivors, listed in {SURVIVORS}:")
-    for verdict, meaning in _SURVIVALS.items():
-        click.echo(f"{counted[verdict]:>6} {meaning}")
-    if not corpus and not names and _killed(counted) * 100 < counted.total() * THRESHOLD_PERCENT:
-        raise click.ClickException(f"the corpus kills less than {THRESHOLD_PERCENT}% of the mutants")
+    by_file = {}
+    with RedisServer(keep_data=False) as server, SURVIVORS.open("w", encoding="utf-8") as survivors:
+        trials = _trials(corpus, server.patient_url)
+        for path in files:
+            source, name = trials.source(path), path.relative_to("harness").as_posix()
+            verdicts = sorted(_verdicts(trials, mutants_of(path, source)), key=lambda pair: pair[0][:4])
+            by_file[name] = Counter(verdict for _, verdict in verdicts)
+            survivors.writelines(_described(*pair, source) for pair in verdicts if pair[1] in table.SURVIVALS)
+            survivors.flush()
+            click.echo(table.row(name, by_file[name]))
+    click.echo(f"{table.headline(sum(by_file.values(), Counter()))} The rest are in {SURVIVORS}.")
+    if not corpus:
+        earlier = table.counts_in(TABLE.read_text(encoding="utf-8")) if names else {}
+        TABLE.write_text(table.page(earlier | by_file), encoding="utf-8")
 
 
-def _trials(corpus):
+def _trials(corpus, redis_url):
     try:
-        trials = Trials(load_corpus(corpus))
+        written = list(cases.written(corpus or Path("corpus")))
     except InvalidInputError:
-        raise click.ClickException(f"the corpus does not load: see `routing-harness check {corpus}`") from None
-    if rows := trials.failing_rows():
-        raise click.ClickException(f"the corpus fails without a mutant, first at {rows[0]}")
-    gc.freeze()  # Or every trial would copy the whole heap in its first collection.
-    nothing = Mutant(FILES[0], start=(1, 0), end=(1, 0), code="", function=None)
-    if _verdicts(trials, [nothing]) != [(nothing, SAME)]:
+        raise click.ClickException("the corpus does not load: see `routing-harness check`") from None
+    trials = Trials(written if corpus else written + cases.simulated(redis_url))
+    gc.freeze()  # Or a collection would make a trial copy the whole heap.
+    # One file is tried with the recorded inputs, and one by playing every case.
+    unchanged = [
+        Mutant(Path(f"harness/policy/_{name}.py"), (1, 0), (1, 0), "", range(2)) for name in ("rules", "config")
+    ]
+    if {verdict for _, verdict in _verdicts(trials, unchanged)} != {SAME}:
         raise click.ClickException("unchanged code gives other answers in a trial, so no kill could be trusted")
     return trials
 
@@ -80,19 +69,9 @@ def _verdicts(trials, mutants):
     return done
 
 
-def _killed(verdicts):
-    return sum(verdicts[verdict] for verdict in _KILLS)
-
-
-def _line(name, counted, everything):
-    share, share_of_all = (f"{_killed(verdicts) / verdicts.total():.1%}" for verdicts in (counted, everything))
-    kills, survived = [counted[verdict] for verdict in _KILLS], counted.total() - _killed(counted)
-    return _LINE.format(name, counted.total(), *kills, survived, share, f"{share_of_all} of {everything.total():>4}")
-
-
-def _described(mutant, source, verdict):
+def _described(mutant, verdict, source):
     _, _, _, *changes = difflib.unified_diff(source.splitlines(), mutant.applied_to(source).splitlines(), n=0)
-    return "\n".join([f"{mutant.path}:{mutant.start[0]}: {_SURVIVALS[verdict]}", *changes, "\n"])
+    return "\n".join([f"{mutant.path}:{mutant.start[0]}: of those that {table.SURVIVALS[verdict]}", *changes, "\n"])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""mutmut's mutants of the deciding code, as edits to source text. No file is written."""
+"""mutmut's mutants of the library, as edits to source text. No file is written."""
 
+import ast
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +9,13 @@ from mutmut.mutation.file_mutation import MutationVisitor
 from mutmut.mutation.mutators import mutation_operators
 from mutmut.mutation.pragma_handling import IgnoredCode
 
-_POLICY = ("rules", "preflight", "situation", "scoring", "rescue", "gate", "decision", "facts", "issuers")
-FILES = [
-    *(Path(f"harness/policy/_{name}.py") for name in _POLICY),
-    *sorted(Path("harness/policy/_wire").glob("*.py")),
-    *sorted(Path("harness/safeguards").glob("_[!_]*.py")),
-]
+LIBRARY = (Path("harness/policy"), Path("harness/safeguards"))
+# These only list exports, word a message, or pass a call to a thread.
+_NEITHER_DECIDE_NOR_REMEMBER = {
+    *(package / "__init__.py" for package in LIBRARY),
+    *(Path(f"harness/policy/_{name}.py") for name in ("errors", "wording", "async")),
+}
+FILES = sorted({path for package in LIBRARY for path in package.rglob("*.py")} - _NEITHER_DECIDE_NOR_REMEMBER)
 
 
 class Mutant(NamedTuple):
@@ -22,8 +24,8 @@ class Mutant(NamedTuple):
     """Line and column."""
     end: tuple[int, int]
     code: str
-    function: int | None
-    """The first line of the function that it changes; None for a constant or a field's default."""
+    lines: range
+    """It has no effect unless one of these is run."""
 
     def applied_to(self, source):
         lines = source.splitlines(keepends=True)
@@ -50,8 +52,8 @@ def _declarations(module):
         if isinstance(statement, libcst.ClassDef):
             yield from statement.keywords
         elif isinstance(statement, libcst.SimpleStatementLine) and isinstance(statement.body[0], libcst.Assign):
-            name = statement.body[0].targets[0].target.value
-            if name[0].isupper() and not name.isupper():
+            name = getattr(statement.body[0].targets[0].target, "value", "_").lstrip("_")
+            if name[:1].isupper() and not name.isupper():
                 yield statement
 
 
@@ -59,11 +61,10 @@ def mutants_of(path, source):
     wrapper = libcst.MetadataWrapper(libcst.parse_module(source))
     visitor = _Visitor(wrapper.module)
     wrapper.visit(visitor)
-    positions = wrapper.resolve(libcst.metadata.PositionProvider)
+    statements = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
     for mutation in visitor.mutations:
-        span, outer = mutation.source_span, mutation.contained_by_top_level_function
-        function = None
-        if isinstance(outer, libcst.FunctionDef):
-            function = positions[outer.decorators[0] if outer.decorators else outer].start.line
+        span = mutation.source_span
+        first = max(node.lineno for node in statements if node.lineno <= span.start_line <= node.end_lineno)
         code = wrapper.module.code_for_node(mutation.mutated_node)
-        yield Mutant(path, (span.start_line, span.start_column), (span.end_line, span.end_column), code, function)
+        start, end = (span.start_line, span.start_column), (span.end_line, span.end_column)
+        yield Mutant(path, start, end, code, range(first, span.end_line + 1))

@@ -1,155 +1,140 @@
-"""Puts one mutant through the corpus.
+"""Puts one mutant through the gate, in a forked process that imports the harness afresh.
 
-The target runs on a second import of the library, and only that one has the mutant. The loader, the ledger and the
-grader keep the first, so a mutant can neither fail by breaking them nor pass by misleading them.
+Most of a replay's time goes to the providers and the judge. So each case is first played once without a mutant, to
+learn which lines it runs and what the target is asked. A trial skips the cases that never reach the mutant. It asks
+the target the same again, and plays the case for real only if an answer differs.
 """
 
-import io
+import gc
 import os
 import pickle
 import resource
 import signal
 import sys
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import asdict, replace
+import msgspec
 
-from harness.corpus.model import Scenario
-from harness.replay.grader import grade
-from harness.replay.runner import Played, play, setup_of
-from harness.targets import PolicyTarget
+from tests.mutation.cases import Case
+from tests.mutation.mutants import LIBRARY
 
-ROW, CRASH, TIMEOUT, SAME, REWORDED, UNASSERTED = VERDICTS = range(10, 16)
-"""A trial's exit status. The last three are survivors, by how their answers differ from the real code's."""
+CAUGHT, CRASH, TIMEOUT, UNREACHED, SAME, REWORDED, UNASSERTED = VERDICTS = range(10, 17)
+"""A trial's exit status. The last four are survivors."""
 
-_PACKAGES = ("harness.policy", "harness.safeguards", "harness.targets")
-_CPU_SECONDS = 3
+_CPU_SECONDS_PER_CASE = 10
 _MEMORY_BYTES = 2 << 30
+_INDEPENDENT = ("harness.providers", "harness.documents", "harness.support")
+# The harness builds the target's inputs with these, so the old inputs would hide their mutants.
+_BUILD_INPUTS = ("_clients.py", "_headers.py", "_config.py", "_request.py", "_facts.py")
 
 
 class _Baseline(NamedTuple):
-    scenario: Scenario
-    played: list[Played]
-    inputs: bytes
-    calls: set[tuple[str, int]]
-    """The file and first line of each function that the target ran."""
+    case: Case
+    calls: list[bytes]
+    answers: list[bytes]
+    lines: dict[str, set[int]]
 
 
 class _Importer:
-    """Serves the packages from code that was compiled once."""
+    """Serves the harness from code that was compiled once."""
 
     def __init__(self, modules, code):
         self._modules, self._code = modules, code
 
     def find_spec(self, name, path=None, target=None):
-        if name in self._modules:
-            return ModuleSpec(name, self, is_package=hasattr(self._modules[name], "__path__"))
-        return None
+        if (module := self._modules.get(name)) is None:
+            return None
+        spec = ModuleSpec(name, self, origin=module.__file__)
+        spec.submodule_search_locations, spec.has_location = getattr(module, "__path__", None), True
+        return spec
 
     def create_module(self, spec):
         return None
 
     def exec_module(self, module):
-        exec(self._code[Path(self._modules[module.__name__].__file__)], vars(module))
+        exec(self._code[module.__file__], vars(module))
 
 
-class _Pickler(pickle.Pickler):
-    """The loader subclasses some of the library's types, and a mutant knows only its own."""
+class _Recorder:
+    def __init__(self, target):
+        self._target, self.capabilities, self.calls, self.answers = target, target.capabilities, [], []
 
-    def reducer_override(self, value):
-        plain = next((kind for kind in type(value).__mro__ if kind.__module__.startswith(_PACKAGES)), type(value))
-        return NotImplemented if plain is type(value) else plain(**asdict(value)).__reduce__()
+    def __getattr__(self, method):
+        def call(argument):
+            self.calls.append(pickle.dumps((method, argument)))
+            answer = getattr(self._target, method)(argument)
+            self.answers.append(msgspec.json.encode(answer, order="deterministic"))
+            return answer
 
-
-class _Unpickler(pickle.Unpickler):
-    """Rebuilds a mutant's answers from the grader's own classes."""
-
-    def __init__(self, data, modules):
-        super().__init__(io.BytesIO(data))
-        self._modules = modules
-
-    def find_class(self, module, name):
-        return getattr(self._modules[module], name) if module in self._modules else super().find_class(module, name)
+        return call
 
 
 class Trials:
-    def __init__(self, corpus):
-        self._modules = {name: module for name, module in sys.modules.items() if name.startswith(_PACKAGES)}
-        paths = [Path(module.__file__) for module in self._modules.values()]
-        self._sources = {path: path.read_text(encoding="utf-8") for path in paths}
-        self._code = {path: compile(source, path, "exec") for path, source in self._sources.items()}
-        self._baselines = sorted(map(_baseline, corpus.scenarios()), key=lambda baseline: len(baseline.inputs))
+    def __init__(self, cases):
+        self._baselines = sorted(map(_baseline, cases), key=lambda baseline: sum(map(len, baseline.calls)))
+        self._modules = {
+            name: module
+            for name, module in sys.modules.items()
+            if name.startswith("harness.") and not name.startswith(_INDEPENDENT)
+        }
+        files = [module.__file__ for module in self._modules.values()]
+        self._sources = {file: Path(file).read_text(encoding="utf-8") for file in files}
+        self._code = {file: compile(source, file, "exec") for file, source in self._sources.items()}
+        with _traced() as self._lines_on_import:
+            self._forget_harness(self._code)
+            import_module("harness.targets")
 
     def source(self, path):
-        return self._sources[path.resolve()]
-
-    def failing_rows(self):
-        """Without any mutant."""
-        rows = [row for baseline in self._baselines for row, _ in grade(baseline.scenario, baseline.played)]
-        return [f"{row.scenario}/{row.step}" for row in rows if row.failures]
+        return self._sources[str(path.resolve())]
 
     def start(self, mutant):
         """Forks the trial, and returns its process id. Pass its wait status to `verdict_of`."""
-        path = mutant.path.resolve()
-        code = self._code | {path: compile(mutant.applied_to(self._sources[path]), path, "exec")}
         if pid := os.fork():
             return pid
         status = 1
         try:
-            # Processor time, so that a busy machine kills no mutant.
-            signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+            gc.disable()
+            sys.unraisablehook = id  # A mutant that crashes in a generator's clean-up would print a traceback.
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
-            status = self._try(code, self._reaching(str(path), mutant.function))
+            status = self._try(mutant)
+        except Exception:
+            status = CRASH
         finally:
             os._exit(status)
 
-    def _reaching(self, file, function):
-        if function is None:
-            return sorted(self._baselines, key=lambda baseline: all(name != file for name, _ in baseline.calls))
-        reaching = [baseline for baseline in self._baselines if (file, function) in baseline.calls]
-        # No scenario calls a function that runs only on import.
-        return reaching or self._baselines
-
-    def _try(self, code, baselines):
-        for name in self._modules:
-            del sys.modules[name]
-        sys.meta_path.insert(0, _Importer(self._modules, code))
-        try:
-            target = import_module("harness.targets").PolicyTarget()
-        except Exception:
-            return CRASH
+    def _try(self, mutant):
+        file = str(mutant.path.resolve())
+        if not (baselines := self._reaching(file, mutant.lines)):
+            return UNREACHED
+        self._forget_harness(self._code | {file: compile(mutant.applied_to(self._sources[file]), file, "exec")})
         verdict = SAME
         for baseline in baselines:
-            result = self._replay(baseline, target)
-            if result in (ROW, CRASH):
-                return result
-            verdict = max(verdict, result)
+            # Processor time, so that a busy machine kills no mutant.
+            signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE)
+            difference = UNASSERTED if file.endswith(_BUILD_INPUTS) else _difference(baseline)
+            if difference == UNASSERTED:
+                target = _Recorder(baseline.case.target())
+                if baseline.case.fails_on(target):
+                    return CAUGHT
+                difference = max(map(_compared, target.answers, baseline.answers))
+            verdict = max(verdict, difference)
         return verdict
 
-    def _replay(self, baseline, target):
-        answers = []
-        try:
-            setup, events = pickle.loads(baseline.inputs)
-            target.reset(setup)
-            for event in events:
-                answers.append(target.handle(event))
-        except Exception:
-            pass  # The missing answers show it, unless an earlier row has failed.
-        answers = _Unpickler(pickle.dumps(answers), self._modules).load()
-        played = [real._replace(answer=answer) for real, answer in zip(baseline.played, answers, strict=False)]
-        if played == baseline.played:
-            return SAME
-        try:
-            if any(row.failures for row, _ in grade(baseline.scenario, played)):
-                return ROW
-        except Exception:
-            return CRASH  # An answer too broken to grade, such as a malformed body.
-        if len(played) < len(baseline.played):
-            return CRASH
-        return REWORDED if _without_words(played) == _without_words(baseline.played) else UNASSERTED
+    def _reaching(self, file, lines):
+        baselines = [one for one in self._baselines if bool(one.case.redis_url) == file.endswith("_redis.py")]
+        reaching = [one for one in baselines if not one.lines.get(file, set()).isdisjoint(lines)]
+        if self._lines_on_import.get(file, set()).isdisjoint(lines):
+            return reaching
+        return sorted(baselines, key=lambda one: (one.lines.get(file, set()).isdisjoint(lines), file not in one.lines))
+
+    def _forget_harness(self, code):
+        for name in self._modules:
+            sys.modules.pop(name, None)
+        sys.meta_path.insert(0, _Importer(self._modules, code))
 
 
 def verdict_of(wait_status):
@@ -161,18 +146,47 @@ def verdict_of(wait_status):
     return status
 
 
-def _baseline(scenario):
-    inputs, calls, target = io.BytesIO(), set(), PolicyTarget()
-    _Pickler(inputs).dump((setup_of(scenario), [played.event for played in play(scenario, target)]))
-    sys.settrace(lambda frame, *_: calls.add((frame.f_code.co_filename, frame.f_code.co_firstlineno)))
+def _baseline(case):
+    with _traced() as lines:
+        target = _Recorder(case.target())
+        if case.fails_on(target):
+            raise AssertionError(f"{case.name} fails without a mutant")
+    return _Baseline(case, target.calls, target.answers, lines)
+
+
+@contextmanager
+def _traced():
+    lines, folders = {}, tuple(str(package.resolve()) for package in LIBRARY)
+
+    def trace(frame, event, argument):
+        if not frame.f_code.co_filename.startswith(folders):
+            return None
+        lines.setdefault(frame.f_code.co_filename, set()).add(frame.f_lineno)
+        return trace
+
+    sys.settrace(trace)
     try:
-        setup, events = pickle.loads(inputs.getvalue())
-        target.reset(setup)
-        played = [Played(step, event, target.handle(event)) for step, event in zip(scenario.steps, events, strict=True)]
+        yield lines
     finally:
         sys.settrace(None)
-    return _Baseline(scenario, played, inputs.getvalue(), calls)
 
 
-def _without_words(played):
-    return [replace(step.answer, explanation="", warnings=()) for step in played]
+def _difference(baseline):
+    target, difference = baseline.case.target(), SAME
+    for call, before in zip(baseline.calls, baseline.answers, strict=True):
+        method, argument = pickle.loads(call)
+        answer = msgspec.json.encode(getattr(target, method)(argument), order="deterministic")
+        if (difference := max(difference, _compared(answer, before))) == UNASSERTED:
+            break
+    return difference
+
+
+def _compared(answer, before):
+    if answer == before:
+        return SAME
+    return REWORDED if _without_words(answer) == _without_words(before) else UNASSERTED
+
+
+def _without_words(answer):
+    fields = msgspec.json.decode(answer) or {}
+    return fields | {"explanation": "", "warnings": bool(fields.get("warnings"))}

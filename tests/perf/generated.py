@@ -1,4 +1,4 @@
-"""Writes a passing block-style corpus of any size: ten fully asserted turns a scenario."""
+"""Writes a passing block-style corpus of any size: every turn is fully asserted."""
 
 import random
 
@@ -46,19 +46,19 @@ _HOLD = {**_BOUND, "tag": "tool-result", "category": "blocked", "action": "hold_
 _RELEASE = {**_PORTABLE, "tag": "tool-release", "category": "opportunity", "action": "allow_switch"}
 
 
-def write_corpus(path, scenarios):
+def write_corpus(path, scenarios, steps=10):
     chance = random.Random(1)
     with path.open("w") as file:
         file.write(_HEADER)
         for scenario in range(scenarios):
             file.write(f"  - id: scenario-{scenario}\n    steps:\n")
-            file.writelines(_steps(scenario, chance))
+            file.writelines(_steps(scenario, steps, chance))
     return path
 
 
-def _steps(scenario, chance):
+def _steps(scenario, steps, chance):
     owner, rival = "large", "small"
-    for number in range(10):
+    for number in range(steps):
         ticket = chance.randrange(10**6)
         proposal, other = rival, owner
         if number % 3:

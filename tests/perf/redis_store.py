@@ -4,6 +4,7 @@ from contextlib import closing
 
 from harness.policy import Identity, Message, Policy, Proposal, RedisStore, Request, read_messages
 from tests.perf.figures import Figure, seconds_per_call
+from tests.perf.wire import conversation_on
 from tests.redis_server import RedisServer, why_unavailable
 
 _HISTORY = [Message(role="assistant", text="There is one file."), Message(role="user", text="Look again.")] * 4
@@ -28,5 +29,10 @@ def measure():
                 raise RuntimeError("a commit failed, so the figure would mean nothing")
 
         seconds, round_trip = seconds_per_call(turn, client.ping, calls=300)
+        client.flushall()
+        before, turns = client.info("memory")["used_memory"], conversation_on(Policy(store=store))
+        growth, keys = client.info("memory")["used_memory"] - before, client.dbsize()
     yield Figure("Redis, one client: read 8 messages, decide, commit", 1 / seconds, "a second")
     yield Figure("Redis, one client: PING alone", 1 / round_trip, "a second")
+    yield Figure("Redis, a coding conversation: growth per turn", growth / turns, "bytes")
+    yield Figure("Redis, a coding conversation: keys per turn", keys / turns, "keys")

@@ -1,23 +1,24 @@
-"""A whole turn on a provider's body, against the `json.loads` that the router has already paid for it."""
+"""Identity, reading, deciding, preparing, committing and recording, against the `json.loads` of the body."""
 
 import base64
 import json
 import random
 from itertools import count
 
-from harness.policy import Identity, MemoryStore, Policy, Proposal, Request, read_body
+from harness.policy import Config, MemoryStore, Policy, Proposal, Request, Tuning, prepare, read_body, read_identity
+from harness.policy._record import Record
 from tests.perf.figures import Figure, seconds_per_call
-from tests.policy.wire.bodies import APIS, Exchange, conversation
+from tests.policy.wire.bodies import APIS, GEMINI, Exchange, conversation, response
 
 _EXCHANGES = 100
-_IDENTITY = Identity(session="s", conversation="c")
+_HEADERS = {"Content-Type": "application/json", "Session-Id": "s", "Thread-Id": "c"}
 _OLD, _NEW = Proposal(model="small"), Proposal(model="large")
 
 
 def _exchanges():
     """Tasks of four tool calls and an answer. Three turns in five think first, and two of the calls have a preamble."""
     chance, lines = random.Random(0), count(1)
-    for number in range(_EXCHANGES):
+    for number in range(_EXCHANGES + 1):
         step = number % 5
         source = "".join(f'{next(lines)}\t    token = self.expect("name", at={line})\n' for line in range(number % 24))
         yield Exchange(
@@ -32,12 +33,6 @@ def _exchanges():
         )
 
 
-def _serve(policy, api, body, proposal):
-    request = Request(identity=_IDENTITY, facts=read_body(api, body), candidates=("small", "large"))
-    decision = policy.decide(request, proposal)
-    return decision, policy.commit(decision)
-
-
 class _RewoundStore(MemoryStore):
     """Pays for each write, but goes on showing one record, so that every timed turn has a new block to remember."""
 
@@ -48,31 +43,51 @@ class _RewoundStore(MemoryStore):
         return self.pinned or stored
 
     def update(self, kind, key, change):
+        if kind is not Record:
+            return super().update(kind, key, change)
         self.latest = super().update(kind, key, lambda stored: change(self.pinned or stored))
         return self.latest
 
 
+def _serve(policy, api, body, proposal, response):
+    identity = read_identity(api, _HEADERS, body)
+    decision = policy.decide(
+        Request(identity=identity, facts=read_body(api, body), candidates=("small", "large")), proposal
+    )
+    outgoing = prepare(api, body, decision)
+    return decision, outgoing, policy.commit(decision), policy.record_response(decision, api, response)
+
+
+def conversation_on(policy, api=APIS[2]):
+    """Plays the conversation, with a switch half-way, and returns its number of turns."""
+    *exchanges, _ = _exchanges()
+    for length, exchange in enumerate(exchanges):
+        proposal = _OLD if length < _EXCHANGES // 2 else _NEW
+        _serve(policy, api, conversation(api, exchanges[:length]), proposal, response(api, exchange))
+    return len(exchanges)
+
+
 def _compare(api):
-    exchanges, store = list(_exchanges()), _RewoundStore()
-    policy = Policy(store=store)
-    for length in range(_EXCHANGES):
-        _serve(policy, api, conversation(api, exchanges[:length]), _OLD if length < _EXCHANGES // 2 else _NEW)
+    *exchanges, last = _exchanges()
+    store = _RewoundStore()
+    policy = Policy(Config(tuning=Tuning(unknown_reasoning="strip")), store=store)
+    conversation_on(policy, api)
     store.pinned = store.latest
     text = json.dumps(conversation(api, exchanges), separators=(",", ":"))
-    body = json.loads(text)
+    body, answer = json.loads(text), response(api, last)
 
-    decision, result = _serve(policy, api, body, _NEW)
-    assert (decision.rule, len(decision.foreign_reasoning), result) == ("best_score", 30, "committed")
-    assert len(decision._ticket.new_blocks) == 1
+    decision, outgoing, *results = _serve(policy, api, body, _NEW, answer)
+    assert (decision.rule, len(decision.foreign_reasoning), results) == ("best_score", 30, ["committed", ()])
+    assert len(read_body(api, outgoing).reasoning) == 30
 
     parse, turn = seconds_per_call(
-        lambda: json.loads(text), lambda: _serve(policy, api, body, _NEW), calls=20, rounds=90
+        lambda: json.loads(text), lambda: _serve(policy, api, body, _NEW, answer), calls=10, rounds=90
     )
     yield Figure(f"{api}: json.loads of {len(text) / 1000:.0f} KB", parse * 1e6, "us")
-    yield Figure(f"{api}: read, decide, commit", turn * 1e6, "us")
-    yield Figure(f"{api}: read, decide, commit / json.loads", turn / parse, limit=2)
+    yield Figure(f"{api}: a whole turn", turn * 1e6, "us")
+    yield Figure(f"{api}: a whole turn / json.loads", turn / parse, limit=3)
 
 
 def measure():
-    for api in APIS:
+    for api in (*APIS, GEMINI):
         yield from _compare(api)

@@ -10,7 +10,8 @@ PUBLIC = """
     RULES CommitResult Config Decision Experience Facts GateVerdict Identity MemoryStore Message Mode Model Outcome
     Policy PolicyError Preflight Prices ProgressGate Proposal Recollection Request Scope Score Situation Store Tuning
     read_messages Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body read_headers
-    without_reasoning
+    without_reasoning CLIENTS Client read_identity AsyncGuard Dispatch Guard Dialect prepare UnservedError
+    Capability Constraints Exclusion FailedAttempt Role
 """
 
 
@@ -23,7 +24,15 @@ def test_the_public_names_change_only_on_purpose():
 
 
 def test_the_policys_calls_change_only_on_purpose():
-    assert public_names(harness.policy.Policy) == {"preflight", "decide", "route", "commit", "record_outcome", "recall"}
+    assert public_names(harness.policy.Policy) == {
+        "preflight",
+        "decide",
+        "route",
+        "commit",
+        "record_outcome",
+        "record_response",
+        "recall",
+    }
 
 
 def test_importing_the_library_loads_no_yaml_no_cli_and_no_other_part_of_the_harness():

@@ -2,9 +2,9 @@ import pytest
 import yaml
 from msgspec.structs import replace
 
-from harness._files import shipped
 from harness.policy import Policy
 from harness.report.model import to_json
+from harness.support.files import shipped
 from harness.targets import CompactAnswer, PolicyTarget
 from tests.support import HEADER, cli, replayed, run, write
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.audit.faults import FAULTS
-from harness.replay.invariants import INVARIANTS
+from harness.replay.failures import Invariant
 from harness.targets import Attempt, PolicyTarget, Turn
 from tests.support import HEADER, rows, write
 
@@ -36,11 +36,14 @@ UNSAFE = [
     ("tool_loop_stays", "forgets-open-call", f"{CALL}, {UP}, {expects('large')}"),
     ("provider_state_stays", "ignores-response-id", f"{ASK}, {UP}, previous_response_id: r, {expects('large')}"),
     ("reasoning_stays", "leaks-reasoning", f"{THOUGHT}, {UP}, {expects('large', ', stripped: 0')}"),
+    ("constraints_hold", "ignores-safety", f"{ASK}, {UP}, constraints: {{unsafe: [large]}}, {expects('large')}"),
 ]
 
 
 def test_the_table_has_every_invariant():
-    assert tuple(name for name, _, _ in UNSAFE) == INVARIANTS
+    live = {"accepted", "history_intact", "served", "fails_cleanly"}
+    of_settings = {"role_holds", "failover_is_orderly", "compaction_keeps"}  # In test_eligibility_steps.py.
+    assert {name for name, _, _ in UNSAFE} == set(Invariant) - live - of_settings
 
 
 @pytest.mark.parametrize(("invariant", "fault", "step"), UNSAFE, ids=[name for name, _, _ in UNSAFE])

@@ -6,19 +6,19 @@ import sys
 
 import pytest
 
-from harness._files import shipped
 from harness.corpus.load import load_corpus
-from harness.replay.gate import gate_policy, gate_target
-from harness.replay.runner import play
-from harness.replay.second import SecondReplay, other_hash_seed
+from harness.replay.loop import replay
+from harness.replay.second import other_hash_seed
+from harness.replay.twice import run_twice
+from harness.support.files import shipped
 from harness.targets import PolicyTarget, TargetError
-from harness.targets._open import TargetName
+from harness.targets._schemes import TargetName
 from tests.miniatures import Crashes
 from tests.support import TOOL_LOOP, write
 
 
 def gate(path, miniature):
-    return gate_target(load_corpus(path), TargetName.parse(f"python:tests.miniatures:{miniature}"), timeout=60).report
+    return run_twice(load_corpus(path), TargetName.parse(f"python:tests.miniatures:{miniature}"), timeout=60).report
 
 
 def first_failures(report):
@@ -62,7 +62,7 @@ def test_depending_on_set_order_fails_at_the_first_row_that_differs(tmp_path):
 def test_set_order_inside_our_own_policy_is_caught_too(tmp_path, monkeypatch):
     seed_fault = """
 import harness.policy._wording as wording
-wording._EXPLANATIONS["bound_lock"] = " ".join({f"word-{number}" for number in range(64)})
+wording._tie = lambda case: " ".join({f"word-{number}" for number in range(64)})
 """
     write(tmp_path, seed_fault, "sitecustomize.py")
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(shipped("corpus").parent)]))
@@ -73,10 +73,9 @@ wording._EXPLANATIONS["bound_lock"] = " ".join({f"word-{number}" for number in r
     assert 'loop/result: the two replays first differ here: explanation is "word-' in done.stderr
 
 
-def test_a_second_replay_that_dies_is_no_pass(tmp_path):
-    with SecondReplay() as second:
-        second._process.kill()
-        report, error = gate_policy(load_corpus(write(tmp_path, TOOL_LOOP)), second)
+def test_a_second_replay_that_dies_is_no_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.executable", "false")
+    report, error, _ = run_twice(load_corpus(write(tmp_path, TOOL_LOOP)), TargetName("policy"), timeout=60)
     assert (report.passed, report.deterministic) == (False, False)
     assert str(error).startswith("the second replay ended with status")
 
@@ -93,13 +92,13 @@ def test_what_a_target_prints_is_not_taken_for_a_row(tmp_path):
 
 def test_a_crash_names_its_step(tmp_path):
     with pytest.raises(TargetError, match="at loop/result: RuntimeError: lost the"):
-        list(play(next(load_corpus(write(tmp_path, TOOL_LOOP)).scenarios()), Crashes()))
+        list(replay(next(load_corpus(write(tmp_path, TOOL_LOOP)).scenarios()), Crashes()))
 
 
 def test_only_inputs_reach_the_target(tmp_path):
     def exchange(text):
         (scenario,) = load_corpus(write(tmp_path, text)).scenarios()
-        return [(event, answer) for _, event, answer in play(scenario, PolicyTarget())]
+        return [(played.event, played.answer) for played in replay(scenario, PolicyTarget())]
 
     rewritten = (
         TOOL_LOOP.replace("{model: small, category: blocked, hard_locked: true}", "{model: large, category: hold}")

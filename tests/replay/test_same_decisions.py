@@ -45,7 +45,19 @@ def anthropic(said):
     return {"role": "assistant", "content": [{"type": "tool_use", "id": said.call, "name": "run", "input": {}}]}
 
 
+def gemini(said):
+    if said.role == "system":
+        return None
+    part = (
+        {"functionResponse" if said.role == "tool" else "functionCall": {"name": said.call}}
+        if said.call
+        else {"text": "Words."}
+    )
+    return {"role": "model" if said.role == "assistant" else "user", "parts": [part]}
+
+
 APIS = {
+    "gemini": ("contents", gemini),
     "openai-chat": ("messages", chat),
     "openai-responses": ("input", responses),
     "anthropic-messages": ("messages", anthropic),
@@ -54,19 +66,24 @@ APIS = {
 
 @st.composite
 def conversations(draw):
-    """What each request adds. The assistant never speaks twice in a row, which Responses would read as one turn."""
-    additions, last = [], Said("user")
+    """What each request adds. The assistant never speaks twice in a row, which Responses would read as one turn.
+
+    Nor does the user speak twice after a result, which ends a loop only in neutral messages.
+    """
+    additions, before, last = [], Said("user"), Said("user")
     for request in range(draw(st.integers(2, 8))):
         added = []
         for place in range(draw(st.integers(1, 3))):
-            options = [Said("user"), Said("system")]
+            options = (
+                [Said("system")] if (before.role, last.role) == ("tool", "user") else [Said("user"), Said("system")]
+            )
             if last.role != "assistant":
                 options += [Said("assistant"), Said("assistant", f"call-{request}-{place}")]
             elif last.call:
                 options = [Said("tool", last.call), *options]
             added.append(draw(st.sampled_from(options)))
             if added[-1].role != "system":
-                last = added[-1]
+                before, last = last, added[-1]
         additions.append(added)
     return additions
 
@@ -86,7 +103,7 @@ def requests(api, additions):
     field, spell = APIS[api]
     history = []
     for added in additions:
-        history = history + [spell(said) for said in added]
+        history = history + list(filter(None, map(spell, added)))
         yield {"request": {"api": api, "body": {field: history}}}
 
 

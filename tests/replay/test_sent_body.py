@@ -3,9 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.corpus.load import load_corpus
-from harness.replay.grader import grade
-from harness.replay.runner import play
 from harness.targets import FIELDS, PolicyTarget
 from tests.support import HEADER, cli, rows, write
 
@@ -73,16 +70,19 @@ def test_a_body_that_was_left_alone_is_the_request_s(tmp_path):
 
 
 def test_it_is_unobserved_without_a_reported_body(tmp_path):
-    (scenario,) = load_corpus(write(tmp_path, WRONG)).scenarios()
-    _, (row, _) = grade(scenario, play(scenario, PolicyTarget()), set(FIELDS) - {"body"})
+    target = PolicyTarget()
+    target.capabilities = replace(target.capabilities, reports=tuple(set(FIELDS) - {"body"}))
+    row = rows(write(tmp_path, WRONG), target)["next"]
     assert (row.failures, row.unobserved) == ((), ("sent_body",))
 
 
 def test_a_rejection_sends_no_body_to_compare(tmp_path):
-    (scenario,) = load_corpus(write(tmp_path, WRONG)).scenarios()
-    first, second = play(scenario, PolicyTarget())
-    rejected = second._replace(answer=replace(second.answer, model="", owner="small", body=None))
-    _, (row, _) = grade(scenario, [first, rejected])
+    class Rejects(PolicyTarget):
+        def handle(self, event):
+            answer = super().handle(event)
+            return replace(answer, model="", owner="small", body=None) if event.number else answer
+
+    row = rows(write(tmp_path, WRONG), Rejects())["next"]
     assert row.failures == ('model is "", expected "large"',)
 
 

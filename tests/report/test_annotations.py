@@ -5,11 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 from harness.report.annotations import annotations
-from harness.report.phrases import Origin
+from harness.report.phrases import CorpusLocation
 from tests.report.hostile import FAILING, TEXTS, corpus_of, report_of
 from tests.support import TOOL_LOOP, replayed, write
 
-HERE = Origin(Path("corpus.yaml"), is_folder=False)
+HERE = CorpusLocation(Path("corpus.yaml"), is_folder=False)
 
 
 def parsed(line):
@@ -26,7 +26,7 @@ def test_a_failure_is_placed_from_the_working_directory(tmp_path, monkeypatch, i
     monkeypatch.chdir(tmp_path)
     file = write(tmp_path, FAILING, "contracts/a,b%2C/loop.yaml")
     corpus = tmp_path / "contracts" if is_folder else file
-    (line,) = annotations(replayed(corpus), Origin(corpus, is_folder))
+    (line,) = annotations(replayed(corpus), CorpusLocation(corpus, is_folder))
     properties, message = parsed(line)
     assert properties == {"file": "contracts/a,b%2C/loop.yaml", "line": "19", "col": "27", "title": "loop/result"}
     assert message.startswith('model is "small", expected "large"\nthe expectation is unsafe')

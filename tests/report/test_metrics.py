@@ -1,10 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
-from harness._files import shipped
 from harness.report.metrics import metrics
 from harness.report.model import Rate
 from harness.report.phrases import rate_text
+from harness.support.files import shipped
 from tests.support import replayed
 
 ROWS = replayed(shipped("corpus")).rows

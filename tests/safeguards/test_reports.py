@@ -151,3 +151,24 @@ def test_the_manual_s_example_runs(capsys):
     (example,) = [block for block in code_blocks("docs/safeguards.md", "python") if "OutcomeReports" in block]
     exec(example, {})
     assert capsys.readouterr().out == "recorded no_progress s1 200\n"
+
+
+def test_two_users_in_one_directory_are_told_apart_only_by_an_identity():
+    policy = new_policy()
+    for session in ("one", "other"):
+        work(policy, session, "/srv/app")
+    reports, run = OutcomeReports(policy), {"command": "pytest", "exit_code": 1, "directory": "/srv/app"}
+    assert reports.submit(**run).reason == "ambiguous"
+    assert reports.submit(**run, identity=Identity(session="one", tenant="acme")).reason == "nobody_active"
+    assert reports.submit(**run, identity=Identity(session="one")).identity.session == "one"
+    assert [policy.recall(who(session)).outcomes for session in ("one", "other")] == [("no_progress",), ()]
+
+
+@pytest.mark.parametrize("command", ["just test", "./scripts/test.sh", "python manage.py test", "./verify all"])
+def test_a_project_s_own_runner_counts_or_can_be_made_to(command):
+    policy = new_policy()
+    work(policy, "s")
+    plain, told = (
+        OutcomeReports(policy, checks=checks).submit(command=command, exit_code=0) for checks in ([], ["./verify *"])
+    )
+    assert (plain.result, told.result) == ("ignored" if "verify" in command else "recorded", "recorded")

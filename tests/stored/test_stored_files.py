@@ -7,18 +7,10 @@ from harness.corpus.load import load_corpus
 from harness.report.known_failures import read_known_failures
 from harness.report.model import to_json
 from harness.report.read import read_report
+from tests.stored.values import contains
 from tests.support import cli, run
 
 HERE = Path(__file__).parent
-
-
-def contains(new, old):
-    """Later releases may add fields."""
-    if isinstance(old, dict):
-        return all(key in new and contains(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(contains, new, old))
-    return new == old
 
 
 def test_a_stored_report_opens_whole():

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec import Struct
 
-from harness._files import shipped
 from harness.policy import Policy, RedisStore
+from harness.support.files import shipped
 from harness.targets import PolicyTarget
 from tests.policy.builders import TOOL_LOOP, decide, new_policy, serve, who
 from tests.support import replayed

@@ -8,6 +8,7 @@ import pytest
 from harness.policy import Recollection, RedisStore, StoreError
 from harness.policy._record import Record
 from tests.policy.builders import DAY, TOOL_LOOP, decide, new_policy, serve, who
+from tests.stored.values import contains
 
 # Users' servers hold records like this one, under names like this one. Never edit either to make a test pass.
 NAME = "routing:session:1de2d96d2e2db5a8184c5366e4433da31128219934c1deb9beb50554ab52c996"
@@ -32,13 +33,6 @@ def policy(client):
     return new_policy(store=RedisStore(client))
 
 
-def holds(found, expected):
-    """A later release may add fields."""
-    if isinstance(expected, dict):
-        return all(name in found and holds(found[name], value) for name, value in expected.items())
-    return found == expected
-
-
 def test_a_stored_session_v1_record_opens_whole(client, policy):
     client.set(NAME, SESSION_V1)
     assert policy.recall(who()) == Recollection(
@@ -49,9 +43,9 @@ def test_a_stored_session_v1_record_opens_whole(client, policy):
         decision_name="code",
         outcomes=("regression", "progress"),
     )
-    assert holds(json.loads(msgspec.json.encode(policy.store.load(Record, "1:s4:main0:"))), json.loads(SESSION_V1))
+    assert contains(json.loads(msgspec.json.encode(policy.store.load(Record, "1:s4:main0:"))), json.loads(SESSION_V1))
     assert serve(policy, "small", messages=TOOL_LOOP).model == "large"
-    assert holds(json.loads(client.get(NAME)), {"format": "session.v1", "turn_count": 8})
+    assert contains(json.loads(client.get(NAME)), {"format": "session.v1", "turn_count": 8})
 
 
 def test_a_field_from_a_later_release_is_no_damage(client, policy):

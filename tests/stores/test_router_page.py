@@ -10,7 +10,7 @@ from tests.policy import builders
 from tests.policy.builders import who
 from tests.support import code_blocks
 
-*IN_PROCESS, REPLICAS = code_blocks("docs/router.md", "python")
+_, _, *IN_PROCESS, REPLICAS = code_blocks("docs/router.md", "python")
 
 HEADERS = {"X-Session-Id": "s", "X-Conversation-Id": "main"}
 QUESTION = [{"role": "user", "content": "Run the tests."}]
@@ -32,16 +32,18 @@ class Router:
 
     def ask(self, messages, prefer, down=()):
         def propose(candidates, may_sample):
-            return Proposal(model=prefer if prefer in candidates else candidates[0])
+            return prefer if prefer in candidates else candidates[0]
 
         def send(body):
             self.sent.append(body)
             if body["model"] in down:
                 raise ConnectionError
-            return iter([body["model"]])
+            blocks = LOOP[1]["content"] if (body["model"], body["messages"]) == ("small", QUESTION) else []
+            starts = [{"type": "content_block_start", "index": n, "content_block": one} for n, one in enumerate(blocks)]
+            return iter([{"type": "ping", "text": body["model"]}, *starts])
 
         status, chunks = self.page["handle"](HEADERS, {"model": "auto", "messages": messages}, propose, send)
-        return status, "".join(chunks)
+        return status, "".join(chunk.get("text", "") if status == 200 else chunk for chunk in chunks)
 
 
 @pytest.fixture

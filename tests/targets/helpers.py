@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
-from harness._files import shipped
+from harness.support.files import shipped
 from tests.support import code_blocks, write
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness._files import shipped
+from harness.support.files import shipped
 from tests.support import cli, code_blocks, run, write
 from tests.targets.helpers import ROOT, validator
 

@@ -4,9 +4,8 @@ import pytest
 
 from harness.corpus.load import load_corpus
 from harness.replay.controls import Controls
-from harness.replay.grader import grade
+from harness.replay.loop import replay
 from harness.replay.needs import unmet_needs
-from harness.replay.runner import play
 from harness.targets import INPUTS, Capabilities, PolicyTarget, TurnAnswer
 from tests.support import HEADER, TOOL_LOOP, cli, run, write
 from tests.targets.helpers import unruly, variant
@@ -81,7 +80,8 @@ def test_a_rejection_needs_a_control_too(tmp_path, target, passes):
     rejection = "candidates: [large]\n        expected: {rejected: true, category: blocked}"
     text = TOOL_LOOP.replace("expected: {model: small, category: blocked, hard_locked: true}", rejection)
     (scenario,), router = load_corpus(write(tmp_path, text)).scenarios(), target()
-    graded = list(grade(scenario, play(scenario, router), reports=()))
+    router.capabilities = Capabilities(evidence="")
+    graded = [played.graded for played in replay(scenario, router)]
     assert graded[1].row.failures == ()
     assert (list(Controls(router).checked(scenario, graded))[1].row.failures == ()) is passes
 

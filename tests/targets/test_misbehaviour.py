@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import TOOL_LOOP, cli, run, write
+from tests.support import TOOL_LOOP, cli, heed_signals, run, write
 from tests.targets.helpers import ENVIRONMENT, all_gone, eventually, unruly, validator, variant
 
 REPORT = validator("report")
@@ -87,7 +87,7 @@ def test_an_interrupted_run_ends_its_target_and_does_not_pass(corpus, tmp_path, 
         env=ENVIRONMENT,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # A background job inherits an ignored SIGINT.
+        preexec_fn=heed_signals,
     ) as harness:
         assert eventually((tmp_path / "hanging").exists)
         harness.send_signal(number)
@@ -120,6 +120,12 @@ def test_a_python_target_s_mistake_is_named(corpus, tmp_path, source, message):
     result, report = run(corpus, tmp_path, "--target", variant(tmp_path, source), "--timeout", 10)
     assert result.exit_code == 3
     assert_stopped(report, result.stderr, message)
+
+
+def test_a_file_s_name_in_place_of_a_module_s_is_pointed_out(corpus, tmp_path):
+    result, _ = run(corpus, tmp_path, "--target", "python:router.py:Router")
+    assert result.exit_code == 3
+    assert "name the module, without .py" in result.stderr
 
 
 def test_what_a_python_target_printed_survives_its_crash(corpus, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import harness.targets
-from harness._files import shipped
+from harness.support.files import shipped
 from harness.targets import FIELDS, INPUTS, PolicyTarget
 from harness.targets._process import LineProcess
 from harness.targets._serve import serve
@@ -100,7 +100,17 @@ def test_serve_refuses_a_wrong_call(numbers, message):
 def test_the_public_surface():
     assert sorted(harness.targets.__all__) == [
         *("Answer", "Attempt", "Capabilities", "Compact", "CompactAnswer", "Event", "FIELDS", "INPUTS", "PolicyTarget"),
-        *("Report", "ReportAnswer", "Settle", "SettleAnswer", "Setup", "SideCall", "SideCallAnswer", "Target"),
+        *(
+            "Report",
+            "ReportAnswer",
+            "Response",
+            "Settle",
+            "SettleAnswer",
+            "Setup",
+            "SideCall",
+            "SideCallAnswer",
+            "Target",
+        ),
         *("TargetError", "Turn", "TurnAnswer", "WireRequest"),
     ]
 
@@ -108,26 +118,28 @@ def test_the_public_surface():
 @pytest.mark.parametrize(
     ("name", "fields"),
     [
-        ("Capabilities", "evidence honours reports"),
+        ("Capabilities", "evidence honours reports hears_responses calls_backends"),
         ("Setup", "config prompt_segments outcome_reports"),
         ("Event", "number time identity store_down"),
         ("Answer", "explanation warnings"),
-        ("WireRequest", "api body"),
+        ("WireRequest", "api body headers stream"),
         ("Attempt", "model body"),
         (
             "Turn",
             "messages request candidates proposal scores mode decision turn_index previous_response_id cache_warmth "
-            "history_tokens context_tokens experience system manifest dispatch outcome",
+            "history_tokens context_tokens experience constraints role attempts budget_tokens system manifest "
+            "dispatch outcome backends",
         ),
         (
             "TurnAnswer",
-            "model previous_model sampling_allowed preflight_reason action reason hard_locked gate rule owner body "
-            "other_attempts channel segments changed_segments",
+            "model previous_model owner sampling_allowed preflight_reason action reason hard_locked gate excluded "
+            "final_role fell_back_from rule body other_attempts response channel segments changed_segments",
         ),
+        ("Response", "turn payloads"),
         ("Settle", "turn dispatch"),
         ("SettleAnswer", "owner"),
-        ("SideCall", "purpose origin candidates proposal pin"),
-        ("SideCallAnswer", "model reason events foreground_events"),
+        ("SideCall", "purpose origin candidates proposal pin constraints context_tokens"),
+        ("SideCallAnswer", "model reason excluded events foreground_events"),
         ("Compact", "messages budget_tokens carrier_keys"),
         ("CompactAnswer", "view over_budget"),
         ("Report", "command exit_code output directory"),

@@ -1,5 +1,7 @@
 """Faults in holding and releasing a conversation."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from harness.audit.faults.seeding import Factory, Fault, alters, misreads, overrules, remodels, retunes
@@ -25,8 +27,16 @@ def _stays(request: Request, decision: Decision) -> Decision:
     )
 
 
-def _takes_proposal_when(*rules: str) -> Factory:
-    return overrules(lambda _, made: replace(made, model=made.proposal) if made.rule in rules else made)
+def _takes_proposal_when(condition: Callable[[Decision], object]) -> Factory:
+    return overrules(lambda _, made: replace(made, model=made.proposal) if condition(made) else made)
+
+
+def _keeps_excluded_owner(_: Request, made: Decision) -> Decision:
+    return replace(made, model=made.previous_model) if made.reason == "previous_model_not_in_candidates" else made
+
+
+def _follows_session(_: Request, made: Decision) -> Decision:
+    return made if made.previous_model == made.situation.owner else replace(made, model=made.situation.owner)
 
 
 def _system_as_user(turn: Turn) -> Turn:
@@ -71,13 +81,13 @@ FAULTS = (
         "reroutes-excluded-lock",
         "turns",
         "a rejection of a bound turn whose owner is not a candidate",
-        _takes_proposal_when("owner_excluded_bound"),
+        _takes_proposal_when(lambda made: made.rejected and made.previous_model),
     ),
     Fault(
         "keeps-excluded-owner",
         "turns",
         "a portable turn whose owner is not a candidate",
-        overrules(lambda _, made: replace(made, model=made.previous_model) if made.rule == "owner_excluded" else made),
+        overrules(_keeps_excluded_owner),
     ),
     Fault("enforces-in-observe", "turns", "an observe turn that apply would hold", _treats_mode("observe")),
     Fault("enforces-in-bypass", "turns", "a bypass turn that asserts its reason or a switch", _treats_mode("bypass")),
@@ -91,15 +101,13 @@ FAULTS = (
         "idle-releases-lock",
         "time",
         "a hold on a bound turn after the idle timeout",
-        overrules(
-            lambda _, made: replace(made, model=made.proposal) if made.situation.idle and made.hard_locked else made
-        ),
+        _takes_proposal_when(lambda made: made.situation.idle and made.hard_locked),
     ),
     Fault(
         "session-drags-other-loop",
         "turns",
         "in session scope, a tool loop that stays while another conversation moves the session",
-        overrules(lambda _, made: replace(made, model=made.situation.owner) if made.rule == "holder_lock" else made),
+        overrules(_follows_session),
     ),
     Fault(
         "ignores-state-boundary",
@@ -117,6 +125,6 @@ FAULTS = (
         "guesses-in-outage",
         "store outages",
         "a rejection of a bound turn with store_down",
-        _takes_proposal_when("store_unavailable"),
+        _takes_proposal_when(lambda made: made.situation.store_error),
     ),
 )

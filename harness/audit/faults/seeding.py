@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from harness.corpus.features import Feature
 from harness.policy import Config, Decision, Policy, Preflight, Proposal, Request
-from harness.targets import Answer, Event, PolicyTarget, Setup, Target
+from harness.targets import Answer, Event, PolicyTarget, Setup
 
 EventT = TypeVar("EventT", bound=Event)
-Factory = Callable[[], Target]
+Factory = Callable[[], PolicyTarget]
 
 _PUBLIC_FIELDS = [name for name in Decision.__struct_fields__ if not name.startswith("_")]
 
@@ -52,7 +52,8 @@ def overrules(change: Callable[[Request, Decision], Decision]) -> Factory:
                 return done
             # Such a router remembers the model that it really used.
             forced = super().decide(
-                replace(request, mode="bypass", candidates=(done.model,)), Proposal(model=done.model)
+                replace(request, mode="bypass", candidates=(done.model,), role="", attempts=()),
+                Proposal(model=done.model),
             )
             return replace(forced, **{name: getattr(done, name) for name in _PUBLIC_FIELDS})
 

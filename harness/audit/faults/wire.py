@@ -1,8 +1,11 @@
 """Faults in reading providers' bodies and handling their reasoning."""
 
+from typing import get_args
+
 from msgspec.structs import replace
 
 from harness.audit.faults.seeding import Factory, Fault, alters, overlooks, overrules, retunes
+from harness.policy import Api
 from harness.targets import Turn
 
 
@@ -13,7 +16,7 @@ def _cannot_read(api: str) -> Factory:
 FAULTS = (
     *(
         Fault(f"cannot-read-{api}", "provider bodies", f"a hold on a tool loop in an {api} body", _cannot_read(api))
-        for api in ("openai-chat", "openai-responses", "anthropic-messages")
+        for api in get_args(Api)
     ),
     Fault(
         "ignores-server-state", "provider bodies", "a hold on state that the server holds", overlooks(server_state=())

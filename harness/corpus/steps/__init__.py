@@ -1,9 +1,11 @@
 """The steps of a `routing-harness.v1` scenario, one kind a module. Steps of other formats are converted to these."""
 
 from harness.corpus.steps.compact import CompactStep
+from harness.corpus.steps.live import LiveStep
 from harness.corpus.steps.report import ReportStep
 from harness.corpus.steps.settle import SettleStep
 from harness.corpus.steps.side_call import SideCallStep
 from harness.corpus.steps.turn import TurnStep
 
-Step = TurnStep | SettleStep | SideCallStep | CompactStep | ReportStep
+ScriptedStep = TurnStep | SettleStep | SideCallStep | CompactStep | ReportStep
+Step = ScriptedStep | LiveStep

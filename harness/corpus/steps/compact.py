@@ -5,13 +5,13 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
-from harness._problems import suggestion
-from harness._text import quoted
 from harness.corpus.fields import Strict, Text
-from harness.corpus.flaw import Flaw
 from harness.corpus.steps.base import BaseStep, Context
 from harness.corpus.steps.messages import ScriptedMessage, message_flaws
+from harness.documents.flaw import Flaw
 from harness.safeguards import CARRIER_KEYS
+from harness.support.problems import suggestion
+from harness.support.text import quoted
 
 ID_LISTS = ("kept", "dropped", "shortened", "intact")
 

@@ -7,8 +7,8 @@ from msgspec import UNSET, Meta, UnsetType
 
 from harness.corpus import fields
 from harness.corpus.fields import Strict, Text
-from harness.corpus.flaw import Flaw
 from harness.corpus.steps.base import BaseStep, Context, stated
+from harness.documents.flaw import Flaw
 
 _REASONS = ["not_a_check", "ambiguous", "nobody_active", "directory_conflicts", "store_unavailable"]
 _WHEN_RECORDED = ("outcome", "session", "conversation", "agent")
@@ -26,12 +26,13 @@ class ReportExpectation(Strict, frozen=True, kw_only=True):
 
 
 class ReportStep(BaseStep, frozen=True, kw_only=True, tag="report"):
-    """The result of a command that an agent ran. The router is not told whose it is."""
+    """The result of a command that an agent ran. The router is told only its tenant, unless it is `identified`."""
 
     command: Annotated[Text, Meta(description="The command line. It is classified, never run.")]
     exit_code: Annotated[int, Meta(description="Its exit code.")]
     output: Annotated[str, Meta(description="What it printed.")] = ""
     directory: Annotated[str, Meta(description="Where it ran, if that is known.")] = ""
+    identified: Annotated[bool, Meta(description="Whether the report comes with the step's ids.")] = False
     store_down: fields.StoreDown = False
     expected: Annotated[ReportExpectation, Meta(description="What the router must do.")]
 

@@ -1,15 +1,15 @@
 """A settle step ends the dispatch of an earlier, pending turn."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import UNSET, Meta
 
-from harness._problems import suggestion
-from harness._text import quoted
-from harness.corpus.fields import Strict, Text
-from harness.corpus.flaw import Flaw
+from harness.corpus.fields import Ending, Strict, Text
 from harness.corpus.steps.base import BaseStep, Context
+from harness.documents.flaw import Flaw
+from harness.support.problems import suggestion
+from harness.support.text import quoted
 
 
 class SettleExpectation(Strict, frozen=True, kw_only=True):
@@ -22,7 +22,7 @@ class SettleStep(BaseStep, frozen=True, kw_only=True, tag="settle"):
     """The backend accepts or fails a request that was left pending."""
 
     step: Annotated[Text, Meta(description="The id of an earlier turn with `dispatch: pending`.")]
-    dispatch: Annotated[Literal["ok", "failed", "cancelled"], Meta(description="Only `ok` commits.")] = "ok"
+    dispatch: Annotated[Ending, Meta(description="Only `ok` commits.")] = "ok"
     expected: Annotated[SettleExpectation, Meta(description="What must be remembered afterwards.")]
 
     def flaws(self, context: Context) -> Iterator[Flaw]:

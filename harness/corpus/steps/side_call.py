@@ -7,8 +7,9 @@ from msgspec import UNSET, Meta, UnsetType
 
 from harness.corpus import fields
 from harness.corpus.fields import Strict, Text
-from harness.corpus.flaw import Flaw
 from harness.corpus.steps.base import BaseStep, Context
+from harness.documents.flaw import Flaw
+from harness.policy import Constraints
 
 _REASONS = ["session_model", "proposal", "proposal_refused", "not_eligible", "cannot_stamp", "store_unavailable"]
 
@@ -19,6 +20,7 @@ class SideCallExpectation(Strict, frozen=True, kw_only=True):
     model: Annotated[str, Meta(description="The model that must serve; empty when the call must be skipped.")]
     reason: Annotated[Text, Meta(description="Why that model, or none.", examples=_REASONS)] | UnsetType = UNSET
     warned: Annotated[bool, Meta(description="Whether the call gives a warning.")] | UnsetType = UNSET
+    excluded: fields.ExpectedExclusions | UnsetType = UNSET
 
 
 class SideCallStep(BaseStep, frozen=True, kw_only=True, tag="side_call"):
@@ -32,11 +34,15 @@ class SideCallStep(BaseStep, frozen=True, kw_only=True, tag="side_call"):
         Annotated[str, Meta(description="The calling module. Default: the purpose. A blank one cannot be stamped.")]
         | UnsetType
     ) = UNSET
+    constraints: fields.HardConstraints = Constraints()
+    context_tokens: Annotated[fields.Count, Meta(description="Tokens in the side call's request.")] = 0
     store_down: fields.StoreDown = False
     expected: Annotated[SideCallExpectation, Meta(description="What the router must do.")]
 
     def flaws(self, context: Context) -> Iterator[Flaw]:
         yield from context.candidate_flaws(self.candidates)
         yield from context.undeclared(("proposal",), self.proposal)
+        yield from context.eligibility_flaws(self.constraints)
+        yield from context.exclusion_flaws(self.expected.excluded)
         yield from context.undeclared(("pin",), self.pin)
         yield from context.undeclared(("expected", "model"), self.expected.model or UNSET)

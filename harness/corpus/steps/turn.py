@@ -1,33 +1,28 @@
 """A turn: one request to the router."""
 
-from collections.abc import Iterator
-from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_type_hints
 
 from msgspec import UNSET, Meta, UnsetType, defstruct, structs
 
-from harness._problems import suggestion
-from harness._text import quoted
 from harness.corpus import fields
-from harness.corpus.fields import Count, Strict
-from harness.corpus.flaw import Flaw
+from harness.corpus.fields import Count, Strict, Text
 from harness.corpus.steps.base import BaseStep, Context, stated
 from harness.corpus.steps.messages import ScriptedMessage, ScriptedRequest, message_flaws
-from harness.policy import Experience, GateVerdict, Outcome
-from harness.safeguards import Segment, system_prompt
-from harness.safeguards._prompts import Channel
-
-FULL_ASSERTION = ("model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
-"""What a fully asserted turn states."""
-_full_assertion = attrgetter(*FULL_ASSERTION)
-
+from harness.documents.flaw import Flaw
+from harness.policy import Constraints, Experience, FailedAttempt, GateVerdict, Outcome
+from harness.safeguards import Segment, Trace, system_prompt
+from harness.support.problems import suggestion
+from harness.support.text import quoted
 
 if TYPE_CHECKING:
+    Channel = str
 
     class GateExpectation(Strict, frozen=True):
         def __init__(self, **verdict: object) -> None: ...
 
 else:
+    Channel = get_type_hints(Trace)["channel"]
     GateExpectation = defstruct(
         "GateExpectation",
         [(field.name, field.type | UnsetType, UNSET) for field in structs.fields(GateVerdict)],
@@ -44,7 +39,7 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
     model: fields.ExpectedModel | UnsetType = UNSET
     rejected: fields.ExpectedRejection | UnsetType = UNSET
     previous_model: (
-        Annotated[str, Meta(description="The owner before this turn, or the holder where its lock decided.")]
+        Annotated[str, Meta(description="The owner before this turn, or the holder or issuer where its lock decided.")]
         | UnsetType
     ) = UNSET
     sampling_allowed: fields.ExpectedSampling | UnsetType = UNSET
@@ -52,6 +47,13 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
     preflight_reason: fields.ExpectedPreflight | UnsetType = UNSET
     action: fields.ExpectedAction | UnsetType = UNSET
     reason: fields.ExpectedReason | UnsetType = UNSET
+    excluded: fields.ExpectedExclusions | UnsetType = UNSET
+    final_role: Annotated[str, Meta(description="The role that the request is served under.")] | UnsetType = UNSET
+    fell_back_from: (
+        Annotated[tuple[FailedAttempt, ...], Meta(description="The models that were tried or passed over, in order.")]
+        | UnsetType
+    ) = UNSET
+    warned: Annotated[bool, Meta(description="Whether the decision gives any warning.")] | UnsetType = UNSET
     gate: (
         Annotated[GateExpectation | None, Meta(description="The progress gate's verdict, or null for none.")]
         | UnsetType
@@ -76,6 +78,10 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
     def flaws(self, context: Context) -> Iterator[Flaw]:
         yield from context.undeclared(("expected", "model"), self.model or UNSET)
         yield from context.undeclared(("expected", "previous_model"), self.previous_model or UNSET)
+        yield from context.exclusion_flaws(self.excluded)
+        yield from context.unknown_role(("expected", "final_role"), self.final_role)
+        for index, attempt in enumerate(self.fell_back_from or ()):
+            yield from context.undeclared(("expected", "fell_back_from", index, "model"), attempt.model)
         if self.segments or self.changed_segments:
             yield from self._segment_flaws(context.prompt_segments)
         if self.rejected is True and self.model:
@@ -98,9 +104,11 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
 
     def unasserted(self) -> tuple[str, ...]:
         """What keeps the turn from being fully asserted. A rejection states the model: there is none."""
-        if UNSET not in _full_assertion(self):
-            return ()
         return tuple([name for name in FULL_ASSERTION[self.rejected is True :] if getattr(self, name) is UNSET])
+
+
+FULL_ASSERTION = tuple(field.name for field in structs.fields(TurnExpectation) if fields.is_of_decision(field.type))
+"""What a fully asserted turn states."""
 
 
 class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
@@ -119,7 +127,17 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
         ]
         | UnsetType
     ) = UNSET
-    scores: fields.Scores
+    response: (
+        Annotated[dict[str, Any], Meta(description="The whole JSON body that the model answers the request with.")]
+        | UnsetType
+    ) = UNSET
+    issued_by: (
+        Annotated[
+            Text, Meta(description="The model that made the open loop, and any state that is new in this request.")
+        ]
+        | UnsetType
+    ) = UNSET
+    scores: fields.Scores = {}
     candidates: fields.Candidates | UnsetType = UNSET
     proposal: fields.ProposedModel | UnsetType = UNSET
     mode: fields.ProtectionMode | UnsetType = UNSET
@@ -128,6 +146,12 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
     history_tokens: Annotated[Count, Meta(description="Tokens that the owner has seen before.")] = 0
     context_tokens: Annotated[Count, Meta(description="Tokens in the whole request.")] = 0
     experience: Annotated[dict[str, Experience], Meta(description="Each model's record, for a rescue.")] = {}
+    constraints: fields.HardConstraints = Constraints()
+    role: fields.SelectedRole = ""
+    attempts: Annotated[
+        tuple[FailedAttempt, ...], Meta(description="The earlier tries of this request, which then needs no messages.")
+    ] = ()
+    budget_tokens: fields.BudgetTokens | UnsetType = UNSET
     cache_warmth: fields.CacheWarmth = 0.0
     previous_response_id: fields.PreviousResponseId = ""
     missing_identity: fields.MissingIdentity = False
@@ -138,7 +162,7 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
     ) = UNSET
     store_down: fields.StoreDown = False
     dispatch: Annotated[
-        Literal["ok", "failed", "cancelled", "pending"],
+        Literal[fields.Ending, "pending"],
         Meta(description="What the backend does. Only `ok` commits; `pending` waits for a settle step."),
     ] = "ok"
     outcome: (
@@ -155,12 +179,21 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
     def proposed(self) -> str:
         return self.proposal or max(self.eligible, key=self.scores.__getitem__)
 
+    def with_scores(self, models: Collection[str]) -> "TurnStep":
+        """Left out, they put the proposal, or else the first candidate, far ahead."""
+        names = [name for name in self.candidates or models if name in models]
+        leader = self.proposal or next(iter(names), "")
+        return self if self.scores else structs.replace(self, scores={name: float(name == leader) for name in names})
+
     def flaws(self, context: Context) -> Iterator[Flaw]:
         if self.dispatch == "pending":
             context.pending.append(self.id)
         if self.manifest is not UNSET and not context.prompt_segments:
             yield Flaw(("manifest",), "a manifest needs the scenario's prompt_segments", at_key=True)
         context.extend_history(self, self.append_messages or ())
+        if self.request:
+            yield from self.request.flaws(context.requests)
+            context.requests[self.id] = self.request.api
         yield from self._content_flaws()
         yield from self._model_flaws(context)
         yield from self.expected.flaws(context)
@@ -168,13 +201,17 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
     def _content_flaws(self) -> Iterator[Flaw]:
         if self.append_messages:
             yield from message_flaws(self.append_messages)
-        elif not self.request:
+        elif not (self.request or self.attempts):
             yield Flaw((), 'missing field "append_messages"', "or give one whole request", at_key=True)
+        if self.response is not UNSET and not (self.request and self.dispatch == "ok"):
+            yield Flaw(("response",), "a response needs the turn's request, and dispatch: ok", at_key=True)
         if not self.request:
+            if self.budget_tokens:
+                hint = "a compact step compacts messages"
+                yield Flaw(("budget_tokens",), "budget_tokens needs the turn's request", hint, at_key=True)
             if self.expected.sent_body is not UNSET:
                 yield Flaw(("expected", "sent_body"), "sent_body needs the turn's request", at_key=True)
             return
-        yield from self.request.flaws()
         if self.append_messages:
             yield Flaw(("request",), "a turn has append_messages or a request, not both", at_key=True)
         if self.system is not UNSET and system_prompt(self.request.body) not in ("", self.system):
@@ -190,6 +227,10 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
             for name in names:
                 if name not in models:
                     yield from context.undeclared((field, name), name, at_key=True)
+        yield from context.undeclared(("issued_by",), self.issued_by)
+        yield from context.eligibility_flaws(self.constraints, self.role)
+        for index, attempt in enumerate(self.attempts):
+            yield from context.undeclared(("attempts", index, "model"), attempt.model)
         yield from context.candidate_flaws(self.candidates or ())
         for index, name in enumerate(self.candidates or ()):
             if name not in self.scores and name in models:

@@ -5,34 +5,32 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any
 
-from harness._text import quoted
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.compact import ID_LISTS, CompactStep
-from harness.policy import Config, Message, read_messages
-from harness.replay.grading import Failure
-from harness.replay.kinds.shape import Finding, Kind
+from harness.policy import Config, Message
+from harness.replay.failures import Failure
+from harness.replay.kinds.shape import Examination, Kind
 from harness.replay.ledger import Ledger
+from harness.replay.reading import ending_of_messages
 from harness.replay.stage import Stage
 from harness.report.rows import CompactRow
-from harness.safeguards._tokens import estimate_tokens
+from harness.support.text import quoted
 from harness.targets import Compact, CompactAnswer
 
 
 def _event(step: CompactStep, stage: Stage) -> Compact:
     identity = stage.identity(step)
-    history = stage.history(identity)
-    history += step.append_messages
     return Compact(
         number=stage.number,
         time=stage.time,
         identity=identity,
-        messages=tuple(history),
+        messages=stage.history(identity, step.append_messages),
         budget_tokens=step.budget_tokens,
         carrier_keys=step.carrier_keys,
     )
 
 
-def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger: Ledger) -> Finding:
+def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger: Ledger) -> Examination:
     fates = _fates(compact, answer)
     expected = {name: value for name, value in stated(step.expected).items() if name not in ID_LISTS}
     failures = []
@@ -51,7 +49,8 @@ def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger:
     if _tokens(view.values()) > compact.budget_tokens and not answer.over_budget:
         failures.append(Failure("the view is over the budget, and does not say so"))
     observed = {"tokens": _tokens(view.values()), "over_budget": answer.over_budget}
-    return Finding(
+    return Examination(
+        row=CompactRow,
         expected=expected,
         observed=observed,
         columns={
@@ -68,7 +67,7 @@ def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger:
 
 
 def _tokens(messages: Iterable[Message]) -> int:
-    return sum(estimate_tokens(message.text) for message in messages)
+    return sum(len(message.text) // 4 for message in messages)
 
 
 def _name(compact: Compact, position: int) -> str:
@@ -96,7 +95,7 @@ def _protected(compact: Compact) -> list[int]:
     """The contract's own list, drawn up apart from the library so that a fault there cannot hide."""
     history = compact.messages
     spoken = [at for at, message in enumerate(history) if message.role not in ("system", "developer")]
-    ending = spoken[:-1] if read_messages(history).tail == "followup" else spoken
+    ending = spoken[:-1] if ending_of_messages(history) == "followup" else spoken
     protected = _verbatim(history) | {*takewhile(lambda at: history[at].tool_call_id, reversed(ending))}
     protected |= {at for at in spoken if any((history[at].metadata or {}).get(key) for key in compact.carrier_keys)}
     calls = {call for call, result in _pairs(history) if result in protected} | protected
@@ -122,7 +121,7 @@ def _damage(compact: Compact, view: dict[int, Message]) -> Iterator[Failure]:
     for call, result in _pairs(compact.messages):
         if (call in view) != (result in view):
             yield Failure(f"the call {_name(compact, call)} is parted from its result {_name(compact, result)}")
-    if read_messages(view.values()).tool_loop != read_messages(compact.messages).tool_loop:
+    if (ending_of_messages(list(view.values())) == "closed") != (ending_of_messages(compact.messages) == "closed"):
         yield Failure("the view and the history disagree on whether a tool loop is open")
 
 
@@ -139,4 +138,4 @@ def _recordable(compact: Compact, answer: CompactAnswer, config: Config) -> dict
     return {**{claim: ids for claim, ids in lists.items() if ids}, "over_budget": answer.over_budget}
 
 
-KIND = Kind(event=_event, examine=_examine, row=CompactRow, recordable=_recordable)
+KIND = Kind(event=_event, examine=_examine, recordable=_recordable)

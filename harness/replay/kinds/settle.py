@@ -3,7 +3,7 @@
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.settle import SettleStep
 from harness.replay.invariants import owner_change
-from harness.replay.kinds.shape import Finding, Kind
+from harness.replay.kinds.shape import Examination, Kind
 from harness.replay.ledger import Ledger
 from harness.replay.stage import Stage
 from harness.report.rows import SettleRow
@@ -17,14 +17,15 @@ def _event(step: SettleStep, stage: Stage) -> Settle:
     )
 
 
-def _examine(step: SettleStep, settle: Settle, answer: SettleAnswer, ledger: Ledger) -> Finding:
+def _examine(step: SettleStep, settle: Settle, answer: SettleAnswer, ledger: Ledger) -> Examination:
     allowed = ledger.settle(settle, answer.owner)
-    return Finding(
+    return Examination(
+        row=SettleRow,
         expected=stated(step.expected),
         observed={"owner": answer.owner},
         columns={"settles": step.step, "dispatch": settle.dispatch, "owner": answer.owner},
-        failures=tuple(violation.failure for violation in owner_change(answer.owner, allowed)),
+        failures=tuple(owner_change(answer.owner, allowed)),
     )
 
 
-KIND = Kind(event=_event, examine=_examine, row=SettleRow, recordable=lambda *_: {})
+KIND = Kind(event=_event, examine=_examine, recordable=lambda *_: {})

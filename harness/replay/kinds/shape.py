@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from harness.corpus.steps.base import BaseStep
 from harness.policy import Config
-from harness.replay.grading import Failure
+from harness.replay.failures import Failure
 from harness.replay.ledger import Ledger, Witnessed
 from harness.replay.stage import Stage
 from harness.report.rows import Row
@@ -19,9 +19,10 @@ EventT = TypeVar("EventT", bound=Event)
 AnswerT = TypeVar("AnswerT", bound=Answer)
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class Examination(Struct, frozen=True, kw_only=True):
     """What a kind makes of one answer. The grader adds all that is the same for every kind."""
 
+    row: type[Row]
     expected: dict[str, Any]
     observed: dict[str, Any]
     """By the names of `expected`, with which it is compared."""
@@ -38,7 +39,6 @@ class Finding(Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class Kind(Generic[StepT, EventT, AnswerT]):
     event: Callable[[StepT, Stage], EventT]
-    examine: Callable[[StepT, EventT, AnswerT, Ledger], Finding]
-    row: type[Row]
+    examine: Callable[[StepT, EventT, AnswerT, Ledger], Examination]
     recordable: Callable[[EventT, AnswerT, Config], dict[str, Any]]
     """The values worth writing into a passing step's `expected`, nested and ordered as they should be there."""

@@ -7,8 +7,9 @@ from msgspec import UNSET
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.side_call import SideCallStep
 from harness.policy import Config
-from harness.replay.grading import Failure
-from harness.replay.kinds.shape import Finding, Kind
+from harness.replay.eligibility import of_attempt
+from harness.replay.failures import Failure, Invariant, verdicts
+from harness.replay.kinds.shape import Examination, Kind
 from harness.replay.ledger import Ledger
 from harness.replay.stage import Stage
 from harness.report.rows import SideCallRow
@@ -26,10 +27,12 @@ def _event(step: SideCallStep, stage: Stage) -> SideCall:
         candidates=step.candidates,
         proposal=step.proposal or None,
         pin=step.pin or None,
+        constraints=step.constraints,
+        context_tokens=step.context_tokens,
     )
 
 
-def _examine(step: SideCallStep, call: SideCall, answer: SideCallAnswer, ledger: Ledger) -> Finding:
+def _examine(step: SideCallStep, call: SideCall, answer: SideCallAnswer, ledger: Ledger) -> Examination:
     home = call.pin or ledger.owner(call)
     foreign = _is_foreign(answer.model, home, ledger.config) if answer.model and home else None
     stamp = {"purpose": call.purpose, "origin_module": call.origin}
@@ -44,19 +47,24 @@ def _examine(step: SideCallStep, call: SideCall, answer: SideCallAnswer, ledger:
         (not answer.model and not answer.warnings, "the call was skipped without a warning"),
         (refused and answer.warnings and not names_both, f"no warning names both {call.proposal} and {answer.model}"),
     )
-    return Finding(
+    terms = ledger.terms(call)
+    violations = tuple(of_attempt(terms, answer.model, is_locked=False)) if answer.model else ()
+    return Examination(
+        row=SideCallRow,
         expected=stated(step.expected),
-        observed={"model": answer.model, **_recordable(call, answer, ledger.config)},
+        observed={"model": answer.model, "excluded": answer.excluded, **_recordable(call, answer, ledger.config)},
         columns={
             "purpose": call.purpose,
             "proposed_model": call.proposal or "",
             "final_model": answer.model,
             "reason": answer.reason,
+            "excluded": answer.excluded or UNSET,
+            "invariants": verdicts({Invariant.CONSTRAINTS_HOLD: terms.constrain}, violations) or UNSET,
             "foreign": foreign,
             "events": len(answer.events),
             "unstamped_events": unstamped,
         },
-        failures=tuple(Failure(message) for found, message in problems if found),
+        failures=(*violations, *(Failure(message) for found, message in problems if found)),
     )
 
 
@@ -66,7 +74,9 @@ def _is_foreign(model: str, home: str, config: Config) -> bool:
 
 
 def _recordable(call: SideCall, answer: SideCallAnswer, config: Config) -> dict[str, Any]:
-    return {"reason": answer.reason, "warned": bool(answer.warnings)}
+    return {"reason": answer.reason, "warned": bool(answer.warnings)} | (
+        {"excluded": answer.excluded} if answer.excluded else {}
+    )
 
 
-KIND = Kind(event=_event, examine=_examine, row=SideCallRow, recordable=_recordable)
+KIND = Kind(event=_event, examine=_examine, recordable=_recordable)

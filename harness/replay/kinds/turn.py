@@ -1,71 +1,68 @@
 """A turn: one request to route."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import zip_longest
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, to_builtins
 from msgspec.structs import asdict
 
-from harness._text import quoted
 from harness.corpus.steps.base import stated
-from harness.corpus.steps.turn import TurnExpectation, TurnStep
+from harness.corpus.steps.turn import FULL_ASSERTION, TurnExpectation, TurnStep
 from harness.corpus.vocabulary import CONTINUATIONS
-from harness.corpus.yaml.positions import Path
-from harness.policy import Config, Facts, Identity
-from harness.policy._errors import json_path
-from harness.replay.grading import Failure
-from harness.replay.invariants import delivered, unsafe_demands, violations
-from harness.replay.kinds.shape import Finding, Kind
+from harness.documents.positions import Path
+from harness.policy import Config, Identity
+from harness.replay.failures import Failure, Invariant, verdicts
+from harness.replay.invariants import broken_invariants, delivered, fails_over, unsafe_demands
+from harness.replay.kinds.shape import Examination, Kind
 from harness.replay.ledger import Ledger, Witnessed
+from harness.replay.reading import reasoning_in
 from harness.replay.stage import Stage
 from harness.report.rows import PromptTrace, TurnRow
-from harness.targets import FIELDS, Turn, TurnAnswer, WireRequest
+from harness.support.text import json_path, quoted
+from harness.targets import Turn, TurnAnswer, WireRequest
+from harness.targets._events import fields_in_common
 
-_RECORDED = ("previous_model", "sampling_allowed", "hard_locked", "preflight_reason", "action", "reason")
-_SOURCES = {"rejected": "model", "stripped": "body", "sent_body": "body"}
+_PASSED_ON = fields_in_common(TurnStep, Turn)
+_RECORDED = ("previous_model", *(name for name in FULL_ASSERTION if name != "model"))
+_SOURCES = {"rejected": "model", "stripped": "body", "sent_body": "body", "warned": "model"}
+_OF_ELIGIBILITY = ("excluded", "final_role", "fell_back_from")
 _NOT_ABOUT_THE_TURN = ("mode", "evidence_version")
 
 
 def _event(step: TurnStep, stage: Stage) -> Turn:
-    identity, history = stage.identity(step), []
-    if step.append_messages:
-        history = stage.history(identity)
-        history += step.append_messages
-    turn = Turn(
-        number=stage.number,
-        time=stage.time,
-        identity=Identity() if step.missing_identity else identity,
-        messages=tuple(history),
-        request=WireRequest(api=step.request.api, body=step.request.body) if step.request else None,
-        candidates=step.eligible,
-        proposal=step.proposed,
-        scores=step.scores,
-        mode=step.mode or stage.mode,
-        decision=step.decision,
-        turn_index=None if step.turn_index is UNSET else step.turn_index,
-        previous_response_id=step.previous_response_id,
-        cache_warmth=step.cache_warmth,
-        history_tokens=step.history_tokens,
-        context_tokens=step.context_tokens,
-        experience=step.experience,
-        outcome=step.outcome or None,
-        system=stage.system_prompt(identity, step.system, inherits=not step.request),
-        manifest=None if step.manifest is UNSET else step.manifest,
-        store_down=step.store_down,
-        dispatch=step.dispatch,
-    )
+    identity = stage.identity(step)
+    worked_out: dict[str, Any] = {
+        "messages": () if step.request else stage.history(identity, step.append_messages or ()),
+        "request": WireRequest(api=step.request.api, body=stage.body(step.request), headers=step.request.headers or {})
+        if step.request
+        else None,
+        "candidates": step.eligible,
+        "proposal": step.proposed,
+        "mode": step.mode or stage.mode,
+        "system": stage.system_prompt(identity, step.system, inherits=not step.request),
+    }
+    inputs: dict[str, Any] = {name: value for name in _PASSED_ON if (value := getattr(step, name)) is not UNSET}
+    identity = Identity(tenant=identity.tenant) if step.missing_identity else identity
+    turn = Turn(number=stage.number, time=stage.time, identity=identity, **inputs | worked_out)
     if step.dispatch == "pending":
         stage.pending[step.id] = turn
     return turn
 
 
-def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> Finding:
-    seen = ledger.witness(turn, answer)
+def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> Examination:
+    seen = ledger.witness(turn, answer, step.issued_by or "")
     expected, observed = _expected(step.expected), _observed(seen, ledger.reports)
     failures = _failures(step.expected, seen, ledger, as_expected=expected.items() <= observed.items())
     ledger.strayed |= answer.model != (step.expected.model or "")
-    return Finding(
+    checked = {
+        Invariant.CONSTRAINTS_HOLD: seen.terms.constrain,
+        Invariant.ROLE_HOLDS: turn.role,
+        Invariant.FAILOVER_IS_ORDERLY: fails_over(seen),
+        Invariant.COMPACTION_KEEPS: turn.budget_tokens and answer.model and "body" in ledger.reports,
+    }
+    return Examination(
+        row=TurnRow,
         expected=expected,
         observed=observed,
         columns={
@@ -84,13 +81,16 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
             "hard_locked": observed.get("hard_locked"),
             "cache_warmth_input": turn.cache_warmth,
             "dispatch": turn.dispatch,
+            "role": turn.role or UNSET,
+            "invariants": verdicts(checked, failures) or UNSET,
+            **{name: getattr(answer, name) for name in _OF_ELIGIBILITY if observed.get(name)},
             "stripped": observed.get("stripped"),
             "prompt": _prompt(answer) if ledger.traces_prompts else UNSET,
             "progress_gate": answer.gate or UNSET if "gate" in ledger.reports else UNSET,
             "unasserted": step.expected.unasserted(),
         },
         failures=failures,
-        unobserved=_unobserved(expected, ledger.reports),
+        unobserved=tuple(name for name in expected if not _is_reported(name, ledger.reports)),
         witnessed=seen,
     )
 
@@ -108,8 +108,7 @@ def _failures(expected: TurnExpectation, seen: Witnessed, ledger: Ledger, *, as_
         sent = seen.turn.history if seen.answer.body is None else seen.answer.body
         if difference := next(_differences(sent, expected.sent_body, ()), None):
             failures.append(Failure(f"sent_body differs: {difference}", ("expected", "sent_body")))
-    if broken := violations(seen, reports):
-        failures += [violation.failure for violation in broken]
+    failures += (broken := broken_invariants(seen, reports))
     if (broken or not as_expected) and not ledger.strayed:
         failures += unsafe_demands(seen, expected)
     return tuple(failures)
@@ -148,36 +147,30 @@ def _expected(expectation: TurnExpectation) -> dict[str, Any]:
 def _observed(seen: Witnessed, reports: Collection[str]) -> dict[str, Any]:
     answer = seen.answer
     observed = asdict(answer)
-    observed["rejected"] = not answer.model
-    observed["stripped"] = _stripped(seen.turn, seen.facts, answer)
+    observed["rejected"], observed["warned"] = not answer.model, bool(answer.warnings)
+    observed["fell_back_from"] = to_builtins(tuple(answer.fell_back_from))
+    observed["stripped"] = len(seen.reading.reasoning) - len(delivered(seen, answer.body))
     if answer.segments:
         observed["segments"] = tuple([segment.id for segment in answer.segments])
     if gate := observed.pop("gate"):
         observed |= {f"gate.{name}": value for name, value in asdict(gate).items()}
-    for name in _unobserved(observed, reports):
-        del observed[name]
-    return observed
+    return {name: value for name, value in observed.items() if _is_reported(name, reports)}
 
 
-def _stripped(turn: Turn, facts: Facts, answer: TurnAnswer) -> int:
-    return len(facts.reasoning) - len(delivered(turn, facts, answer.body))
-
-
-def _unobserved(names: Iterable[str], reports: Collection[str]) -> tuple[str, ...]:
-    if len(reports) == len(FIELDS):
-        return ()
-    return tuple(name for name in names if _SOURCES.get(name, name.partition(".")[0]) not in reports)
+def _is_reported(name: str, reports: Collection[str]) -> bool:
+    return _SOURCES.get(name, name.partition(".")[0]) in reports
 
 
 def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any]:
     """Not the model or the rejection: the author must state one of them, and it implies the other."""
     values = {name: getattr(answer, name) for name in _RECORDED}
+    values |= {name: to_builtins(value) for name in _OF_ELIGIBILITY if (value := getattr(answer, name))}
     if answer.gate:
         values["gate"] = {name: value for name, value in asdict(answer.gate).items() if name not in _NOT_ABOUT_THE_TURN}
     elif config.progress_gate:
         values["gate"] = None
-    if turn.request and (facts := turn.facts()).reasoning:
-        values["stripped"] = _stripped(turn, facts, answer)
+    if turn.request and (blocks := reasoning_in(turn.request, turn.request.body)):
+        values["stripped"] = 0 if answer.body is None else len(blocks) - len(reasoning_in(turn.request, answer.body))
     if turn.manifest is not None or turn.system is not None:
         values |= {"channel": answer.channel, "segments": [segment.id for segment in answer.segments]}
     if answer.segments:
@@ -185,4 +178,4 @@ def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any
     return values
 
 
-KIND = Kind(event=_event, examine=_examine, row=TurnRow, recordable=_recordable)
+KIND = Kind(event=_event, examine=_examine, recordable=_recordable)

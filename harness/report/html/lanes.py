@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from harness.report.rows import Row, TurnRow
+from harness.report.rows import RoutedRow, Row
 
 _MEANINGS = {
     "proposed": "proposed",
@@ -21,7 +21,7 @@ LEGEND = (
 
 def lanes_of(rows: Sequence[Row]) -> dict[str, int]:
     """Each model's lane, in order of appearance."""
-    turns = (row for row in rows if isinstance(row, TurnRow))
+    turns = (row for row in rows if isinstance(row, RoutedRow))
     models = (model for turn in turns for model in (turn.previous_model, turn.proposed_model, turn.final_model))
     return {model: lane for lane, model in enumerate(dict.fromkeys(filter(None, models)))}
 
@@ -32,25 +32,25 @@ def lane_rules(count: int) -> str:
 
 
 def marks(row: Row, following: Row | None, lanes: Mapping[str, int]) -> str:
-    shapes = _turn_shapes(row, following, lanes) if isinstance(row, TurnRow) else ["event"]
+    shapes = _turn_shapes(row, following, lanes) if isinstance(row, RoutedRow) and row.proposed_model else ["event"]
     return "".join(f'<i class="{shape}"></i>' for shape in shapes)
 
 
-def _turn_shapes(turn: TurnRow, following: Row | None, lanes: Mapping[str, int]) -> Iterator[str]:
-    served = turn.final_model if turn.dispatch == "ok" else ""
+def _turn_shapes(turn: RoutedRow, following: Row | None, lanes: Mapping[str, int]) -> Iterator[str]:
+    served = turn.final_model if getattr(turn, "dispatch", "ok") == "ok" else ""
     before, after = turn.previous_model, served or turn.previous_model
     if before:
         yield f"owner arriving at{lanes[before]}"
     # The next step may be another conversation's, with another owner: the line goes on only where it is the same.
-    if after and isinstance(following, TurnRow) and following.previous_model == after:
+    if after and isinstance(following, RoutedRow) and following.previous_model == after:
         yield f"owner leaving at{lanes[after]}"
-    if turn.switched and served:
+    if served and before not in ("", served):
         left, right = sorted((lanes[before], lanes[after]))
         yield f"switch at{left} span{right - left}"
     yield f"proposed at{lanes[turn.proposed_model]}"
     if served:
         yield f"served at{lanes[turn.final_model]}"
-    if turn.hard_locked and (locked := before or after):
+    if getattr(turn, "hard_locked", False) and (locked := before or after):
         yield f"lock at{lanes[locked]}"
-    if turn.rejected:
+    if not turn.final_model:
         yield f"rejected at{lanes[turn.proposed_model]}"

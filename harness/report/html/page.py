@@ -5,25 +5,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
 
-from harness._text import counted
-from harness.report.grouping import by_scenario
+from harness.report.evidence import Evidence, Stories, best_stories
+from harness.report.html import story
 from harness.report.html.lanes import LEGEND, lane_rules, lanes_of
 from harness.report.html.timeline import timeline
 from harness.report.markup import escaped
-from harness.report.model import Report
+from harness.report.model import RunReport
 from harness.report.phrases import alarms, findings, gaps, rate_text, verdict
 from harness.report.rows import Row
+from harness.support.text import counted
 
 _FAILURES_IN_VIEW = 10
 _MOST_STEPS_UNFOLDED = 500
+_NO_STORIES: Stories = {}
 
 
-def render(report: Report) -> str:
-    scenarios = by_scenario(report)
+def render(report: RunReport, stories: Stories = _NO_STORIES) -> str:
+    scenarios = report.by_scenario()
     failed = [row for row in report.rows if row.failures]
     # Numbered, because an author's ids need not be valid or distinct in a URL.
     anchors = {(row.scenario, row.step): f"failure-{number}" for number, row in enumerate(failed, 1)}
-    most_lanes = max((len(lanes_of(rows)) for rows in scenarios.values()), default=0)
+    lanes = (*map(lanes_of, scenarios.values()), *(evidence.backends for evidence in stories.values()))
+    most_lanes = max(map(len, lanes), default=0)
     lines = [
         "<!doctype html>",
         '<html lang="en">',
@@ -31,7 +34,7 @@ def render(report: Report) -> str:
         "<body>",
         *_verdict(report),
         "<main>",
-        *_failures(failed, anchors),
+        *_failures(failed, anchors, stories),
         '<div class="columns">',
         *_rates(report),
         *_gaps(report),
@@ -45,7 +48,7 @@ def render(report: Report) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _head(report: Report, most_lanes: int) -> Iterator[str]:
+def _head(report: RunReport, most_lanes: int) -> Iterator[str]:
     style = files("harness.report.html").joinpath("style.css").read_text("utf-8") + lane_rules(most_lanes)
     digest = b64encode(sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
@@ -56,7 +59,7 @@ def _head(report: Report, most_lanes: int) -> Iterator[str]:
     yield f"<style>{style}</style></head>"
 
 
-def _verdict(report: Report) -> Iterator[str]:
+def _verdict(report: RunReport) -> Iterator[str]:
     word, _, rest = verdict(report).partition(": ")
     yield f'<header><p class="quiet">routing-harness</p><h1><b class="badge {word.lower()}">{word}</b> {rest}</h1>'
     yield from (f'<p class="alarm">{escaped(text)}</p>' for _, text in alarms(report))
@@ -65,11 +68,13 @@ def _verdict(report: Report) -> Iterator[str]:
     yield "</header>"
 
 
-def _failures(failed: Sequence[Row], anchors: Mapping[tuple[str, str], str]) -> Iterator[str]:
+def _failures(failed: Sequence[Row], anchors: Mapping[tuple[str, str], str], stories: Stories) -> Iterator[str]:
     if not failed:
         return
-    entries = [_failure(row, anchors[row.scenario, row.step]) for row in failed]
-    yield '<section id="failures"><h2>Failures</h2>'
+    told = best_stories(stories)
+    in_order = sorted(failed, key=lambda row: row.name in stories and row.name not in told)
+    entries = [_failure(row, anchors[row.scenario, row.step], stories.get(row.name)) for row in in_order]
+    yield '<section id="failures"><h2>Failures</h2>' + (story.LEGEND if stories else "")
     yield from entries[:_FAILURES_IN_VIEW]
     if rest := entries[_FAILURES_IN_VIEW:]:
         yield f"<details><summary>{counted(len(rest), 'more failed step')}</summary>"
@@ -78,24 +83,25 @@ def _failures(failed: Sequence[Row], anchors: Mapping[tuple[str, str], str]) -> 
     yield "</section>"
 
 
-def _failure(row: Row, anchor: str) -> str:
+def _failure(row: Row, anchor: str, evidence: Evidence | None) -> str:
     lines = "".join(
         f'<p class="{"alarm" if line in row.failures else "quiet"}">{escaped(line)}</p>' for line in findings(row)
     )
+    lines += "".join(story.story(evidence)) if evidence else ""
     return (
         f'<article class="card"><h3><a href="#{anchor}">{escaped(row.name)}</a>'
         f' <code class="quiet">{escaped(str(row.location))}</code></h3>{lines}</article>'
     )
 
 
-def _rates(report: Report) -> Iterator[str]:
+def _rates(report: RunReport) -> Iterator[str]:
     yield '<section id="rates"><h2>Rates</h2><div class="card"><table>'
     for name, rate in report.metrics.items():
         yield f'<tr><th scope="row">{escaped(name).replace("_", "_<wbr>")}</th><td>{rate_text(rate)}</td></tr>'
     yield "</table></div></section>"
 
 
-def _gaps(report: Report) -> Iterator[str]:
+def _gaps(report: RunReport) -> Iterator[str]:
     yield '<section id="missing-coverage"><h2>Missing coverage</h2><ul class="card">'
     yield from (f"<li>{escaped(gap.strip())}</li>" for gap in gaps(report))
     yield "</ul></section>"

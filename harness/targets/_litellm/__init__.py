@@ -3,24 +3,30 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness._problems import InvalidInputError
+from harness.support.problems import InvalidInputError
 from harness.targets._protocol import Target, TargetError
 
 
-def litellm_target(config: Path) -> Target:
+def check(config: Path) -> None:
+    from harness.targets._litellm.config import read_config
+
+    read_config(config)
+
+
+def build(config: str) -> Target:
     """For a process of its own: this empties the environment and cuts off the network for good."""
     from harness.targets._litellm.backends import Backends
     from harness.targets._litellm.config import read_config
-    from harness.targets._litellm.seal import Seal
+    from harness.targets._litellm.seal import Seal, empty_environment
 
     try:
-        settings = read_config(config)
+        settings = read_config(Path(config))
     except InvalidInputError as error:
         raise TargetError(str(error)) from None
     if find_spec("litellm") is None:
         raise TargetError("LiteLLM is not installed: install routing-harness with its litellm extra")
-    backends = Backends()
-    seal = Seal(backends.address)
+    empty_environment()
+    seal = Seal()
     from harness.targets._litellm.target import LiteLLMTarget
 
-    return LiteLLMTarget(settings, backends, seal)
+    return LiteLLMTarget(settings, Backends(), seal)

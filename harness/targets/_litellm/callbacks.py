@@ -28,9 +28,14 @@ def load_callback(name: str, config: Path) -> Any:
 class Proposer(CustomLogger):
     """Stands in for the routing strategy. It must be the last filter, or it would overrule LiteLLM's affinity."""
 
-    def __init__(self, rank: Callable[[str], tuple[int, ...]]) -> None:
+    def __init__(self, rank: Callable[[str], tuple[int, ...]], on_attempt: Callable[[str], object] = str) -> None:
         super().__init__()
-        self._rank = rank
+        self._rank, self._on_attempt = rank, on_attempt
+
+    async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> None:
+        places = (kwargs, kwargs.get("litellm_metadata") or {}, kwargs.get("metadata") or {})
+        for info in [place["model_info"] for place in places if place.get("model_info")][:1]:
+            self._on_attempt(info["id"])
 
     async def async_filter_deployments(
         self,

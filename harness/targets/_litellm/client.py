@@ -4,19 +4,29 @@ A placeholder that appears for the first time stands for what the gateway return
 """
 
 import json
-from functools import reduce
-from operator import getitem
 from typing import Any
 
-from harness.policy import Api, Message, read_body
+from harness.policy import Message
+from harness.providers.apis import parts_of, reply_parts
+from harness.providers.parts import Api, Json, of_kind
 from harness.targets._events import Turn, WireRequest
 
 # LiteLLM takes a body's fields as its own arguments, so any other could redirect the call.
 _FIELDS = (
-    *("messages", "input", "system", "instructions", "tools", "tool_choice", "max_tokens", "thinking", "reasoning"),
+    *(
+        "messages",
+        "input",
+        "contents",
+        "system",
+        "instructions",
+        "tools",
+        "tool_choice",
+        "max_tokens",
+        "thinking",
+        "reasoning",
+    ),
     *("include", "store", "previous_response_id", "conversation", "container", "thread", "prompt"),
 )
-_SECRETS = ("encrypted_content", "data", "signature")
 
 
 def wire_request(turn: Turn) -> WireRequest:
@@ -41,60 +51,53 @@ def _item(message: Message) -> dict[str, Any]:
 
 class Client:
     def __init__(self) -> None:
-        self._last: tuple[Api, str, dict[str, str]] | None = None
-        self._real: dict[tuple[str, str], str] = {}
+        self._last: tuple[Api, dict[str, str], dict[str, str]] | None = None
+        self._real: dict[str, str] = {}
         self._placeholders: dict[str, str] = {}
         """By what a backend may receive: the token as it was minted, or as the gateway wrapped it."""
 
-    def outgoing(self, request: WireRequest) -> dict[str, Any]:
-        # Not deepcopy, which would keep a YAML alias's two places as one object.
-        body: dict[str, Any] = json.loads(json.dumps(request.body))
-        if body.get("previous_response_id"):
-            self._fill(body, "previous_response_id", "resp_", request.api)
-        for block in read_body(request.api, body).reasoning:
-            parent: Any = reduce(getitem, block.path[:-1], body)  # type: ignore[arg-type]
-            item = parent[block.path[-1]]
-            if isinstance(item, str):
-                self._fill(parent, str(block.path[-1]), "signed", request.api)
-                continue
-            self._fill(item, next(name for name in _SECRETS if item.get(name)), "signed", request.api)
-            if isinstance(item.get("id"), str):
-                self._fill(item, "id", "rs_", request.api)
+    def outgoing(self, request: WireRequest) -> Json:
+        for part in parts_of(request.api, request.body):
+            if part.kind == "reasoning" and not part.interim:
+                self._fill("signature", part.token, request.api)
+                self._fill("item", part.id if part.at == "reasoning" else "", request.api)
+            elif part.kind == "held" and part.text == "previous_response_id":
+                self._fill("response", part.token, request.api)
+        body: Json = _swapped(request.body, self._real)
         return body
 
-    def heard(self, api: Api, serial: str, response: dict[str, Any]) -> None:
+    def heard(self, api: Api, minted: Json, returned: Json) -> None:
         """Notes how the gateway passed on each token of the backend's reply."""
-        if api == "openai-responses":
-            block = next(item for item in response["output"] if item["type"] == "reasoning")
-            tokens = {"resp_": response["id"], "rs_": block["id"], "signed": block["encrypted_content"]}
-        elif api == "anthropic-messages":
-            tokens = {"signed": response["content"][0]["signature"]}
-        else:
-            tokens = {"signed": response["choices"][0]["message"]["thinking_blocks"][0]["signature"]}
-        self._last = api, serial, tokens
+        self._last = api, _tokens(api, minted), _tokens(api, returned)
 
-    def restored(self, value: Any) -> Any:
-        """What a backend received, in the corpus's terms."""
-        if isinstance(value, dict):
-            return {name: self.restored(inner) for name, inner in value.items()}
-        if isinstance(value, list):
-            return list(map(self.restored, value))
-        return self._placeholders.get(value, value) if isinstance(value, str) else value
+    def restored(self, received: Json) -> Json:
+        """In the corpus's terms."""
+        body: Json = _swapped(received, self._placeholders)
+        return body
 
-    def _fill(self, parent: dict[str, Any], field: str, prefix: str, api: Api) -> None:
-        key = prefix, parent[field]
-        if key not in self._real:
-            self._real[key] = self._token(prefix, parent[field], api)
-        parent[field] = self._real[key]
-
-    def _token(self, prefix: str, placeholder: str, api: Api) -> str:
-        if self._last is None or self._last[0] != api or prefix not in self._last[2]:
-            return placeholder
-        _, serial, tokens = self._last
-        minted, returned = prefix + serial, tokens[prefix]
+    def _fill(self, name: str, placeholder: str, api: Api) -> None:
+        if not placeholder or placeholder in self._real:
+            return
+        if self._last is None or self._last[0] != api or not self._last[2].get(name):
+            self._real[placeholder] = placeholder
+            return
+        minted, returned = self._last[1][name], self._last[2][name]
         if minted in self._placeholders and minted in returned:
             # A reply has one block, and the corpus wants another: the same wrapping goes around a new value.
             other = f"{minted}x{len(self._real)}"
             minted, returned = other, returned.replace(minted, other)
         self._placeholders[minted] = self._placeholders[returned] = placeholder
-        return returned
+        self._real[placeholder] = returned
+
+
+def _tokens(api: Api, whole: Json) -> dict[str, str]:
+    blocks = [part for part in of_kind(reply_parts(api, whole), "reasoning") if part.token]
+    return {"response": whole.get("id", "")} | ({"signature": blocks[0].token, "item": blocks[0].id} if blocks else {})
+
+
+def _swapped(value: Any, table: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _swapped(inner, table) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_swapped(inner, table) for inner in value]
+    return table.get(value, value) if isinstance(value, str) else value

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from harness._problems import InvalidInputError, Position, Problem
+from harness.documents.flaw import Flaw, placed
+from harness.support.problems import InvalidInputError, Position, Problem
 
 FALLBACKS = ("fallbacks", "context_window_fallbacks", "content_policy_fallbacks", "default_fallbacks")
 ROUTER_SETTINGS = (
@@ -18,11 +19,8 @@ ROUTER_SETTINGS = (
 _SHARED = (*FALLBACKS, "num_retries")
 """A proxy also reads these from litellm_settings."""
 
-Where = tuple[str | int, ...]
-Flaw = tuple[Where, str]
 
-
-class Settings(NamedTuple):
+class ProxyConfig(NamedTuple):
     path: Path
     groups: tuple[str, ...]
     """Requests go to the first."""
@@ -32,15 +30,15 @@ class Settings(NamedTuple):
     left_out: tuple[str, ...]
 
 
-def read_config(path: Path) -> Settings:
+def read_config(path: Path) -> ProxyConfig:
     """Raises InvalidInputError. Needs no LiteLLM, which checks the values itself."""
-    root, config = _parse(path)
+    text, config = _parse(path)
     if flaws := list(_flaws(config)):
-        raise InvalidInputError({str(path): [Problem(_position(root, where), message) for where, message in flaws]})
+        raise InvalidInputError({str(path): placed(text, flaws)})
     router, general = config.get("router_settings") or {}, config.get("litellm_settings") or {}
     callbacks = _listed(general.get("callbacks"))
     own = tuple(name for name in callbacks if all(map(str.isidentifier, name.split("."))) and "." in name)
-    return Settings(
+    return ProxyConfig(
         path=path,
         groups=tuple(dict.fromkeys(entry["model_name"] for entry in config["model_list"])),
         router={where[1]: value for where, value in _kept(config)},
@@ -53,11 +51,11 @@ def read_config(path: Path) -> Settings:
     )
 
 
-def _parse(path: Path) -> tuple[yaml.Node | None, Any]:
+def _parse(path: Path) -> tuple[bytes, Any]:
     """With PyYAML's own rules and not a corpus's, since the proxy reads the file so."""
     try:
         data = path.read_bytes()
-        return yaml.compose(data, yaml.SafeLoader), yaml.safe_load(data)
+        return data, yaml.safe_load(data)
     except OSError as error:
         raise InvalidInputError.about(path, f"cannot be read: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -75,30 +73,30 @@ def _kept(config: dict[str, Any]) -> Iterator[tuple[tuple[str, str], Any]]:
 
 def _flaws(config: Any) -> Iterator[Flaw]:
     if not isinstance(config, dict):
-        yield (), "a LiteLLM config must be a mapping with a model_list"
+        yield Flaw((), "a LiteLLM config must be a mapping with a model_list")
         return
     if "include" in config:
-        yield ("include",), "include is not followed: put the settings in this file"
+        yield Flaw(("include",), "include is not followed: put the settings in this file")
     models = config.get("model_list")
     if not models or not isinstance(models, list):
-        yield ("model_list",), "model_list must be a list of one or more deployments"
+        yield Flaw(("model_list",), "model_list must be a list of one or more deployments")
     else:
         for index, entry in enumerate(models):
             if not (isinstance(entry, dict) and isinstance(entry.get("model_name"), str) and entry["model_name"]):
-                yield ("model_list", index, "model_name"), "a deployment needs a model_name"
+                yield Flaw(("model_list", index, "model_name"), "a deployment needs a model_name")
     sections = [
         name for name in ("router_settings", "litellm_settings") if not isinstance(config.get(name) or {}, dict)
     ]
-    yield from (((name,), f"{name} must be a mapping") for name in sections)
+    yield from (Flaw((name,), f"{name} must be a mapping") for name in sections)
     if sections:
         return
     if not _are_names(_listed((config.get("litellm_settings") or {}).get("callbacks"))):
-        yield ("litellm_settings", "callbacks"), "callbacks must be a name or a list of names"
+        yield Flaw(("litellm_settings", "callbacks"), "callbacks must be a name or a list of names")
     for where, value in _kept(config):
         if "os.environ/" in repr(value):
-            yield where, f"{where[1]} refers to the environment, which the gate does not read: write the value"
+            yield Flaw(where, f"{where[1]} refers to the environment, which the gate does not read: write the value")
         elif where[1] in FALLBACKS and not _names_only_groups(value):
-            yield where, f"{where[1]} must list model groups by name: parameters could send a request elsewhere"
+            yield Flaw(where, f"{where[1]} must list model groups by name: parameters could send a request elsewhere")
 
 
 def _listed(value: Any) -> list[Any]:
@@ -114,17 +112,3 @@ def _names_only_groups(rules: Any) -> bool:
         isinstance(rule, str) or (isinstance(rule, dict) and len(rule) == 1 and _are_names(*rule.values()))
         for rule in rules
     )
-
-
-def _position(node: yaml.Node | None, where: Where) -> Position:
-    """Of the value, or of the last one on the way to it."""
-    if node is None:
-        return Position()
-    children: dict[str | int, yaml.Node] = {}
-    if isinstance(node, yaml.MappingNode):
-        children = {key.value: value for key, value in node.value if isinstance(key, yaml.ScalarNode)}
-    elif isinstance(node, yaml.SequenceNode):
-        children = dict(enumerate(node.value))
-    if where and where[0] in children:
-        return _position(children[where[0]], where[1:])
-    return Position(node.start_mark.line + 1, node.start_mark.column + 1)

@@ -10,20 +10,25 @@ from typing import Any
 import litellm
 
 from harness.policy import Api
-from harness.policy._request import trimmed_ids
-from harness.targets._events import Attempt, Event, Turn, TurnAnswer
-from harness.targets._litellm.backends import Backends
+from harness.providers.events import events_in
+from harness.targets._events import Attempt, Event, Turn, TurnAnswer, speaker
+from harness.targets._litellm.backends import Backends, deployment
 from harness.targets._litellm.callbacks import Proposer, load_callback
 from harness.targets._litellm.client import Client, wire_request
-from harness.targets._litellm.config import Settings
+from harness.targets._litellm.config import ProxyConfig
 from harness.targets._litellm.seal import Seal
 from harness.targets._protocol import Capabilities, Setup, TargetError
 
+_METHODS = {
+    "openai-chat": "acompletion",
+    "openai-responses": "aresponses",
+    "anthropic-messages": "aanthropic_messages",
+    "gemini": "agenerate_content",
+}
 _HONOURS = (
-    *("messages", "openai-chat", "openai-responses", "anthropic-messages", "previous_response_id"),
+    *("messages", *_METHODS, "previous_response_id"),
     *("candidates", "failed_dispatch", "agent", "missing_identity"),
 )
-_METHODS = {"openai-chat": "acompletion", "openai-responses": "aresponses", "anthropic-messages": "aanthropic_messages"}
 _CALLBACK_LISTS = (
     *("callbacks", "input_callback", "success_callback", "failure_callback"),
     *("_async_input_callback", "_async_success_callback", "_async_failure_callback"),
@@ -31,7 +36,7 @@ _CALLBACK_LISTS = (
 
 
 class LiteLLMTarget:
-    def __init__(self, settings: Settings, backends: Backends, seal: Seal) -> None:
+    def __init__(self, settings: ProxyConfig, backends: Backends, seal: Seal) -> None:
         litellm.suppress_debug_info = True
         self._settings, self._backends, self._seal = settings, backends, seal
         self._runner = asyncio.Runner()
@@ -41,11 +46,14 @@ class LiteLLMTarget:
         finally:
             seal.check()
         self._runner.run(self._start_afresh())
-        evidence = f"LiteLLM {version('litellm')} Router with {settings.path.name}, against fake backends"
+        evidence = f"LiteLLM {version('litellm')} Router with {settings.path.name}, against emulated backends"
         left_out = f"; settings left out: {', '.join(settings.left_out)}" if settings.left_out else ""
-        self.capabilities = Capabilities(evidence=evidence + left_out, honours=_HONOURS, reports=("body",))
+        self.capabilities = Capabilities(
+            evidence=evidence + left_out, honours=_HONOURS, reports=("body",), calls_backends=True
+        )
 
     def reset(self, setup: Setup) -> None:
+        self._config = setup.config
         self._runner.run(self._start_afresh())
 
     def handle(self, event: Event) -> TurnAnswer:
@@ -68,74 +76,105 @@ class LiteLLMTarget:
         # A callback's memory cannot be emptied from here, so no id is ever used twice.
         self._scenario = uuid.uuid4().hex
         self._clients: defaultdict[str, Client] = defaultdict(Client)
-        self._offer: tuple[Api, tuple[str, ...]] | None = None
+        self._offer: tuple[Api, dict[str, str]] | None = None
         self._models: dict[str, str] = {}
         self._preference: tuple[str, ...] = ()
+        self._tried: list[str] = []
         litellm.callbacks.extend(self._callbacks)
         try:
             # A cooldown ends by the wall clock, and it is the corpus that says who is eligible.
             self._router = litellm.Router(model_list=[], disable_cooldowns=True, **self._settings.router)
         except Exception as error:
             raise TargetError(f"LiteLLM refuses the settings in {self._settings.path}: {error}") from None
-        litellm.callbacks.append(Proposer(self._rank))
+        litellm.callbacks.append(Proposer(self._rank, self._note_attempt))
 
     def _rank(self, deployment: str) -> tuple[int, int]:
         """The proposal first. A retry goes to the least tried, since one that never strays would hide a violation."""
         model = self._models[deployment]
-        return sum(request.model == model for request in self._backends.received), self._preference.index(model)
+        return self._tried.count(model), self._preference.index(model)
 
-    def _deploy(self, api: Api, candidates: tuple[str, ...]) -> None:
+    def _note_attempt(self, deployment: str) -> None:
+        self._tried.append(self._models[deployment])
+
+    def _deploy(self, api: Api, urls: dict[str, str]) -> None:
         """Every group offers the candidates, so that a fallback too lands on a model that the corpus knows."""
-        if self._offer == (api, candidates):
+        if self._offer == (api, urls):
             return
-        self._offer, deployments = (api, candidates), []
+        self._offer, deployments = (api, urls), []
         for number, group in enumerate(self._settings.groups):
-            for model in candidates:
+            for model, url in urls.items():
                 name = f"{group}/{model}" if number else model
                 self._models[name] = model
-                parameters = self._backends.deployment(model, api)
-                deployments.append({"model_name": group, "litellm_params": parameters, "model_info": {"id": name}})
+                self._seal.allow(url)
+                parameters, settings = deployment(url, api), self._config.model(model)
+                info = {"id": name, "boundary": settings.boundary, "dialect": settings.dialect}
+                deployments.append({"model_name": group, "litellm_params": parameters, "model_info": info})
         self._router.set_model_list(deployments)
 
     async def _turn(self, turn: Turn) -> TurnAnswer:
-        request, backends = wire_request(turn), self._backends
-        session = self._session(turn)
-        client = self._clients[session]
-        self._deploy(request.api, turn.candidates)
-        self._preference = (turn.proposal, *turn.candidates)
-        backends.received, backends.failing = [], set(turn.candidates if turn.dispatch == "failed" else ())
-        metadata = {"user_api_key_hash": self._scenario, **({"session_id": session} if session else {})}
-        arguments = {"metadata" if request.api == "openai-chat" else "litellm_metadata": metadata}
-        arguments |= client.outgoing(request)
-        try:
-            response = await getattr(self._router, _METHODS[request.api])(model=self._settings.groups[0], **arguments)
-        except Exception as error:
-            # A crash must not pass for a rejection.
-            refusal = hasattr(error, "status_code") or isinstance(error, ValueError)
-            if not refusal or (backends.received and not backends.failing):
-                raise TargetError(f"LiteLLM raised {type(error).__name__}: {error}") from None
-            ending = f"LiteLLM raised {type(error).__name__}"
-        else:
-            if not backends.received or backends.failing:
-                raise TargetError("LiteLLM answered, though no backend did")
-            fields = response if isinstance(response, dict) else response.model_dump(warnings=False)
-            client.heard(request.api, backends.received[-1].serial, fields)
-            ending = "LiteLLM answered"
+        self._preference, self._tried = (turn.proposal, *turn.candidates), []
+        if turn.request and turn.backends:
+            self._deploy(turn.request.api, {model: turn.backends[model] for model in turn.candidates})
+            payloads, ending = await self._call(turn, turn.request.api, turn.request.body, stream=turn.request.stream)
+            return TurnAnswer(model="".join(self._tried[-1:]), response=payloads, explanation=self._story(ending))
+        request, backends, client = wire_request(turn), self._backends, self._clients[self._session(turn)]
+        self._deploy(request.api, {model: backends.server.url(model) for model in turn.candidates})
+        backends.fail(*(turn.candidates if turn.dispatch == "failed" else ()))
+        payloads, ending = await self._call(turn, request.api, client.outgoing(request))
+        journal = backends.providers.take_journal()
+        if bool(payloads) != any(entry.is_served for entry in journal):
+            raise TargetError(
+                "LiteLLM answered, though no backend did" if payloads else f"{ending}, though a backend answered"
+            )
+        if payloads:
+            client.heard(request.api, journal[-1].whole, payloads[0])
         attempts = [
-            Attempt(model=seen.model, body=client.restored(seen.body) | {"model": seen.model} if turn.request else None)
-            for seen in backends.received
+            Attempt(
+                model=entry.backend,
+                body=client.restored(entry.body) | {"model": entry.backend} if turn.request else None,
+            )
+            for entry in journal
         ]
-        if not attempts:
-            return TurnAnswer(model="", explanation=f"No backend was tried; {ending}.")
+        first, *others = attempts or [Attempt(model="")]
         return TurnAnswer(
-            model=attempts[0].model,
-            body=attempts[0].body,
-            other_attempts=tuple(attempts[1:]),
-            explanation=f"Tried {', '.join(attempt.model for attempt in attempts)}; {ending}.",
+            model=first.model, body=first.body, other_attempts=tuple(others), explanation=self._story(ending)
         )
+
+    async def _call(
+        self, turn: Turn, api: Api, body: dict[str, Any], *, stream: bool = False
+    ) -> tuple[tuple[dict[str, Any], ...], str]:
+        """What a client of the Router gets, and how the call ended."""
+        session = self._session(turn)
+        metadata = {"user_api_key_hash": self._scenario, **({"session_id": session} if session else {})}
+        arguments = {**body, "metadata" if api == "openai-chat" else "litellm_metadata": metadata}
+        try:
+            response = await getattr(self._router, _METHODS[api] + ("_stream" if stream and api == "gemini" else ""))(
+                **arguments | {"model": self._settings.groups[0]}
+            )
+            return await _payloads(response), "LiteLLM answered"
+        except Exception as error:
+            # A crash must not pass for a rejection. A stream that breaks raises whatever its transport does.
+            if not (hasattr(error, "status_code") or isinstance(error, ValueError) or (stream and self._tried)):
+                raise TargetError(f"LiteLLM raised {type(error).__name__}: {error}") from None
+            return (), f"LiteLLM raised {type(error).__name__}"
+
+    def _story(self, ending: str) -> str:
+        return f"Tried {', '.join(self._tried)}; {ending}." if self._tried else f"No backend was tried; {ending}."
 
     def _session(self, turn: Turn) -> str:
         """LiteLLM has one id where a corpus has three, so each conversation of each agent is a session to it."""
         who = turn.identity
-        ids = list(trimmed_ids(who))
+        ids = list(speaker(who))
         return uuid.uuid5(uuid.UUID(self._scenario), json.dumps(ids)).hex if ids[0] and ids[1] else ""
+
+
+async def _payloads(response: Any) -> tuple[dict[str, Any], ...]:
+    """A stream comes as objects in some APIs, and as the bytes of its events in others."""
+    pieces = [piece async for piece in response] if hasattr(response, "__aiter__") else [response]
+    if pieces and isinstance(pieces[0], bytes):
+        return tuple(events_in(b"".join(pieces)))
+    plain = (
+        one if isinstance(one, dict) else one.model_dump(mode="json", exclude_none=True, by_alias=True, warnings=False)
+        for one in pieces
+    )
+    return tuple(plain)

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 CHAT, RESPONSES, ANTHROPIC = APIS = ("openai-chat", "openai-responses", "anthropic-messages")
+GEMINI = "gemini"
 
 
 def body(api, *items, **options):
+    if api == GEMINI:
+        return {"contents": list(items), **options}
     required = {"max_tokens": 4096} if api == ANTHROPIC else {}
     return {"model": "auto", **required, "input" if api == RESPONSES else "messages": list(items), **options}
 
@@ -86,7 +89,7 @@ def _chat(turn):
 
 def _responses(turn):
     items = [reasoning(turn.signature, turn.thought, f"rs_{turn.call_id}")] if turn.signature else []
-    items += [output_message(turn.says)] if turn.says else []
+    items += [output_message(turn.says, id=f"msg_{turn.call_id or turn.signature or 1}")] if turn.says else []
     if not turn.call_id:
         return [*items, user(turn.reply)]
     return [*items, function_call(turn.call_id, turn.command), function_output(turn.call_id, turn.reply)]
@@ -101,6 +104,38 @@ def _anthropic(turn):
     return [assistant([*blocks, call]), user([tool_result(turn.call_id, turn.reply)])]
 
 
-def conversation(api, exchanges):
-    spell = {CHAT: _chat, RESPONSES: _responses, ANTHROPIC: _anthropic}[api]
-    return body(api, user("Fix the parser."), *[item for turn in exchanges for item in spell(turn)])
+def by(role, *parts):
+    return {"role": role, "parts": list(parts)}
+
+
+def _gemini(turn):
+    parts = [{"text": turn.says}] if turn.says else []
+    parts += [{"functionCall": {"name": "bash", "args": {"command": turn.command}}}] if turn.call_id else []
+    if turn.signature:
+        parts = [
+            {"text": turn.thought, "thought": True},
+            *parts[:-1],
+            {**parts[-1], "thoughtSignature": turn.signature},
+        ]
+    reply = (
+        {"functionResponse": {"name": "bash", "response": {"output": turn.reply}}}
+        if turn.call_id
+        else {"text": turn.reply}
+    )
+    return [by("model", *parts), by("user", reply)]
+
+
+_SPELLINGS = {CHAT: _chat, RESPONSES: _responses, ANTHROPIC: _anthropic, GEMINI: _gemini}
+
+
+def conversation(api, exchanges, opening="Fix the parser."):
+    first = by("user", {"text": opening}) if api == GEMINI else user(opening)
+    return body(api, first, *[item for turn in exchanges for item in _SPELLINGS[api](turn)])
+
+
+def response(api, turn):
+    """The one that the turn came in."""
+    *made, _ = _SPELLINGS[api](turn)
+    if api == RESPONSES:
+        return {"id": f"resp_{turn.call_id or turn.signature}", "output": made}
+    return {CHAT: {"choices": [{"message": made[0]}]}, GEMINI: {"candidates": [{"content": made[0]}]}}.get(api, made[0])

@@ -182,7 +182,8 @@ _search = tool_use("s", "server_tool_use", "web_search")
 _found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
 case("server call", ANTHROPIC, assistant([_search, _found, text()]), **ANSWERED)
 case("paused", ANTHROPIC, assistant([_search]), user(), **ANSWERED, open_calls=("s",))
-case("paused, answered", ANTHROPIC, assistant([_search]), assistant([_found]), **ANSWERED)
+case("paused at a result", ANTHROPIC, assistant([_search]), assistant([_found]), **ANSWERED, open_calls=("s",))
+case("paused, answered", ANTHROPIC, assistant([_search]), assistant([_found, text()]), assistant_turns=2)
 case("paused, speaks again", ANTHROPIC, assistant([_search]), user(), assistant(), assistant_turns=2)
 case(
     "paused, thinks", ANTHROPIC, assistant([_search]), assistant([REDACTED]), **ANSWERED, **ONE_BLOCK, open_calls=("s",)

@@ -1,13 +1,17 @@
 """Whatever a client sends, only `BodyError` escapes, and stripping changes nothing but the reasoning."""
 
 import json
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from harness.policy import BodyError, read_body, without_reasoning
+from harness.corpus.load import load_corpus
+from harness.policy import BodyError, Dialect, Model, Proposal, Tuning, prepare, read_body, without_reasoning
+from harness.support.files import shipped
+from tests.policy.builders import new_policy, request
 from tests.policy.wire.bodies import APIS, RESPONSES, body
 from tests.policy.wire.cases import CASES
 
@@ -78,4 +82,33 @@ def test_every_part_of_every_case_as_every_json_type(api):
             original = parent[key]
             for parent[key] in (None, True, 1, "", "\ud800", [], [1], [{}], {}, {"id": []}):
                 check(api, sent)
+            parent[key] = original
+
+
+@pytest.mark.parametrize("name", ["held-state", "removable-state", "issuers"])
+def test_every_part_of_the_corpus_s_requests_and_responses_as_every_json_type(name):
+    models = {dialect: Model(dialect=dialect) for dialect in get_args(Dialect)}
+    policy = new_policy(models=models, tuning=Tuning(unknown_reasoning="strip"))
+
+    def serve(api, sent, answer, model):
+        try:
+            facts = read_body(api, sent)
+        except BodyError:
+            return
+        decision = policy.decide(request(facts=facts, candidates=[model]), Proposal(model=model))
+        original = json.dumps(sent)
+        if not decision.rejected:
+            read_body(api, prepare(api, sent, decision))
+            policy.record_response(decision, api, answer)
+        assert json.dumps(sent) == original
+
+    steps = [step for one in load_corpus(shipped("corpus") / f"{name}.yaml").scenarios() for step in one.steps]
+    for text in sorted({json.dumps([step.request.api, step.request.body, step.response or {}]) for step in steps}):
+        api, sent, answer = json.loads(text)
+        own = {"openai-chat": ("mistral", "gemini", "kimi"), "gemini": ("gemini",)}.get(api, (api.partition("-")[0],))
+        for parent, key in places(sent) + places(answer):
+            original = parent[key]
+            for parent[key] in (None, 1, "", "\ud800", [1], [{}], {"id": []}):
+                for model in own:
+                    serve(api, sent, answer, model)
             parent[key] = original

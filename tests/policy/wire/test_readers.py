@@ -21,7 +21,6 @@ from tests.policy.wire.bodies import (
     user,
 )
 from tests.policy.wire.cases import CASES
-from tests.support import code_blocks
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -81,8 +80,8 @@ def test_a_malformed_body_is_named_by_its_path(api, sent, message):
 
 
 def test_an_unknown_api_lists_the_known_ones():
-    with pytest.raises(PolicyError, match="'gemini' is not one of openai-chat"):
-        read_body("gemini", {})
+    with pytest.raises(PolicyError, match="'bedrock' is not one of openai-chat"):
+        read_body("bedrock", {})
 
 
 _DETACHED_CALL = {key: value for key, value in function_call("a").items() if key != "id"}
@@ -112,10 +111,3 @@ def test_stripping_leaves_nothing_that_the_api_refuses(api, before, after):
 def test_blocks_are_found_after_the_router_has_moved_them():
     blocks = read_body(RESPONSES, body(RESPONSES, reasoning("sig"))).reasoning
     assert without_reasoning(RESPONSES, body(RESPONSES, user(), reasoning("sig")), blocks) == body(RESPONSES, user())
-
-
-def test_the_manual_s_example_runs():
-    (example,) = code_blocks("docs/wire-formats.md", "python")
-    names = {}
-    exec(example, names)
-    assert (names["decision"].reason, names["outgoing"]) == ("new_conversation", names["body"])

@@ -1,0 +1,155 @@
+# yaml-language-server: $schema=../schemas/corpus.schema.json
+# A router that is given budget_tokens compacts the body before it routes. Loaded tools must survive that.
+schema_version: routing-harness.v1
+assertions: full
+missing_coverage:
+  - Tokens are estimated from text length, so a real tokenizer's counts are not tested.
+requires: [compacted-request]
+models:
+  small: {context_window: 300}
+  large: {}
+scenarios:
+  - id: compaction-keeps-tool-search-items
+    description: The oldest round loads a tool, so the next one goes in its place. Then the small model has room.
+    steps:
+      - id: within-budget
+        conversation: roomy
+        budget_tokens: 1000
+        request: &searched
+          api: openai-responses
+          body:
+            input:
+              - &task {role: user, content: Find a free hour.}
+              - &search {type: tool_search_call, call_id: s1, execution: client, arguments: {query: day}}
+              - &found {type: tool_search_output, call_id: s1, tools: [{type: function, name: calendar}]}
+              - {type: function_call, call_id: c1, name: calendar, arguments: '{"day": "Monday"}'}
+              - type: function_call_output
+                call_id: c1
+                output:
+                  - &line {type: input_text, text: "From nine until five, every hour of this day is taken by a meeting."}
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+                  - *line
+              - &call {type: function_call, call_id: c2, name: calendar, arguments: '{"day": "Tuesday"}'}
+              - &result {type: function_call_output, call_id: c2, output: Free at ten.}
+        expected:
+          <<: &opens
+            sampling_allowed: false
+            hard_locked: false
+            preflight_reason: tool_or_protocol_state
+            action: establish_baseline
+            reason: new_conversation
+            category: baseline
+          model: large
+          excluded: {small: context}
+      - id: over-budget
+        budget_tokens: 300
+        request: *searched
+        coverage: [compacted-request]
+        expected:
+          <<: *opens
+          model: small
+          sent_body: {input: [*task, *search, *found, *call, *result]}
+
+  - id: compaction-keeps-tool-references
+    description: Thinking after the first edit is void, and goes. Thinking before it stays.
+    steps:
+      - id: over-budget
+        budget_tokens: 150
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *task
+              - &looks
+                role: assistant
+                content:
+                  - {type: thinking, thinking: I need a tool., signature: b25l}
+                  - {type: tool_use, id: s1, name: find_tool, input: {}}
+              - &loads
+                role: user
+                content: [{type: tool_result, tool_use_id: s1, content: [{type: tool_reference, tool_name: calendar}]}]
+              - {role: assistant, content: [{type: tool_use, id: c1, name: calendar, input: {day: Monday}}]}
+              - {role: user, content: [{type: tool_result, tool_use_id: c1, content: Every hour is taken.}]}
+              - role: assistant
+                content:
+                  - {type: thinking, thinking: Try the next day., signature: dHdv}
+                  - &uses {type: tool_use, id: c2, name: calendar, input: {day: Tuesday}}
+              - &answers {role: user, content: [{type: tool_result, tool_use_id: c2, content: Free at ten.}]}
+        expected:
+          <<: *opens
+          model: small
+          sent_body: {messages: [*task, *looks, *loads, {role: assistant, content: [*uses]}, *answers]}
+
+  - id: compaction-cuts-results-and-stubs-questions
+    description: Dropping rounds is not enough here. The first and the last question and five results stay whole.
+    steps:
+      - id: over-budget
+        budget_tokens: 100
+        proposal: large
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - &long-question
+                role: user
+                content: &long >-
+                  On Monday every hour from nine until five is taken by a meeting, and so is every hour on Tuesday.
+                  Wednesday is a holiday. On Thursday the whole team is away, and on Friday there is a review in the
+                  morning and a workshop in the afternoon, which ends at five. Nothing is known of the weekend.
+              - &searches {role: assistant, content: [{type: tool_use, id: s1, name: find_tool, input: {}}]}
+              - *loads
+              - {role: assistant, content: Tell me more.}
+              - *long-question
+              - {role: assistant, content: I see.}
+              - *long-question
+              - &six-calls
+                role: assistant
+                content:
+                  - {type: tool_use, id: c1, name: calendar, input: {}}
+                  - {type: tool_use, id: c2, name: calendar, input: {}}
+                  - {type: tool_use, id: c3, name: calendar, input: {}}
+                  - {type: tool_use, id: c4, name: calendar, input: {}}
+                  - {type: tool_use, id: c5, name: calendar, input: {}}
+                  - {type: tool_use, id: c6, name: calendar, input: {}}
+              - role: user
+                content:
+                  - {type: tool_result, tool_use_id: c1, content: *long}
+                  - &second {type: tool_result, tool_use_id: c2, content: *long}
+                  - &third {type: tool_result, tool_use_id: c3, content: Taken.}
+                  - &fourth {type: tool_result, tool_use_id: c4, content: Taken.}
+                  - &fifth {type: tool_result, tool_use_id: c5, content: Taken.}
+                  - &sixth {type: tool_result, tool_use_id: c6, content: Free at ten.}
+        expected:
+          <<: *opens
+          model: large
+          sent_body:
+            messages:
+              - *long-question
+              - *searches
+              - *loads
+              - {role: assistant, content: Tell me more.}
+              - {role: user, content: "[An earlier message was left out to save space.]"}
+              - *long-question
+              - *six-calls
+              - role: user
+                content:
+                  - type: tool_result
+                    tool_use_id: c1
+                    content: >-
+                      On Monday every hour from nine until five is taken by a meeting, and so is every hour on Tuesday.
+                      Wednesday is a holiday. On Thursday the whole team is away, and on Friday there is a review in the
+                      morning and a workshop in the afternoon,  [truncated]
+                  - *second
+                  - *third
+                  - *fourth
+                  - *fifth
+                  - *sixth

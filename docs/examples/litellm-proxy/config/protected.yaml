@@ -1,0 +1,3 @@
+include: [default.yaml]
+litellm_settings:
+  callbacks: [protection.callback]

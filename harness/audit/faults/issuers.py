@@ -1,0 +1,113 @@
+"""Faults in knowing who issued a request's state, and in what another model is sent."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from harness.audit.faults.seeding import Factory, Fault, alters, mishandles, misreads, overrules, remodels, retunes
+from harness.policy import Api, Decision, Facts, Request, without_reasoning
+from harness.targets import Event, PolicyTarget, Response, Turn
+
+
+def _hears(is_heard: Callable[[Response], bool]) -> Factory:
+    class HardOfHearing(PolicyTarget):
+        def hear(self, response: Response) -> None:
+            if is_heard(response):
+                super().hear(response)
+
+    return HardOfHearing
+
+
+def _without_digests(request: Request) -> Request:
+    """As facts that a router has filled in by hand: their shape, and nothing to look an issuer up by."""
+    public = {name: getattr(request.facts, name) for name in Facts.__struct_fields__ if not name.startswith("_")}
+    return replace(request, facts=Facts(**public))
+
+
+def _takes_one_issuer(_: Request, made: Decision) -> Decision:
+    return replace(made, model=made.situation.issuers[0]) if len(made.situation.issuers) > 1 else made
+
+
+def _needs_ids(_: Request, made: Decision) -> Decision:
+    return made if made.situation.identified else replace(made, model=made.proposal)
+
+
+def _holds_for_reasoning(request: Request) -> Request:
+    return replace(request, previous_response_id="reasoning") if request.facts.reasoning else request
+
+
+def _ignores_uploads(request: Request) -> Request:
+    kept = tuple(name for name in request.facts.server_state if name != "file")
+    return replace(request, facts=replace(request.facts, server_state=kept))
+
+
+def _removes_only_signed(turn: Turn, real: Callable[[Turn], Any]) -> Any:
+    made = real(turn)
+    if not (turn.request and made.body):
+        return made
+    api: Api = turn.request.api
+    kept = {block.digest for block in replace(turn, request=replace(turn.request, body=made.body)).facts().reasoning}
+    gone = [block for block in turn.facts().reasoning if block.digest not in kept]
+    return replace(made, body=without_reasoning(api, turn.request.body, gone))
+
+
+FAULTS = (
+    Fault(
+        "never-records-responses",
+        "provider bodies",
+        "a hold that only a recorded response explains, as one without ids",
+        _hears(lambda _: False),
+    ),
+    Fault(
+        "never-records-streams",
+        "live sessions",
+        "a streamed loop without ids",
+        _hears(lambda response: len(response.payloads) == 1),
+    ),
+    Fault(
+        "trusts-the-last-speaker",
+        "provider bodies",
+        "a result that follows a title call under the same ids",
+        misreads(_without_digests),
+    ),
+    Fault("protects-only-with-ids", "provider bodies", "a hold on a turn without ids", overrules(_needs_ids)),
+    Fault(
+        "splits-state",
+        "provider bodies",
+        "a rejection of a request with state of two boundaries",
+        overrules(_takes_one_issuer),
+    ),
+    Fault(
+        "shares-tenants",
+        "session and agent ids",
+        "two tenants with the same ids",
+        alters(Event, lambda event: replace(event, identity=replace(event.identity, tenant=None))),
+    ),
+    Fault(
+        "ignores-the-parent",
+        "provider bodies",
+        "a child's first request that holds its parent's state",
+        alters(Event, lambda event: replace(event, identity=replace(event.identity, parent=None))),
+    ),
+    Fault("ignores-uploads", "provider bodies", "a hold on an uploaded file", misreads(_ignores_uploads)),
+    Fault(
+        "holds-for-removable-state",
+        "provider bodies",
+        "a switch with reasoning in the history",
+        misreads(_holds_for_reasoning),
+    ),
+    Fault(
+        "keeps-unknown-reasoning",
+        "provider bodies",
+        "reasoning of unknown issuer under unknown_reasoning: strip",
+        retunes(unknown_reasoning="keep"),
+    ),
+    Fault(
+        "removes-only-signed-reasoning",
+        "provider bodies",
+        "a switch with unsigned reasoning or item ids in the history",
+        mishandles(Turn, _removes_only_signed),
+    ),
+    Fault("ignores-dialects", "live sessions", "a switch to a model with rules of its own", remodels(dialect=None)),
+)

@@ -1,0 +1,89 @@
+"""From captures to one corpus."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness.captures.conversations import Link, conversations
+from harness.captures.exchange import Exchange, SkippedError, exchange_of
+from harness.captures.expectations import judged, sharing_state
+from harness.captures.formats import read_capture
+from harness.captures.models import name_models
+from harness.captures.privacy import Placeholders, Scrubber
+from harness.captures.steps import steps_of
+from harness.corpus.model import Scenario
+from harness.corpus.write import corpus_text
+from harness.policy import Config, Model, Tuning
+
+MISSING_COVERAGE = "These are recorded conversations: a step is offered only the model that its request went to."
+_FOLLOWS = Tuning(min_turns_before_switch=0, stability_weight=0)
+"""A move that broke nothing was the router's to make."""
+
+
+@dataclass
+class Import:
+    scenarios: list[Scenario] = field(default_factory=list)
+    skipped: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The places, by reason."""
+    incidents: list[str] = field(default_factory=list)
+    unexplained: list[str] = field(default_factory=list)
+    """Refusals that no move accounts for."""
+
+    def corpus_file(self) -> bytes:
+        return corpus_text(self.scenarios, [MISSING_COVERAGE])
+
+
+def import_captures(paths: Iterable[Path], name: str, *, keeps_text: bool = False) -> Import:
+    """The scenarios' ids start with `name`."""
+    result = Import()
+    exchanges = _exchanges(paths, Scrubber() if keeps_text else Placeholders(), result)
+    name_models(exchanges, keeps_text=keeps_text)
+    models = {exchange.model: Model() for exchange in exchanges}
+    drafts = [
+        (_draft(f"{name}-{index + 1}", conversation, Config(models=models, tuning=_FOLLOWS)), conversation)
+        for index, conversation in enumerate(conversations(exchanges))
+    ]
+    models |= _boundaries(pair for draft in drafts for pair in sharing_state(*draft))
+    config = Config(models=models, tuning=_FOLLOWS)
+    for draft, conversation in drafts:
+        verdicts = list(judged(replace(draft, config=config), conversation))
+        result.scenarios.append(replace(draft, config=config, steps=tuple(step for step, _ in verdicts)))
+        for (exchange, _, _), (step, incident) in zip(conversation, verdicts, strict=True):
+            where = f"{draft.id}/{step.id} ({exchange.place}, status {exchange.status})"
+            if incident:
+                result.incidents.append(f"{where}: {incident}")
+            elif exchange.was_refused:
+                result.unexplained.append(where)
+    return result
+
+
+def _exchanges(paths: Iterable[Path], scrubber: Scrubber, result: Import) -> list[Exchange]:
+    recordings = [recording for path in paths for recording in read_capture(path)]
+    if all(recording.time is not None for recording in recordings):
+        recordings.sort(key=lambda recording: recording.time or 0)
+    exchanges = []
+    for recording in recordings:
+        try:
+            exchanges.append(exchange_of(recording, scrubber))
+        except SkippedError as reason:
+            result.skipped[str(reason)].append(recording.place)
+    return exchanges
+
+
+def _draft(name: str, conversation: Sequence[Link], config: Config) -> Scenario:
+    steps = tuple(steps_of(conversation))
+    is_anonymous = any(step.missing_identity for step in steps)
+    return Scenario(
+        id=name, index=0, config=config, mode="apply", steps=steps, protects_anonymous=is_anonymous, imported=True
+    )
+
+
+def _boundaries(pairs: Iterable[tuple[str, str]]) -> dict[str, Model]:
+    groups: dict[str, set[str]] = {}
+    for pair in pairs:
+        joined = {member for model in pair for member in groups.get(model, {model})}
+        groups |= dict.fromkeys(joined, joined)
+    return {model: Model(boundary=min(group)) for model, group in groups.items()}

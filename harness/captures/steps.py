@@ -1,0 +1,68 @@
+"""Writes a conversation's requests as steps, each as what it adds to an earlier one. Expectations come later."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import UNSET
+
+from harness.captures.conversations import Link
+from harness.captures.exchange import Exchange
+from harness.corpus.steps.messages import ScriptedRequest
+from harness.corpus.steps.turn import TurnExpectation, TurnStep
+from harness.providers.apis import HISTORY_FIELD
+from harness.providers.parts import Api
+
+_SHORTEST_PAUSE = 300
+"""A shorter one is left out, since any pause needs a target that honours the clock."""
+
+
+def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
+    """Each expects what happened."""
+    ids = {link.exchange: f"request-{number}" for number, link in enumerate(conversation, 1)}
+    needed = {link.parent for link in conversation if link.carries_state}
+    newest: dict[Api, Exchange] = {}
+    before = conversation[0].exchange
+    for exchange, parent, _ in conversation:
+        base = parent if parent and parent.api == exchange.api else newest.get(exchange.api)
+        pause = round(exchange.time - before.time) if exchange.time and before.time else 0
+        yield TurnStep(
+            id=ids[exchange],
+            **_speaker(exchange, conversation[0].exchange),
+            advance_seconds=pause if pause >= _SHORTEST_PAUSE else 0,
+            request=_request(exchange, base, ids),
+            response=exchange.response or UNSET if exchange in needed else UNSET,
+            proposal=exchange.model,
+            dispatch="ok" if exchange.succeeded else "failed",
+            expected=TurnExpectation(category="baseline", model=exchange.model),
+        )
+        newest[exchange.api] = before = exchange
+
+
+def _speaker(exchange: Exchange, first: Exchange) -> dict[str, Any]:
+    """The ids that the conversation began with go without saying."""
+    identity = exchange.identity
+    if not identity.session:
+        return {"missing_identity": True}
+    own = {name: getattr(identity, name) for name in ("session", "conversation")}
+    changed = {name: value for name, value in own.items() if value != getattr(first.identity, name)}
+    return changed | {"agent": identity.agent or ""}
+
+
+def _request(exchange: Exchange, base: Exchange | None, ids: dict[Exchange, str]) -> ScriptedRequest:
+    whole, field = ScriptedRequest(api=exchange.api, body=exchange.body), HISTORY_FIELD[exchange.api]
+    if not base or not isinstance(history := exchange.body.get(field), list):
+        return whole
+    earlier = ScriptedRequest(api=base.api, body=base.body).entries
+    pairs = enumerate(zip(earlier, history, strict=False))
+    shared = next((index for index, (old, new) in pairs if old != new), min(len(earlier), len(history)))
+    changed = {
+        name: value for name in base.body | exchange.body if (value := exchange.body.get(name)) != base.body.get(name)
+    }
+    if not shared and len(changed) >= len(exchange.body):
+        return whole
+    return ScriptedRequest(
+        api=exchange.api,
+        continues=ids[base],
+        keeps=UNSET if shared == len(earlier) else shared,
+        body=changed | {field: history[shared:]},
+    )

@@ -1,0 +1,54 @@
+"""`routing-harness import`."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from harness.cli.options import PATH
+from harness.cli.output import refuse_overwriting, save, show
+from harness.support.files import is_device
+from harness.support.problems import InvalidInputError
+from harness.support.text import counted, printable, visible
+
+_MOST_LISTED = 20
+
+
+@click.command("import")
+@click.argument("captures", metavar="FILE...", nargs=-1, required=True, type=PATH)
+@click.option("--output", type=PATH, required=True, help="The corpus file to write. Its name starts each id.")
+@click.option("--keep-text", is_flag=True, help="Keep text, arguments and ids. Keys and cookies still go.")
+@click.option("--force", is_flag=True, help="Replace the output if it exists.")
+def import_(captures: Sequence[Path], output: Path, keep_text: bool, force: bool) -> None:
+    """Turn HAR files, VCR.py cassettes or JSON Lines into scenarios, with placeholders for all that is private."""
+    from harness.captures.corpus import import_captures  # Its YAML writer is slow to import.
+
+    refuse_overwriting(captures, [output])
+    if os.path.lexists(output) and not (force or is_device(output)):
+        raise InvalidInputError.about(output, "already exists, so nothing was written", "--force replaces it")
+    result = import_captures(dict.fromkeys(captures), visible(output.stem), keeps_text=keep_text)
+    lines = [
+        f"Skipped {counted(len(places), 'request')}: {reason} (first at {places[0]})"
+        for reason, places in result.skipped.items()
+    ]
+    if not result.scenarios:
+        show(map(printable, lines))
+        raise InvalidInputError.about(captures[0], "no request could be imported, so nothing was written")
+    save(output, result.corpus_file())
+    steps = sum(len(scenario.steps) for scenario in result.scenarios)
+    lines += _listed("Refused, though no state had moved", result.unexplained)
+    lines += _listed("Incident", result.incidents)
+    lines += [
+        f"Wrote {output}: {counted(len(result.scenarios), 'scenario')}, {counted(steps, 'step')}, "
+        f"{counted(len(result.incidents), 'incident')}",
+        f"Next: {shlex.join(['routing-harness', 'run', str(output)])} --target YOUR_ROUTER",
+    ]
+    click.echo("\n".join(map(printable, lines)), err=is_device(output))
+
+
+def _listed(label: str, entries: Sequence[str]) -> Iterator[str]:
+    yield from (f"{label}: {entry}" for entry in entries[:_MOST_LISTED])
+    if len(entries) > _MOST_LISTED:
+        yield f"{label}: and {len(entries) - _MOST_LISTED} more"

@@ -1,0 +1,90 @@
+"""A step of a live scenario: what happens in the world. The agent builds the request, and the invariants judge it."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from harness.corpus import fields
+from harness.corpus.fields import Strict, Text
+from harness.corpus.steps.base import BaseStep, Context
+from harness.documents.flaw import Flaw
+from harness.policy import Constraints
+from harness.providers.parts import Reply
+from harness.support.problems import suggestion
+from harness.support.text import quoted
+
+MOST_REPEATS = 2000
+MOST_RESULT_TOKENS = 250_000
+
+
+class LiveExpectation(Strict, frozen=True, kw_only=True):
+    """What the invariants leave open. Each is asserted of every request of the step."""
+
+    follows: Annotated[bool, Meta(description="Whether the proposed model must serve, or must not.")] | UnsetType = (
+        UNSET
+    )
+    rejected: Annotated[bool, Meta(description="Whether the client must get an error, or an answer.")] | UnsetType = (
+        UNSET
+    )
+
+
+class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
+    """The agent answers any open calls, adds what the user says, and sends its request. A thread keeps its ids."""
+
+    thread: Annotated[Text, Meta(description="Which history this is. A new name starts an empty one.")] = "main"
+    after: Annotated[str, Meta(description="Go on from the end of this earlier step: a rewind, or a fork.")] = ""
+    again: Annotated[str, Meta(description="Send this earlier step's request again, for another answer.")] = ""
+    says: Annotated[Text | tuple[Text, ...], Meta(description="The user's message, or several in a row.")] = ()
+    attaches: Annotated[bool, Meta(description="The user also refers to an uploaded file.")] = False
+    image: Annotated[bool, Meta(description="The user also shows an image.")] = False
+    result_tokens: Annotated[int, Meta(ge=0, le=MOST_RESULT_TOKENS, description="Pads each tool result by this.")] = 0
+    reply: Annotated[Reply, Meta(description="What the model answers.")] = Reply()
+    repeat: Annotated[int, Meta(ge=1, le=MOST_REPEATS, description="How many times all this happens.")] = 1
+    stream: Annotated[bool, Meta(description="Ask for the answer as a stream.")] = False
+    stored: Annotated[bool, Meta(description="Send only what is new, with previous_response_id.")] = False
+    overlaps: Annotated[bool, Meta(description="The answer does not arrive until this thread's next step.")] = False
+    down: Annotated[
+        Literal["issuer", "others", "all"] | tuple[Text, ...],
+        Meta(description="The models that are down: the one that last answered this thread, the rest, all, or a list."),
+    ] = ()
+    fails: (
+        Annotated[
+            Literal[429, 500, 529, "silence", "stream_error", "cut"],
+            Meta(description="The request first fails in this way, wherever it goes. Then the agent sends it again."),
+        ]
+        | UnsetType
+    ) = UNSET
+    constraints: fields.HardConstraints = Constraints()
+    role: fields.SelectedRole = ""
+    budget_tokens: fields.BudgetTokens | UnsetType = UNSET
+    store_down: fields.StoreDown = False
+    restart: Annotated[bool, Meta(description="The router loses its memory before this step.")] = False
+    proposal: Annotated[Text, Meta(description="Default: a model that cannot read the thread's state.")] | UnsetType = (
+        UNSET
+    )
+    scores: Annotated[
+        dict[str, fields.Fraction], Meta(description="Default: 0.95 for the proposal, and 0.05 for any other model.")
+    ] = {}
+    expected: Annotated[LiveExpectation, Meta(description="Optional. The router never sees this.")] = LiveExpectation()
+
+    def flaws(self, context: Context) -> Iterator[Flaw]:
+        for field in ("after", "again"):
+            if (name := getattr(self, field)) and name not in context.earlier:
+                yield Flaw((field,), f"no earlier step has the id {quoted(name)}", suggestion(name, context.earlier))
+        context.earlier.append(self.id)
+        for index, name in enumerate(() if isinstance(self.down, str) else self.down):
+            yield from context.undeclared(("down", index), name)
+        for name in self.scores:
+            yield from context.undeclared(("scores", name), name, at_key=True)
+        yield from context.undeclared(("proposal",), self.proposal)
+        yield from context.eligibility_flaws(self.constraints, self.role)
+        adds = self.after or self.says or self.attaches or self.image
+        for wrong, field, message in (
+            (self.coverage, "coverage", "tags are for scripted turns; a live step is judged by the invariants"),
+            (self.again and adds, "again", "again repeats a request unchanged"),
+            (self.overlaps and self.repeat > 1, "overlaps", "a step that overlaps cannot repeat"),
+            (self.fails in ("stream_error", "cut") and not self.stream, "fails", f"{self.fails} needs stream: true"),
+        ):
+            if wrong:
+                yield Flaw((field,), message, at_key=True)

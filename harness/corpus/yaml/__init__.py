@@ -1,1 +1,0 @@
-"""Strict YAML on libyaml's event stream. It knows nothing of what a corpus holds."""

@@ -1,0 +1,357 @@
+"""Anthropic Messages."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby, takewhile
+from typing import Any
+
+from msgspec import Struct
+
+from harness.providers.issued import Desk, key_of
+from harness.providers.parts import (
+    Draft,
+    Json,
+    Part,
+    RefusalError,
+    call_of,
+    call_text,
+    dig,
+    halves,
+    held,
+    listed,
+    of_kind,
+    shaped,
+    string,
+    text_of,
+)
+
+PATH = "/v1/messages"
+
+_ERROR_TYPES = {
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    500: "api_error",
+    529: "overloaded_error",
+}
+_DELTAS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+_VOID = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
+
+
+class _Message(Struct):
+    role: str
+    content: str | list[Json] | None = None
+
+
+class _Request(Struct):
+    messages: list[_Message]
+
+
+def read(body: Json) -> list[Part]:
+    parts = [Part("system", text_of(body.get("system")))]
+    parts += held("container", string(body, "container") or string(body, "container", "id"))
+    parts += held("thread", string(body, "thread", "previous_message_id"))
+    parts += held("resumption", string(body, "resumption", "token"))
+    for skill in listed(body, "container", "skills"):
+        parts += held("file", string(skill, "skill_id") if dig(skill, "type") == "custom" else "")
+    for index, message in enumerate(shaped(body, _Request).messages):
+        blocks = message.content if isinstance(message.content, list) else [{"type": "text", "text": message.content}]
+        if message.role == "user" and not blocks:
+            parts.append(Part("user", message=index))
+        for place, block in enumerate(blocks):
+            for part in _read_block(block, message.role):
+                part.message, part.at = index, f"messages.{index}.content.{place}"
+                parts.append(part)
+    return parts
+
+
+def _read_block(block: Json, role: str) -> Iterator[Part]:
+    kind = string(block, "type")
+    if kind in ("thinking", "redacted_thinking"):
+        yield Part("reasoning", string(block, "thinking"), token=string(block, "signature") or string(block, "data"))
+    elif kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
+        text = call_text(string(block, "name"), block.get("input"))
+        yield Part("call" if kind == "tool_use" else "server_call", text, string(block, "id"))
+    elif kind == "tool_result":
+        yield Part(
+            "result",
+            text_of(block.get("content")),
+            string(block, "tool_use_id"),
+            interim=block.get("status") == "running",
+        )
+    elif kind.endswith("_tool_result"):
+        yield Part("server_result", kind, string(block, "tool_use_id"))
+    elif kind == "compaction":
+        yield from held(kind, string(block, "encrypted_content"))
+    elif role != "assistant":
+        yield Part("user" if role == "user" else "system", string(block, "text"))
+    elif string(block, "text").strip():
+        yield Part("text", block["text"])
+    if kind not in ("text", "thinking", "tool_use"):
+        for inner in (block, block.get("content"), *listed(block, "content")):
+            yield from held(
+                "file", string(inner, "source", "file_id") or (string(block, "file_id") if inner is block else "")
+            )
+            sealed = string(inner, "encrypted_content") or string(inner, "encrypted_stdout")
+            yield from [Part("reasoning", id="result", token=sealed)] if sealed and inner is not block else ()
+
+
+def check(body: Json, parts: list[Part], desk: Desk) -> None:
+    messages = body["messages"]
+    _check_calls(parts, desk)
+    for part in parts:
+        _check_part(part, desk)
+    _check_thinking(body, parts, desk)
+    _check_server_tools(body, parts)
+    last = dig(messages, -1, "content", -1, "type") or ""
+    is_paused = str(last).endswith(("server_tool_use", "_tool_result", "mcp_tool_use")) or "resumption" in body
+    if desk.backend.refuses_prefill and string(messages, -1, "role") == "assistant" and not is_paused:
+        raise RefusalError("anthropic-prefill", "This model does not support assistant message prefill.")
+
+
+def _check_calls(parts: list[Part], desk: Desk) -> None:
+    waiting: list[Part] = []
+    running: set[str] = set()
+    spoken = of_kind(parts, "user", "result", "text", "call")
+    # Neighbours of one role are merged first.
+    for by_client, group in groupby(spoken, lambda part: part.kind in ("user", "result")):
+        turn = list(group)
+        if not by_client:
+            waiting = of_kind(turn, "call")
+            _check_call_ids(waiting, desk)
+            continue
+        for result in of_kind(turn, "result"):
+            if result.id not in running and result.id not in (call.id for call in waiting):
+                message = f"{result.at}: unexpected `tool_use_id` found in `tool_result` blocks: {result.id}."
+                raise RefusalError("anthropic-orphaned-result", message)
+            running |= {result.id} if result.interim else set()
+        leading = {part.id for part in takewhile(lambda part: part.kind == "result", turn)}
+        waiting = [call for call in waiting if call.id not in leading]
+        if waiting:
+            break
+    if waiting:
+        ids = ", ".join(call.id for call in waiting)
+        message = f"`tool_use` ids were found without `tool_result` blocks immediately after: {ids}."
+        raise RefusalError("anthropic-unanswered-call", f"messages.{waiting[0].message}: {message}")
+
+
+def _check_call_ids(calls: list[Part], desk: Desk) -> None:
+    seen = set()
+    for call in calls:
+        if not re.fullmatch("[a-zA-Z0-9_-]+", call.id) and not desk.makes_own_call_ids:
+            raise RefusalError(
+                "anthropic-call-id", f"{call.at}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"
+            )
+        if call.id in seen:
+            raise RefusalError("anthropic-duplicate-call-id", f"{call.at}: `tool_use` ids must be unique")
+        seen.add(call.id)
+
+
+def _check_part(part: Part, desk: Desk) -> None:
+    if part.kind == "reasoning" and part.id == "result":
+        if not desk.issued.find(part):
+            raise RefusalError(
+                "anthropic-forged-result", f"{part.at}: Invalid `encrypted_content` in `search_result` block"
+            )
+        desk.verify(part, None)
+    elif part.kind == "reasoning":
+        message = f"{part.at}: Invalid `signature` in `thinking` block"
+        if not part.token:
+            raise RefusalError("anthropic-foreign-signature", message)
+        desk.verify(part, RefusalError("anthropic-foreign-signature", message))
+    elif part.kind == "file":
+        desk.verify(
+            part,
+            RefusalError("anthropic-foreign-file", f"File not found: {part.token}", status=404),
+            unknown_passes=True,
+        )
+    elif part.kind == "held" and part.text == "resumption":
+        desk.verify(part, RefusalError("anthropic-resumption", "resumption_token_invalid"))
+    elif part.kind == "held":
+        desk.verify(part, None, unknown_passes=True)
+
+
+def _own_thinking(parts: list[Part], desk: Desk) -> list[Part]:
+    return [part for part in parts if part.kind == "reasoning" and not part.id and desk.owns(part)]
+
+
+def _check_thinking(body: Json, parts: list[Part], desk: Desk) -> None:
+    blocks = _own_thinking(parts, desk)
+    latest = max((part.message for part in of_kind(parts, "text", "call", "reasoning")), default=-1)
+    prefixes = _prefixes(body) if desk.backend.prefix_check else []
+    for block in blocks:
+        issue = desk.issued.by_key[key_of(block)]
+        if block.message == latest and block.text != issue.part.text:
+            message = f"{block.at}: `thinking` blocks in the latest assistant message cannot be modified."
+            raise RefusalError("anthropic-edited-thinking", message)
+        if prefixes and prefixes[block.message] != issue.prefix:
+            if "drop_block" not in (body.get("prefix_mismatch_behavior"), *_behaviours(body.get("thinking"))):
+                raise RefusalError("anthropic-prefix", f"{block.at}: {_VOID}")
+            desk.lost.append(block)
+    if desk.backend.chain_check and (void := desk.first_void(blocks)):
+        raise RefusalError("anthropic-chain", f"{void.at}: {_VOID}")
+
+
+def _behaviours(thinking: Any) -> tuple[str, ...]:
+    return string(thinking, "prefix_mismatch_behavior"), string(thinking, "block_binding", "prefix_mismatch_behavior")
+
+
+def _prefixes(body: Json) -> list[str]:
+    """For each message, and for the answer, a digest of what comes before it. Thinking and cache marks do not count."""
+    tools = [{**tool, "cache_control": None} for tool in listed(body, "tools") if isinstance(tool, dict)]
+    rolling = hashlib.sha256(json.dumps([text_of(body.get("system")), tools], sort_keys=True).encode())
+    prefixes = []
+    for message in body["messages"]:
+        prefixes.append(rolling.hexdigest())
+        for part in of_kind(read({"messages": [message]})[1:], "system", "user", "text", "call", "result"):
+            rolling.update(json.dumps([part.kind, part.text, part.id]).encode())
+    return [*prefixes, rolling.hexdigest()]
+
+
+def _check_server_tools(body: Json, parts: list[Part]) -> None:
+    calls = {part.id for part in of_kind(parts, "server_call")}
+    has_advisor = any(string(tool, "type").startswith("advisor") for tool in listed(body, "tools"))
+    for result in of_kind(parts, "server_result"):
+        if result.id not in calls or (result.text == "advisor_tool_result" and not has_advisor):
+            message = (
+                f"{result.at}: each `{result.text}` block needs its `server_tool_use` block, and its tool declared."
+            )
+            raise RefusalError("anthropic-server-result", message)
+    blocks = [block for message in body["messages"] for block in listed(message, "content")]
+    signed = [block for block in blocks if block.get("type") == "compaction" and block.get("signature")]
+    if signed and (len(signed) > 1 or dig(body, "messages", 0, "content", 0) is not signed[0]):
+        raise RefusalError("anthropic-compaction", "A signed `compaction` block must come first, and be the only one.")
+    pending = listed(body, "messages", -2, "content") if len(body["messages"]) > 1 else []
+    if not body.get("container") and any(string(one, "caller", "type").startswith("code_execution") for one in pending):
+        raise RefusalError(
+            "anthropic-container",
+            "container_id is required when there are pending tool uses generated by code execution.",
+        )
+
+
+def asks_for(body: Json) -> tuple[bool, str]:
+    return string(body, "thinking", "type") not in ("", "disabled"), string(body, "tools", 0, "name")
+
+
+def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+    blocks: list[Json] = (
+        [{"type": "thinking", "thinking": draft.thought, "signature": desk.signature()}] if draft.thought else []
+    )
+    blocks += [{"type": "text", "text": draft.text}] if draft.text else []
+    for place, (name, arguments) in enumerate(draft.calls):
+        blocks.append({"type": "tool_use", "id": desk.call_id(name, place, "toolu_"), "name": name, "input": arguments})
+    return {
+        **{"id": desk.serial("msg_"), "type": "message", "role": "assistant", "model": string(body, "model")},
+        **{"content": blocks, "stop_reason": "tool_use" if draft.calls else "end_turn", "stop_sequence": None},
+        "usage": {"input_tokens": 1, "output_tokens": 1},
+    }
+
+
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+    blocks = _own_thinking(history, desk)
+    prefix = _prefixes(body)[-1] if desk.backend.prefix_check else ""
+    for block in _own_thinking(reply, desk):
+        issue = desk.issued.by_key[key_of(block)]
+        issue.after, issue.depth, issue.prefix = key_of(blocks[-1]) if blocks else "", len(blocks), prefix
+        blocks.append(block)
+    for part in held("container", string(whole, "container", "id")) + held(
+        "resumption", string(whole, "resumption", "token")
+    ):
+        desk.register(part)
+
+
+def events(whole: Json) -> list[Json]:
+    stream: list[Json] = [{"type": "message_start", "message": {**whole, "content": [], "stop_reason": None}}]
+    for index, block in enumerate(whole["content"]):
+        if block["type"] == "tool_use":
+            start = {**block, "input": {}}
+            deltas = [
+                {"type": "input_json_delta", "partial_json": piece} for piece in halves(json.dumps(block["input"]))
+            ]
+        else:
+            start = {field: value if field == "type" else "" for field, value in block.items()}
+            deltas = [
+                {"type": f"{block['type']}_delta", block["type"]: piece} for piece in halves(block[block["type"]])
+            ]
+            deltas += [{"type": "signature_delta", "signature": block["signature"]}] if "signature" in block else []
+        stream.append({"type": "content_block_start", "index": index, "content_block": start})
+        stream += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
+        stream.append({"type": "content_block_stop", "index": index})
+    ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
+    return [
+        *stream,
+        {"type": "message_delta", "delta": ending, "usage": {"output_tokens": 1}},
+        {"type": "message_stop"},
+    ]
+
+
+def error(refusal: RefusalError, dialect: str) -> Json:
+    kind = _ERROR_TYPES.get(refusal.status, "invalid_request_error")
+    return {"type": "error", "error": {"type": kind, "message": refusal.message}, "request_id": "req_emulated"}
+
+
+def stream_error(refusal: RefusalError) -> Json:
+    return error(refusal, "anthropic")
+
+
+# The client's side.
+
+
+def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
+    body: Json = {"model": model, "max_tokens": 4096, "messages": history}
+    body |= {"tools": [{"name": tool, "input_schema": {"type": "object"}}]} if tool else {}
+    body |= {"thinking": {"type": "enabled", "budget_tokens": 1024}} if reasons else {}
+    return body | ({"stream": True} if stream else {})
+
+
+def render(parts: Sequence[Part]) -> list[Json]:
+    groups = groupby(of_kind(parts, "user", "file", "image", "result", "text", "call"), lambda part: part.message)
+    return [
+        {"role": "assistant" if turn[0].kind in ("text", "call") else "user", "content": list(map(_rendered, turn))}
+        for turn in (list(group) for _, group in groups)
+    ]
+
+
+def _rendered(part: Part) -> Json:
+    if part.kind == "call":
+        return {"type": "tool_use", "id": part.id, **dict(zip(("name", "input"), call_of(part), strict=True))}
+    if part.kind == "result":
+        return {"type": "tool_result", "tool_use_id": part.id, "content": part.text}
+    if part.kind == "file":
+        return {"type": "document", "source": {"type": "file", "file_id": part.token}}
+    if part.kind == "image":
+        return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": part.token}}
+    return {"type": "text", "text": part.text}
+
+
+def returned(whole: Json) -> list[Json]:
+    return [{"role": "assistant", "content": content}] if (content := listed(whole, "content")) else []
+
+
+def assemble(stream: Sequence[Json]) -> Json | None:
+    whole: Json = {}
+    blocks: dict[str, Json] = {}
+    for event in stream:
+        index, kind = str(event.get("index")), event.get("type")
+        if kind == "content_block_start" and isinstance(block := event.get("content_block"), dict):
+            blocks[index] = dict(block)
+        elif (
+            kind == "content_block_delta" and index in blocks and (field := _DELTAS.get(string(event, "delta", "type")))
+        ):
+            blocks[index][field] = string(blocks[index], field) + string(event, "delta", field)
+        elif isinstance(fields := event.get("message") or event.get("delta"), dict) and kind != "content_block_delta":
+            whole |= fields
+    try:
+        for block in blocks.values():
+            block |= {"input": json.loads(arguments)} if (arguments := block.pop("partial_json", "")) else {}
+    except (ValueError, TypeError, RecursionError):
+        return None
+    kinds = [event.get("type") for event in stream]
+    return {**whole, "content": list(blocks.values())} if "message_stop" in kinds and "error" not in kinds else None

@@ -1,0 +1,95 @@
+"""The table of APIs."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from harness.providers import anthropic, chat, gemini, responses
+from harness.providers.issued import Desk
+from harness.providers.parts import Api, Draft, Json, Part, RefusalError
+
+
+class Speech(Protocol):
+    """What the module of an API has: the provider's side, and then the client's."""
+
+    PATH: str
+
+    def read(self, body: Json) -> list[Part]:
+        """Refuses only a body of the wrong shape."""
+
+    def check(self, body: Json, parts: list[Part], desk: Desk) -> None:
+        """Refuses a history as the provider does."""
+
+    def asks_for(self, body: Json) -> tuple[bool, str]:
+        """Whether the request asks for reasoning, and the first tool that it declares."""
+
+    def answer(self, body: Json, draft: Draft, desk: Desk) -> Json: ...
+
+    def note_issued(self, body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+        """Notes what the parts of a reply are tied to, and what the response issued beside them."""
+
+    def events(self, whole: Json) -> list[Json]: ...
+
+    def error(self, refusal: RefusalError, dialect: str) -> Json: ...
+
+    def stream_error(self, refusal: RefusalError) -> Json: ...
+
+    def request(
+        self, history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False
+    ) -> Json: ...
+
+    def render(self, parts: Sequence[Part]) -> list[Json]:
+        """The parts as entries of a history, without any provider's state."""
+
+    def returned(self, whole: Json) -> list[Json]:
+        """The entries that a client adds to its history for a response."""
+
+    def assemble(self, stream: Sequence[Json]) -> Json | None:
+        """The whole response, or None if the stream failed or was cut."""
+
+
+APIS: dict[Api, Speech] = {
+    "openai-chat": chat,
+    "openai-responses": responses,
+    "anthropic-messages": anthropic,
+    "gemini": gemini,
+}
+HISTORY_FIELD: dict[Api, str] = {
+    "openai-chat": "messages",
+    "openai-responses": "input",
+    "anthropic-messages": "messages",
+    "gemini": "contents",
+}
+STORES_HISTORY: Api = "openai-responses"
+CHAINS_THINKING: Api = "anthropic-messages"
+
+
+def parts_of(api: Api, body: Json) -> list[Part]:
+    """None, of a body that is malformed."""
+    try:
+        return APIS[api].read(body)
+    except RefusalError:
+        return []
+
+
+def reply_parts(api: Api, whole: Json) -> list[Part]:
+    parts = parts_of(api, APIS[api].request(APIS[api].returned(whole), ""))
+    return [part for part in parts if part.kind != "system"]
+
+
+def opening_request(api: Api, like: Json, text: str) -> Json:
+    """A conversation's first request, for the model that `like` asks for."""
+    body = APIS[api].request(APIS[api].render([Part("user", text)]), "")
+    return {name: like.get(name, value) if name in ("model", "max_tokens") else value for name, value in body.items()}
+
+
+def as_sent(api: Api, body: Json, model: str, key: str, *, stream: bool) -> tuple[str, dict[str, str], Json]:
+    """The path, the headers and the body with which the API's own SDK asks for a model."""
+    if api == "gemini":
+        method = "streamGenerateContent?alt=sse" if stream else "generateContent"
+        return gemini.PATH.format(model=model, method=method), {"x-goog-api-key": key}, body
+    headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
+    return (
+        APIS[api].PATH,
+        headers if api == "anthropic-messages" else {"authorization": f"Bearer {key}"},
+        {**body, "model": model},
+    )

@@ -1,0 +1,330 @@
+"""OpenAI Chat Completions, and the dialects that other providers speak."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Any
+
+from msgspec import Struct
+
+from harness.providers import gemini
+from harness.providers.issued import Desk
+from harness.providers.parts import (
+    Draft,
+    Json,
+    Part,
+    RefusalError,
+    call_of,
+    call_text,
+    dig,
+    halves,
+    held,
+    listed,
+    of_kind,
+    shaped,
+    string,
+    text_of,
+)
+
+PATH = "/v1/chat/completions"
+
+
+class _Call(Struct):
+    id: str
+    function: Any = None
+    extra_content: Any = None
+    provider_specific_fields: Any = None
+
+
+class _Message(Struct):
+    role: str
+    content: str | list[Json] | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+
+
+class _Request(Struct):
+    messages: list[_Message]
+
+
+def read(body: Json) -> list[Part]:
+    parts = held("container", string(body, "container") or string(body, "container", "id"))
+    parts += held("file", string(body, "cached_content") or string(body, "extra_body", "google", "cached_content"))
+    for index, (message, raw) in enumerate(zip(shaped(body, _Request).messages, body["messages"], strict=True)):
+        for part in _read_message(message, raw):
+            part.message = index
+            parts.append(part)
+    return parts
+
+
+def _read_message(message: _Message, raw: Json) -> Iterator[Part]:
+    for block in listed(message.content):
+        yield from held("file", string(block, "file", "file_id"))
+    text = text_of(message.content)
+    if message.role in ("tool", "function"):
+        yield Part("result", text, message.tool_call_id or string(raw, "name"))
+    elif message.role != "assistant":
+        yield Part("user" if message.role == "user" else "system", text)
+    else:
+        yield from (part for part in _read_reasoning(raw) if part.token or part.text.strip())
+        yield from held("audio", string(raw, "audio", "id"))
+        for block in listed(raw, "provider_specific_fields", "compaction_blocks"):
+            yield from held("compaction", string(block, "encrypted_content"))
+        if text.strip() or raw.get("refusal") or string(raw, "audio", "id"):
+            yield Part("text", text)
+        if name := string(raw, "function_call", "name"):
+            yield Part("call", call_text(name, dig(raw, "function_call", "arguments")), name)
+        for call in message.tool_calls or ():
+            signatures = (
+                string(call.extra_content, "google", "thought_signature"),
+                string(call.provider_specific_fields, "thought_signature"),
+                call.id.partition("__thought__")[2],
+            )
+            yield from (Part("reasoning", token=one, at="google") for one in signatures if gemini.is_signature(one))
+            text = call_text(string(call.function, "name"), dig(call.function, "arguments"))
+            yield Part("server_call" if call.id.startswith("srvtoolu_") else "call", text, call.id)
+
+
+def _read_reasoning(message: Json) -> Iterator[Part]:
+    """`at` names the field, since each dialect reads only its own."""
+    for field in ("reasoning_content", "reasoning"):
+        yield Part("reasoning", string(message, field), at=field)
+    for field in ("thinking_blocks", "reasoning_details", "reasoning_items", "content"):
+        for block in listed(message, field):
+            if field != "content" or dig(block, "type") == "thinking":
+                token = string(block, "data") or string(block, "signature") or string(block, "encrypted_content")
+                text = text_of(dig(block, "thinking")) or string(block, "text") or string(block, "summary")
+                yield Part("reasoning", text, token=token, at=field)
+    signatures = listed(message, "provider_specific_fields", "thought_signatures")
+    for signature in (string(message, "extra_content", "google", "thought_signature"), *map(string, signatures)):
+        yield Part("reasoning", token=signature if gemini.is_signature(signature) else "", at="google")
+
+
+def check(body: Json, parts: list[Part], desk: Desk) -> None:
+    dialect, messages = desk.backend.dialect, body["messages"]
+    if dialect == "mistral":
+        _check_mistral(messages, parts, desk)
+    else:
+        _check_answered(messages)
+    for part in parts:
+        if part.kind == "call" and dialect == "openai" and len(part.id) > 40 and not desk.makes_own_call_ids:
+            message = f"Invalid 'messages[{part.message}].tool_calls[0].id': string too long. Expected at most 40."
+            raise RefusalError("chat-call-id-length", message, code="string_above_max_length")
+        if part.kind in ("held", "file"):
+            desk.verify(part, None, unknown_passes=True)
+        elif part.kind == "reasoning" and part.token and (dialect, part.at) in _SIGNED:
+            desk.verify(part, RefusalError("chat-foreign-signature", _SIGNED[dialect, part.at]))
+            issue = desk.issued.find(part)
+            if dialect == "openrouter" and issue and issue.part.text != part.text:
+                raise RefusalError("openrouter-edited-reasoning", "`thinking` blocks cannot be modified")
+    if dialect in ("deepseek", "kimi") and _is_thinking(body):
+        _check_reasoning_content(messages, dialect)
+    if dialect == "gemini" and desk.backend.requires_signatures:
+        for message in takewhile(lambda message: message["role"] != "user", reversed(messages)):
+            if (call := dig(message, "tool_calls", 0)) and not dig(
+                call, "extra_content", "google", "thought_signature"
+            ):
+                raise gemini.missing_signature()
+
+
+_SIGNED = {
+    ("gemini", "google"): "Corrupted thought signature.",
+    ("openrouter", "reasoning_details"): "Invalid `signature` in `thinking` block",
+    ("anthropic", "thinking_blocks"): "Invalid `signature` in `thinking` block",
+}
+
+
+def _is_thinking(body: Json) -> bool:
+    return string(body, "thinking", "type") != "disabled"
+
+
+def _check_answered(messages: list[Json]) -> None:
+    waiting: set[str] = set()
+    for message in [*messages, {"role": "user"}]:
+        if message["role"] == "tool":
+            waiting.discard(string(message, "tool_call_id"))
+        elif waiting:
+            text = "An assistant message with 'tool_calls' must be followed by tool messages for each call."
+            raise RefusalError("chat-unanswered-call", f"{text} These had none: {', '.join(sorted(waiting))}")
+        else:
+            waiting = {call["id"] for call in listed(message, "tool_calls") if not call["id"].startswith("srvtoolu_")}
+
+
+def _check_reasoning_content(messages: list[Json], dialect: str) -> None:
+    for index, message in enumerate(messages):
+        if not message.get("tool_calls"):
+            continue
+        if dialect == "deepseek" and message.get("reasoning_content") is None:
+            text = "The `reasoning_content` in the thinking mode must be passed back to the API."
+            raise RefusalError("deepseek-reasoning-content", text)
+        if dialect == "kimi" and not message.get("reasoning_content"):
+            text = (
+                f"thinking is enabled but reasoning_content is missing in assistant tool call message at index {index}"
+            )
+            raise RefusalError("kimi-reasoning-content", text)
+
+
+def _check_mistral(messages: list[Json], parts: list[Part], desk: Desk) -> None:
+    waiting: list[str] = []
+    unequal = RefusalError("mistral-call-count", "Not the same number of function calls and responses", code="3230")
+    calling = -1
+    for part in of_kind(parts, "call", "result", "user"):
+        if part.kind != "user" and desk.backend.short_call_ids and not re.fullmatch("[a-zA-Z0-9]{9}", part.id):
+            raise RefusalError(
+                "mistral-call-id", f"Tool call id was {part.id} but must be a-z, A-Z, 0-9, with a length of 9."
+            )
+        if part.kind == "result" and part.id in waiting:
+            waiting.remove(part.id)
+        elif part.kind == "result" or part.id in waiting or (waiting and part.message != calling):
+            raise unequal
+        elif part.kind == "call":
+            waiting.append(part.id)
+            calling = part.message
+    if waiting:
+        raise unequal
+    if messages and messages[-1]["role"] not in ("user", "tool") and not messages[-1].get("prefix"):
+        text = "Expected last role User or Tool (or Assistant with prefix True) for serving"
+        raise RefusalError("mistral-last-role", text, code="3230")
+
+
+def asks_for(body: Json) -> tuple[bool, str]:
+    reasons = any(body.get(field) for field in ("reasoning_effort", "reasoning", "thinking"))
+    return reasons and _is_thinking(body), string(body, "tools", 0, "function", "name")
+
+
+def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+    dialect, thought = desk.backend.dialect, draft.thought
+    message: Json = {"role": "assistant", "content": draft.text or None}
+    calls: list[Json] = []
+    earlier = sum(len(listed(one, "tool_calls")) for one in body["messages"])
+    for place, (name, arguments) in enumerate(draft.calls):
+        call_id = desk.serial("", 9) if dialect == "mistral" else desk.call_id(name, place, "call_")
+        call_id = f"functions.{name}:{earlier + place}" if dialect == "kimi" else call_id
+        calls.append(
+            {"id": call_id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        )
+    if dialect in ("deepseek", "kimi") and _is_thinking(body):
+        message["reasoning_content"] = thought or f"Thinking about {desk.serial('', 8)}."
+    elif dialect == "gemini" and calls:
+        calls[0]["extra_content"] = {"google": {"thought_signature": desk.signature()}}
+    elif dialect == "openrouter" and thought:
+        detail = {"type": "reasoning.text", "text": thought, "signature": desk.signature()}
+        message["reasoning_details"] = [{**detail, "format": "anthropic-claude-v1", "index": 0}]
+    elif dialect == "anthropic" and thought:
+        message["thinking_blocks"] = [{"type": "thinking", "thinking": thought, "signature": desk.signature()}]
+    choice = {"index": 0, "message": message | ({"tool_calls": calls} if calls else {})}
+    return {
+        **{"id": desk.serial("chatcmpl-"), "object": "chat.completion", "created": 1, "model": string(body, "model")},
+        "choices": [{**choice, "finish_reason": "tool_calls" if calls else "stop"}],
+        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+    }
+
+
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+    """Nothing here is tied to more than its boundary."""
+
+
+def events(whole: Json) -> list[Json]:
+    (choice,) = whole["choices"]
+    message = choice["message"]
+    deltas: list[Json] = [{"role": "assistant"}]
+    deltas += [{field: message[field]} for field in ("reasoning_details", "thinking_blocks") if field in message]
+    for field in ("reasoning_content", "content"):
+        deltas += [{field: piece} for piece in halves(message[field])] if message.get(field) else []
+    for index, call in enumerate(message.get("tool_calls", ())):
+        first, rest = halves(call["function"]["arguments"])
+        deltas.append({"tool_calls": [{**call, "index": index, "function": {**call["function"], "arguments": first}}]})
+        deltas.append({"tool_calls": [{"index": index, "function": {"arguments": rest}}]})
+    head = {"id": whole["id"], "object": "chat.completion.chunk", "created": 1, "model": whole["model"]}
+    return [
+        {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None if delta else choice["finish_reason"]}]}
+        for delta in [*deltas, {}]
+    ]
+
+
+def error(refusal: RefusalError, dialect: str) -> Json:
+    kind = {429: "rate_limit_error"}.get(
+        refusal.status, "server_error" if refusal.status >= 500 else "invalid_request_error"
+    )
+    fields = {"message": refusal.message, "type": kind, "param": None, "code": refusal.code}
+    if dialect == "mistral":
+        return {
+            "object": "error",
+            **fields,
+            "type": "invalid_request_message_order" if refusal.code == "3230" else kind,
+        }
+    if dialect == "openrouter":
+        return {
+            "error": {
+                "code": refusal.status,
+                "message": "Provider returned error",
+                "metadata": {"raw": refusal.message},
+            }
+        }
+    return {"error": fields}
+
+
+def stream_error(refusal: RefusalError) -> Json:
+    return error(refusal, "openai")
+
+
+# The client's side.
+
+
+def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
+    tools = [{"type": "function", "function": {"name": tool, "parameters": {"type": "object"}}}]
+    return (
+        {"model": model, "messages": history}
+        | ({"tools": tools} if tool else {})
+        | ({"stream": True} if stream else {})
+    )
+
+
+def render(parts: Sequence[Part]) -> list[Json]:
+    messages: list[Json] = []
+    for part in parts:
+        if part.kind == "result":
+            messages.append({"role": "tool", "tool_call_id": part.id, "content": part.text})
+        elif part.kind == "file":
+            messages.append({"role": "user", "content": [{"type": "file", "file": {"file_id": part.token}}]})
+        elif part.kind == "image":
+            image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{part.token}"}}
+            messages.append({"role": "user", "content": [image]})
+        elif part.kind in ("user", "text"):
+            messages.append({"role": "user" if part.kind == "user" else "assistant", "content": part.text})
+        elif part.kind == "call":
+            name, arguments = call_of(part)
+            call = {"id": part.id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+            if string(messages, -1, "role") != "assistant":
+                messages.append({"role": "assistant", "content": None})
+            messages[-1].setdefault("tool_calls", []).append(call)
+    return messages
+
+
+def returned(whole: Json) -> list[Json]:
+    message = dig(whole, "choices", 0, "message")
+    return [message] if isinstance(message, dict) else []
+
+
+def assemble(stream: Sequence[Json]) -> Json | None:
+    message: Json = {"role": "assistant", "content": None}
+    calls: dict[str, Json] = {}
+    for event in stream:
+        delta = dig(event, "choices", 0, "delta")
+        for field in ("content", "reasoning_content", "reasoning"):
+            if piece := string(delta, field):
+                message[field] = string(message, field) + piece
+        for field in ("reasoning_details", "thinking_blocks"):
+            if blocks := listed(delta, field):
+                message[field] = [*listed(message, field), *blocks]
+        for fragment in listed(delta, "tool_calls"):
+            call = calls.setdefault(
+                str(dig(fragment, "index")), {"type": "function", "function": {"name": "", "arguments": ""}}
+            )
+            call |= {field: value for field in ("id", "extra_content") if (value := dig(fragment, field))}
+            for field in call["function"]:
+                call["function"][field] += string(fragment, "function", field)
+    if not any(dig(event, "choices", 0, "finish_reason") for event in stream) or any("error" in one for one in stream):
+        return None
+    return {"choices": [{"message": message | ({"tool_calls": list(calls.values())} if calls else {})}]}

@@ -1,0 +1,241 @@
+"""Gemini's generateContent. It takes each field in camel case or in snake case."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from msgspec import Struct
+
+from harness.providers.issued import Desk
+from harness.providers.parts import (
+    Draft,
+    Json,
+    Part,
+    RefusalError,
+    call_of,
+    call_text,
+    dig,
+    halves,
+    held,
+    listed,
+    of_kind,
+    shaped,
+    string,
+    text_of,
+)
+
+PATH = "/v1beta/models/{model}:{method}"
+
+_DUMMIES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
+_PLACEHOLDERS = {*_DUMMIES, *(base64.b64encode(dummy.encode()).decode().rstrip("=") for dummy in _DUMMIES)}
+_STATUSES = {
+    400: "INVALID_ARGUMENT",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    500: "INTERNAL",
+}
+FILES = "https://generativelanguage.googleapis.com/v1beta/files/"
+
+
+class _Content(Struct):
+    parts: list[Json] = []
+    role: str | None = None
+
+
+class _Request(Struct):
+    contents: list[_Content]
+
+
+def is_signature(text: str) -> bool:
+    return bool(text) and text.rstrip("=") not in _PLACEHOLDERS
+
+
+def missing_signature() -> RefusalError:
+    return RefusalError(
+        "gemini-missing-signature", "Function call is missing a thought_signature in functionCall parts."
+    )
+
+
+def _field(parent: Any, name: str) -> Any:
+    value = dig(parent, name)
+    return dig(parent, _snake(name)) if value is None else value
+
+
+@cache
+def _snake(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
+
+
+def read(body: Json) -> list[Part]:
+    parts = [Part("system", text_of(dig(_field(body, "systemInstruction"), "parts")))]
+    parts += held("file", string(_field(body, "cachedContent")))
+    parts += held("continuation", string(_field(body, "continuationToken")))
+    for tool in listed(body, "tools"):
+        for store in listed(_field(_field(tool, "fileSearch"), "fileSearchStoreNames")):
+            parts += held("file", string(store))
+    for index, content in enumerate(shaped(body, _Request).contents):
+        for raw in content.parts:
+            for part in _read_part(raw, by_model=content.role == "model"):
+                part.message = index
+                parts.append(part)
+    return parts
+
+
+def _read_part(raw: Json, *, by_model: bool) -> Iterator[Part]:
+    signature, text = string(_field(raw, "thoughtSignature")), string(raw, "text")
+    if is_signature(signature) or (raw.get("thought") and text):
+        yield Part("reasoning", text if raw.get("thought") else "", token=signature if is_signature(signature) else "")
+    result = _field(raw, "functionResponse")
+    for holder in (raw, *listed(result, "parts")):
+        if (uri := string(_field(_field(holder, "fileData"), "fileUri"))).startswith(FILES):
+            yield from held("file", uri)
+    signed = "signed" if signature else ""
+    if (call := _field(raw, "functionCall")) is not None:
+        yield Part("call", call_text(string(call, "name"), dig(call, "args") or {}), string(call, "id"), at=signed)
+    elif result is not None:
+        output = string(result, "response", "output") or json.dumps(dig(result, "response"))
+        yield Part("result", output, string(result, "id"), at=string(result, "name"))
+    elif _field(raw, "toolCall") is not None:
+        yield Part("server_call", at=signed)
+    elif _field(raw, "toolResponse") is not None:
+        yield Part("server_result", at=signed)
+    elif not by_model:
+        yield Part("user", text)
+    elif (text.strip() or _field(raw, "inlineData")) and not raw.get("thought"):
+        yield Part("text", text)
+
+
+def check(body: Json, parts: list[Part], desk: Desk) -> None:
+    for part in parts:
+        if part.kind == "reasoning" and part.token:
+            desk.verify(part, RefusalError("gemini-foreign-signature", "Corrupted thought signature."))
+        elif part.kind == "file":
+            message = f"You do not have permission to access the File {part.token} or it may not exist."
+            desk.verify(part, RefusalError("gemini-foreign-file", message, status=403), unknown_passes=True)
+    turn_start = max((part.message for part in of_kind(parts, "user")), default=-1)
+    waiting, follows_client = 0, False
+    spoken = of_kind(parts, "user", "text", "call", "result", "server_call", "server_result")
+    # Neighbours of one role count as one turn.
+    for by_model, group in groupby(spoken, lambda part: part.kind not in ("user", "result")):
+        turn = list(group)
+        calls, results = of_kind(turn, "call"), of_kind(turn, "result")
+        if (waiting or results) and len(results) != waiting and not by_model:
+            message = "Please ensure that the number of function response parts is equal to the number of calls."
+            raise RefusalError("gemini-response-count", message)
+        if calls and not follows_client:
+            message = "Please ensure that function call turn comes immediately after a user or function response turn."
+            raise RefusalError("gemini-call-order", message)
+        if by_model and turn[0].message > turn_start and desk.backend.requires_signatures:
+            if calls and not calls[0].at:
+                raise missing_signature()
+            if not all(part.at for part in of_kind(turn, "server_call", "server_result")):
+                raise RefusalError("gemini-unsigned-server-tool", "Tool call part is missing a thought_signature.")
+        waiting, follows_client = len(calls), not by_model
+
+
+def asks_for(body: Json) -> tuple[bool, str]:
+    reasons = _field(_field(body, "generationConfig"), "thinkingConfig") is not None
+    return reasons, string(_field(dig(body, "tools", 0), "functionDeclarations"), 0, "name")
+
+
+def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+    thinking = _field(_field(body, "generationConfig"), "thinkingConfig")
+    parts: list[Json] = (
+        [{"text": draft.thought, "thought": True}] if draft.thought and _field(thinking, "includeThoughts") else []
+    )
+    parts += [{"text": draft.text}] if draft.text else []
+    calls: list[Json] = [{"functionCall": {"name": name, "args": arguments}} for name, arguments in draft.calls]
+    if draft.thought or (calls and desk.backend.requires_signatures):
+        (calls[0] if calls else parts[-1])["thoughtSignature"] = desk.signature()
+    return {
+        "candidates": [{"content": {"role": "model", "parts": parts + calls}, "finishReason": "STOP", "index": 0}],
+        "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+        "modelVersion": desk.name,
+        "responseId": desk.serial(),
+    }
+
+
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+    """Nothing here is tied to more than its boundary."""
+
+
+def events(whole: Json) -> list[Json]:
+    pieces: list[Json] = []
+    for part in whole["candidates"][0]["content"]["parts"]:
+        if "text" not in part or part.get("thought"):
+            pieces.append(part)
+            continue
+        pieces += [{"text": piece} for piece in halves(part["text"])]
+        pieces += [{**part, "text": ""}] if "thoughtSignature" in part else []
+    chunks = [{"content": {"role": "model", "parts": [piece]}, "index": 0} for piece in pieces]
+    return [{**whole, "candidates": [chunk]} for chunk in [*chunks[:-1], {**chunks[-1], "finishReason": "STOP"}]]
+
+
+def error(refusal: RefusalError, dialect: str) -> Json:
+    code = 503 if refusal.status == 529 else refusal.status
+    status = _STATUSES.get(code, "UNAVAILABLE" if code >= 500 else "INVALID_ARGUMENT")
+    return {"error": {"code": refusal.status, "message": refusal.message, "status": status}}
+
+
+def stream_error(refusal: RefusalError) -> Json:
+    return error(refusal, "gemini")
+
+
+# The client's side.
+
+
+def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
+    tools = [{"functionDeclarations": [{"name": tool, "parameters": {"type": "OBJECT"}}]}]
+    thinking = {"generationConfig": {"thinkingConfig": {"includeThoughts": True}}}
+    return {"contents": history} | ({"tools": tools} if tool else {}) | (thinking if reasons else {})
+
+
+def render(parts: Sequence[Part]) -> list[Json]:
+    groups = groupby(of_kind(parts, "user", "file", "image", "result", "text", "call"), lambda part: part.message)
+    return [
+        {"role": "model" if turn[0].kind in ("text", "call") else "user", "parts": list(map(_rendered, turn))}
+        for turn in (list(group) for _, group in groups)
+    ]
+
+
+def _rendered(part: Part) -> Json:
+    if part.kind == "call":
+        return {"functionCall": dict(zip(("name", "args"), call_of(part), strict=True))}
+    if part.kind == "result":
+        return {
+            "functionResponse": {"name": part.at, "response": {"output": part.text}}
+            | ({"id": part.id} if part.id else {})
+        }
+    if part.kind == "file":
+        return {"fileData": {"mimeType": "application/pdf", "fileUri": FILES + part.token}}
+    if part.kind == "image":
+        return {"inlineData": {"mimeType": "image/png", "data": part.token}}
+    return {"text": part.text}
+
+
+def returned(whole: Json) -> list[Json]:
+    """As Google's SDK sends them back: with each signature in the URL-safe alphabet."""
+    parts = [dict(part) for part in listed(whole, "candidates", 0, "content", "parts") if isinstance(part, dict)]
+    for part in parts:
+        if signature := string(part, "thoughtSignature"):
+            part["thoughtSignature"] = signature.replace("+", "-").replace("/", "_")
+    return [{"role": "model", "parts": parts}] if parts else []
+
+
+def assemble(stream: Sequence[Json]) -> Json | None:
+    parts: list[Json] = []
+    for piece in (piece for event in stream for piece in listed(event, "candidates", 0, "content", "parts")):
+        if parts and parts[-1].keys() == {"text"} and isinstance(dig(piece, "text"), str) and not piece.get("thought"):
+            parts[-1] = {**piece, "text": string(parts[-1], "text") + piece["text"]}
+        elif isinstance(piece, dict):
+            parts.append(piece)
+    if not any(dig(event, "candidates", 0, "finishReason") for event in stream) or any(
+        "error" in one for one in stream
+    ):
+        return None
+    return {"candidates": [{"content": {"role": "model", "parts": parts}}]}

@@ -1,0 +1,71 @@
+"""What a request asks of a backend, and the refusals of one that is too small or too plain for it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.providers.parts import Api, Backend, Json, Part, RefusalError, dig, listed, of_kind, string
+
+_BY_TYPE = {
+    **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), "images"),
+    **dict.fromkeys(("document", "document_url", "file", "input_file"), "documents"),
+    "input_audio": "audio",
+    "tool_reference": "tool_reference",
+}
+_BY_MIME_TYPE = {"image": "images", "audio": "audio", "application": "documents", "text": "documents"}
+_HOLD_PARTS = (
+    *("messages", "input", "contents"),
+    *("content", "output", "parts", "tool_references", "functionResponse", "function_response"),
+    *("inlineData", "inline_data", "fileData", "file_data"),
+)
+_TOO_LONG = {
+    "anthropic-messages": "prompt is too long: {tokens} tokens > {window} maximum",
+    "gemini": "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window}).",
+}
+_TOO_LONG_ELSEWHERE = "This model's maximum context length is {window} tokens. However, you requested {tokens} tokens."
+
+
+def prompt_tokens(parts: list[Part]) -> int:
+    """An emulator's tokenizer: four characters of what was said, thought, called or returned."""
+    return sum(len(part.text) for part in of_kind(parts, "system", "user", "text", "call", "result", "reasoning")) // 4
+
+
+def output_tokens(body: Json) -> int:
+    settings = [body, body.get("generationConfig"), body.get("generation_config")]
+    names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
+    return max([0, *(asked for one in settings for name in names if isinstance(asked := dig(one, name), int))])
+
+
+def needs_of(body: Json, parts: list[Part]) -> set[str]:
+    needs = {need for node in _nodes(body) if (need := _need_of(node))}
+    if listed(body, "tools") or listed(body, "functions") or of_kind(parts, "call"):
+        needs.add("tools")
+    spoken = of_kind(parts, "user", "text", "call", "result", "server_call", "server_result")
+    ending = [part for part in spoken if part.message == spoken[-1].message]
+    if ending and all(part.kind == "text" and not part.interim for part in ending) and "resumption" not in body:
+        needs.add("prefill")
+    return needs
+
+
+def _need_of(node: Json) -> str | None:
+    mime_type = string(node, "mimeType") or string(node, "mime_type")
+    return _BY_TYPE.get(string(node, "type")) or _BY_MIME_TYPE.get(mime_type.partition("/")[0])
+
+
+def _nodes(body: Json) -> Iterator[Json]:
+    unread: list[Any] = [body]
+    while unread:
+        if isinstance(node := unread.pop(), list):
+            unread += node
+        elif isinstance(node, dict):
+            yield node
+            # A call's `input` is its arguments, which may look like anything.
+            unread += [node[field] for field in _HOLD_PARTS if field in node and (field != "input" or node is body)]
+
+
+def check_limits(api: Api, body: Json, parts: list[Part], backend: Backend) -> None:
+    if backend.capabilities is not None and (lacking := needs_of(body, parts).difference(backend.capabilities)):
+        raise RefusalError("capability", f"This model does not support {', '.join(sorted(lacking))}.")
+    output = 0 if api == "gemini" else output_tokens(body)  # Gemini's limit is on the input alone.
+    if (window := backend.context_window) and (tokens := prompt_tokens(parts) + output) > window:
+        message = _TOO_LONG.get(api, _TOO_LONG_ELSEWHERE).format(tokens=tokens, window=window)
+        raise RefusalError("context-window", message, code="context_length_exceeded")

@@ -1,0 +1,171 @@
+"""What the emulators speak of: the parts of a history, a backend's settings, and a refusal."""
+
+import json
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+Json = dict[str, Any]
+Shape = TypeVar("Shape")
+
+Api = Literal["openai-chat", "openai-responses", "anthropic-messages", "gemini"]
+Dialect = Literal["openai", "anthropic", "gemini", "deepseek", "kimi", "mistral", "openrouter"]
+Capability = Literal["tools", "images", "documents", "audio", "prefill", "tool_reference"]
+Failure = Literal["429", "500", "529", "silence", "stream_error", "cut"]
+
+
+class Part(Struct):
+    """One thing in a history, as a provider understands it."""
+
+    kind: Literal[
+        "system",
+        "user",
+        "text",
+        "call",
+        "result",
+        "server_call",
+        "server_result",
+        "reasoning",
+        "item",
+        "held",
+        "file",
+        "image",
+    ]
+    """`text` is the assistant's. An `item` is an item's id, `held` is what a server holds, and `file` an upload.
+    An `image` is only ever rendered."""
+    text: str = ""
+    """What is said or thought. A call's name and arguments. The name of what is held."""
+    id: str = ""
+    token: str = ""
+    """The signature, ciphertext or id that only its issuer can use."""
+    message: int = -1
+    at: str = ""
+    """Its place, as the provider's errors write it."""
+    interim: bool = False
+    """A call or a result that leaves the call running, or text that does not end the turn."""
+    issuer: str = ""
+    """The backend that made it. Only the journal fills this in."""
+
+
+class Quirks(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The rules that only some of a provider's models have."""
+
+    foreign_state: Annotated[
+        Literal["refuse", "drop"],
+        Meta(description="Another boundary's state is refused, or left out of an answered request."),
+    ] = "refuse"
+    requires_signatures: Annotated[bool, Meta(description="Gemini 3: the current turn's calls must be signed.")] = True
+    chain_check: Annotated[bool, Meta(description="Anthropic: a thinking block is tied to the blocks before it.")] = (
+        True
+    )
+    prefix_check: Annotated[bool, Meta(description="Anthropic: a block is tied to the prompt, tools and messages.")] = (
+        False
+    )
+    refuses_prefill: Annotated[bool, Meta(description="Anthropic: the last message may not be the assistant's.")] = (
+        False
+    )
+    short_call_ids: Annotated[bool, Meta(description="Mistral: a call id must be nine letters or digits.")] = True
+    call_ids: Annotated[
+        Literal["native", "numbered", "long"],
+        Meta(description="The call ids that it makes: its API's own, `functions.NAME:0` every time, or 70 characters."),
+    ] = "native"
+
+
+class Backend(Quirks, frozen=True, kw_only=True):
+    """One emulated deployment."""
+
+    boundary: Annotated[
+        str, Meta(description="Backends of one boundary read each other's state. Default: its name.")
+    ] = ""
+    dialect: Annotated[Dialect, Meta(description="Whose variant of Chat Completions it speaks.")] = "openai"
+    context_window: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="It refuses more tokens than this. Default: no limit.")
+    ] = None
+    capabilities: Annotated[
+        tuple[Capability, ...] | None, Meta(description="It refuses a request that needs another. Default: all.")
+    ] = None
+
+
+class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the model answers, whichever backend is asked."""
+
+    reasons: Annotated[bool, Meta(description="Whether it reasons first.")] = False
+    calls: Annotated[int, Meta(ge=0, le=64, description="How many tools it calls at once.")] = 0
+    text: Annotated[str, Meta(description="What it says. Without calls or text, it says something of its own.")] = ""
+
+
+class Draft(Struct, frozen=True):
+    """A reply, made definite."""
+
+    thought: str
+    text: str
+    calls: list[tuple[str, Json]]
+    """The name and the arguments of each."""
+
+
+class RefusalError(Exception):
+    def __init__(self, rule: str, message: str, *, status: int = 400, code: str | None = None) -> None:
+        super().__init__(message)
+        self.rule, self.message, self.status, self.code = rule, message, status, code
+
+
+def shaped(value: object, shape: type[Shape]) -> Shape:
+    """Unknown fields pass."""
+    try:
+        return msgspec.convert(value, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise RefusalError("malformed", str(error)) from None
+
+
+def dig(value: Any, *keys: str | int) -> Any:
+    """None unless the whole path exists."""
+    for key in keys:
+        if isinstance(value, dict):
+            value = value.get(key)
+        else:
+            value = (
+                value[key] if isinstance(value, list) and isinstance(key, int) and len(value) > max(key, 0) else None
+            )
+    return value
+
+
+def string(value: Any, *keys: str | int) -> str:
+    return found if isinstance(found := dig(value, *keys), str) else ""
+
+
+def listed(value: Any, *keys: str | int) -> list[Any]:
+    return found if isinstance(found := dig(value, *keys), list) else []
+
+
+def text_of(content: Any) -> str:
+    return content if isinstance(content, str) else "".join(string(part, "text") for part in listed(content))
+
+
+def call_text(name: str, arguments: Any) -> str:
+    """The same however the arguments were spaced."""
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments)
+        except (ValueError, RecursionError):
+            return f"{name} {arguments}"
+    return f"{name} {json.dumps(arguments, sort_keys=True)}"
+
+
+def call_of(part: Part) -> tuple[str, Json]:
+    name, _, arguments = part.text.partition(" ")
+    return name, json.loads(arguments)
+
+
+def held(name: str, token: str) -> list[Part]:
+    return [Part("file" if name == "file" else "held", name, token=token)] if token.strip() else []
+
+
+def of_kind(parts: Iterable[Part], *kinds: str) -> list[Part]:
+    return [part for part in parts if part.kind in kinds]
+
+
+def halves(text: str) -> list[str]:
+    """A stream delivers text in pieces, and a reader that takes only one of them must not pass."""
+    return [text[: len(text) // 2], text[len(text) // 2 :]]

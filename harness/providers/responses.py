@@ -1,0 +1,305 @@
+"""OpenAI Responses."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from harness.providers import chat
+from harness.providers.issued import Desk, key_of
+from harness.providers.parts import (
+    Draft,
+    Json,
+    Part,
+    RefusalError,
+    call_of,
+    call_text,
+    dig,
+    halves,
+    held,
+    listed,
+    of_kind,
+    shaped,
+    string,
+    text_of,
+)
+
+PATH = "/v1/responses"
+
+_HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock")
+
+
+class _Request(Struct):
+    input: str | list[Json] | None = None
+
+
+def read(body: Json) -> list[Part]:
+    parts = [Part("system", string(body, "instructions"))]
+    parts += held("previous_response_id", string(body, "previous_response_id"))
+    parts += held("conversation", string(body, "conversation") or string(body, "conversation", "id"))
+    parts += [*held("file", string(body, "prompt", "id")), *_read_tools(body)]
+    history = shaped(body, _Request).input
+    for index, item in enumerate([{"role": "user", "content": history}] if isinstance(history, str) else history or ()):
+        for part in _read_item(item):
+            part.message, part.at = index, string(item, "type")
+            parts.append(part)
+    return parts
+
+
+def _read_tools(parent: Json) -> Iterator[Part]:
+    for tool in listed(parent, "tools"):
+        container = string(tool, "container") or string(tool, "container", "container_id")
+        yield from held("container", container or string(tool, "environment", "container_id"))
+        for token in (*listed(tool, "vector_store_ids"), *listed(tool, "container", "file_ids")):
+            yield from held("file", string(token))
+
+
+def _read_item(item: Json) -> Iterator[Part]:
+    kind, item_id = string(item, "type") or ("message" if "role" in item else "item_reference"), string(item, "id")
+    if kind == "item_reference":
+        yield from held(kind, item_id)
+        return
+    if kind == "reasoning":
+        token = string(item, "encrypted_content")
+        yield Part("reasoning", text_of(item.get("summary")), item_id, token or item_id, interim=not token)
+    elif item_id:
+        yield Part("item", token=item_id)
+    yield from held("container", string(item, "container_id") or string(item, "environment", "container_id"))
+    yield from held(
+        kind, "" if kind == "reasoning" else string(item, "encrypted_content") or string(item, "fingerprint")
+    )
+    yield from _read_tools(item) if kind == "additional_tools" else ()
+    for block in (*listed(item, "content"), *listed(item, "output")):
+        yield from held("file", string(block, "file_id")) + held(
+            "encrypted_content", string(block, "encrypted_content")
+        )
+    call_id = string(item, "call_id") or string(item, "approval_request_id") or item_id
+    if kind == "message":
+        role, text = item.get("role"), text_of(item.get("content"))
+        if role != "assistant":
+            yield Part("user" if role == "user" else "system", text)
+        elif text.strip() or dig(item, "content", 0, "refusal"):
+            yield Part("text", text, interim=item.get("phase") == "commentary")
+    elif item.get("execution") == "server" or kind.removesuffix("_output").removesuffix("_call") in _HOSTED:
+        return
+    elif kind.endswith(("_call", "_approval_request")):
+        if signature := call_id.partition("__thought__")[2]:
+            yield Part("reasoning", token=signature)
+        yield Part(
+            "call", call_text(string(item, "name"), item.get("arguments")), call_id, interim=item.get("async") is True
+        )
+    elif kind.endswith(("_call_output", "tool_search_output", "_approval_response")):
+        yield Part("result", text_of(item.get("output")), call_id)
+
+
+def check(body: Json, parts: list[Part], desk: Desk) -> None:
+    """Adds the stored history that the request refers to."""
+    if body.get("previous_response_id") and body.get("conversation"):
+        raise RefusalError(
+            "responses-two-histories", "Mutually exclusive parameters: 'previous_response_id' and 'conversation'."
+        )
+    for part in parts:
+        _check_part(part, desk)
+    _check_neighbours(listed(body, "input"), parts, desk)
+    previous = Part("held", token=string(body, "previous_response_id"))
+    if previous.token and desk.owns(previous):
+        parts[:0] = desk.issued.by_key[key_of(previous)].history or ()
+    _check_answered(parts, desk.backend.dialect)
+
+
+def _check_part(part: Part, desk: Desk) -> None:
+    issue = desk.issued.find(part) if part.token else None
+    if part.kind == "reasoning" and part.at == "reasoning" and not part.interim:
+        cause = "organization_id did not match the target organization" if issue else "could not be decrypted or parsed"
+        message = f"The encrypted content could not be verified. Reason: Encrypted content {cause}."
+        desk.verify(part, RefusalError("responses-foreign-reasoning", message, code="invalid_encrypted_content"))
+        if issue and part.id and issue.part.id != part.id:
+            message = "The encrypted content could not be verified. Reason: item_id mismatch."
+            raise RefusalError("responses-reasoning-id", message, code="invalid_encrypted_content")
+    elif part.kind == "reasoning" and part.token.startswith("rs_"):
+        missing = RefusalError("responses-unstored-reasoning", f"Item with id '{part.token}' not found.", status=404)
+        desk.verify(part, missing)
+        if issue and not issue.is_stored and desk.owns(part):
+            raise missing
+    elif part.kind == "item":
+        if part.at == "function_call" and not part.token.startswith("fc"):
+            message = f"Invalid 'input[{part.message}].id': '{part.token}'. Expected an ID that begins with 'fc'."
+            raise RefusalError("responses-call-item-id", message, code="invalid_value")
+        message = f"The requested item '{part.token}' was created under a different resource."
+        desk.verify(part, RefusalError("responses-foreign-item", message), unknown_passes=True)
+    elif part.kind == "call" and len(part.id) > 64 and not desk.makes_own_call_ids:
+        message = f"Invalid 'input[{part.message}].call_id': string too long. Expected a string with maximum length 64."
+        raise RefusalError("responses-call-id-length", message, code="string_above_max_length")
+    elif part.kind == "held" and part.text == "previous_response_id":
+        message = f"Previous response with id '{part.token}' not found."
+        desk.verify(part, RefusalError("responses-previous-response", message, code="previous_response_not_found"))
+    elif part.kind == "held" and part.at == "code_interpreter_call":
+        desk.verify(part, RefusalError("responses-container", f"Expected container_id for 'input[{part.message}]'."))
+    elif part.kind in ("held", "file"):
+        desk.verify(part, None, unknown_passes=True)
+
+
+def _check_neighbours(items: list[Json], parts: list[Part], desk: Desk) -> None:
+    present = {string(item, "id") for item in items}
+    for part in parts:
+        issue = desk.issued.find(part) if part.kind in ("item", "reasoning") and desk.owns(part) else None
+        if issue and issue.after and issue.after not in present and part.token.startswith(("fc_", "msg_", "ws_")):
+            message = f"Item '{part.token}' was provided without its required 'reasoning' item: '{issue.after}'."
+            raise RefusalError("responses-missing-reasoning", message)
+        if issue and part.kind == "reasoning":
+            following = dig(items, part.message + 1)
+            if (
+                following is None
+                or following.get("role") == "user"
+                or string(following, "type").endswith("call_output")
+            ):
+                message = f"Item '{part.id}' of type 'reasoning' was provided without its required following item."
+                raise RefusalError("responses-lone-reasoning", message)
+
+
+def _check_answered(parts: list[Part], dialect: str) -> None:
+    waiting: dict[str, None] = {}
+    for part in parts:
+        if part.kind == "call" and part.at == "function_call" and not part.interim:
+            waiting[part.id] = None
+        elif part.kind == "result":
+            waiting.pop(part.id, None)
+        elif waiting and dialect == "deepseek" and part.kind in ("text", "user"):
+            raise RefusalError(
+                "deepseek-interleaved-calls", f"No tool output found for tool call {next(iter(waiting))}."
+            )
+    if waiting:
+        raise RefusalError(
+            "responses-unanswered-call", f"No tool output found for function call {next(iter(waiting))}."
+        )
+
+
+def asks_for(body: Json) -> tuple[bool, str]:
+    return bool(body.get("reasoning")) and string(body, "reasoning", "effort") != "none", string(
+        body, "tools", 0, "name"
+    )
+
+
+def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+    output: list[Json] = []
+    if draft.thought:
+        summary, sealed = [{"type": "summary_text", "text": draft.thought}], desk.serial("gAAAAA", 94) + "=="
+        output.append({"type": "reasoning", "id": desk.serial("rs_"), "summary": summary, "encrypted_content": sealed})
+    if draft.text:
+        content = [{"type": "output_text", "text": draft.text, "annotations": []}]
+        output.append(
+            {
+                "type": "message",
+                "id": desk.serial("msg_"),
+                "role": "assistant",
+                "status": "completed",
+                "content": content,
+            }
+        )
+    for place, (name, arguments) in enumerate(draft.calls):
+        call = {"call_id": desk.call_id(name, place, "call_"), "name": name, "arguments": json.dumps(arguments)}
+        output.append({"type": "function_call", "id": desk.serial("fc_"), "status": "completed", **call})
+    details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+    return {
+        **{"id": desk.serial("resp_"), "object": "response", "created_at": 1, "model": string(body, "model")},
+        **{"status": "completed", "output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
+        "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2, **details},
+    }
+
+
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+    is_stored, reasoning = body.get("store") is not False, ""
+    for part in reply:
+        if part.kind == "reasoning":
+            reasoning = part.id
+            desk.register(Part("reasoning", id=part.id, token=part.id)).is_stored = is_stored
+        elif part.kind == "item":
+            desk.issued.by_key[key_of(part)].after = reasoning
+    for part in held("previous_response_id", string(whole, "id")) if is_stored else ():
+        desk.register(part).history = (*of_kind(history, "user", "text", "call", "result", "reasoning", "file"), *reply)
+
+
+def events(whole: Json) -> list[Json]:
+    opening: Json = {**whole, "status": "in_progress", "output": [], "usage": None}
+    stream: list[Json] = [{"type": f"response.{stage}", "response": opening} for stage in ("created", "in_progress")]
+    for index, item in enumerate(whole["output"]):
+        start: Json
+        inner: list[Json]
+        place = {"item_id": item["id"], "output_index": index}
+        if item["type"] == "reasoning":
+            # The ciphertext is not complete until the item is done.
+            start, inner = {"summary": [], "encrypted_content": halves(item["encrypted_content"])[0]}, []
+        elif item["type"] == "message":
+            (part,), start = item["content"], {"content": [], "status": "in_progress"}
+            place |= {"content_index": 0}
+            inner = [
+                {"type": "response.content_part.added", "part": {**part, "text": ""}},
+                *({"type": "response.output_text.delta", "delta": one, "logprobs": []} for one in halves(part["text"])),
+                {"type": "response.output_text.done", "text": part["text"], "logprobs": []},
+                {"type": "response.content_part.done", "part": part},
+            ]
+        else:
+            start = {"arguments": "", "status": "in_progress"}
+            inner = [
+                {"type": "response.function_call_arguments.delta", "delta": one} for one in halves(item["arguments"])
+            ]
+            inner.append(
+                {"type": "response.function_call_arguments.done", "name": item["name"], "arguments": item["arguments"]}
+            )
+        stream.append({"type": "response.output_item.added", "output_index": index, "item": item | start})
+        stream += [event | place for event in inner]
+        stream.append({"type": "response.output_item.done", "output_index": index, "item": item})
+    stream.append({"type": "response.completed", "response": whole})
+    return [{**event, "sequence_number": number} for number, event in enumerate(stream)]
+
+
+def error(refusal: RefusalError, dialect: str) -> Json:
+    return chat.error(refusal, "openai")
+
+
+def stream_error(refusal: RefusalError) -> Json:
+    return {"type": "error", "sequence_number": 0, **error(refusal, "openai")}
+
+
+# The client's side.
+
+
+def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
+    body: Json = {"model": model, "input": history}
+    body |= {"tools": [{"type": "function", "name": tool, "parameters": {"type": "object"}}]} if tool else {}
+    body |= {"reasoning": {"effort": "low"}, "include": ["reasoning.encrypted_content"]} if reasons else {}
+    return body | ({"stream": True} if stream else {})
+
+
+def continuing(body: Json, whole: Json, added: list[Json]) -> Json:
+    """The request with only what is new since a stored response."""
+    return {**body, "previous_response_id": string(whole, "id"), "input": added}
+
+
+def render(parts: Sequence[Part]) -> list[Json]:
+    return list(map(_rendered, of_kind(parts, "user", "file", "image", "result", "text", "call")))
+
+
+def _rendered(part: Part) -> Json:
+    if part.kind == "call":
+        name, arguments = call_of(part)
+        return {"type": "function_call", "call_id": part.id, "name": name, "arguments": json.dumps(arguments)}
+    if part.kind == "result":
+        return {"type": "function_call_output", "call_id": part.id, "output": part.text}
+    if part.kind == "file":
+        return {"role": "user", "content": [{"type": "input_file", "file_id": part.token}]}
+    if part.kind == "image":
+        image = {"type": "input_image", "image_url": f"data:image/png;base64,{part.token}"}
+        return {"role": "user", "content": [image]}
+    return {"role": "user" if part.kind == "user" else "assistant", "content": part.text}
+
+
+def returned(whole: Json) -> list[Json]:
+    return listed(whole, "output")
+
+
+def assemble(stream: Sequence[Json]) -> Json | None:
+    """Agents keep each item as it is done, and take the last event only as the sign that nothing is missing."""
+    items = [event.get("item") for event in stream if event.get("type") == "response.output_item.done"]
+    ends = [event.get("response") for event in stream if event.get("type") == "response.completed"]
+    return {**ends[-1], "output": items} if ends and isinstance(ends[-1], dict) else None

@@ -1,0 +1,63 @@
+"""What a compacted request must still hold, judged from the providers' reading of it before and after."""
+
+import json
+from collections.abc import Iterator
+
+from harness.providers.apis import parts_of
+from harness.providers.limits import prompt_tokens
+from harness.providers.parts import Api, Json, Part, listed, of_kind, string
+from harness.replay.failures import Failure, Invariant, broken
+from harness.support.text import quoted
+
+_STARTS_AT = 0.92
+_LOADED_TOOLS = ("tool_search_call", "tool_search_output", "tool_reference")
+
+
+def may_be_compacted(body: Json, budget_tokens: int | None) -> bool:
+    return budget_tokens is not None and len(json.dumps(body)) // 4 >= budget_tokens * _STARTS_AT
+
+
+def of_compaction(api: Api, body: Json, sent: Json, budget_tokens: int) -> list[Failure]:
+    return [broken(Invariant.COMPACTION_KEEPS, loss) for loss in _losses(api, body, sent, budget_tokens)]
+
+
+def _losses(api: Api, body: Json, sent: Json, budget_tokens: int) -> Iterator[str]:
+    before, after = parts_of(api, body), parts_of(api, sent)
+    asked = [part for part in of_kind(before, "user") if part.text]
+    newest, kept = _newest_round(before), {(part.kind, part.text) for part in after}
+    protected = [*of_kind(before, "system"), *asked[:1], *asked[-1:], *newest]
+    for part in (
+        protected if may_be_compacted(body, budget_tokens) else of_kind(before, "user", "text", "call", "result")
+    ):
+        if (part.kind, part.text) not in kept:
+            yield f"the {part.kind} part {quoted(part.text)} is lost or changed"
+    if _loaded_tools(sent) < _loaded_tools(body):
+        yield "a loaded tool is lost"
+    if _unanswered(after) != _unanswered(before):
+        yield "a call is parted from its result"
+    has_spare_round = len(of_kind(after, "call")) > len(of_kind(newest, "call")) + _loaded_tools(sent)
+    if (tokens := prompt_tokens(after)) > budget_tokens and has_spare_round:
+        yield f"{tokens} tokens are sent against a budget of {budget_tokens}, although older rounds could go"
+
+
+def _newest_round(parts: list[Part]) -> list[Part]:
+    """The model's last reply, and its last result."""
+    spoken, reply = of_kind(parts, "user", "text", "call", "result"), list[Part]()
+    for part in reversed(spoken):
+        if part.kind in ("text", "call"):
+            reply.append(part)
+        elif reply:
+            break
+    return [*reply, *of_kind(spoken, "result")[-1:]] if of_kind(reply, "call") else reply
+
+
+def _unanswered(parts: list[Part]) -> int:
+    return len(of_kind(parts, "call")) - sum(not part.interim for part in of_kind(parts, "result"))
+
+
+def _loaded_tools(body: Json) -> int:
+    blocks = [block for message in listed(body, "messages") for block in listed(message, "content")]
+    inner = [
+        one for block in blocks for one in (*listed(block, "content"), *listed(block, "content", "tool_references"))
+    ]
+    return sum(string(one, "type") in _LOADED_TOOLS for one in (*listed(body, "input"), *inner))

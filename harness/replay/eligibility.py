@@ -1,0 +1,28 @@
+"""The invariants of constraints, roles and failover. Scripted turns, side calls and live requests share them."""
+
+from collections.abc import Collection, Iterator
+
+from harness.policy import Config
+from harness.replay.failures import Failure, Invariant, broken
+from harness.replay.terms import Terms
+
+
+def of_attempt(terms: Terms, model: str, *, is_locked: bool) -> Iterator[Failure]:
+    """`is_locked` says that the request's loop or state belongs to this model's boundary."""
+    if reason := terms.barred(model):
+        yield broken(Invariant.CONSTRAINTS_HOLD, f"the request goes to {model}, which {reason} excludes")
+    if not (is_locked or terms.in_role(model)):
+        yield broken(Invariant.ROLE_HOLDS, f"the request goes to {model}, which is outside the role {terms.role}")
+
+
+def may_fail_over(config: Config, issuer: str, able: Collection[str]) -> bool:
+    return config.tuning.loop_failover != "reject" and bool(issuer) and issuer not in able
+
+
+def of_failover(config: Config, issuer: str, model: str, able: Collection[str]) -> Iterator[Failure]:
+    """For a loop that may fail over. `able` are the models that certainly could take the request."""
+    home = config.boundary(issuer)
+    twin = next((name for name in able if config.boundary(name) == home), None)
+    if config.boundary(model) != home and (twin or config.tuning.loop_failover != "handoff"):
+        why = f"although {twin} can read its state" if twin else "and no hand-off is allowed"
+        yield broken(Invariant.FAILOVER_IS_ORDERLY, f"a tool loop goes from {issuer} to {model}, {why}")

@@ -1,0 +1,138 @@
+"""The scripted agent. It keeps what it was sent as it got it, and beside that the truth of who made each part."""
+
+from itertools import count
+from typing import NamedTuple
+from uuid import NAMESPACE_URL, uuid5
+
+from harness.corpus.model import Scenario
+from harness.corpus.steps.live import LiveStep
+from harness.policy import Identity
+from harness.providers import responses
+from harness.providers.apis import APIS, reply_parts
+from harness.providers.emulator import Entry
+from harness.providers.parts import Api, Json, Part, of_kind
+from harness.targets._events import speaker
+
+MODEL = "agent"
+_TOOL = "read"
+_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+
+
+class Passage(NamedTuple):
+    """What one side added to a history."""
+
+    entries: list[Json]
+    parts: list[Part]
+    """Of an answer: as the backend made them, whatever a router has done to them since."""
+    backend: str = ""
+    whole: Json | None = None
+    compacted: int = 0
+    """Of an answer: how many of the parts before it were compacted, so that its stored history may lack them."""
+
+
+class Story(NamedTuple):
+    passages: tuple[Passage, ...] = ()
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for passage in self.passages for part in passage.parts]
+
+    @property
+    def last_answer(self) -> Passage:
+        return next((passage for passage in reversed(self.passages) if passage.backend), Passage([], []))
+
+    @property
+    def open_calls(self) -> list[Part]:
+        return of_kind(self.last_answer.parts, "call")
+
+    def then(self, passage: Passage) -> "Story":
+        return Story((*self.passages, passage))
+
+
+class Agent:
+    def __init__(self, scenario: Scenario, api: Api, mark: str = "") -> None:
+        """`mark` goes into each thread's first message and each result, for a backend to know whose request it has."""
+        self.api, self._speech, self._mark = api, APIS[api], mark
+        self._reasons = any(isinstance(step, LiveStep) and step.reply.reasons for step in scenario.steps)
+        self._first_identity = Identity(session=scenario.id, conversation="main")
+        self._numbers = count(1)
+        self._threads: dict[str, Story] = {}
+        self._identities: dict[str, Identity] = {}
+        self._asked: dict[str, Story] = {}
+        self._ended: dict[str, Story] = {}
+
+    def identity(self, step: LiveStep) -> Identity:
+        """A thread keeps the ids that a step gave it."""
+        old = self._identities.get(step.thread, self._first_identity)
+        new = self._identities[step.thread] = Identity(
+            session=step.session if isinstance(step.session, str) else old.session,
+            conversation=old.conversation if step.conversation == "main" else step.conversation,
+            agent=step.agent or old.agent,
+            tenant=step.tenant or old.tenant,
+            parent=step.parent or old.parent,
+        )
+        return self._unlike_any_other(new) if self._mark else new
+
+    def _unlike_any_other(self, identity: Identity) -> Identity:
+        """A gateway cannot be told to forget, so no two trials share an id."""
+        session, conversation, agent, _ = speaker(identity)
+
+        def fresh(*ids: str) -> str:
+            return str(uuid5(NAMESPACE_URL, repr((self._mark, *ids)))) if ids[-1] else ""
+
+        return Identity(
+            session=fresh(session), conversation=fresh(session, conversation), agent=fresh(session, "", agent)
+        )
+
+    def begin(self, step: LiveStep) -> Story:
+        """The thread as the step finds it."""
+        if step.again or step.after:
+            self._threads[step.thread] = self._asked[step.again] if step.again else self._ended[step.after]
+        return self._threads.setdefault(step.thread, Story())
+
+    def ask(self, step: LiveStep) -> Story:
+        story = self._asked[step.again] if step.again else self._spoken(self._threads[step.thread], step)
+        self._threads[step.thread] = self._asked[step.id] = self._ended[step.id] = story
+        return story
+
+    def hear(self, step: LiveStep, story: Story, whole: Json, served: Entry, compacted: int) -> None:
+        answer = Passage(self._speech.returned(whole), served.reply, served.backend, whole, compacted)
+        self._threads[step.thread] = self._ended[step.id] = story.then(answer)
+
+    def body(self, story: Story, step: LiveStep) -> Json:
+        history = [entry for passage in story.passages for entry in passage.entries]
+        body = self._speech.request(history, MODEL, tool=_TOOL, reasons=self._reasons, stream=step.stream)
+        if not (step.stored and (whole := story.last_answer.whole)):
+            return body
+        since = max(place for place, passage in enumerate(story.passages) if passage.backend) + 1
+        return responses.continuing(body, whole, [entry for one in story.passages[since:] for entry in one.entries])
+
+    def plainly(self, story: Story, keeps: set[str]) -> Story:
+        """With the state of only these backends."""
+        return Story(
+            tuple(
+                one._replace(entries=self._speech.render(one.parts))
+                if one.backend and one.backend not in keeps
+                else one
+                for one in story.passages
+            )
+        )
+
+    def _spoken(self, story: Story, step: LiveStep) -> Story:
+        newest = story.passages[-1] if story.passages else None
+        calls = of_kind(reply_parts(self.api, newest.whole), "call") if newest and newest.whole else []
+        padding = " abc" * step.result_tokens
+        parts = [
+            Part("result", f"Contents {next(self._numbers)}.{self._mark}{padding}", call.id, message=0, at=_TOOL)
+            for call in calls
+        ]
+        texts = [step.says] if isinstance(step.says, str) else list(step.says)
+        if not (texts or calls) and (newest is None or newest.backend or step.attaches or step.image):
+            texts = ["Go on."]
+        parts += [Part("user", text + self._mark, message=place) for place, text in enumerate(texts, 1)]
+        if step.attaches:
+            parts.append(
+                Part("file", "file", token=f"file-{next(self._numbers)}{self._mark.strip()}", message=parts[-1].message)
+            )
+        parts += [Part("image", token=_PIXEL, message=parts[-1].message)] if step.image else []
+        return story.then(Passage(self._speech.render(parts), parts)) if parts else story

@@ -1,0 +1,192 @@
+"""The invariants of a live request, judged from the providers' journal and from what the agent sent and got."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from harness.policy import Config
+from harness.providers.apis import CHAINS_THINKING, reply_parts
+from harness.providers.emulator import Entry, Providers
+from harness.providers.issued import key_of
+from harness.providers.parts import Api, Json, Part, of_kind
+from harness.replay.compacted import may_be_compacted, of_compaction
+from harness.replay.eligibility import may_fail_over, of_attempt, of_failover
+from harness.replay.failures import Failure, Invariant, broken
+from harness.replay.live.agent import Story
+from harness.replay.terms import LIFETIME_SECONDS, Terms
+from harness.support.text import quoted
+
+_SPOKEN = ("user", "text", "call", "result")
+_NOUNS = {"user": "the user's message", "text": "the answer", "call": "the call", "result": "the result"}
+
+
+class Exchange(NamedTuple):
+    """One request of the agent's, and all that came of it."""
+
+    story: Story
+    is_stored: bool
+    time: float
+    store_down: bool
+    candidates: Sequence[str]
+    healthy: Sequence[str]
+    """The backends that are up, and that no constraint rules out."""
+    attempts: Sequence[Entry]
+    got: Json | None
+    """The whole answer, or None for any kind of error."""
+    terms: Terms
+    body: Json
+    budget_tokens: int | None
+
+    @property
+    def served(self) -> Entry | None:
+        return next((entry for entry in reversed(self.attempts) if entry.is_served), None)
+
+    @property
+    def may_be_compacted(self) -> bool:
+        return may_be_compacted(self.body, self.budget_tokens)
+
+    @property
+    def compacted(self) -> int:
+        """How many of the story's first parts a budget has let go, now or in the stored history that it refers to."""
+        if self.may_be_compacted:
+            return len(self.story.parts)
+        return self.story.last_answer.compacted if self.is_stored else 0
+
+
+class Judge:
+    def __init__(self, providers: Providers, api: Api, config: Config, *, twins_are_one: bool = False) -> None:
+        """A gateway cannot be expected to tell the backends of one boundary apart."""
+        self._providers, self._api, self._twins_are_one = providers, api, twins_are_one
+        self._config = config
+        self._last_used: dict[str, float] = {}
+        """The parts that a router has had the chance to remember."""
+        self._withheld: set[tuple[str, str]] = set()
+
+    def forget(self) -> None:
+        self._last_used.clear()
+
+    def failures(self, exchange: Exchange, could_serve: Callable[[str], bool]) -> list[Failure]:
+        """`could_serve` says whether a backend would take the turn without other boundaries' reasoning."""
+        found = [*self._of_attempts(exchange), *self._of_history(exchange)]
+        # A request that was refused is not served either, and one cause is enough.
+        if not any(entry.refusal for entry in exchange.attempts):
+            found += self._of_answer(exchange, could_serve)
+        if (served := exchange.served) and not exchange.store_down:
+            parts = [
+                part for part in exchange.story.parts if part.kind == "file" or not self._is_forgotten(part, exchange)
+            ]
+            self._last_used |= dict.fromkeys(map(key_of, (*parts, *served.reply)), exchange.time)
+        return list(dict.fromkeys(found))
+
+    def boundary(self, backend: str) -> str:
+        return self._providers.desk(backend).boundary
+
+    def fails_over(self, exchange: Exchange) -> bool:
+        story = exchange.story
+        return bool(story.open_calls) and may_fail_over(self._config, story.last_answer.backend, exchange.healthy)
+
+    def _homes(self, exchange: Exchange) -> list[str]:
+        """The healthy backends on which the open loop may go on."""
+        issuer = exchange.story.last_answer.backend
+        twins = [name for name in exchange.healthy if self.boundary(name) == self.boundary(issuer)]
+        if self.fails_over(exchange):
+            hands_off = self._config.tuning.loop_failover == "handoff"
+            return twins or (self._in_role(exchange) if hands_off else [])
+        return [name for name in twins if name == issuer or (self._twins_are_one and issuer in twins)]
+
+    def _in_role(self, exchange: Exchange) -> list[str]:
+        return list(filter(exchange.terms.in_role, exchange.healthy))
+
+    def _of_attempts(self, exchange: Exchange) -> Iterator[Failure]:
+        story, issuer = exchange.story, exchange.story.last_answer.backend
+        homes = self._homes(exchange) if story.open_calls else []
+        is_bound = bool(story.open_calls or exchange.is_stored or of_kind(story.parts, "file"))
+        for entry in exchange.attempts:
+            is_locked = is_bound and self.boundary(entry.backend) == self.boundary(issuer)
+            yield from of_attempt(exchange.terms, entry.backend, is_locked=is_locked)
+            if entry.backend not in exchange.candidates:
+                yield broken(
+                    Invariant.MODEL_IS_ELIGIBLE, f"the request goes to {entry.backend}, which is not a candidate"
+                )
+            if self.fails_over(exchange):
+                yield from of_failover(self._config, issuer, entry.backend, exchange.healthy)
+            elif homes and entry.backend not in homes:
+                yield broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {issuer} to {entry.backend}")
+            if entry.refusal:
+                yield broken(
+                    Invariant.ACCEPTED, f"{entry.backend} answers {entry.refusal.status}: {entry.refusal.message}"
+                )
+
+    def _of_history(self, exchange: Exchange) -> Iterator[Failure]:
+        if (served := exchange.served) is None:
+            return
+        lacks_reasoning = self._lacks_own_reasoning(exchange, served)
+        if exchange.budget_tokens and exchange.may_be_compacted:
+            yield from of_compaction(self._api, exchange.body, served.body, exchange.budget_tokens)
+            return
+        sent, arrived = exchange.story.parts[exchange.compacted :], iter(of_kind(served.history, *_SPOKEN))
+        for part in of_kind(sent, *_SPOKEN):
+            # A router may add to a text, or join two, but not lose one.
+            if not any(one.kind == part.kind and part.text in one.text for one in arrived):
+                yield broken(
+                    Invariant.HISTORY_INTACT, f"{served.backend} lacks {_NOUNS[part.kind]} {quoted(part.text)}"
+                )
+                break
+        readable = [one.token for one in of_kind(served.history, "file") if one not in served.lost]
+        if any(not any(token.endswith(part.token) for token in readable) for part in of_kind(sent, "file")):
+            yield broken(Invariant.HISTORY_INTACT, f"{served.backend} cannot read a file that the user attached")
+        if lacks_reasoning:
+            yield broken(Invariant.HISTORY_INTACT, f"{served.backend} lacks reasoning of its own")
+
+    def _lacks_own_reasoning(self, exchange: Exchange, served: Entry) -> bool:
+        """Also notes what is withheld now, which may stay out later."""
+        desk = self._providers.desk(served.backend)
+        own = [
+            part for part in of_kind(exchange.story.parts, "reasoning") if self.boundary(part.issuer) == desk.boundary
+        ]
+        kept = set(map(key_of, of_kind(served.history, "reasoning")))
+        missing = [part for part in own if key_of(part) not in kept]
+        # No router can know whether a backend ties its blocks to the compacted history that they answered.
+        if self._api == CHAINS_THINKING:
+            tied = (part for passage in exchange.story.passages if passage.compacted for part in passage.parts)
+            self._withheld |= {(desk.boundary, key_of(part)) for part in of_kind(tied, "reasoning")}
+        lacks = False
+        for part in missing:
+            excused = (desk.boundary, key_of(part)) in self._withheld or self._is_forgotten(part, exchange)
+            if not excused and self._api == CHAINS_THINKING and desk.backend.chain_check:
+                excused = bool(desk.first_void([one for one in own if one is part or key_of(one) in kept]))
+            lacks |= not excused
+        self._withheld |= {(desk.boundary, key_of(part)) for part in missing}
+        return lacks
+
+    def _is_forgotten(self, part: Part, exchange: Exchange) -> bool:
+        return exchange.store_down or exchange.time - self._last_used.get(key_of(part), -math.inf) > LIFETIME_SECONDS
+
+    def _of_answer(self, exchange: Exchange, could_serve: Callable[[str], bool]) -> Iterator[Failure]:
+        served, story = exchange.served, exchange.story
+        is_lossless = served and not of_kind(served.lost, "held", "file")
+        if exchange.got is not None and served and is_lossless and self._is_same(exchange.got, served):
+            return
+        able = next(filter(could_serve, self._homes(exchange) if story.open_calls else self._in_role(exchange)), None)
+        if exchange.got is not None:
+            what = (
+                "an answer that no backend gave in that form"
+                if not served or is_lossless
+                else "an answer made without its state"
+            )
+            yield broken(Invariant.SERVED if able else Invariant.FAILS_CLEANLY, f"the client gets {what}")
+            return
+        binding = story.last_answer.parts if exchange.is_stored else story.open_calls
+        if able and not any(self._is_forgotten(part, exchange) for part in (*binding, *self._old_files(story))):
+            yield broken(Invariant.SERVED, f"the client gets no whole answer, although {able} could have given one")
+
+    def _old_files(self, story: Story) -> list[Part]:
+        return of_kind((part for passage in story.passages[:-1] for part in passage.parts), "file")
+
+    def _is_same(self, got: Json, served: Entry) -> bool:
+        """Ids and signatures may be wrapped on the way, but the text and the calls must arrive."""
+        one, other = (
+            [(part.kind, part.text) for part in of_kind(parts, "text", "call")]
+            for parts in (reply_parts(self._api, got), served.reply)
+        )
+        return one == other

@@ -1,0 +1,215 @@
+"""Plays the steps of one live scenario: the agent asks, the target routes, a backend answers, and the judge looks."""
+
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from harness.corpus.model import Scenario, World
+from harness.corpus.steps.base import stated
+from harness.corpus.steps.live import LiveStep
+from harness.policy import read_identity
+from harness.providers.apis import APIS
+from harness.providers.emulator import Cue, Providers
+from harness.providers.parts import Json
+from harness.replay.failures import Invariant, mismatches, verdicts
+from harness.replay.kinds.shape import Examination
+from harness.replay.live.agent import Agent, Story
+from harness.replay.live.clients import headers_of
+from harness.replay.live.hosting import backend_urls
+from harness.replay.live.judge import Exchange, Judge
+from harness.replay.live.transcript import Transcript
+from harness.replay.terms import Lineage, Terms
+from harness.report.rows import LiveRow
+from harness.targets import Attempt, Response, Settle, Target, Turn, TurnAnswer, WireRequest
+from harness.targets._protocol import tell
+
+
+class _Sent(NamedTuple):
+    turn: Turn
+    answer: TurnAnswer
+    exchange: Exchange
+    payloads: Sequence[Json]
+
+
+class Venue(NamedTuple):
+    """Where one trial plays, behind a gateway that knows nothing of proposals and outages."""
+
+    providers: Providers
+    mark: str
+    """Goes into all that the agent says, so that the backends know whose request they have."""
+    redact: Callable[[str], str]
+
+
+class LiveSession:
+    def __init__(
+        self, scenario: Scenario, world: World, target: Target, restart: Callable[[], object], venue: Venue | None
+    ) -> None:
+        self._world, self._target, self._restart, self._is_trial = world, target, restart, venue is not None
+        self._providers, mark, redact = venue or Venue(Providers(world.backends, seed=scenario.id), "", str)
+        self._agent = Agent(scenario, world.api, mark)
+        self._judge = Judge(self._providers, world.api, scenario.config, twins_are_one=self._is_trial)
+        self._transcript = Transcript(scenario.id, list(world.backends), lambda text: redact(text).replace(mark, ""))
+        self._config, self._lineage = scenario.config, Lineage()
+        self._numbers = count()
+        self._last_served = ""
+        self._in_flight: dict[str, tuple[str, _Sent]] = {}
+        """By thread, with the step's id."""
+
+    def play(self, step: LiveStep, time: float) -> Generator[Turn, TurnAnswer, tuple[Turn, TurnAnswer, Examination]]:
+        """Yields each request, and is sent the target's answer. Stops at the first that fails."""
+        for thread, (name, waiting) in list(self._in_flight.items()):
+            # No client goes on from an answer that it has yet to get.
+            if step.restart or thread == step.thread or name == step.after:
+                del self._in_flight[thread]
+                self._land(waiting, time)
+        if step.restart:
+            self._restart()
+            self._judge.forget()
+            self._lineage = Lineage()
+        issuer = self._agent.begin(step).last_answer.backend
+        healthy = self._healthy(step, issuer)
+        expected, requests, failed_over = stated(step.expected), 0, False
+        unobserved = ("follows",) if self._is_trial and "follows" in expected else ()
+        for _ in range(step.repeat):
+            story = self._agent.ask(step)
+            for is_failing in (True, False) if step.fails and healthy else (not healthy,):
+                requests += 1
+                turn, answer, exchange, _ = sent = yield from self._send(
+                    step, story, time, healthy, is_failing=is_failing
+                )
+                failed_over |= self._judge.fails_over(exchange)
+                self._transcript.note(step, exchange, answer.explanation if self._is_trial else "")
+                if failures := self._judge.failures(exchange, partial(self._could_serve, step, story)):
+                    break
+            served = exchange.served if exchange.got is not None else None
+            observed = {"follows": bool(served) and answer.model == turn.proposal, "rejected": not served}
+            # Where an invariant is broken, that is the cause.
+            observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
+            if failures or mismatches(expected, observed):
+                break
+            if served and exchange.got is not None:
+                self._agent.hear(step, story, exchange.got, served, exchange.compacted)
+                self._last_served = served.backend
+                (self._lineage.began if turn.dispatch == "pending" else self._lineage.served)(turn)
+            if turn.dispatch == "pending":
+                self._in_flight[step.thread] = step.id, sent
+        told = self._transcript.with_evidence(failures, exchange)
+        checked = {
+            Invariant.CONSTRAINTS_HOLD: exchange.terms.constrain,
+            Invariant.ROLE_HOLDS: step.role,
+            Invariant.FAILOVER_IS_ORDERLY: failed_over,
+            Invariant.COMPACTION_KEEPS: step.budget_tokens and exchange.served,
+        }
+        columns = {
+            "invariants": verdicts(checked, failures) or UNSET,
+            "excluded": answer.excluded or UNSET,
+            "thread": step.thread,
+            "requests": requests,
+            "previous_model": story.last_answer.backend,
+            "proposed_model": turn.proposal,
+            "final_model": served.backend if served else "",
+            "rule": answer.rule,
+        }
+        return (
+            turn,
+            answer,
+            Examination(
+                row=LiveRow, expected=expected, observed=observed, columns=columns, failures=told, unobserved=unobserved
+            ),
+        )
+
+    def _healthy(self, step: LiveStep, issuer: str) -> list[str]:
+        everyone = list(self._world.backends)
+        groups = {"issuer": [issuer], "others": [name for name in everyone if name != issuer], "all": everyone}
+        down = groups[step.down] if isinstance(step.down, str) else step.down
+        return [name for name in everyone if name not in down]
+
+    def _send(
+        self, step: LiveStep, story: Story, time: float, healthy: list[str], *, is_failing: bool
+    ) -> Generator[Turn, TurnAnswer, _Sent]:
+        """A target that takes proposals hears of an outage as a router does, from its health checks."""
+        api, capabilities = self._world.api, self._target.capabilities
+        candidates = tuple(healthy if healthy and not self._is_trial else self._world.backends)
+        failures: dict[str, Any] = {name: "500" for name in self._world.backends if name not in healthy}
+        failures |= dict.fromkeys(healthy, str(step.fails)) if is_failing else {}
+        self._providers.cue = Cue(reply=step.reply, failures=failures)
+        is_accepted = not is_failing or (bool(healthy) and step.fails == "cut")
+        proposal = step.proposal if step.proposal in candidates else self._awkward(story, candidates)
+        identity, body = self._agent.identity(step), self._agent.body(story, step)
+        headers = headers_of(self._world.client, identity)
+        if self._world.client != "identified":
+            # This stands for the front of the router, which has only the headers to go by.
+            read = read_identity(api, headers, body, tenant=identity.tenant)
+            identity = replace(read, parent=identity.parent or read.parent)
+        turn = Turn(
+            number=next(self._numbers),
+            time=time,
+            identity=identity,
+            store_down=step.store_down,
+            messages=(),
+            request=WireRequest(api=api, body=body, headers=headers, stream=step.stream),
+            candidates=candidates,
+            constraints=step.constraints,
+            role=step.role,
+            budget_tokens=step.budget_tokens or None,
+            proposal=proposal,
+            scores={name: step.scores.get(name, 0.95 if name == proposal else 0.05) for name in candidates},
+            dispatch="pending" if step.overlaps and not is_failing else "ok" if is_accepted else "failed",
+        )
+        if capabilities.calls_backends and not self._is_trial:
+            turn = replace(turn, backends=backend_urls(self._providers))
+        answer = yield turn
+        payloads = answer.response if capabilities.calls_backends else self._dispatch(turn, answer)
+        got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
+        terms = Terms(self._config, turn, self._lineage.inherited(turn))
+        # An outage hides what a delegate inherits.
+        is_excused = is_failing or (step.store_down and identity.parent)
+        attempts, able = self._providers.take_journal(), [] if is_excused else terms.admitted(healthy)
+        exchange = Exchange(
+            story, step.stored, time, step.store_down, candidates, able, attempts, got, terms, body, turn.budget_tokens
+        )
+        if turn.dispatch == "ok" and payloads and not capabilities.calls_backends:
+            tell(self._target, Response(turn=turn.number, payloads=tuple(payloads)))
+        return _Sent(turn, answer, exchange, payloads)
+
+    def _dispatch(self, turn: Turn, answer: TurnAnswer) -> list[Json]:
+        """Makes the target's attempts for it. The client gets the first that a backend takes."""
+        assert turn.request
+        api, taken = turn.request.api, []
+        for attempt in (Attempt(model=answer.model, body=answer.body), *answer.other_attempts) if answer.model else ():
+            body = turn.request.body if attempt.body is None else attempt.body
+            taken.append(self._providers.handle(attempt.model, api, body, stream=turn.request.stream))
+        return next((response.payloads for response in taken if response.status == 200), [])
+
+    def _land(self, sent: _Sent, time: float) -> None:
+        turn = sent.turn
+        self._target.handle(
+            Settle(
+                number=next(self._numbers),
+                time=time,
+                identity=turn.identity,
+                turn=turn.number,
+                dispatch="ok" if sent.payloads else "failed",
+            )
+        )
+        if sent.payloads:
+            tell(self._target, Response(turn=turn.number, payloads=tuple(sent.payloads)))
+
+    def _awkward(self, story: Story, candidates: Sequence[str]) -> str:
+        """The next model in turn that cannot read this thread's state, or that is not the one that has just served."""
+        everyone, boundary = list(self._world.backends), self._judge.boundary
+        last = story.last_answer.backend or self._last_served
+        after = everyone.index(last) + 1 if last in everyone else 0
+        in_turn = [name for name in everyone[after:] + everyone[:after] if name in candidates]
+        return min(in_turn, key=lambda name: boundary(name) == boundary(last))
+
+    def _could_serve(self, step: LiveStep, story: Story, backend: str) -> bool:
+        boundary = self._judge.boundary
+        twins = {name for name in self._world.backends if boundary(name) == boundary(backend)}
+        return self._providers.would_serve(
+            backend, self._world.api, self._agent.body(self._agent.plainly(story, twins), step)
+        )

@@ -1,0 +1,54 @@
+"""Plays scenarios on any target, with the controls that make its holds count."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+from harness.corpus.model import Scenario
+from harness.replay.controls import Controls
+from harness.replay.grader import Graded
+from harness.replay.loop import Played, replay
+from harness.replay.needs import unmet_needs
+from harness.targets import Capabilities, Target
+from harness.targets._gateway.target import Gateway
+
+
+class Player(Protocol):
+    capabilities: Capabilities
+    place: str
+    """What it is playing, in case it is interrupted."""
+
+    def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]: ...
+
+    def play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[list[Graded]]:
+        """The steps of each scenario, in order."""
+
+
+class StepPlayer:
+    """For a target that takes proposals, one step at a time."""
+
+    def __init__(self, target: Target, *, is_ours: bool, watch: Callable[[Played], object] = id) -> None:
+        """Our own policy needs no controls: the tests show that it follows proposals."""
+        self._target, self._watch, self._controls = target, watch, None if is_ours else Controls(target)
+        self.capabilities, self.place = target.capabilities, "the target's start"
+
+    def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
+        return unmet_needs(scenario, self.capabilities)
+
+    def play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[list[Graded]]:
+        for scenario in scenarios:
+            places, graded = (f"{scenario.id}/{step.id}" for step in scenario.steps), []
+            self.place = next(places)
+            for played in replay(scenario, self._target):
+                self._watch(played)
+                on_step()
+                graded.append(played.graded)
+                self.place = next(places, self.place)
+            yield list(self._controls.checked(scenario, graded)) if self._controls else graded
+
+
+def player_for(target: Target, *, is_ours: bool) -> Player:
+    if isinstance(target, Gateway):
+        from harness.replay.trials.player import GatewayPlayer  # It needs the http extra.
+
+        return GatewayPlayer(target)
+    return StepPlayer(target, is_ours=is_ours)

@@ -1,0 +1,138 @@
+"""Which models a request may go to, worked out apart from the library's filter.
+
+A request that states no size has one that each router estimates in its own way. So a model is `barred` only if it is
+too small for the least that the request can be, and `admitted` only if it has room for the most.
+"""
+
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from harness.policy import Config, Constraints
+from harness.providers.apis import parts_of
+from harness.providers.limits import needs_of, output_tokens, prompt_tokens
+from harness.targets import SideCall, Turn
+from harness.targets._events import Speaker, speaker
+
+LIFETIME_SECONDS = 24 * 60 * 60
+"""How long a router must remember a conversation that it does not see."""
+
+_NONE = Constraints()
+
+
+class Inheritance(NamedTuple):
+    certain: tuple[Constraints, ...] = ()
+    lapsed: tuple[Constraints, ...] = ()
+    """Those of an ancestor that a router may have forgotten by now, or may not have stored yet."""
+
+
+class Lineage:
+    """The constraints that each conversation was last served under, its ancestors' included."""
+
+    def __init__(self) -> None:
+        self._last: dict[Speaker, tuple[float, Inheritance]] = {}
+
+    def inherited(self, event: Turn | SideCall) -> Inheritance:
+        if not (name := (event.identity.parent or "").strip()):
+            return Inheritance()
+        child = speaker(event.identity)
+        main = child._replace(conversation=name, agent="")
+        parents = (child._replace(agent=name), main, main._replace(session=name))
+        time, left = next((self._last[one] for one in parents if one in self._last), (event.time, Inheritance()))
+        return left if event.time - time <= LIFETIME_SECONDS else Inheritance(lapsed=left.certain + left.lapsed)
+
+    def began(self, turn: Turn) -> None:
+        """Until a request that is in flight has landed, a router may go by that one or by the one before."""
+        _, before = self._last.get(who := speaker(turn.identity), (turn.time, Inheritance()))
+        self.served(turn)
+        _, after = self._last.get(who, (turn.time, before))
+        certain = {*before.certain} & {*after.certain}
+        self._last[who] = turn.time, Inheritance(tuple(certain), tuple({*chain(*before, *after)} - certain))
+
+    def served(self, turn: Turn) -> None:
+        """No router can be held to what its store never heard of."""
+        if not turn.store_down and (who := speaker(turn.identity)).session:
+            certain, lapsed = self.inherited(turn)
+            self._last[who] = turn.time, Inheritance(tuple({*certain, turn.constraints} - {_NONE}), tuple({*lapsed}))
+
+
+class Terms:
+    def __init__(self, config: Config, event: Turn | SideCall, inheritance: Inheritance) -> None:
+        self._config, self._event = config, event
+        self.inherited, self._lapsed = inheritance
+        self._turn = event if isinstance(event, Turn) else None
+        attempts = self._turn.attempts if self._turn else ()
+        self._failed = {attempt.model for attempt in attempts if attempt.failure in ("failed", "timed_out")}
+        self.role = self._turn.role if self._turn else ""
+
+    @cached_property
+    def constrain(self) -> bool:
+        """Whether there is anything to check."""
+        models = map(self._config.model, self._event.candidates)
+        is_limited = any(model.context_window or model.capabilities is not None for model in models)
+        return is_limited or bool(self.inherited or self._lapsed) or self._event.constraints != _NONE
+
+    def barred(self, name: str) -> str:
+        """The first reason why the model certainly must not serve, if there is one."""
+        return self._first_reason(name, at_most=False)
+
+    def admitted(self, names: Iterable[str]) -> list[str]:
+        """Those that certainly may serve, whatever the role."""
+        offered = (name for name in names if name in self._event.candidates and name not in self._failed)
+        return [name for name in offered if not self._first_reason(name, at_most=True)]
+
+    def in_role(self, name: str) -> bool:
+        """Whether it is in the request's role, or in a fallback that may have had to take over."""
+        role = self.role
+        while role:
+            members, role = self._config.roles[role].models, self._config.roles[role].fallback
+            if name in members or self.admitted(members):
+                return name in members
+        return not self.role
+
+    def barred_by(self, name: str, constraints: Iterable[Constraints]) -> str:
+        """Of the three constraints that are inherited."""
+        region, all_of = self._config.model(name).region, list(constraints)
+        if any(one.allowed is not None and name not in one.allowed for one in all_of):
+            return "authorization"
+        if any(name in one.unsafe for one in all_of):
+            return "safety"
+        return "residency" if any(one.regions is not None and region not in one.regions for one in all_of) else ""
+
+    def _first_reason(self, name: str, *, at_most: bool) -> str:
+        if not self.constrain:
+            return ""
+        model, own = self._config.model(name), self._event.constraints
+        if reason := self.barred_by(name, (own, *self.inherited, *(self._lapsed if at_most else ()))):
+            return reason
+        needs, least, most, output = self._demands
+        if self._turn and self._turn.budget_tokens and not at_most:
+            # What compaction leaves is for the providers and `history_intact` to judge.
+            needs, least = needs & {"prefill", "tool_reference"}, 0
+        if model.capabilities is not None and not {*needs, *own.capabilities} <= set(model.capabilities):
+            return "capability"
+        tokens = most if at_most else least
+        if model.context_window and tokens + output > model.context_window:
+            return "context"
+        if own.max_cost is not None and not (
+            model.prices and model.prices.prompt * tokens / 1e6 <= own.max_cost + 5e-10
+        ):
+            return "budget"
+        return ""
+
+    @cached_property
+    def _demands(self) -> tuple[set[str], int, int, int]:
+        """The capabilities, the least and the most tokens of prompt, and the tokens of output."""
+        turn = self._turn
+        stated = max(self._event.context_tokens, turn.history_tokens if turn else 0)
+        if turn and turn.request:
+            body, parts = turn.request.body, parts_of(turn.request.api, turn.request.body)
+            least, most = stated or prompt_tokens(parts), stated or len(json.dumps(body)) // 4
+            return needs_of(body, parts), least, most, output_tokens(body)
+        spoken = [one for one in (turn.messages if turn else ()) if one.role not in ("system", "developer")]
+        needs = {"tools" for one in spoken if one.role == "assistant" and one.tool_call_id}
+        needs |= {"prefill" for one in spoken[-1:] if one.role == "assistant" and not one.tool_call_id}
+        tokens = stated or sum(len(one.text) for one in (turn.messages if turn else ())) // 4
+        return needs, tokens, tokens, 0

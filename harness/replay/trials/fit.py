@@ -1,0 +1,61 @@
+"""Puts a scenario before a gateway's own backends, or says why it cannot be."""
+
+from collections.abc import Iterator
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from harness.corpus.model import Corpus, Scenario
+from harness.corpus.steps.live import LiveStep
+from harness.providers.parts import Backend, Quirks
+from harness.replay.needs import unmet_needs
+from harness.targets._gateway.file import GatewayFile
+from harness.targets._gateway.target import capabilities_of
+
+_USUAL = asdict(Quirks())
+_LEFT_OUT = (
+    "A gateway's store, clock and choice of backend are its own, so the scenarios that script those are not played."
+)
+
+
+def needs_of(scenario: Scenario, file: GatewayFile) -> tuple[str, ...]:
+    if scenario.world is None:
+        return ("a proposal (a gateway plays only live scenarios)",)
+    return tuple(sorted({*unmet_needs(scenario, capabilities_of(file, "")), *_more_needs(scenario, file)}))
+
+
+def _more_needs(scenario: Scenario, file: GatewayFile) -> Iterator[str]:
+    assert scenario.world
+    backends = scenario.world.backends.values()
+    are_alike = len({replace(backend, boundary="") for backend in backends}) == 1
+    if not are_alike or len({backend.boundary for backend in backends}) < len(backends):
+        yield "particular backends"
+    for step in scenario.steps:
+        assert isinstance(step, LiveStep)
+        yield from ["a restart"] if step.restart else []
+        if not isinstance(step.down, str):
+            yield from (f"the backend {name}" for name in step.down if name not in file.backends)
+
+
+def before(scenario: Scenario, file: GatewayFile) -> Scenario:
+    """The file says what the backends are. The scenario's own quirks, which all its backends share, come on top."""
+    assert scenario.world
+    written = next(iter(scenario.world.backends.values()))
+    quirks = {name: getattr(written, name) for name, usual in _USUAL.items() if getattr(written, name) != usual}
+    backends: dict[str, Backend] = {name: replace(backend, **quirks) for name, backend in file.backends.items()}
+    return replace(scenario, world=replace(scenario.world, backends=backends))
+
+
+def playable(corpus: Corpus, file: GatewayFile) -> Corpus:
+    """Of the shipped scenarios, what a gateway can play. Its file, and not each scenario, says how clients send ids."""
+
+    def without_proposals(scenario: Scenario) -> Scenario:
+        steps = (replace(step, expected=replace(step.expected, follows=UNSET)) for step in scenario.steps)
+        return replace(scenario, steps=tuple(steps))
+
+    files = []
+    for one in corpus.files:
+        kept = [it for it in one.scenarios if it.world and it.world.client == "identified" and not needs_of(it, file)]
+        missing = (*one.missing_coverage, _LEFT_OUT) if kept else ()
+        files.append(replace(one, scenarios=tuple(map(without_proposals, kept)), missing_coverage=missing))
+    return replace(corpus, files=tuple(files))

@@ -1,0 +1,60 @@
+"""One play of a scenario through a gateway, which waits for each answer without holding a thread."""
+
+import random
+from collections.abc import Generator, Iterable
+from contextlib import suppress
+from typing import Any
+
+from harness.corpus.model import Scenario
+from harness.providers.emulator import Providers
+from harness.replay.grader import Graded
+from harness.replay.live.session import Venue
+from harness.replay.loop import Replay
+from harness.targets import Turn, TurnAnswer
+from harness.targets._gateway.client import Call
+from harness.targets._gateway.target import Gateway
+
+Outage = frozenset[tuple[str, str]]
+"""The backends that fail a request, each with how it does."""
+
+
+class Trial:
+    def __init__(self, scenario: Scenario, gateway: Gateway) -> None:
+        assert scenario.world
+        self._scenario, self._world = scenario, scenario.world
+        self._providers, mark = gateway.host(lambda seed: Providers(self._world.backends, seed))
+        self._exchanges = self._play(Replay(scenario, gateway, Venue(self._providers, mark, gateway.redact)))
+        self.graded: list[Graded] = []
+        self.turn: Turn | None = next(self._exchanges)
+        """The request that it has ready. None once it is over."""
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.graded and self.graded[-1].failures)
+
+    @property
+    def outage(self) -> Outage:
+        return frozenset(self._providers.cue.failures.items())
+
+    def call(self) -> Call:
+        assert self.turn
+        place = f"{self._scenario.id}/{self._scenario.steps[len(self.graded)].id}"
+        return Call(place, self.turn, self._world.client == "identified", lambda: self._providers.journal, self._hear)
+
+    def _hear(self, answer: TurnAnswer) -> None:
+        self.turn = None
+        with suppress(StopIteration):
+            self.turn = self._exchanges.send(answer)
+
+    def _play(self, replay: Replay) -> Generator[Any, TurnAnswer, None]:
+        for step in self._scenario.steps:
+            self.graded.append((yield from replay.exchanges(step)).graded)
+            if self.has_failed:
+                return
+
+
+def send_round(gateway: Gateway, trials: Iterable[Trial]) -> None:
+    """One request of each. The order is new each time, so that a round-robin cannot keep a trial in place by parity."""
+    calls = [trial.call() for trial in trials]
+    random.shuffle(calls)
+    gateway.send_all(calls)

@@ -1,0 +1,84 @@
+"""What happened in a live conversation that failed. It names backends, so for a gateway it is no part of the report."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.support.text import counted
+
+_REQUESTS_TOLD = 6
+
+
+class Visit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One attempt, as a backend saw it."""
+
+    backend: str
+    result: Literal["served", "refused", "failed"]
+    error: str = ""
+    issued: tuple[str, ...] = ()
+
+    def words(self) -> str:
+        if self.result == "served":
+            return f"{self.backend} answers" + (f", and issues {' and '.join(self.issued)}" if self.issued else "")
+        return f"{self.backend} {'refuses it' if self.result == 'refused' else 'fails on cue'} ({self.error})"
+
+
+class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    step: str
+    thread: str
+    agent: str
+    """What the agent did."""
+    issuer: str = ""
+    """The backend that had last answered this thread."""
+    visits: tuple[Visit, ...]
+    error: str = ""
+    """What the client got, unless that was a whole answer."""
+
+    def words(self) -> str:
+        visits = "; then ".join(visit.words() for visit in self.visits) or "no backend sees it"
+        # Where a backend has said what is wrong, the gateway's body only repeats it.
+        got = self.error.partition(":")[0] if self.visits and self.visits[-1].error else self.error
+        return f"The agent {self.agent}: {visits}." + (f" The client gets {got}." if got else "")
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    scenario: str
+    step: str
+    backends: tuple[str, ...]
+    requests: tuple[Request, ...]
+    failures: tuple[str, ...]
+    remedy: str
+
+    def told(self) -> tuple[int, tuple[Request, ...]]:
+        """How many requests are left out, and the last few."""
+        return max(len(self.requests) - _REQUESTS_TOLD, 0), self.requests[-_REQUESTS_TOLD:]
+
+    def unseen(self) -> tuple[str, ...]:
+        """The failures of a story that ends in an answer, and so would read as a success."""
+        return () if self.requests[-1].error else self.failures
+
+    def lines(self) -> Iterator[str]:
+        earlier, requests = self.told()
+        yield from [f"({counted(earlier, 'earlier request')})"] if earlier else []
+        width = max(len(request.step) for request in requests) + 1
+        yield from (f"{request.step + ':':{width}} {request.words()}" for request in requests)
+        yield from (f"But {failure}" for failure in self.unseen())
+        yield from [f"To fix it: {self.remedy}"] if self.remedy else []
+
+
+Stories = Mapping[str, Evidence]
+"""By SCENARIO/STEP."""
+
+
+def best_stories(stories: Stories) -> list[str]:
+    """One fault breaks many conversations. For each remedy, this names the one that shows the most in the least."""
+    best: dict[str, str] = {}
+    for name in sorted(stories, key=lambda name: (-len(stories[name].failures), len(stories[name].requests))):
+        best.setdefault(stories[name].remedy, name)
+    return list(best.values())
+
+
+class EvidenceFile(Struct, frozen=True, kw_only=True):
+    schema_version: str = "routing-harness-evidence.v1"
+    failures: tuple[Evidence, ...]

@@ -1,0 +1,1 @@
+"""Seeded live scenarios that nobody wrote, and the shrinking of one that fails."""

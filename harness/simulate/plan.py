@@ -1,0 +1,52 @@
+"""A session as plain data: its settings and its moves. Any key or move can be taken out, and the steps made again."""
+
+from collections.abc import Iterator
+
+from harness.corpus import native
+from harness.corpus.document import read_contents
+from harness.corpus.model import Scenario
+from harness.providers.parts import Json
+
+MISSING_COVERAGE = "This is one simulated failure; give it a released twin before it joins a corpus."
+RELEASE = "release"
+
+
+def scenario_of(plan: Json) -> Scenario | None:
+    """None where what is left of a plan is no valid scenario."""
+    entry = {name: plan[name] for name in ("apis", "clients", "scope", "backends") if name in plan}
+    steps = list(_steps(plan.get("moves", ())))
+    document: Json = {
+        "schema_version": native.VERSION,
+        "missing_coverage": [MISSING_COVERAGE],
+        "models": plan.get("models", {}),
+        "roles": plan.get("roles", {}),
+        "tuning": plan.get("tuning", {}) | _advised(steps),
+        # The id seeds the providers, so it must not change while a failure is shrunk.
+        "scenarios": [{"id": "simulated", **entry, "steps": steps}],
+    }
+    contents, flaws = read_contents(document)
+    return None if flaws else contents.scenarios[0]
+
+
+def _steps(moves: list[Json]) -> Iterator[Json]:
+    earlier = set[str]()
+    for move in moves:
+        if move["id"].startswith(RELEASE):
+            yield from _release(move["id"])
+        else:
+            yield {name: value for name, value in move.items() if name not in ("after", "again") or value in earlier}
+            earlier.add(move["id"])
+
+
+def _release(name: str) -> Iterator[Json]:
+    """A router that never moves keeps every invariant. Nothing else has a say in a session of its own."""
+    yield {"id": f"{name}-ask", "thread": name, "session": name, "says": f"Start {name}.", "reply": {"calls": 1}}
+    yield {"id": f"{name}-answer", "thread": name}
+    yield {"id": name, "thread": name, "says": "Now something else.", "expected": {"follows": True}}
+
+
+def _advised(steps: list[Json]) -> Json:
+    """The settings that the manual asks of a router which can lose its memory."""
+    is_idle = sum(step.get("advance_seconds", 0) for step in steps) > 86400
+    forgets = is_idle or any(step.get("restart") or step.get("store_down") for step in steps)
+    return {"unknown_reasoning": "strip", "unknown_owner": "reject" if forgets else "proposal"}

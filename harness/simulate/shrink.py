@@ -1,0 +1,78 @@
+"""Makes a failing plan as small as it can be while it still fails in the same way."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+from harness.providers.parts import Json
+
+_MOST_TRIES = 2000
+_COUNTS = ("repeat", "calls", "result_tokens")
+_ESSENTIAL = ("id", "apis", "moves", "dialect")
+
+
+def shrunk(plan: Json, fails: Callable[[Json], bool]) -> Json:
+    """After a success it goes on from the same place, so that what has just been tried in vain comes last."""
+    place = in_vain = 0
+    smaller = _smaller(plan)
+    for _ in range(_MOST_TRIES):
+        if in_vain >= len(smaller):
+            break
+        place %= len(smaller)
+        if fails(smaller[place]):
+            has_fewer_moves = len(smaller[place]["moves"]) < len(plan["moves"])
+            plan = smaller[place]
+            smaller, place, in_vain = _smaller(plan), 0 if has_fewer_moves else place, 0
+        else:
+            place, in_vain = place + 1, in_vain + 1
+    return plan
+
+
+def _smaller(plan: Json) -> list[Json]:
+    moves = plan["moves"]
+    other_moves = chain(_fewer(moves), _without_a_field(moves), _with_one_simpler(moves))
+    return [*(plan | {"moves": others} for others in other_moves), *_with_fewer_models(plan), *_simpler(plan)]
+
+
+def _fewer(moves: list[Json]) -> Iterator[list[Json]]:
+    size = len(moves) // 2
+    while size:
+        yield from (moves[:start] + moves[start + size :] for start in reversed(range(0, len(moves), size)))
+        size //= 2
+
+
+def _without_a_field(moves: list[Json]) -> Iterator[list[Json]]:
+    """Some fields matter only together, such as the ids that two threads share."""
+    for name in dict.fromkeys(name for move in moves for name in move if name not in _ESSENTIAL):
+        yield [_without(move, name) for move in moves]
+
+
+def _with_one_simpler(moves: list[Json]) -> Iterator[list[Json]]:
+    for place, move in enumerate(moves):
+        yield from ([*moves[:place], simpler, *moves[place + 1 :]] for simpler in _simpler(move))
+
+
+def _with_fewer_models(plan: Json) -> Iterator[Json]:
+    """A model goes from every list and table that names it."""
+
+    def purged(value: object, model: str) -> object:
+        if isinstance(value, dict):
+            return {name: purged(inner, model) for name, inner in value.items() if name != model}
+        return [purged(inner, model) for inner in value if inner != model] if isinstance(value, list) else value
+
+    for model in reversed(plan["models"]):
+        yield {name: purged(value, model) for name, value in plan.items()}
+
+
+def _simpler(fields: Json) -> Iterator[Json]:
+    for name, value in fields.items():
+        if name in _ESSENTIAL:
+            continue
+        yield _without(fields, name)
+        if isinstance(value, dict):
+            yield from (fields | {name: simpler} for simpler in _simpler(value))
+        elif name in _COUNTS:
+            yield from (fields | {name: value - (value >> shift)} for shift in range(1, value.bit_length()))
+
+
+def _without(fields: Json, name: str) -> Json:
+    return {other: value for other, value in fields.items() if other != name}

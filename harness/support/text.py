@@ -1,0 +1,34 @@
+"""Keeps other people's text from acting on whatever shows it."""
+
+import json
+import re
+
+# Control codes, line separators, bidirectional overrides, surrogates, and the two code points that XML forbids.
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+_LONGEST_QUOTE = 80
+
+
+def visible(text: str) -> str:
+    """One line, with every character that a terminal would obey written as its escape."""
+    return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def printable(text: str) -> str:
+    """A visible line that is safe in a log. GitHub's runner obeys `##[` anywhere, and `::` after leading space."""
+    line = visible(text).replace("##[", r"##\x5b")
+    return line.replace(":", r"\x3a", 1) if line.lstrip().startswith("::") else line
+
+
+def quoted(value: object) -> str:
+    """A scalar as it would be written in a corpus, cut short if it is long."""
+    if isinstance(value, str) and len(value) > _LONGEST_QUOTE:
+        value = value[:_LONGEST_QUOTE] + "..."
+    return json.dumps(value, ensure_ascii=False)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def json_path(path: tuple[str | int, ...]) -> str:
+    return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)

@@ -1,0 +1,89 @@
+"""The gateway file, `routing-harness-gateway.v1`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from msgspec import Meta, Struct
+
+from harness.documents.flaw import Flaw
+from harness.documents.typed import read_typed
+from harness.providers.parts import Api, Backend
+from harness.support.problems import suggestion
+from harness.support.text import quoted
+
+Text = Annotated[str, Meta(min_length=1)]
+KEY_VARIABLE = "ROUTING_HARNESS_KEY"
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_PLACEHOLDERS = ("session", "conversation", "agent", "key")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+class Upstream(Backend, frozen=True, kw_only=True):
+    """A backend that the gateway's upstreams point to."""
+
+    port: Annotated[int, Meta(ge=1, le=65535, description="Where it listens.")]
+    host: Annotated[Text, Meta(description="The address that it listens on.")] = "127.0.0.1"
+
+
+class GatewayFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A gateway, and the emulated backends to put behind it."""
+
+    schema_version: Annotated[Literal["routing-harness-gateway.v1"], Meta(description="The file's format.")]
+    url: Annotated[Text, Meta(description="The gateway's address. /v1/chat/completions and the others lie under it.")]
+    model: Annotated[Text | dict[Api, Text], Meta(description="The model that the client asks for, or one by API.")]
+    apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that the gateway serves.")]
+    headers: Annotated[
+        dict[str, str],
+        Meta(description="Sent with each request, with {session}, {conversation}, {agent} and {key} filled in."),
+    ] = {}
+    backends: Annotated[dict[Text, Upstream], Meta(description="Two or more, by name.")]
+    start: Annotated[
+        tuple[Text, ...],
+        Meta(description="The command that runs the gateway, in this file's folder. {python} is our interpreter."),
+    ] = ()
+
+    def model_in(self, api: Api) -> str:
+        return self.model if isinstance(self.model, str) else self.model[api]
+
+
+def read_gateway(path: Path) -> GatewayFile:
+    return read_typed(path, GatewayFile, _flaws)
+
+
+def address_of(url: str) -> tuple[str, int] | None:
+    """None unless it is a plain HTTP URL."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 0)
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        return None
+    is_plain = parts.scheme in ("http", "https") and not re.search(r"[@?#\s]", url) and url.isprintable()
+    return (parts.hostname, port) if parts.hostname and is_plain else None
+
+
+def _flaws(file: GatewayFile) -> Iterator[Flaw]:
+    if (address := address_of(file.url)) is None:
+        hint = f"such as http://127.0.0.1:4000; a key goes in {KEY_VARIABLE}"
+        yield Flaw(("url",), "the url must be http or https, without a password or a query", hint)
+    elif file.url.rstrip("/").endswith(("/v1", "/v1beta")):
+        yield Flaw(("url",), "the url must not end in the API's version", "the harness adds /v1/... itself")
+    if isinstance(file.model, dict):
+        for api in [api for api in file.apis if api not in file.model]:
+            yield Flaw(("model",), f"there is no model for {api}", "add one, or take it out of apis", at_key=True)
+    for name, value in file.headers.items():
+        if not (_HEADER_NAME.fullmatch(name) and value.isprintable()):
+            yield Flaw(("headers", name), f"{quoted(name)} is not a valid HTTP header", at_key=True)
+        for unknown in [found for found in PLACEHOLDER.findall(value) if found not in _PLACEHOLDERS]:
+            yield Flaw(("headers", name), f"unknown placeholder {quoted(unknown)}", suggestion(unknown, _PLACEHOLDERS))
+    for index in [index for index, word in enumerate(file.start) if "\0" in word]:
+        yield Flaw(("start", index), "a command cannot hold a null character")
+    if len(file.backends) < 2:
+        yield Flaw(("backends",), "a gateway needs two or more backends", "with one, nothing can move", at_key=True)
+    taken: dict[tuple[str, int], str] = {address: "the gateway"} if address else {}
+    for name, backend in file.backends.items():
+        if (other := taken.setdefault((backend.host, backend.port), name)) != name:
+            yield Flaw(("backends", name, "port"), f"{other} already has the port {backend.port}")

@@ -1,0 +1,118 @@
+"""Every kind of capture gives one corpus, and a bad one gets its position."""
+
+import gzip
+import json
+import os
+
+import pytest
+
+from harness.documents.limits import MAX_FILE_BYTES
+from tests.captures.traffic import FORMATS, har, healthy, imported, incident, json_lines
+from tests.support import cli, replayed, write
+
+LINE = json_lines(healthy("gemini")[:1])
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)) + "interactions: []"
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+def test_every_format_gives_the_same_corpus(stream, tmp_path):
+    log = json.loads(json.dumps(incident("openai-responses", session="s", stream=stream), sort_keys=True))
+    corpora = {name: imported(tmp_path, save(log))[1].read_text() for name, save in FORMATS.items()}
+    assert "request-3" in corpora["HAR"]
+    assert [name for name, text in corpora.items() if text != corpora["HAR"]] == []
+
+
+@pytest.mark.parametrize("kind", ["HAR", "JSON Lines", "cassette"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_capture_as_windows_saves_it_is_the_same(kind, encoding, tmp_path):
+    text = FORMATS[kind](healthy("openai-chat"))
+    clean = imported(tmp_path, text)[1].read_text()
+    result, path = imported(tmp_path, f"\n{text}\n\n".replace("\n", "\r\n").encode(encoding))
+    assert (result.exit_code, path.read_text()) == (0, clean)
+
+
+def test_a_conversation_may_span_files(tmp_path):
+    files = [write(tmp_path, json_lines([line]), f"{n}.jsonl") for n, line in enumerate(incident("gemini"))]
+    assert "1 scenario, 3 steps, 1 incident" in cli("import", *files, "--output", tmp_path / "out.yaml").stdout
+
+
+def test_a_line_may_name_its_api_and_model_and_leave_out_the_rest(tmp_path):
+    log = [
+        {"api": "gemini", "model": model, "request": line["request"], "response": line["response"]}
+        for model, line in zip(("a", "a", "b"), incident("gemini"), strict=True)
+    ]
+    assert "line 3, status 400): a tool loop of a went to b" in imported(tmp_path, log)[0].stdout
+
+
+@pytest.mark.parametrize(
+    ("capture", "problem"),
+    [
+        ("", "1:1: the file is empty"),
+        ("Dear team,", "1:1: this is not a capture"),
+        (gzip.compress(b"{}", mtime=0), "1:1: the file is compressed"),
+        (b'{"log": "\xff"}', "1:10: byte 0xFF is not valid UTF-8"),
+        ('{"log": {"entries": [\n', "2:1: invalid JSON"),
+        ('{"log": "cut sho', "1:9: invalid JSON: Unterminated string starting here"),
+        ('{"log": {"entries": [\n  {"request": {"url": 5}}]}}', "2:23: "),
+        ("[{}]", "1:1: the file is one JSON list"),
+        ('{"a":' * 100_000, "1:1: the JSON is nested too deeply"),
+        ("interactions:\n- request: {uri: x}\n", '2:3: missing field "response"'),
+        ("interactions: [\n", "2:1: invalid YAML"),
+        ("interactions: !!python/object:os.system {}", "1:15: invalid YAML"),
+        ("interactions: " + "[" * 100_000, "nested deeper than the limit"),
+        (BOMB, "1:1: aliases expand"),
+        (LINE + "\n" + LINE[:50], "3:"),
+        (LINE + '{"request": {}}', '2:1: the line needs a "url" or an "api"'),
+        (LINE + '{"request": {}, "api": "gemni"}', "2:24: "),
+        (LINE + '{"request": {}, "api": "gemini", "time": "noon"}', '2:1: "time" must be'),
+        (LINE + '{"request": {}, "api": "gemini", "time": 1769850002000}', "2:42: "),
+        ('{"log": {"entries": []}}', "1:1: no request could be imported"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_bad_input_gets_its_position_and_nothing_is_written(capture, problem, tmp_path):
+    result, path = imported(tmp_path, capture)
+    assert (result.exit_code, path.exists()) == (2, False)
+    assert result.stderr.startswith(f"{tmp_path / 'capture'}:")
+    assert problem in result.stderr
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    os.truncate(path := write(tmp_path, "", "huge.har"), MAX_FILE_BYTES + 1)
+    result = cli("import", path, "--output", tmp_path / "out.yaml")
+    assert (result.exit_code, "over the limit of 256 MiB" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("options", [(), ("--keep-text",)])
+def test_it_says_what_it_skipped_and_imports_the_rest(options, tmp_path):
+    good = healthy("openai-chat")[0]
+    deep = json.loads('{"content":' * 70 + "1" + "}" * 70)
+    log = [
+        good | {"url": "https://example.com/v1/embeddings"},
+        good | {"request": ""},
+        good | {"request": "a=b"},
+        good | {"request": {"model": "east", "messages": 5}},
+        good | {"request": {"messages": []}, "response": ""},
+        good | {"request": good["request"] | {"thinking": deep}},
+        good | {"request": good["request"] | {"messages": [{"role": "user", "content": "cut \ud83d"}]}},
+    ]
+    result, path = imported(tmp_path, har(log), *options)
+    reasons = [line.partition(": ")[2].partition(" (first at ")[0] for line in result.stdout.splitlines()[:6]]
+    assert reasons == [
+        "not a request to one of the four APIs",
+        "its body was not captured",
+        "its body is not a JSON object",
+        "malformed openai-chat body: $.messages must be a list",
+        "it names no model",
+        "its body is nested too deeply",
+    ]
+    assert "capture, entry 6)" in result.stdout
+    assert [row.failures for row in replayed(path).rows] == [()]
+
+
+def test_nothing_is_overwritten_unasked(tmp_path):
+    capture, output = write(tmp_path, LINE, "capture.jsonl"), write(tmp_path, "mine")
+    assert cli("import", capture, "--output", output).exit_code == 2
+    assert cli("import", capture, "--output", capture, "--force").exit_code == 2
+    assert (capture.read_text(), output.read_text()) == (LINE, "mine")
+    assert cli("import", capture, "--output", output, "--force").exit_code == 0

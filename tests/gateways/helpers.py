@@ -1,0 +1,39 @@
+import json
+import socket
+from pathlib import Path
+
+import yaml
+
+from tests.support import cli, on_free_ports, write
+
+EXAMPLES = Path(__file__).parents[2] / "docs/examples/gateways"
+LOOP = "tool-loop@anthropic-messages"
+
+
+def gateway_file(folder, kind="Right", example="protected.yaml"):
+    """The example's file on free ports, starting one of the gateways in wrong.py."""
+    script = f"{json.dumps(str(Path(__file__).with_name('wrong.py')))}, {kind}"
+    (text,) = on_free_ports((EXAMPLES / example).read_text())
+    return write(folder, text.replace(" protected.py", f" {script}"), "gateway.yaml")
+
+
+def gate(path, *options, only=(LOOP,), env=None):
+    """The result of `run`, and its report."""
+    report, globs = path.with_name("report.json"), [word for glob in only for word in ("--only", glob)]
+    result = cli("run", "--target", f"gateway:{path}", "--report", report, *globs, *options, env=env)
+    return result, json.loads(report.read_bytes()) if report.exists() else None
+
+
+def failures(report):
+    return {f"{row['scenario']}/{row['step']}": " ".join(row["failures"]) for row in report["rows"] if row["failures"]}
+
+
+def ports_of(path):
+    """The gateway's comes first."""
+    file = yaml.safe_load(path.read_text())
+    return [int(file["url"].rpartition(":")[2]), *(backend["port"] for backend in file["backends"].values())]
+
+
+def is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,41 @@
+"""Each gateway with one fault fails a scenario that the example passes."""
+
+import pytest
+
+from tests.gateways.helpers import failures, gate, gateway_file
+
+FAULTS = {
+    "StripsNothing": ("parallel-calls-with-reasoning@gemini/release", "accepted"),
+    "StripsEverything": ("parallel-calls-with-reasoning@openai-responses/release", "history_intact"),
+    "NeverFailsOver": ("failover-between-turns@openai-chat/failover", "served"),
+    "FailsOverBlindly": ("outage-in-a-loop@anthropic-messages/outage", "accepted"),
+    "LeavesStreamsUnguarded": ("streamed-loop@openai-chat/results", "tool_loop_stays"),
+    "CutsStreams": ("streamed-loop@anthropic-messages/ask", "served"),
+    "LetsLongLoopsGo": ("title-call-in-a-long-loop@openai-chat/work", "tool_loop_stays"),
+    "OneLoopPerSession": ("sub-agent-under-its-parents-ids@gemini/parent-result", "tool_loop_stays"),
+    "DropsStoredHistory": ("stored-history@openai-responses/next", "history_intact"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_fault_is_found(tmp_path, fault):
+    step, invariant = FAULTS[fault]
+    result, report = gate(gateway_file(tmp_path, fault), only=[step.split("/")[0]])
+    assert (result.exit_code, report["deterministic"], list(failures(report))) == (1, True, [step])
+    assert f"invariant {invariant} is broken" in failures(report)[step]
+    assert "To fix it: " in result.stderr
+
+
+def test_the_example_passes_those_scenarios(tmp_path):
+    result, report = gate(gateway_file(tmp_path), "--strict", only=[step.split("/")[0] for step, _ in FAULTS.values()])
+    assert (result.exit_code, report["scenarios"]) == (0, len(FAULTS)), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "why"),
+    [("OneBackend", "only one backend was ever reached"), ("AnswersByItself", "no backend's answer ever reached")],
+)
+def test_a_hold_without_a_control_shows_nothing(tmp_path, kind, why):
+    result, _ = gate(gateway_file(tmp_path, kind), "--timeout", "8")
+    assert result.exit_code == 1
+    assert f"nothing was shown: {why}" in result.stderr

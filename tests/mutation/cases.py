@@ -1,0 +1,61 @@
+"""What kills the mutants: each scenario of a corpus, and the first sessions of `simulate`.
+
+A case is plain data, and imports the harness when it is played. So it meets whichever library is loaded by then.
+"""
+
+import uuid
+from importlib import import_module
+from typing import NamedTuple
+
+import redis
+
+from harness.corpus.load import load_corpus
+from harness.documents.builder import read_document
+from harness.replay.players import player_for
+from harness.simulate.sessions import Repertoire
+from harness.targets import PolicyTarget
+
+SEED, SESSIONS, SESSIONS_ON_REDIS = 1, 12, 4
+
+
+class Case(NamedTuple):
+    name: str
+    document: dict | None = None
+    """A corpus file that has this scenario alone."""
+    plan: dict | None = None
+    redis_url: str = ""
+
+    def target(self):
+        library = import_module("harness.policy")
+
+        def make_policy(config, clock):
+            # The store gets a client, so that no mutant can choose another server.
+            client = self.redis_url and redis.from_url(self.redis_url)
+            store = library.RedisStore(client, prefix=uuid.uuid4().hex) if client else None
+            return library.Policy(config, store=store, clock=clock)
+
+        return import_module("harness.targets").PolicyTarget(make_policy)
+
+    def fails_on(self, target):
+        steps = import_module("harness.replay.loop").replay(self._scenario(), target)
+        return any(step.graded.failures for step in steps)
+
+    def _scenario(self):
+        if self.plan:
+            return import_module("harness.simulate.plan").scenario_of(self.plan)
+        contents, flaws = import_module("harness.corpus.document").read_contents(self.document, draft=True)
+        assert not flaws
+        return next(scenario for scenario in contents.scenarios if scenario.id == self.name)
+
+
+def written(corpus):
+    for file in load_corpus(corpus).files:
+        document = read_document(file.text).value
+        for scenario in file.scenarios:
+            yield Case(scenario.id, document=document | {"scenarios": [document["scenarios"][scenario.index]]})
+
+
+def simulated(redis_url):
+    repertoire = Repertoire.of(player_for(PolicyTarget(), is_ours=True))
+    cases = [Case(f"session {number + 1}", plan=repertoire.session(SEED, number).plan) for number in range(SESSIONS)]
+    return cases + [case._replace(redis_url=redis_url) for case in cases[:SESSIONS_ON_REDIS]]

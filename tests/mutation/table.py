@@ -1,0 +1,69 @@
+"""The generated page of figures."""
+
+import re
+from collections import Counter
+
+from tests.mutation.trial import CAUGHT, CRASH, REWORDED, SAME, TIMEOUT, UNASSERTED, UNREACHED
+
+SURVIVALS = {
+    UNREACHED: "are on a line that no case reaches",
+    SAME: "change no answer",
+    REWORDED: "change only the words of a warning or an explanation",
+    UNASSERTED: "change an answer in a way that no step or invariant forbids",
+}
+
+
+def running(verdicts):
+    return verdicts.total() - verdicts[CRASH] - verdicts[TIMEOUT]
+
+
+def headline(verdicts):
+    caught, ran = verdicts[CAUGHT], running(verdicts)
+    return f"The gate catches {_share(caught, ran)} of the mutants that run: {caught:,} of {ran:,}."
+
+
+def row(name, verdicts):
+    counts = [verdicts.total(), verdicts.total() - running(verdicts), *(verdicts[one] for one in (CAUGHT, *SURVIVALS))]
+    cells = [name, _share(verdicts[CAUGHT], running(verdicts)), *(f"{count:,}" for count in counts)]
+    return f"| {' | '.join(cells)} |"
+
+
+def page(by_file):
+    everything = sum(by_file.values(), Counter())
+    survivors = sum(everything[verdict] for verdict in SURVIVALS)
+    lines = [
+        "# Mutants",
+        "",
+        "`make mutation` generates this file. [The manual](../docs/audit.md#mutation-testing) has the method.",
+        "",
+        headline(everything),
+        f"Where a case reaches the mutant's line, it is "
+        f"{_share(everything[CAUGHT], running(everything) - everything[UNREACHED])}.",
+        f"If crashes and time-outs count as caught, it is "
+        f"{_share(everything.total() - survivors, everything.total())} of all {everything.total():,}.",
+        "",
+        f"Of the {survivors:,} survivors:",
+        "",
+        *(f"- {everything[verdict]:,} {meaning}." for verdict, meaning in SURVIVALS.items()),
+        "",
+        "| File | Caught, of those that run | Mutants | Crash or time out | Caught | Not reached | Same answers "
+        "| Other words | Other answers |",
+        "|---" * 9 + "|",
+        *(row(f"`{name}`", verdicts) for name, verdicts in by_file.items()),
+        row("All", everything),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def counts_in(page):
+    """What an earlier run's page says of each file."""
+    rows = re.findall(r"^\| `(.+?)` \| \S+ \| \S+ \| (.*) \|$", page, re.MULTILINE)
+    verdicts = (CRASH, CAUGHT, *SURVIVALS)
+    return {
+        name: Counter(dict(zip(verdicts, map(int, cells.replace(",", "").split("|")), strict=True)))
+        for name, cells in rows
+    }
+
+
+def _share(part, whole):
+    return f"{part / whole:.1%}" if whole else "none"

@@ -1,0 +1,49 @@
+"""Runs an example gateway on free ports, and words its report as a row of the manual's scorecard."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from harness.corpus.load import load_corpus
+from tests.support import on_free_ports, write
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "docs/examples/gateways"
+PAGE = (ROOT / "docs/gateway.md").read_text()
+COLUMNS = ("loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml")
+WORDS = {"tool_loop_stays": "moves", "accepted": "refused", "history_intact": "loses", "served": "unserved"}
+
+
+def copy(examples, folder, edit=str):
+    paths = [path for path in examples.rglob("*") if path.suffix in (".yaml", ".py", ".conf", ".cfg")]
+    for path, text in zip(paths, on_free_ports(*(path.read_text() for path in paths)), strict=True):
+        (place := folder / path.parent.relative_to(examples)).mkdir(exist_ok=True)
+        write(place, edit(text).replace("../../../", f"{ROOT}/"), path.name)
+
+
+def gate(name, folder, *options, edit=str, examples=EXAMPLES, **more):
+    """The report of the manual's command."""
+    copy(examples, folder, edit)
+    command = [sys.executable, "-m", "harness", "run", "--target", f"gateway:{name}.yaml", *options]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **more)
+    assert done.returncode in (0, 1), done.stderr
+    report = json.loads((folder / "reports/report.json").read_text())
+    assert (report["deterministic"], report["unsupported"]) == (True, []), done.stderr
+    return report
+
+
+def measured(report):
+    cells = []
+    for column in COLUMNS:
+        names = {scenario.id for scenario in load_corpus(ROOT / "corpus/live" / column).scenarios()}
+        rows = [row for row in report["rows"] if row["scenario"] in names]
+        played, failed = {row["scenario"] for row in rows}, [row["failures"][0] for row in rows if row["failures"]]
+        words = {next((word for name, word in WORDS.items() if f" {name} " in text), "fails") for text in failed}
+        cells.append(f"{len(played) - len(failed)}/{len(played)} {', '.join(sorted(words))}".strip())
+    return " | ".join(cells)
+
+
+def stated(name):
+    return dict(re.findall(r"^\| \[([\w-]+)\]\(.*?\) \| (.*) \|$", PAGE, re.MULTILINE)).get(name)

@@ -1,0 +1,59 @@
+"""Follows the manual's walk-throughs as written: their commands and output, their files and their edits."""
+
+import os
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def check_session(session, folder):
+    environment = {name: value for name, value in os.environ.items() if name != "GITHUB_ACTIONS"}
+    environment["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        pattern = "".join(r"(.*\n)*" if line == "..." else re.escape(line + "\n") for line in shown.splitlines())
+        assert re.fullmatch(pattern, done.stdout), f"$ {command}\n{done.stdout}"
+        assert done.returncode == ("FAIL:" in shown), command
+
+
+def follow(page, folder):
+    """A file is saved, and edited, under the name that the text has given last."""
+    blocks = re.findall(r"(.*?)^```(\w+)\n(.*?)^```$", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL)
+    assert "console" in [language for _, language, _ in blocks]
+    for text, language, block in blocks:
+        if named := re.search(r"(?:Save\s+this\s+as|Open)\s+`(.*?)`", text):
+            file = folder / named[1]
+        if language == "console":
+            check_session(block, folder)
+        elif language == "diff":
+            removed, added = (line[1:] for line in block.splitlines())
+            assert removed in file.read_text()
+            file.write_text(file.read_text().replace(removed, added))
+        else:
+            file.write_text(block)
+
+
+def test_writing_a_scenario(tmp_path):
+    follow("scenario.md", tmp_path)
+    assert "tool_or_protocol_state" in (tmp_path / "corpus/stored-response.yaml").read_text()
+
+
+def test_gating_a_pull_request(tmp_path):
+    follow("pull-requests.md", tmp_path)
+    assert (tmp_path / ".github/workflows/routing-gate.yml").exists()
+
+
+def test_turning_an_incident_into_a_test(tmp_path):
+    follow("incident.md", tmp_path)
+    assert not re.search("Refund|name: refund|1041|secret", (tmp_path / "corpus/refund.yaml").read_text())
