@@ -17,7 +17,7 @@ from harness.policy._record import rounded
 from harness.policy._rescue import needs_rescue
 from harness.policy._scoring import Score, score_candidates
 from harness.policy._situation import Case, Situation
-from harness.policy._wording import comparison, terms, why_nothing_is_left
+from harness.policy._wording import comparison, terms, why_nothing_is_left, why_out
 
 
 class Choice(Struct, frozen=True, kw_only=True):
@@ -224,9 +224,9 @@ def _handoff(case: Case) -> Choice | None:
     return None
 
 
-_HANDED_OFF = "{owner} is not a candidate, so the tool loop is handed to {model}"
-_PEER_SERVES = "{owner} is not a candidate, and {model} can read its state"
-_NOBODY_SERVES = "{tie} ties the request to {owner}, which is not a candidate"
+_HANDED_OFF = "{owner} {is_out}, so the tool loop is handed to {model}"
+_PEER_SERVES = "{owner} {is_out}, and {model} can read its state"
+_NOBODY_SERVES = "{tie} ties the request to {owner}, which {is_out}"
 _SESSION_HAS_MOVED = "{tie} ties this conversation to {model}, although the session has moved to {owner}"
 
 
@@ -238,7 +238,8 @@ def _lock_wording(term: str, holds: str) -> Callable[[Case, Choice], str]:
         if choice.model == words[term]:
             return holds.format_map(words)
         moves = {"same_state_boundary": _PEER_SERVES, "loop_handoff": _HANDED_OFF}
-        return moves.get(choice.reason, _NOBODY_SERVES).format_map(words | {"owner": words[term]})
+        words |= {"owner": words[term], "is_out": why_out(case, str(words[term]))}
+        return moves.get(choice.reason, _NOBODY_SERVES).format_map(words)
 
     return wording
 
@@ -286,7 +287,7 @@ TABLE = (
     Rule("state_boundary", _state_boundary, _PEER_SERVES),
     Rule("loop_handoff", _loop_handoff, _HANDED_OFF),
     Rule("owner_excluded_bound", _owner_excluded_bound, _NOBODY_SERVES),
-    Rule("owner_excluded", _owner_excluded, "{owner} is not a candidate, and the request is portable"),
+    Rule("owner_excluded", _owner_excluded, "{owner} {is_out}, and the request is portable"),
     Rule("bound_lock", _bound_lock, "{tie} ties the request to {owner}", shows_in_observe=True),
     Rule(
         "min_turns",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from harness.policy._facts import ReasoningBlock
 from harness.policy._issuers import UNKNOWN
 from harness.policy._progress_gate import GateVerdict
+from harness.policy._request import FailedAttempt
 from harness.policy._scoring import Score
 from harness.policy._situation import Case
 
@@ -18,6 +19,7 @@ def terms(case: Case, model: str) -> dict[str, object]:
         "tie": _tie(case),
         "portability": "bound" if situation.bound else "portable",
         "owner": situation.owner,
+        "is_out": why_out(case, situation.owner),
         "holder": situation.holder,
         "issuers": " and ".join(situation.issuers),
         "model": model,
@@ -47,9 +49,16 @@ def comparison(case: Case, scores: Sequence[Score], gate: GateVerdict | None) ->
 
 
 def why_nothing_is_left(case: Case) -> str:
-    why = {attempt.model: attempt.failure.replace("_", " ") for attempt in case.request.attempts}
-    why |= {model: f"{detail} ({reason})" for model, (reason, detail) in case.pool.objections.items()}
-    return "no model is eligible: " + "; ".join(f"{model} {why[model]}" for model in case.request.candidates)
+    return "no model is eligible: " + "; ".join(f"{model} {why_out(case, model)}" for model in case.request.candidates)
+
+
+def why_out(case: Case, model: str) -> str:
+    """Goes on from the name of a model that cannot be chosen."""
+    if objection := case.pool.objections.get(model):
+        return f"{objection.detail} ({objection.reason})"
+    if model in case.request.failed_models:
+        return "timed out" if FailedAttempt(model, "timed_out") in case.request.attempts else "failed"
+    return "is cooling down" if model in case.pool.cooling else "is not a candidate"
 
 
 def _figure(value: float) -> str:

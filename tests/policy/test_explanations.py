@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.policy import Experience, Message, Model, ProgressGate, Tuning
+from harness.policy import Constraints, Experience, FailedAttempt, Message, Model, ProgressGate, Tuning
 from tests.policy.builders import QUESTION, TOOL_LOOP, decide, new_policy, serve, who
 
 SHARED = {"small": Model(boundary="acme"), "large": Model(boundary="acme")}
@@ -35,6 +35,37 @@ def test_the_explanation_names_the_cause(rule, settings, fields, words):
     decision = decide(policy, "large", **fields)
     assert decision.rule == rule
     assert words in decision.explanation
+
+
+@pytest.mark.parametrize(
+    ("failover", "history", "explanation"),
+    [
+        ("reject", QUESTION, "small {}, and the request is portable"),
+        ("reject", TOOL_LOOP, "a tool loop ties the request to small, which {}"),
+        ("boundary", TOOL_LOOP, "small {}, and large can read its state"),
+        ("handoff", TOOL_LOOP, "small {}, so the tool loop is handed to large"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("fields", "why"),
+    [
+        (WITHOUT_OWNER, "is not a candidate"),
+        ({"constraints": Constraints(unsafe=["small"])}, "is unsafe (safety)"),
+        ({"attempts": [FailedAttempt("small", "timed_out"), FailedAttempt("small", "cancelled")]}, "timed out"),
+    ],
+)
+def test_an_owner_that_cannot_serve_is_named_with_its_real_cause(failover, history, explanation, fields, why):
+    policy = new_policy(models={} if failover == "handoff" else SHARED, tuning=Tuning(loop_failover=failover))
+    serve(policy, "small")
+    assert decide(policy, "large", messages=history, **fields).explanation == explanation.format(why)
+
+
+def test_an_owner_that_is_passed_over_after_a_failure_is_said_to_be_cooling_down():
+    policy = new_policy()
+    late = decide(policy, "large", attempts=[FailedAttempt("small", "failed")])
+    serve(policy, "small")
+    policy.commit(late)
+    assert decide(policy, "large").explanation == "small is cooling down, and the request is portable"
 
 
 def test_a_holders_lock_names_the_holder_and_the_owner():
