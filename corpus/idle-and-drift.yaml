@@ -3,7 +3,7 @@
 schema_version: routing-harness.v1
 assertions: full
 missing_coverage:
-  - No backend is called, so the timing of time-outs, retries and fallbacks is not tested.
+  - A backend fails at once, so the timing of time-outs and retries is not tested.
 models:
   small: {}
   large: {}
