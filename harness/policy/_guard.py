@@ -19,7 +19,7 @@ from harness.policy._store import Store
 from harness.policy._streams import Tap, is_error, parsed
 from harness.policy._wire import Api, read_body
 
-RECOMMENDED = Tuning(unknown_reasoning="strip")
+RECOMMENDED = Tuning(unknown_reasoning="strip", loop_failover="boundary")
 
 _WHOLE = (Mapping, list, bytes, str)
 _log = logging.getLogger("harness.policy")
@@ -50,7 +50,8 @@ class _Door:
     ) -> None:
         """`retries` is how often a model is tried again when no other may take the request.
 
-        The default `tuning` is `Tuning(unknown_reasoning="strip")`, and one that you give replaces it as a whole.
+        The default `tuning` is `Tuning(unknown_reasoning="strip", loop_failover="boundary")`, and one that you give
+        replaces it as a whole.
         With `budget_tokens`, every body is compacted to fit that before it is routed.
         """
         if budget_tokens is not None:

@@ -211,7 +211,7 @@ class Agent:
 
 def test_the_front_door_fails_over_after_a_time_out_and_says_so():
     models = {"key-1": Model(boundary="org"), "other": Model(), "key-2": Model(boundary="org")}
-    agent = Agent(models, tuning=Tuning(loop_failover="boundary"))
+    agent = Agent(models)
     agent.round()
     agent.silent = {"key-1"}
     decision = agent.round()

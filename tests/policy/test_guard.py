@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness.policy import AsyncGuard, Guard, PolicyError, UnservedError
+from harness.policy import AsyncGuard, Guard, Model, PolicyError, UnservedError
 from harness.providers.apis import APIS
 from harness.providers.emulator import Cue, Providers
 from harness.providers.events import events_in, framed
@@ -15,9 +15,9 @@ from harness.providers.parts import Backend, Part, Reply
 class Router:
     """Its backends' streams arrive in chunks that end anywhere."""
 
-    def __init__(self, door, api="anthropic-messages", **options):
-        self.guard, self.api = door(["east", "west"], **options), api
-        self.providers = Providers(dict.fromkeys(["east", "west"], Backend(dialect="anthropic")))
+    def __init__(self, door, api="anthropic-messages", boundary="", **options):
+        self.guard, self.api = door(dict.fromkeys(["east", "west"], Model(boundary=boundary)), **options), api
+        self.providers = Providers(dict.fromkeys(["east", "west"], Backend(dialect="anthropic", boundary=boundary)))
         self.history, self.open_streams = APIS[api].render([Part("user", "Fix it.")]), 0
 
     def ask(self, proposal, *, calls=0, stream=False, failures=None, headers=None):
@@ -101,6 +101,14 @@ def test_a_loop_is_retried_in_place_and_the_error_names_no_address(door):
     assert "10.0.0.1" not in str(caught.value)
     assert isinstance(caught.value.__cause__, OSError)
     assert router.ask("west") == ["east"]
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_loop_goes_to_a_declared_twin_only_when_its_model_is_down(door, api):
+    router = Router(door, api, boundary="acme")
+    router.ask("east", calls=1)
+    assert router.ask("west", calls=1) == ["east"]
+    assert router.ask("east", failures={"east": "500"}) == ["east", "west"]
 
 
 def test_a_malformed_body_is_the_client_s_error(door):
