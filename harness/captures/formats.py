@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 import yaml
 from msgspec import Meta, Struct
 
-from harness.documents.encoding import UnreadableError, to_utf8
+from harness.documents.encoding import UnreadableError, reading, to_utf8
 from harness.documents.events import parsing
 from harness.documents.files import read_bytes
 from harness.documents.flaw import placed
@@ -123,10 +123,8 @@ def read_capture(path: Path) -> list[Recording]:
     data = read_bytes(path)
     if data.startswith(GZIP_MARK):
         raise InvalidInputError.about(path, "the file is compressed", "unpack it with gunzip")
-    try:
+    with reading(path):
         return list(_recordings(to_utf8(data), str(path)))
-    except UnreadableError as error:
-        raise InvalidInputError({str(path): [error.problem]}) from None
 
 
 def _recordings(text: bytes, name: str) -> Iterator[Recording]:

@@ -9,7 +9,7 @@ from harness.corpus.discovery import corpus_files, refuse_special_file
 from harness.corpus.document import Contents, read_contents
 from harness.corpus.model import Corpus, CorpusFile
 from harness.documents.builder import read_document
-from harness.documents.encoding import UnreadableError, to_utf8
+from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
 from harness.documents.flaw import Flaw, placed
 from harness.support.problems import InvalidInputError, Position, Problem
@@ -41,10 +41,8 @@ def load_corpus(path: Path, *, draft: bool = False) -> Corpus:
 
 def read_file(path: Path, data: bytes, name: str, *, draft: bool = False) -> tuple[CorpusFile, list[Problem]]:
     """As much of the file as is valid, and the problems that it has on its own."""
-    try:
+    with reading(path):
         text = to_utf8(data)
-    except UnreadableError as error:
-        raise InvalidInputError({str(path): [error.problem]}) from None
     document = read_document(text)
     contents, flaws = read_contents(document.value, draft=draft) if document.complete else (Contents(), [])
     # A value that the YAML rules refuse would be refused again by the schema.

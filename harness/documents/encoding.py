@@ -1,10 +1,13 @@
 """From a file's bytes to UTF-8 without a byte order mark."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from yaml.reader import Reader, ReaderError
 
-from harness.support.problems import Position, Problem
+from harness.support.problems import InvalidInputError, Position, Problem
 
 SAVE_AS = "save the file as UTF-8"
 _MARK = "\ufeff"
@@ -17,6 +20,15 @@ class UnreadableError(Exception):
     def __init__(self, position: Position, message: str, hint: str = "") -> None:
         super().__init__(position, message, hint)
         self.problem = Problem(position, message, hint)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """What cannot be read inside this becomes invalid input, in that file."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise InvalidInputError({str(path): [error.problem]}) from None
 
 
 class _Decoder(Reader):

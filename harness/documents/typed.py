@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from harness.documents.builder import read_document
-from harness.documents.encoding import UnreadableError, to_utf8
+from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
 from harness.documents.flaw import Flaw, placed
 from harness.documents.limits import MOST_PROBLEMS
@@ -20,10 +20,8 @@ Value = TypeVar("Value")
 
 def read_typed(path: Path, kind: type[Value], flaws_of: Callable[[Value], Iterable[Flaw]]) -> Value:
     """`flaws_of` checks the rules between fields. Raises InvalidInputError with every problem."""
-    try:
+    with reading(path):
         text = to_utf8(read_bytes(path))
-    except UnreadableError as error:
-        raise InvalidInputError({str(path): [error.problem]}) from None
     document = read_document(text)
     if document.problems:
         raise InvalidInputError({str(path): document.problems})

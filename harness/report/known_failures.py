@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.corpus.model import Corpus
-from harness.documents.encoding import UnreadableError, to_utf8
+from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
 from harness.report.model import REPLAYS_DIFFER, KnownFailures, RunReport
 from harness.report.rows import Row
@@ -16,10 +16,8 @@ from harness.support.text import quoted
 
 
 def read_known_failures(path: Path, corpus: Corpus) -> list[str]:
-    try:
+    with reading(path):
         lines = to_utf8(read_bytes(path)).splitlines()
-    except UnreadableError as error:
-        raise InvalidInputError({str(path): [error.problem]}) from None
     steps = dict.fromkeys(f"{scenario.id}/{step.id}" for scenario in corpus.scenarios() for step in scenario.steps)
     entries, problems = [], []
     for number, line in enumerate(lines, start=1):
