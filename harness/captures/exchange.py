@@ -12,19 +12,11 @@ from harness.captures.formats import GZIP_MARK, Recording
 from harness.captures.privacy import Scrubber
 from harness.documents.limits import MAX_FILE_BYTES
 from harness.policy import BodyError, Identity, read_body, read_identity
-from harness.providers.apis import APIS
+from harness.providers.apis import APIS, api_at
 from harness.providers.events import events_in
 from harness.providers.parts import Api, Json, dig, string
 
-_ENDINGS: dict[str, Api] = {
-    "/chat/completions": "openai-chat",
-    "/responses": "openai-responses",
-    "/messages": "anthropic-messages",
-    ":rawPredict": "anthropic-messages",
-    ":streamRawPredict": "anthropic-messages",
-    ":generateContent": "gemini",
-    ":streamGenerateContent": "gemini",
-}
+_CLAUDE_ON_VERTEX = (":rawPredict", ":streamRawPredict")
 _ADDRESS = re.compile(r"(?:\w+://(?:[^/]*@)?(?P<host>[^/]*))?(?P<path>[^?#]*)")
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
 _REFUSALS = (400, 404, 422)
@@ -66,7 +58,7 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
     address = _ADDRESS.match(recording.url)
     assert address
     path = unquote(address["path"]).rstrip("/")
-    api = recording.api or next((api for ending, api in _ENDINGS.items() if path.endswith(ending)), None)
+    api = recording.api or ("anthropic-messages" if path.endswith(_CLAUDE_ON_VERTEX) else api_at(path))
     if not api or recording.method.upper() != "POST":
         raise SkippedError("not a request to one of the four APIs")
     body = _parsed(recording.request)

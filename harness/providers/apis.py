@@ -61,6 +61,17 @@ HISTORY_FIELD: dict[Api, str] = {
 }
 STORES_HISTORY: Api = "openai-responses"
 CHAINS_THINKING: Api = "anthropic-messages"
+_ENDINGS: dict[str, Api] = {
+    "/chat/completions": "openai-chat",
+    "/responses": "openai-responses",
+    "/messages": "anthropic-messages",
+    ":generateContent": "gemini",
+    ":streamGenerateContent": "gemini",
+}
+
+
+def api_at(path: str) -> Api | None:
+    return next((api for ending, api in _ENDINGS.items() if path.endswith(ending)), None)
 
 
 def parts_of(api: Api, body: Json) -> list[Part]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from aiohttp import web
 
-from harness.providers.apis import APIS
+from harness.providers.apis import APIS, api_at
 from harness.providers.emulator import Providers, Response
 from harness.providers.events import framed
 from harness.providers.parts import Api, Json, RefusalError
@@ -18,14 +18,6 @@ from harness.providers.parts import Api, Json, RefusalError
 Result = TypeVar("Result")
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
-
-_ENDINGS: dict[str, Api] = {
-    "/chat/completions": "openai-chat",
-    "/responses": "openai-responses",
-    "/messages": "anthropic-messages",
-    ":generateContent": "gemini",
-    ":streamGenerateContent": "gemini",
-}
 
 
 class Server:
@@ -74,7 +66,7 @@ class Server:
             return web.json_response(
                 {"object": "list", "data": models} if path.endswith("/models") else {"status": "ok"}
             )
-        api = next((api for ending, api in _ENDINGS.items() if path.endswith(ending)), None)
+        api = api_at(path)
         try:
             if api is None or request.method != "POST":
                 raise RefusalError("unknown-path", f"No such endpoint: {request.method} {path[:200]}", status=404)

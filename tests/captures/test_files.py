@@ -36,6 +36,13 @@ def test_a_conversation_may_span_files(tmp_path):
     assert "1 scenario, 3 steps, 1 incident" in cli("import", *files, "--output", tmp_path / "out.yaml").stdout
 
 
+@pytest.mark.parametrize("method", ["rawPredict", "streamRawPredict"])
+def test_claude_on_vertex_is_read_as_anthropic_s_api(method, tmp_path):
+    url = f"https://vertex.example/v1/publishers/anthropic/models/claude:{method}"
+    log = [line | {"url": url} for line in incident("anthropic-messages")]
+    assert "1 scenario, 3 steps, 1 incident" in imported(tmp_path, log)[0].stdout
+
+
 def test_a_line_may_name_its_api_and_model_and_leave_out_the_rest(tmp_path):
     log = [
         {"api": "gemini", "model": model, "request": line["request"], "response": line["response"]}
