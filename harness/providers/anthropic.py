@@ -25,6 +25,7 @@ from harness.providers.parts import (
     shaped,
     string,
     text_of,
+    turns,
 )
 
 PATH = "/v1/messages"
@@ -312,10 +313,9 @@ def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = 
 
 
 def render(parts: Sequence[Part]) -> list[Json]:
-    groups = groupby(of_kind(parts, "user", "file", "image", "result", "text", "call"), lambda part: part.message)
     return [
-        {"role": "assistant" if turn[0].kind in ("text", "call") else "user", "content": list(map(_rendered, turn))}
-        for turn in (list(group) for _, group in groups)
+        {"role": "assistant" if by_model else "user", "content": list(map(_rendered, turn))}
+        for by_model, turn in turns(parts)
     ]
 
 

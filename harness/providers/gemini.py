@@ -26,6 +26,7 @@ from harness.providers.parts import (
     shaped,
     string,
     text_of,
+    turns,
 )
 
 PATH = "/v1beta/models/{model}:{method}"
@@ -196,10 +197,9 @@ def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = 
 
 
 def render(parts: Sequence[Part]) -> list[Json]:
-    groups = groupby(of_kind(parts, "user", "file", "image", "result", "text", "call"), lambda part: part.message)
     return [
-        {"role": "model" if turn[0].kind in ("text", "call") else "user", "parts": list(map(_rendered, turn))}
-        for turn in (list(group) for _, group in groups)
+        {"role": "model" if by_model else "user", "parts": list(map(_rendered, turn))}
+        for by_model, turn in turns(parts)
     ]
 
 

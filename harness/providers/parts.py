@@ -1,7 +1,8 @@
 """What the emulators speak of: the parts of a history, a backend's settings, and a refusal."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -164,6 +165,14 @@ def held(name: str, token: str) -> list[Part]:
 
 def of_kind(parts: Iterable[Part], *kinds: str) -> list[Part]:
     return [part for part in parts if part.kind in kinds]
+
+
+def turns(parts: Iterable[Part]) -> Iterator[tuple[bool, list[Part]]]:
+    """What a client renders, message by message, and whether each is the model's."""
+    rendered = of_kind(parts, "user", "file", "image", "result", "text", "call")
+    for _, group in groupby(rendered, lambda part: part.message):
+        turn = list(group)
+        yield turn[0].kind in ("text", "call"), turn
 
 
 def halves(text: str) -> list[str]:
