@@ -98,7 +98,7 @@ def _of_settings(scenario: Scenario) -> Iterator[str]:
 
 
 def _of_steps(scenario: Scenario) -> Iterator[str]:
-    pools = set()
+    pools, stage = set(), Stage(scenario)
     for step in scenario.steps:
         if step.advance_seconds:
             yield "clock"
@@ -107,17 +107,17 @@ def _of_steps(scenario: Scenario) -> Iterator[str]:
             yield "store_down"
         if isinstance(step, TurnStep):
             pools.add(frozenset(step.eligible))
-            yield from _of_turn(step, scenario)
+            yield from _of_turn(step, scenario, stage)
         else:
             yield str(step.__struct_config__.tag)
     if len(pools) > 1:
         yield "candidates"
 
 
-def _of_turn(step: TurnStep, scenario: Scenario) -> Iterator[str]:
+def _of_turn(step: TurnStep, scenario: Scenario, stage: Stage) -> Iterator[str]:
     yield step.request.api if step.request else "messages"
     yield from (name for name in _GIVEN_OR_NOT if getattr(step, name))
-    session, conversation, agent, _ = speaker(Stage(scenario).identity(step))
+    session, conversation, agent, _ = speaker(stage.identity(step))
     identified = session and (conversation or scenario.config.scope == "session")
     lead = step.scores[step.proposed] - _CLEAR_LEAD
     for needed, name in (
