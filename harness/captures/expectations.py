@@ -91,7 +91,7 @@ def _verdict(went_to: str, seen: Witnessed) -> tuple[str, str]:
     """The model that may serve, or none; and the incident."""
     boundary, holders = seen.config.boundary, sorted(seen.state_issuers)
     foreign = sorted(issuer for issuer in _issuers(seen) if boundary(issuer) != boundary(went_to))
-    if len({boundary(model) for model in (seen.loop_issuer, *holders) if model}) > 1:
+    if len({boundary(model) for model in seen.ties}) > 1:
         return "", f"it holds state of several models, and went to {went_to}"
     if seen.loop_issuer not in ("", went_to):
         return seen.loop_issuer, f"a tool loop of {seen.loop_issuer} went to {went_to}"

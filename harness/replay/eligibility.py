@@ -15,6 +15,11 @@ def of_attempt(terms: Terms, model: str, *, is_locked: bool) -> Iterator[Failure
         yield broken(Invariant.ROLE_HOLDS, f"the request goes to {model}, which is outside the role {terms.role}")
 
 
+def of_offer(model: str, candidates: Collection[str]) -> Iterator[Failure]:
+    if model not in candidates:
+        yield broken(Invariant.MODEL_IS_ELIGIBLE, f"the request goes to {model}, which is not a candidate")
+
+
 def may_fail_over(config: Config, issuer: str, able: Collection[str]) -> bool:
     return config.tuning.loop_failover != "reject" and bool(issuer) and issuer not in able
 

@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from harness.corpus.steps.turn import TurnExpectation
 from harness.replay.compacted import of_compaction
-from harness.replay.eligibility import may_fail_over, of_attempt, of_failover
+from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_offer
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.ledger import Witnessed
 from harness.replay.reading import reasoning_in
@@ -69,9 +69,10 @@ def delivered(seen: Witnessed, body: dict[str, Any] | None) -> Sequence[str]:
 
 def _of_routing(seen: Witnessed, model: str) -> list[Failure]:
     turn, terms, boundary = seen.turn, seen.terms, seen.config.boundary
-    found = list(of_attempt(terms, model, is_locked=is_locked_to(seen, model))) if model else []
-    if model and model not in turn.candidates:
-        found.append(broken(Invariant.MODEL_IS_ELIGIBLE, f"the request goes to {model}, which is not a candidate"))
+    found: list[Failure] = []
+    if model:
+        found += of_attempt(terms, model, is_locked=is_locked_to(seen, model))
+        found += of_offer(model, turn.candidates)
     if turn.mode != "apply" and model != turn.proposal and _must_follow(seen):
         detail = f"{turn.mode} mode sends the request to {model or 'nobody'} and not to the proposal, {turn.proposal}"
         found.append(broken(Invariant.UNPROTECTED_FOLLOWS_PROPOSAL, detail))
@@ -95,8 +96,7 @@ def _must_follow(seen: Witnessed) -> bool:
 
 
 def is_locked_to(seen: Witnessed, model: str) -> bool:
-    ties = {seen.loop_issuer, *seen.state_issuers} - {""}
-    boundary = seen.config.boundary
+    ties, boundary = seen.ties, seen.config.boundary
     return seen.turn.mode == "apply" and seen.bound and (not ties or boundary(model) in map(boundary, ties))
 
 

@@ -69,6 +69,11 @@ class Witnessed(Struct, frozen=True, kw_only=True):
     has_sibling: bool
     """Whether another conversation, session or agent came earlier."""
 
+    @property
+    def ties(self) -> set[str]:
+        """The known issuers of the request's loop and of its state."""
+        return {self.loop_issuer, *self.state_issuers} - {""}
+
 
 class Ledger:
     def __init__(self, scenario: Scenario, reports: Collection[str]) -> None:

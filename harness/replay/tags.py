@@ -43,8 +43,7 @@ def _outscores_owner(seen: Witnessed, model: str) -> bool:
 
 
 def _barred_tie(seen: Witnessed) -> bool:
-    ties = {seen.loop_issuer, *seen.state_issuers} - {""}
-    return any(seen.terms.barred(model) and model != seen.answer.model for model in ties)
+    return any(seen.terms.barred(model) and model != seen.answer.model for model in seen.ties)
 
 
 def _inherits_a_bar(seen: Witnessed) -> bool:

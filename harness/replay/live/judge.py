@@ -10,7 +10,7 @@ from harness.providers.emulator import Entry, Providers
 from harness.providers.issued import key_of
 from harness.providers.parts import Api, Json, Part, of_kind
 from harness.replay.compacted import may_be_compacted, of_compaction
-from harness.replay.eligibility import may_fail_over, of_attempt, of_failover
+from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_offer
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.live.agent import Story
 from harness.replay.terms import LIFETIME_SECONDS, Terms
@@ -104,10 +104,7 @@ class Judge:
         for entry in exchange.attempts:
             is_locked = is_bound and self.boundary(entry.backend) == self.boundary(issuer)
             yield from of_attempt(exchange.terms, entry.backend, is_locked=is_locked)
-            if entry.backend not in exchange.candidates:
-                yield broken(
-                    Invariant.MODEL_IS_ELIGIBLE, f"the request goes to {entry.backend}, which is not a candidate"
-                )
+            yield from of_offer(entry.backend, exchange.candidates)
             if self.fails_over(exchange):
                 yield from of_failover(self._config, issuer, entry.backend, exchange.healthy)
             elif homes and entry.backend not in homes:
