@@ -2,7 +2,20 @@
 
 from msgspec.structs import replace
 
-from harness.targets import PolicyTarget, Turn
+from harness.targets import PolicyTarget, Turn, TurnAnswer
+
+
+class TakesProposals:
+    """It has no policy at all. A subclass says what it honours."""
+
+    def reset(self, setup):
+        pass
+
+    def handle(self, event):
+        return TurnAnswer(model=event.proposal)
+
+    def close(self):
+        pass
 
 
 class NeverSwitches(PolicyTarget):

@@ -9,27 +9,19 @@ from harness.providers.apis import APIS
 from harness.providers.emulator import Providers
 from harness.providers.parts import Backend
 from harness.replay.loop import replay
-from harness.targets import Capabilities, PolicyTarget, TurnAnswer
+from harness.targets import Capabilities, PolicyTarget
 from tests.captures.traffic import Agent, har, healthy, imported, incident
+from tests.miniatures import TakesProposals
 from tests.support import replayed, run
 
 every_api = pytest.mark.parametrize("api", APIS)
 with_and_without_ids = pytest.mark.parametrize("session", ["PRIVATE-session", ""], ids=["ids", "no ids"])
 
 
-class Follower:
+class Follower(TakesProposals):
     """It does what the recorded router did, and hears no responses."""
 
     capabilities = Capabilities(evidence="a test", honours=(*APIS, "missing_identity"))
-
-    def reset(self, setup):
-        pass
-
-    def handle(self, event):
-        return TurnAnswer(model=event.proposal)
-
-    def close(self):
-        pass
 
 
 class SendsTheBodyOn(Follower):

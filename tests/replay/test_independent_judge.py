@@ -4,21 +4,16 @@ import pytest
 
 from harness.audit.explorer import Space, explore
 from harness.policy import Facts
-from harness.targets import INPUTS, Capabilities, PolicyTarget, TurnAnswer
+from harness.targets import INPUTS, Capabilities, PolicyTarget
+from tests.miniatures import TakesProposals
 from tests.support import HEADER, rows, write
 
 ASK = "{role: user, content: Fix it.}"
 LOOP = ASK + ", {role: assistant, tool_calls: [{id: c1}]}, {role: tool, tool_call_id: c1, content: ok}"
 
 
-class Follows:
+class Follows(TakesProposals):
     capabilities = Capabilities(evidence="", honours=INPUTS)
-
-    def reset(self, setup):
-        pass
-
-    def handle(self, turn):
-        return TurnAnswer(model=turn.proposal)
 
 
 def last_failures(tmp_path, *turns, more=""):

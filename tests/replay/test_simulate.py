@@ -12,21 +12,13 @@ from harness.replay.players import player_for
 from harness.simulate.plan import scenario_of
 from harness.simulate.sessions import FEATURES, Repertoire
 from harness.simulate.simulation import simulate
-from harness.targets import Capabilities, PolicyTarget, TurnAnswer
+from harness.targets import Capabilities, PolicyTarget
+from tests.miniatures import TakesProposals
 from tests.support import cli, replayed, run, write
 
 
-class Follower:
+class Follower(TakesProposals):
     capabilities = Capabilities(evidence="a test", honours=("gemini",))
-
-    def reset(self, setup):
-        pass
-
-    def handle(self, event):
-        return TurnAnswer(model=event.proposal)
-
-    def close(self):
-        pass
 
 
 class ReadsNoApi(Follower):
