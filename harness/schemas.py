@@ -4,8 +4,8 @@ from harness.corpus.formats import corpus_schema
 from harness.report.model import report_schema, to_json
 from harness.support.files import shipped
 from harness.support.json_schema import schema_of
-from harness.targets._gateway.file import GatewayFile
-from harness.targets._lines import Call, Reply
+from harness.targets.gateway.file import GatewayFile
+from harness.targets.lines import Call, Reply
 
 
 def generated() -> dict[str, bytes]:

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from harness.cli import main
 from harness.corpus.load import load_corpus
+from harness.policy.wire import without_state
 from harness.replay.locate import located
 from harness.replay.loop import replay
 from harness.replay.needs import unmet_needs
@@ -106,3 +107,7 @@ def on_free_ports(*texts):
     for probe in probes.values():
         probe.close()
     return [re.sub(r"\b(4000|4001|9101|9102)\b", lambda found: ports[found[0]], text) for text in texts]
+
+
+def without_signed(api, body, blocks):
+    return without_state(api, body, {block.digest for block in blocks}, None)

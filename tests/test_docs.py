@@ -15,7 +15,7 @@ from harness.providers.emulator import Cue, Providers
 from harness.providers.events import events_in
 from harness.providers.parts import Part
 from harness.report.metrics import metrics
-from harness.targets._http import start_server
+from harness.targets.http import start_server
 from tests import api_page
 from tests.support import code_blocks, replayed, write
 

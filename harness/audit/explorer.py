@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
-from harness.audit.moves import MODELS, MOVES, Move, Story
+from harness.audit.moves import MODELS, MOVES, Move, Walk
 from harness.corpus.model import Scenario
 from harness.corpus.steps import Step
 from harness.policy import Config, Model, Scope
@@ -45,7 +45,7 @@ class Space(NamedTuple):
             return cls((), (), ("messages",))
 
         def is_supported(scope: Scope, *moves: Move) -> bool:
-            steps = reduce(Story.then, (MOVES[0], *moves, MOVES[0]), Story()).steps
+            steps = reduce(Walk.then, (MOVES[0], *moves, MOVES[0]), Walk()).steps
             return not unmet_needs(_scenario(scope, steps), capabilities)
 
         moves = tuple(move for move in MOVES if is_supported("conversation", move))
@@ -76,7 +76,7 @@ def explore(
 
 def _try(moves: tuple[Move, ...], scope: Scope, target: Target) -> Counterexample | None:
     """Only the last step is judged: the others were the last of a shorter sequence."""
-    replay, story = Replay(_scenario(scope), target), Story()
+    replay, story = Replay(_scenario(scope), target), Walk()
     for move in moves:
         story = story.then(move)
         if not story.idle:

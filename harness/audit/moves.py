@@ -28,7 +28,7 @@ MOVES = (
 )
 
 
-class Story(NamedTuple):
+class Walk(NamedTuple):
     """The moves so far, as steps."""
 
     moves: tuple[Move, ...] = ()
@@ -39,7 +39,7 @@ class Story(NamedTuple):
     served_by: str = ""
     """The model that last served the main conversation, which only a replay can tell."""
 
-    def then(self, move: Move) -> "Story":
+    def then(self, move: Move) -> "Walk":
         story = self._replace(moves=(*self.moves, move))
         if move.event == "idle-gap":
             return story._replace(idle=self.idle + IDLE_SECONDS)

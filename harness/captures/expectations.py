@@ -23,7 +23,7 @@ class Judged(NamedTuple):
     """What went wrong in the recording, if anything did."""
 
 
-class _Story:
+class _Retelling:
     """A scenario's ledger, filled in one step at a time."""
 
     def __init__(self, scenario: Scenario, conversation: Sequence[Link]) -> None:
@@ -55,7 +55,7 @@ class _Story:
 
 def sharing_state(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[tuple[str, str]]:
     """Each pair of models of which one answered a request with the other's state in it."""
-    story = _Story(scenario, conversation)
+    story = _Retelling(scenario, conversation)
     for exchange, step, seen in story:
         if exchange.succeeded:
             yield from ((exchange.model, issuer) for issuer in sorted(_issuers(seen) - {exchange.model}))
@@ -64,7 +64,7 @@ def sharing_state(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[
 
 def judged(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[Judged]:
     """After an incident, the story goes on as if the right model had answered."""
-    story = _Story(scenario, conversation)
+    story = _Retelling(scenario, conversation)
     for exchange, step, seen in story:
         model, incident = _verdict(exchange.model, seen)
         expected = TurnExpectation(category=_category(model, seen), model=model or UNSET, rejected=not model or UNSET)

@@ -21,7 +21,7 @@ from harness.cli.options import (
 from harness.cli.output import refuse_overwriting, save, show
 from harness.cli.progress import progress
 from harness.report.model import to_json
-from harness.targets._schemes import TargetName, open_target
+from harness.targets.schemes import TargetName, open_target
 
 
 @click.command()

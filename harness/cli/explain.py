@@ -11,7 +11,7 @@ from harness.corpus.load import load_corpus
 from harness.explain.scenario import explain_lines, explain_target, find
 from harness.replay.players import player_for
 from harness.support.problems import InvalidInputError
-from harness.targets._schemes import TargetName, open_target
+from harness.targets.schemes import TargetName, open_target
 
 
 def _complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[str]:

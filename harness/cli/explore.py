@@ -12,7 +12,7 @@ from harness.cli.options import PATH, target_option, timeout_option
 from harness.cli.output import save, show
 from harness.cli.progress import progress
 from harness.support.text import counted, printable
-from harness.targets._schemes import TargetName, open_target
+from harness.targets.schemes import TargetName, open_target
 
 _READ_BY_INVARIANTS = ("previous_model", "owner", "sampling_allowed")
 

@@ -12,7 +12,7 @@ from harness.cli.output import show
 from harness.starter import SHORTHANDS, WORKFLOW, Starter, starter_for
 from harness.support.problems import InvalidInputError, Position, Problem
 from harness.support.text import printable
-from harness.targets._schemes import BUILT_IN, TargetName
+from harness.targets.schemes import BUILT_IN, TargetName
 
 
 def _parse_target(_: click.Context, __: click.Parameter, text: str) -> TargetName:

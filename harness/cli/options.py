@@ -9,8 +9,8 @@ from harness.corpus.load import load_corpus
 from harness.corpus.model import Corpus
 from harness.replay.trials.fit import playable
 from harness.support.files import portable_corpus, shipped
-from harness.targets._gateway.file import read_gateway
-from harness.targets._schemes import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName, checked_timeout
+from harness.targets.gateway.file import read_gateway
+from harness.targets.schemes import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName, checked_timeout
 
 # Paths are checked where they are read, so that a missing one gets the same kind of message as a bad one.
 PATH = click.Path(path_type=Path, readable=False)

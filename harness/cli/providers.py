@@ -10,8 +10,8 @@ from harness.cli.options import PATH
 from harness.cli.output import show
 from harness.providers.emulator import Providers
 from harness.support.text import printable
-from harness.targets._gateway.backends import listening
-from harness.targets._gateway.file import read_gateway
+from harness.targets.gateway.backends import listening
+from harness.targets.gateway.file import read_gateway
 
 
 @click.command()

@@ -32,7 +32,7 @@ from harness.report.read import read_report
 from harness.support.files import is_device
 from harness.support.problems import InvalidInputError
 from harness.support.text import printable
-from harness.targets._schemes import TargetName
+from harness.targets.schemes import TargetName
 
 _RENDERERS = {"junit": junit.render, "markdown": markdown.render}
 

@@ -6,8 +6,8 @@ import click
 
 from harness.cli.exits import BROKEN
 from harness.cli.options import target_option
-from harness.targets import _serve
-from harness.targets._schemes import SCHEMES, TargetName
+from harness.targets import serve as protocol
+from harness.targets.schemes import SCHEMES, TargetName
 
 
 @click.command()
@@ -17,6 +17,6 @@ def serve(target: TargetName) -> None:
     build = SCHEMES[target.scheme].build
     if build is None:
         raise click.BadParameter(f"{target.scheme}: targets need no serving", param_hint="--target")
-    with _serve.claim_stdin() as lines, _serve.claim_stdout() as output:
-        if not _serve.serve(lambda: build(target.argument), lines, output):
+    with protocol.claim_stdin() as lines, protocol.claim_stdout() as output:
+        if not protocol.serve(lambda: build(target.argument), lines, output):
             sys.exit(BROKEN)

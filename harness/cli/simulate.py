@@ -15,7 +15,7 @@ from harness.cli.output import refuse_overwriting, save, show
 from harness.cli.progress import progress
 from harness.replay.players import player_for
 from harness.support.text import counted, printable
-from harness.targets._schemes import TargetName, open_target
+from harness.targets.schemes import TargetName, open_target
 
 _WIDTH = 118
 

@@ -1,6 +1,5 @@
 """The hooks. The filter narrows LiteLLM's choice; the pre-call hook, which no attempt skips, has the last word."""
 
-import copy
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -33,15 +32,12 @@ from harness.policy import (
     PolicyError,
     Proposal,
     Request,
-    Store,
-    StoreError,
-    prepare,
     read_body,
 )
-from harness.policy._async import in_thread
-from harness.policy._store import load_many
-from harness.policy._streams import Tap
-from harness.policy._wire import FORMATS, likely_api
+from harness.policy.serving.async_policy import in_thread
+from harness.policy.serving.exchange import Exchange
+from harness.policy.wire import likely_api
+from harness.policy.wire.streams import Tap
 
 _ATTEMPT = "routing_harness_attempt"
 
@@ -92,9 +88,8 @@ class Protection(CustomLogger):
         if not ids:
             return healthy_deployments
         self._learn(deployment["model_info"] for deployment in healthy_deployments)
-        body = body_of(arguments)
         try:
-            request = self._request(likely_api(body), body, arguments, list(dict.fromkeys(ids)))
+            request = self._exchange(likely_api(body_of(arguments)), arguments, list(dict.fromkeys(ids))).request
         except BodyError:
             return healthy_deployments  # Perhaps no conversation at all, such as an embedding.
         await self._unrecorded.wait_for(request)
@@ -114,14 +109,14 @@ class Protection(CustomLogger):
         if (outer := details.get(_ATTEMPT)) and outer.api != api:
             return None  # LiteLLM is translating an attempt that has been judged into another API.
         details.pop(_ATTEMPT, None)
-        body = body_of(kwargs)
         try:
-            request = self._request(api, body, kwargs, [deployment])
+            exchange = self._exchange(api, kwargs, [deployment])
         except BodyError as error:
             raise _refusal(f"The request is malformed: {error}", deployment) from None
-        (decision,) = await in_thread(self._executor, lambda: self._decide_each(request))
-        for warning in decision.warnings:
-            log.warning("%s", warning)
+        request, decision = (
+            exchange.request,
+            await in_thread(self._executor, lambda: self._decide(exchange, deployment)),
+        )
         if decision.rejected:
             raise _refusal(decision.explanation, deployment)
         streams = bool(kwargs.get("stream")) or call_type.value.endswith("_stream")
@@ -130,8 +125,8 @@ class Protection(CustomLogger):
             await in_thread(self._executor, lambda: self._streams.add(attempt.id, request, decision))
         elif streams:
             self._unrecorded.add(attempt.id, request)
-        history, outgoing = FORMATS[api].HISTORY, prepare(api, body, decision)
-        return None if outgoing == body else {**kwargs, history: outgoing[history]}
+        changed = {name: new for name, new in exchange.dispatch(decision).body.items() if new != plain(kwargs[name])}
+        return {**kwargs, **changed} if changed else None
 
     def log_pre_api_call(self, model: str, messages: Any, kwargs: Mapping[str, Any]) -> None:
         """The one hook that a synchronous call passes."""
@@ -205,8 +200,13 @@ class Protection(CustomLogger):
             self._warned_of.add(call_type)
             log.warning("%s calls are not protected: LiteLLM gives a callback no say in them", call_type.lstrip("_"))
 
-    def _request(self, api: Api, body: dict[str, Any], arguments: Mapping[str, Any], ids: Sequence[str]) -> Request:
-        return Request(
+    def _exchange(self, api: Api, arguments: Mapping[str, Any], ids: Sequence[str]) -> Exchange:
+        body = body_of(arguments)
+        return Exchange(
+            self._policy,
+            api,
+            {},
+            body,
             identity=self._identify(arguments),
             facts=read_body(api, as_first_sent(body, arguments)),
             candidates=ids,
@@ -215,11 +215,12 @@ class Protection(CustomLogger):
 
     def _decide_each(self, request: Request) -> list[Decision]:
         """LiteLLM's strategy chooses after its filters, so each candidate is tried as the proposal."""
-        if request.identity.session:
-            self._streams.commit_answered(request)
-        policy = copy.copy(self._policy)
-        policy.store = _OneRead(policy.store)
-        return [policy.decide(request, Proposal(model=model)) for model in request.candidates]
+        self._streams.commit_answered(request)
+        return self._policy._decide_each(request, [Proposal(model=model) for model in request.candidates])
+
+    def _decide(self, exchange: Exchange, deployment: str) -> Decision:
+        self._streams.commit_answered(exchange.request)
+        return exchange.decide(Proposal(model=deployment))
 
     def _commit(self, attempt: _Attempt) -> None:
         if self._policy.commit(attempt.decision) != "unavailable" and attempt.streams:
@@ -229,33 +230,6 @@ class Protection(CustomLogger):
         self._unrecorded.remove(attempt.id)
         if attempt.streams:
             await in_thread(self._executor, lambda: self._streams.remove(attempt.id, attempt.identity))
-
-
-class _OneRead:
-    """Lets the decisions about one request share their reads of the store, or one failure."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._read: dict[object, Any] = {}
-
-    def load(self, kind: Any, key: str) -> Any:
-        return self._once((kind, key), lambda: self._store.load(kind, key))
-
-    def load_many(self, kind: Any, keys: Sequence[str]) -> Any:
-        return self._once(kind, lambda: load_many(self._store, kind, keys))
-
-    def _once(self, name: object, read: Callable[[], object]) -> Any:
-        if name not in self._read:
-            try:
-                self._read[name] = read()
-            except StoreError as error:
-                self._read[name] = error
-        if isinstance(self._read[name], StoreError):
-            raise self._read[name]
-        return self._read[name]
-
-    def update(self, kind: Any, key: str, change: Any) -> Any:
-        return self._store.update(kind, key, change)
 
 
 def _api(call_type: Any) -> Api | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.policy import Api, Identity, read_identity
-from harness.policy._wire import FORMATS, chat, likely_api, responses
+from harness.policy.wire import FORMATS, chat, likely_api, responses
 
 APIS: dict[str, Api] = {
     "acompletion": "openai-chat",

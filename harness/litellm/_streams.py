@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy import Decision, Identity, Policy, Request, StoreError
-from harness.policy._request import trimmed, trimmed_ids
+from harness.policy.identity import trimmed, trimmed_ids
 
 _MOST_STREAMS = 8
 _MOST_UNRECORDED = 1000
@@ -58,6 +58,8 @@ class OpenStreams:
 
     def commit_answered(self, request: Request) -> None:
         """Commits each stream that the request follows on from."""
+        if not request.identity.session:
+            return
         try:
             streams = self._policy.store.load(_Streams, _key(request.identity))
         except StoreError:

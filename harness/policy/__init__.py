@@ -1,24 +1,25 @@
 """The protection policy: may this conversation move to the model that the router proposes?"""
 
-from harness.policy._async import AsyncPolicy
-from harness.policy._clients import CLIENTS, Client, read_identity
-from harness.policy._config import Capability, Config, Dialect, Model, Prices, ProgressGate, Role, Scope, Tuning
-from harness.policy._decision import Decision, prepare
-from harness.policy._errors import BodyError, PolicyError, StoreError, UnservedError
-from harness.policy._facts import Facts, Message, ReasoningBlock
-from harness.policy._guard import AsyncGuard, Dispatch, Guard
-from harness.policy._headers import read_headers
-from harness.policy._policy import CommitResult, Policy, Recollection
-from harness.policy._preflight import Preflight
-from harness.policy._progress_gate import GateVerdict
-from harness.policy._record import Outcome
-from harness.policy._redis import RedisStore
-from harness.policy._request import Constraints, Exclusion, Experience, FailedAttempt, Identity, Mode, Proposal, Request
-from harness.policy._rules import RULES
-from harness.policy._scoring import Score
-from harness.policy._situation import Situation
-from harness.policy._store import MemoryStore, Store
-from harness.policy._wire import Api, read_body, read_messages, without_reasoning
+from harness.policy.config import Capability, Config, Dialect, Model, Prices, ProgressGate, Role, Scope, Tuning
+from harness.policy.errors import BodyError, PolicyError, StoreError, UnservedError
+from harness.policy.identity import Identity
+from harness.policy.memory.record import Outcome
+from harness.policy.memory.redis import RedisStore
+from harness.policy.memory.store import MemoryStore, Store
+from harness.policy.rules.decision import Decision, prepare
+from harness.policy.rules.preflight import Preflight
+from harness.policy.rules.progress_gate import GateVerdict
+from harness.policy.rules.request import Constraints, Exclusion, Experience, FailedAttempt, Mode, Proposal, Request
+from harness.policy.rules.scoring import Score
+from harness.policy.rules.situation import Situation
+from harness.policy.rules.table import RULES
+from harness.policy.serving.async_policy import AsyncPolicy
+from harness.policy.serving.commands import Dispatch
+from harness.policy.serving.guard import AsyncGuard, Guard
+from harness.policy.serving.policy import CommitResult, Policy, Recollection
+from harness.policy.wire import Api, read_body, read_messages
+from harness.policy.wire.clients import CLIENTS, Client, read_identity
+from harness.policy.wire.facts import Facts, Message, ReasoningBlock
 
 __all__ = [
     "CLIENTS",
@@ -67,8 +68,6 @@ __all__ = [
     "UnservedError",
     "prepare",
     "read_body",
-    "read_headers",
     "read_identity",
     "read_messages",
-    "without_reasoning",
 ]

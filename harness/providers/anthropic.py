@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from harness.providers.issued import Desk, key_of
 from harness.providers.parts import (
-    Draft,
     Json,
+    Output,
     Part,
     RefusalError,
     call_of,
@@ -51,7 +51,7 @@ class _Message(Struct):
     content: str | list[Json] | None = None
 
 
-class _Request(Struct):
+class _BodyShape(Struct):
     messages: list[_Message]
 
 
@@ -62,7 +62,7 @@ def read(body: Json) -> list[Part]:
     parts += held("resumption", string(body, "resumption", "token"))
     for skill in listed(body, "container", "skills"):
         parts += held("file", string(skill, "skill_id") if dig(skill, "type") == "custom" else "")
-    for index, message in enumerate(shaped(body, _Request).messages):
+    for index, message in enumerate(shaped(body, _BodyShape).messages):
         blocks = message.content if isinstance(message.content, list) else [{"type": "text", "text": message.content}]
         if message.role == "user" and not blocks:
             parts.append(Part("user", message=index))
@@ -241,7 +241,7 @@ def asks_for(body: Json) -> tuple[bool, str]:
     return string(body, "thinking", "type") not in ("", "disabled"), string(body, "tools", 0, "name")
 
 
-def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+def answer(body: Json, draft: Output, desk: Desk) -> Json:
     blocks: list[Json] = (
         [{"type": "thinking", "thinking": draft.thought, "signature": desk.signature()}] if draft.thought else []
     )

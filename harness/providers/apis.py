@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness.providers import anthropic, chat, gemini, responses
 from harness.providers.issued import Desk
-from harness.providers.parts import Api, Draft, Json, Part, RefusalError
+from harness.providers.parts import Api, Json, Output, Part, RefusalError
 
 
 class Speech(Protocol):
@@ -22,7 +22,7 @@ class Speech(Protocol):
     def asks_for(self, body: Json) -> tuple[bool, str]:
         """Whether the request asks for reasoning, and the first tool that it declares."""
 
-    def answer(self, body: Json, draft: Draft, desk: Desk) -> Json: ...
+    def answer(self, body: Json, draft: Output, desk: Desk) -> Json: ...
 
     def note_issued(self, body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
         """Notes what the parts of a reply are tied to, and what the response issued beside them."""

@@ -11,8 +11,8 @@ from msgspec import Struct
 from harness.providers import gemini
 from harness.providers.issued import Desk
 from harness.providers.parts import (
-    Draft,
     Json,
+    Output,
     Part,
     RefusalError,
     call_of,
@@ -44,14 +44,14 @@ class _Message(Struct):
     tool_call_id: str | None = None
 
 
-class _Request(Struct):
+class _BodyShape(Struct):
     messages: list[_Message]
 
 
 def read(body: Json) -> list[Part]:
     parts = held("container", string(body, "container") or string(body, "container", "id"))
     parts += held("file", string(body, "cached_content") or string(body, "extra_body", "google", "cached_content"))
-    for index, (message, raw) in enumerate(zip(shaped(body, _Request).messages, body["messages"], strict=True)):
+    for index, (message, raw) in enumerate(zip(shaped(body, _BodyShape).messages, body["messages"], strict=True)):
         for part in _read_message(message, raw):
             part.message = index
             parts.append(part)
@@ -193,7 +193,7 @@ def asks_for(body: Json) -> tuple[bool, str]:
     return reasons and _is_thinking(body), string(body, "tools", 0, "function", "name")
 
 
-def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+def answer(body: Json, draft: Output, desk: Desk) -> Json:
     dialect, thought = desk.backend.dialect, draft.thought
     message: Json = {"role": "assistant", "content": draft.text or None}
     calls: list[Json] = []

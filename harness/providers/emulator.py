@@ -8,7 +8,7 @@ from msgspec import Struct
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.issued import Desk, Issued
 from harness.providers.limits import check_limits
-from harness.providers.parts import Api, Backend, Draft, Failure, Json, Part, RefusalError, Reply, of_kind
+from harness.providers.parts import Api, Backend, Failure, Json, Output, Part, RefusalError, Reply, of_kind
 
 _ISSUABLE = ("call", "reasoning", "item", "held", "file")
 
@@ -125,7 +125,7 @@ class Providers:
             part.issuer = issue.backend if (issue := self.issued.find(part)) else ""
         return parts
 
-    def _draft(self, api: Api, body: Json, history: list[Part], desk: Desk) -> Draft:
+    def _draft(self, api: Api, body: Json, history: list[Part], desk: Desk) -> Output:
         """Unscripted, it reasons if asked to, calls the first declared tool once, and then answers."""
         reasons, tool = APIS[api].asks_for(body)
         reply, mark = self.cue.reply, desk.serial("", 8)
@@ -136,7 +136,7 @@ class Providers:
         else:
             # No two scripted calls are alike, so the journal can tell them apart whatever becomes of their ids.
             calls = [(tool or "read", {"path": f"{mark}/{place}.py"}) for place in range(reply.calls)]
-        return Draft(
+        return Output(
             f"Thinking about {mark}." if reply.reasons else "",
             reply.text or ("" if calls else f"Done with {mark}."),
             calls,

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from harness.providers.issued import Desk
 from harness.providers.parts import (
-    Draft,
     Json,
+    Output,
     Part,
     RefusalError,
     call_of,
@@ -48,7 +48,7 @@ class _Content(Struct):
     role: str | None = None
 
 
-class _Request(Struct):
+class _BodyShape(Struct):
     contents: list[_Content]
 
 
@@ -79,7 +79,7 @@ def read(body: Json) -> list[Part]:
     for tool in listed(body, "tools"):
         for store in listed(_field(_field(tool, "fileSearch"), "fileSearchStoreNames")):
             parts += held("file", string(store))
-    for index, content in enumerate(shaped(body, _Request).contents):
+    for index, content in enumerate(shaped(body, _BodyShape).contents):
         for raw in content.parts:
             for part in _read_part(raw, by_model=content.role == "model"):
                 part.message = index
@@ -144,7 +144,7 @@ def asks_for(body: Json) -> tuple[bool, str]:
     return reasons, string(_field(dig(body, "tools", 0), "functionDeclarations"), 0, "name")
 
 
-def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+def answer(body: Json, draft: Output, desk: Desk) -> Json:
     thinking = _field(_field(body, "generationConfig"), "thinkingConfig")
     parts: list[Json] = (
         [{"text": draft.thought, "thought": True}] if draft.thought and _field(thinking, "includeThoughts") else []

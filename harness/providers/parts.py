@@ -97,7 +97,7 @@ class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     text: Annotated[str, Meta(description="What it says. Without calls or text, it says something of its own.")] = ""
 
 
-class Draft(Struct, frozen=True):
+class Output(Struct, frozen=True):
     """A reply, made definite."""
 
     thought: str

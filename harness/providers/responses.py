@@ -8,8 +8,8 @@ from msgspec import Struct
 from harness.providers import chat
 from harness.providers.issued import Desk, key_of
 from harness.providers.parts import (
-    Draft,
     Json,
+    Output,
     Part,
     RefusalError,
     call_of,
@@ -29,7 +29,7 @@ PATH = "/v1/responses"
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock")
 
 
-class _Request(Struct):
+class _BodyShape(Struct):
     input: str | list[Json] | None = None
 
 
@@ -38,7 +38,7 @@ def read(body: Json) -> list[Part]:
     parts += held("previous_response_id", string(body, "previous_response_id"))
     parts += held("conversation", string(body, "conversation") or string(body, "conversation", "id"))
     parts += [*held("file", string(body, "prompt", "id")), *_read_tools(body)]
-    history = shaped(body, _Request).input
+    history = shaped(body, _BodyShape).input
     for index, item in enumerate([{"role": "user", "content": history}] if isinstance(history, str) else history or ()):
         for part in _read_item(item):
             part.message, part.at = index, string(item, "type")
@@ -180,7 +180,7 @@ def asks_for(body: Json) -> tuple[bool, str]:
     )
 
 
-def answer(body: Json, draft: Draft, desk: Desk) -> Json:
+def answer(body: Json, draft: Output, desk: Desk) -> Json:
     output: list[Json] = []
     if draft.thought:
         summary, sealed = [{"type": "summary_text", "text": draft.thought}], desk.serial("gAAAAA", 94) + "=="

@@ -11,7 +11,7 @@ from harness.support.problems import InvalidInputError
 from harness.support.signals import unwinding_on_signals
 from harness.support.text import printable
 from harness.targets import TargetError
-from harness.targets._schemes import BUILT_IN, DEFAULT_TIMEOUT, TargetName, checked_timeout, open_target
+from harness.targets.schemes import BUILT_IN, DEFAULT_TIMEOUT, TargetName, checked_timeout, open_target
 
 
 class Router:

@@ -12,7 +12,7 @@ from harness.providers.parts import Json
 from harness.replay.reading import Reading, issued_in, read_turn
 from harness.replay.terms import LIFETIME_SECONDS, Lineage, Terms
 from harness.targets import FIELDS, Event, Settle, SideCall, Turn, TurnAnswer
-from harness.targets._events import Speaker, speaker
+from harness.targets.events import Speaker, speaker
 
 
 @dataclass(slots=True)

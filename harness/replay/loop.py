@@ -17,7 +17,7 @@ from harness.replay.ledger import Ledger, Witnessed
 from harness.replay.live.session import LiveSession, Venue
 from harness.replay.stage import Stage
 from harness.targets import Answer, Event, Response, Setup, Target, TargetError
-from harness.targets._protocol import tell
+from harness.targets.protocol import tell
 
 Result = TypeVar("Result")
 

@@ -11,7 +11,7 @@ from harness.corpus.steps.turn import TurnStep
 from harness.policy import Constraints, Tuning
 from harness.replay.stage import Stage
 from harness.targets import INPUTS, Capabilities
-from harness.targets._events import speaker
+from harness.targets.events import speaker
 
 _CLEAR_LEAD = 0.5
 _DEFAULT = Tuning()

@@ -9,7 +9,7 @@ from harness.replay.grader import Graded
 from harness.replay.loop import Played, replay
 from harness.replay.needs import unmet_needs
 from harness.targets import Capabilities, Target
-from harness.targets._gateway.target import Gateway
+from harness.targets.gateway.target import Gateway
 
 
 class Player(Protocol):

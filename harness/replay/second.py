@@ -13,8 +13,8 @@ from harness.corpus.model import Scenario
 from harness.replay.loop import replay
 from harness.replay.needs import unmet_needs
 from harness.targets import PolicyTarget, TargetError
-from harness.targets._process import import_path
-from harness.targets._serve import claim_stdout
+from harness.targets.process import import_path
+from harness.targets.serve import claim_stdout
 
 
 @contextmanager

@@ -12,9 +12,9 @@ from harness.corpus.model import Scenario
 from harness.corpus.steps.base import BaseStep
 from harness.corpus.steps.messages import ScriptedRequest
 from harness.corpus.steps.turn import TurnStep
-from harness.policy import Identity, Message, read_headers, read_identity
+from harness.policy import Identity, Message, read_identity
 from harness.targets import Turn
-from harness.targets._events import Speaker, speaker
+from harness.targets.events import Speaker, speaker
 
 
 class Stage:
@@ -39,7 +39,7 @@ class Stage:
             if self._scenario.known_clients:
                 read = read_identity(step.request.api, step.request.headers, self.body(step.request))
             else:
-                read = read_headers(step.request.headers)
+                read = _plain_ids(step.request.headers)
             return replace(read, tenant=tenant, parent=step.parent or read.parent)
         session = self._scenario.id if step.session is UNSET else step.session
         return Identity(
@@ -68,3 +68,8 @@ class Stage:
         history = self._histories[speaker(identity)]
         history += (Message(**asdict(message)) for message in added)
         return tuple(history)
+
+
+def _plain_ids(headers: dict[str, str]) -> Identity:
+    present = {name.lower(): value.strip() for name, value in headers.items() if value.strip()}
+    return Identity(**{name: present.get(f"x-{name}-id") for name in ("session", "conversation", "agent")})

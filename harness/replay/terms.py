@@ -14,7 +14,7 @@ from harness.policy import Config, Constraints
 from harness.providers.apis import parts_of
 from harness.providers.limits import needs_of, output_tokens, prompt_tokens
 from harness.targets import SideCall, Turn
-from harness.targets._events import Speaker, speaker
+from harness.targets.events import Speaker, speaker
 
 LIFETIME_SECONDS = 24 * 60 * 60
 """How long a router must remember a conversation that it does not see."""

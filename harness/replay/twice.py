@@ -18,7 +18,7 @@ from harness.report.build import build_report
 from harness.report.evidence import Stories
 from harness.report.model import REPLAYS_DIFFER, RunReport, Unsupported
 from harness.targets import PolicyTarget, TargetError
-from harness.targets._schemes import TargetName, open_target
+from harness.targets.schemes import TargetName, open_target
 
 OnStep = Callable[[], object]
 

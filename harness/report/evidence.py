@@ -24,7 +24,7 @@ class Visit(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"{self.backend} {'refuses it' if self.result == 'refused' else 'fails on cue'} ({self.error})"
 
 
-class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class RequestTold(Struct, frozen=True, kw_only=True, omit_defaults=True):
     step: str
     thread: str
     agent: str
@@ -46,11 +46,11 @@ class Evidence(Struct, frozen=True, kw_only=True):
     scenario: str
     step: str
     backends: tuple[str, ...]
-    requests: tuple[Request, ...]
+    requests: tuple[RequestTold, ...]
     failures: tuple[str, ...]
     remedy: str
 
-    def told(self) -> tuple[int, tuple[Request, ...]]:
+    def told(self) -> tuple[int, tuple[RequestTold, ...]]:
         """How many requests are left out, and the last few."""
         return max(len(self.requests) - _REQUESTS_TOLD, 0), self.requests[-_REQUESTS_TOLD:]
 

@@ -3,13 +3,14 @@
 They read what the policy commits and keep their own state in its store. None of them can release a lock.
 """
 
-from harness.policy._compact_body import CompactedBody, compact_body, compact_request
-from harness.policy._wire.rounds import CARRIER_KEYS
+from harness.policy.rules.request import compact_request
+from harness.policy.wire.compaction import CompactedBody, compact_body
+from harness.policy.wire.rounds import CARRIER_KEYS
 from harness.safeguards._compaction import View, compact
 from harness.safeguards._history import system_prompt
 from harness.safeguards._prompts import Prompt, PromptTracer, Segment, Trace, TracedSegment, compile_prompt
 from harness.safeguards._reports import OutcomeReports, Receipt
-from harness.safeguards._side_calls import SideCall, SideCalls
+from harness.safeguards._side_calls import SideCallPlan, SideCalls
 
 __all__ = [
     "CARRIER_KEYS",
@@ -19,7 +20,7 @@ __all__ = [
     "PromptTracer",
     "Receipt",
     "Segment",
-    "SideCall",
+    "SideCallPlan",
     "SideCalls",
     "Trace",
     "TracedSegment",

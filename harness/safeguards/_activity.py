@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from harness.policy._record import Order, elapsed
+from harness.policy.memory.record import Order, elapsed
 from harness.safeguards._directories import Directory, related
 
 ACTIVE_SECONDS = 120

@@ -7,8 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy import Message, PolicyError, read_messages
-from harness.policy._compact_body import SPARED_RESULTS, START_PERCENT, TARGET_PERCENT, check_budget, stubbed, truncated
-from harness.policy._wire.rounds import CARRIER_KEYS
+from harness.policy.wire.compaction import (
+    SPARED_RESULTS,
+    START_PERCENT,
+    TARGET_PERCENT,
+    check_budget,
+    stubbed,
+    truncated,
+)
+from harness.policy.wire.rounds import CARRIER_KEYS
 from harness.safeguards._tokens import estimate_tokens
 
 

@@ -1,6 +1,6 @@
 """The text of a history, whether it is neutral messages or a provider's request body."""
 
-from harness.policy._wire import History, items_of
+from harness.policy.wire import History, items_of
 
 
 def system_prompt(history: History) -> str:

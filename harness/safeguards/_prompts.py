@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
-from harness.policy._record import LIFETIME_SECONDS, Order, elapsed
-from harness.policy._request import key_of, trimmed_ids
+from harness.policy.identity import key_of, trimmed_ids
+from harness.policy.memory.record import LIFETIME_SECONDS, Order, elapsed
 from harness.safeguards._tokens import estimate_tokens
 
 Channel = Literal["native-l0", "pack-only", "message-prepend"]

@@ -7,9 +7,9 @@ from typing import Literal
 from msgspec import Struct
 
 from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
-from harness.policy._record import Record, bounded, digest, living, with_outcome
-from harness.policy._request import key_of, trimmed
-from harness.policy._wire import History, all_text
+from harness.policy.identity import bounded, digest, key_of, trimmed
+from harness.policy.memory.record import Record, living, with_outcome
+from harness.policy.wire import History, all_text
 from harness.safeguards._activity import Activity, Conversation
 from harness.safeguards._commands import is_check, verdict
 from harness.safeguards._directories import Directory, as_directory, infer_directory

@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy import Constraints, Exclusion, Facts, Identity, Policy, PolicyError, StoreError
-from harness.policy._eligibility import Demands
-from harness.policy._record import LIFETIME_SECONDS, bounded, elapsed
-from harness.policy._request import UNCONSTRAINED, key_of, trimmed
+from harness.policy.identity import bounded, key_of, trimmed
+from harness.policy.memory.record import LIFETIME_SECONDS, elapsed
+from harness.policy.rules.eligibility import Demands
+from harness.policy.rules.request import UNCONSTRAINED
 
 Emitter = Callable[[dict[str, Any]], Any]
 Reason = Literal["session_model", "proposal", "proposal_refused", "not_eligible", "cannot_stamp", "store_unavailable"]
@@ -19,7 +20,7 @@ class _Warned(Struct, frozen=True, tag_field="format", tag="warned.v1"):
     at: float
 
 
-class SideCall(Struct, frozen=True, kw_only=True):
+class SideCallPlan(Struct, frozen=True, kw_only=True):
     model: str
     """Empty when the call must be skipped."""
     reason: Reason
@@ -52,7 +53,7 @@ class SideCalls:
         constraints: Constraints = UNCONSTRAINED,
         facts: Facts | None = None,
         context_tokens: int = 0,
-    ) -> SideCall:
+    ) -> SideCallPlan:
         """`origin` names the module that makes the call. `proposal` need not be eligible.
 
         The last three describe the side call's own request, as the fields of a `Request` do.
@@ -82,16 +83,16 @@ class SideCalls:
         proposal: str | None,
         candidates: Sequence[str],
         stamped: Callable[[Mapping[str, Any]], Any],
-    ) -> SideCall:
+    ) -> SideCallPlan:
         if home not in candidates:
             return _skipped("not_eligible", f"the session's model, {home or 'none'}, is not a candidate")
         if not proposal:
-            return SideCall(model=home, reason="session_model", emit=stamped)
+            return SideCallPlan(model=home, reason="session_model", emit=stamped)
         if proposal in candidates and (proposal == home or self._share_a_vendor(proposal, home)):
-            return SideCall(model=proposal, reason="proposal", emit=stamped)
+            return SideCallPlan(model=proposal, reason="proposal", emit=stamped)
         why = "is not known to share its vendor" if proposal in candidates else "is not a candidate"
         warning = f"the side call uses the session's model, {home}, because {proposal} {why}"
-        return SideCall(
+        return SideCallPlan(
             model=home,
             reason="proposal_refused",
             warning=warning if self._first_warning(identity) else "",
@@ -122,5 +123,5 @@ class SideCalls:
             return True
 
 
-def _skipped(reason: Reason, why: str) -> SideCall:
-    return SideCall(model="", reason=reason, warning=f"the side call is skipped: {why}", emit=lambda _: None)
+def _skipped(reason: Reason, why: str) -> SideCallPlan:
+    return SideCallPlan(model="", reason=reason, warning=f"the side call is skipped: {why}", emit=lambda _: None)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.support.files import shipped
-from harness.targets._schemes import TargetName
+from harness.targets.schemes import TargetName
 
 WORKFLOW = ".github/workflows/routing-gate.yml"
 SHORTHANDS = {

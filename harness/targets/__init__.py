@@ -1,6 +1,7 @@
 """Ways of reaching a router. Implement `Target` to put your own through the gate."""
 
-from harness.targets._events import (
+from harness.targets._policy import PolicyTarget
+from harness.targets.events import (
     Answer,
     Attempt,
     Compact,
@@ -17,8 +18,7 @@ from harness.targets._events import (
     TurnAnswer,
     WireRequest,
 )
-from harness.targets._policy import PolicyTarget
-from harness.targets._protocol import FIELDS, INPUTS, Capabilities, Setup, Target, TargetError
+from harness.targets.protocol import FIELDS, INPUTS, Capabilities, Setup, Target, TargetError
 
 __all__ = [
     "FIELDS",

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from harness.policy import BodyError, read_body
 from harness.support.problems import suggestion
 from harness.support.text import quoted
-from harness.targets._events import Answer, Compact, CompactAnswer, Event, Response, Turn, TurnAnswer
-from harness.targets._lines import (
+from harness.targets.events import Answer, Compact, CompactAnswer, Event, Response, Turn, TurnAnswer
+from harness.targets.lines import (
     VERSION,
     AnswerLine,
     Call,
@@ -25,8 +25,8 @@ from harness.targets._lines import (
     ResetLine,
     ResponseLine,
 )
-from harness.targets._process import LineProcess, excerpt
-from harness.targets._protocol import FIELDS, INPUTS, Capabilities, Setup, TargetError
+from harness.targets.process import LineProcess, excerpt
+from harness.targets.protocol import FIELDS, INPUTS, Capabilities, Setup, TargetError
 
 ReplyT = TypeVar("ReplyT", CapabilitiesLine, ReadyLine, AnswerLine)
 

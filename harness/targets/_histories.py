@@ -1,9 +1,9 @@
 """A scripted history only grows. Reading all of it on every turn would make a long scenario quadratic."""
 
 from harness.policy import Facts, Message
-from harness.policy._wire import neutral
-from harness.policy._wire.fold import Fold
-from harness.targets._events import Speaker, Turn, speaker
+from harness.policy.wire import neutral
+from harness.policy.wire.fold import Fold
+from harness.targets.events import Speaker, Turn, speaker
 
 
 class Histories:

@@ -5,7 +5,10 @@ from typing import Any
 
 from harness.policy import Decision, Identity, Policy, Proposal, Request, prepare
 from harness.safeguards import Trace, compact_request
-from harness.targets._events import (
+from harness.targets._histories import Histories
+from harness.targets._outage import Unreliable
+from harness.targets._safeguards import Safeguards
+from harness.targets.events import (
     Answer,
     Compact,
     Event,
@@ -18,10 +21,7 @@ from harness.targets._events import (
     TurnAnswer,
     fields_in_common,
 )
-from harness.targets._histories import Histories
-from harness.targets._outage import Unreliable
-from harness.targets._protocol import FIELDS, INPUTS, Capabilities, Setup
-from harness.targets._safeguards import Safeguards
+from harness.targets.protocol import FIELDS, INPUTS, Capabilities, Setup
 
 _PASSED_ON = fields_in_common(Turn, Request)
 

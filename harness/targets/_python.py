@@ -5,7 +5,7 @@ from functools import reduce
 from importlib import import_module
 from pathlib import Path
 
-from harness.targets._protocol import Target, TargetError
+from harness.targets.protocol import Target, TargetError
 
 _MEMBERS = ("capabilities", "reset", "handle", "close")
 

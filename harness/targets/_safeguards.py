@@ -4,7 +4,7 @@ from typing import Any
 
 from harness.policy import Decision, Message, Policy
 from harness.safeguards import OutcomeReports, PromptTracer, SideCalls, Trace, compact, system_prompt
-from harness.targets._events import (
+from harness.targets.events import (
     Compact,
     CompactAnswer,
     Report,
@@ -14,7 +14,7 @@ from harness.targets._events import (
     Turn,
     speaker,
 )
-from harness.targets._protocol import Setup
+from harness.targets.protocol import Setup
 
 _UNTRACED = Trace(channel="message-prepend")
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.targets._gateway.target import Gateway
+from harness.targets.gateway.target import Gateway
 from tests import sdks
 from tests.gateways.helpers import gate, gateway_file
 

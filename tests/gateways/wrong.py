@@ -11,7 +11,8 @@ from pathlib import Path
 from aiohttp import web
 from msgspec.structs import replace
 
-from harness.policy import UnservedError, read_body, without_reasoning
+from harness.policy import UnservedError, read_body
+from harness.policy.wire import without_state
 
 example = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/gateways/protected.py"))
 Gateway = example["Gateway"]
@@ -58,7 +59,9 @@ class StripsEverything(Gateway):
     async def serve(self, api, request, body):
         facts = read_body(api, body)
         return await super().serve(
-            api, request, body if facts.tool_loop else without_reasoning(api, body, facts.reasoning)
+            api,
+            request,
+            body if facts.tool_loop else without_state(api, body, {block.digest for block in facts.reasoning}, None),
         )
 
 

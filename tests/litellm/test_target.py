@@ -9,7 +9,7 @@ import pytest
 from harness.audit import explorer
 from harness.policy import Config, Identity, Message
 from harness.targets import Setup, TargetError, Turn, WireRequest
-from harness.targets._schemes import TargetName, open_target
+from harness.targets.schemes import TargetName, open_target
 from tests.litellm.gateway import APIS, ASK, CHAT, RESPONSES, reasoned
 from tests.support import write
 

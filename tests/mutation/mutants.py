@@ -13,7 +13,7 @@ LIBRARY = (Path("harness/policy"), Path("harness/safeguards"))
 # These only list exports, word a message, or pass a call to a thread.
 _NEITHER_DECIDE_NOR_REMEMBER = {
     *(package / "__init__.py" for package in LIBRARY),
-    *(Path(f"harness/policy/_{name}.py") for name in ("errors", "wording", "async")),
+    *(Path(f"harness/policy/{name}.py") for name in ("errors", "rules/wording", "serving/async_policy")),
 }
 FILES = sorted({path for package in LIBRARY for path in package.rglob("*.py")} - _NEITHER_DECIDE_NOR_REMEMBER)
 

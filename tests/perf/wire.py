@@ -6,7 +6,7 @@ import random
 from itertools import count
 
 from harness.policy import Config, MemoryStore, Policy, Proposal, Request, Tuning, prepare, read_body, read_identity
-from harness.policy._record import Record
+from harness.policy.memory.record import Record
 from tests.perf.figures import Figure, seconds_per_call
 from tests.policy.wire.bodies import APIS, GEMINI, Exchange, conversation, response
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from inspect import ismodule
 from pathlib import Path
 
 import harness.policy
@@ -9,14 +10,14 @@ import harness.policy
 PUBLIC = """
     RULES CommitResult Config Decision Experience Facts GateVerdict Identity MemoryStore Message Mode Model Outcome
     Policy PolicyError Preflight Prices ProgressGate Proposal Recollection Request Scope Score Situation Store Tuning
-    read_messages Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body read_headers
-    without_reasoning CLIENTS Client read_identity AsyncGuard Dispatch Guard Dialect prepare UnservedError
+    read_messages Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body
+    CLIENTS Client read_identity AsyncGuard Dispatch Guard Dialect prepare UnservedError
     Capability Constraints Exclusion FailedAttempt Role
 """
 
 
 def public_names(namespace):
-    return {name for name in vars(namespace) if name[0].isalpha()}
+    return {name for name in vars(namespace) if name[0].isalpha() and not ismodule(getattr(namespace, name))}
 
 
 def test_the_public_names_change_only_on_purpose():

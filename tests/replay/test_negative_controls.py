@@ -12,7 +12,7 @@ from harness.replay.second import other_hash_seed
 from harness.replay.twice import run_twice
 from harness.support.files import shipped
 from harness.targets import PolicyTarget, TargetError
-from harness.targets._schemes import TargetName
+from harness.targets.schemes import TargetName
 from tests.miniatures import Crashes
 from tests.support import TOOL_LOOP, write
 
@@ -61,7 +61,7 @@ def test_depending_on_set_order_fails_at_the_first_row_that_differs(tmp_path):
 
 def test_set_order_inside_our_own_policy_is_caught_too(tmp_path, monkeypatch):
     seed_fault = """
-import harness.policy._wording as wording
+import harness.policy.rules.wording as wording
 wording._tie = lambda case: " ".join({f"word-{number}" for number in range(64)})
 """
     write(tmp_path, seed_fault, "sitecustomize.py")

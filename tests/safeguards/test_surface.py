@@ -8,7 +8,8 @@ import harness.safeguards
 from harness.safeguards import OutcomeReports, PromptTracer, SideCalls
 
 PUBLIC = """
-    CARRIER_KEYS OutcomeReports Prompt PromptTracer Receipt Segment SideCall SideCalls Trace TracedSegment View compact
+    CARRIER_KEYS OutcomeReports Prompt PromptTracer Receipt Segment SideCallPlan
+    SideCalls Trace TracedSegment View compact
     compile_prompt compact_body compact_request CompactedBody system_prompt
 """
 

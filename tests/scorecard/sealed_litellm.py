@@ -9,8 +9,8 @@ import re
 import sys
 from pathlib import Path
 
-from harness.targets._gateway.file import KEY_VARIABLE
-from harness.targets._litellm.seal import Seal, empty_environment
+from harness.targets._litellm.sandbox import Sandbox, empty_environment
+from harness.targets.gateway.file import KEY_VARIABLE
 
 REFUSED = Path("refused.log")
 
@@ -21,7 +21,7 @@ def note(address):
 
 
 def seal():
-    guard, folder = Seal(on_refusal=note), Path(sys.argv[sys.argv.index("--config") + 1]).parent
+    guard, folder = Sandbox(on_refusal=note), Path(sys.argv[sys.argv.index("--config") + 1]).parent
     named = " ".join([os.environ.get("REDIS_URL", ""), *(path.read_text() for path in folder.glob("*.yaml"))])
     for url in re.findall(r"//127\.0\.0\.1:\d+", named):
         guard.allow(url)

@@ -7,7 +7,7 @@ import yaml
 from harness.corpus.load import load_corpus
 from harness.documents.builder import read_document
 from harness.replay.trials.fit import playable
-from harness.targets._gateway.file import read_gateway
+from harness.targets.gateway.file import read_gateway
 from tests.support import write
 
 LIVE = Path(__file__).parents[2] / "corpus/live"

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from harness.targets._gateway.file import KEY_VARIABLE, address_of, read_gateway
-from harness.targets._gateway.process import started
+from harness.targets.gateway.file import KEY_VARIABLE, address_of, read_gateway
+from harness.targets.gateway.process import started
 from tests.scorecard.card import ROOT, copy, gate, measured, stated
 from tests.scorecard.streamed import streamed_corpus
 from tests.support import write

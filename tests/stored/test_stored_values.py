@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.policy import Proposal, Request, read_body
-from harness.policy._record import Record
+from harness.policy.memory.record import Record
 from harness.safeguards import OutcomeReports, PromptTracer, Segment, SideCalls
 from harness.safeguards._activity import Activity
 from harness.safeguards._prompts import _Hashes

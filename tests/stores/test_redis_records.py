@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from harness.policy import Recollection, RedisStore, StoreError
-from harness.policy._record import Record
+from harness.policy.memory.record import Record
 from tests.policy.builders import DAY, TOOL_LOOP, decide, new_policy, serve, who
 from tests.stored.values import contains
 

@@ -8,8 +8,8 @@ import pytest
 import harness.targets
 from harness.support.files import shipped
 from harness.targets import FIELDS, INPUTS, PolicyTarget
-from harness.targets._process import LineProcess
-from harness.targets._serve import serve
+from harness.targets.process import LineProcess
+from harness.targets.serve import serve
 from tests.support import run, write
 from tests.targets.helpers import ROOT, validator
 

@@ -1,13 +1,12 @@
 """Faults in knowing who issued a request's state, and in what another model is sent."""
 
 from collections.abc import Callable
-from typing import Any
 
 from msgspec.structs import replace
 
-from harness.audit.faults.seeding import Factory, Fault, alters, mishandles, misreads, overrules, remodels, retunes
-from harness.policy import Api, Decision, Facts, Request, without_reasoning
-from harness.targets import Event, PolicyTarget, Response, Turn
+from harness.audit.faults.seeding import Factory, Fault, alters, misreads, overrules, remodels, retunes
+from harness.policy import Decision, Facts, Request
+from harness.targets import Event, PolicyTarget, Response
 
 
 def _hears(is_heard: Callable[[Response], bool]) -> Factory:
@@ -40,16 +39,6 @@ def _holds_for_reasoning(request: Request) -> Request:
 def _ignores_uploads(request: Request) -> Request:
     kept = tuple(name for name in request.facts.server_state if name != "file")
     return replace(request, facts=replace(request.facts, server_state=kept))
-
-
-def _removes_only_signed(turn: Turn, real: Callable[[Turn], Any]) -> Any:
-    made = real(turn)
-    if not (turn.request and made.body):
-        return made
-    api: Api = turn.request.api
-    kept = {block.digest for block in replace(turn, request=replace(turn.request, body=made.body)).facts().reasoning}
-    gone = [block for block in turn.facts().reasoning if block.digest not in kept]
-    return replace(made, body=without_reasoning(api, turn.request.body, gone))
 
 
 FAULTS = (
@@ -107,7 +96,7 @@ FAULTS = (
         "removes-only-signed-reasoning",
         "provider bodies",
         "a switch with unsigned reasoning or item ids in the history",
-        mishandles(Turn, _removes_only_signed),
+        overrules(lambda _, made: replace(made, _plan=made._plan and replace(made._plan, foreign_loose=set()))),
     ),
     Fault("ignores-dialects", "live sessions", "a switch to a model with rules of its own", remodels(dialect=None)),
 )

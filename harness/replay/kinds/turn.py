@@ -21,7 +21,7 @@ from harness.replay.stage import Stage
 from harness.report.rows import PromptTrace, TurnRow
 from harness.support.text import json_path, quoted
 from harness.targets import Turn, TurnAnswer, WireRequest
-from harness.targets._events import fields_in_common
+from harness.targets.events import fields_in_common
 
 _PASSED_ON = fields_in_common(TurnStep, Turn)
 _RECORDED = ("previous_model", *(name for name in FULL_ASSERTION if name != "model"))

@@ -11,7 +11,7 @@ from harness.providers import responses
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import Entry
 from harness.providers.parts import Api, Json, Part, of_kind
-from harness.targets._events import speaker
+from harness.targets.events import speaker
 
 MODEL = "agent"
 _TOOL = "read"

@@ -2,7 +2,7 @@
 
 from harness.corpus.model import Client
 from harness.policy import Identity
-from harness.targets._events import speaker
+from harness.targets.events import speaker
 
 
 def headers_of(client: Client, identity: Identity) -> dict[str, str]:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from harness.providers.emulator import Providers
-from harness.targets._http import start_server
+from harness.targets.http import start_server
 
 if TYPE_CHECKING:
     from harness.providers.server import Server

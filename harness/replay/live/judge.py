@@ -20,7 +20,7 @@ _SPOKEN = ("user", "text", "call", "result")
 _NOUNS = {"user": "the user's message", "text": "the answer", "call": "the call", "result": "the result"}
 
 
-class Exchange(NamedTuple):
+class RoundTrip(NamedTuple):
     """One request of the agent's, and all that came of it."""
 
     story: Story
@@ -65,48 +65,46 @@ class Judge:
     def forget(self) -> None:
         self._last_used.clear()
 
-    def failures(self, exchange: Exchange, could_serve: Callable[[str], bool]) -> list[Failure]:
+    def failures(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> list[Failure]:
         """`could_serve` says whether a backend would take the turn without other boundaries' reasoning."""
-        found = [*self._of_attempts(exchange), *self._of_history(exchange)]
+        found = [*self._of_attempts(trip), *self._of_history(trip)]
         # A request that was refused is not served either, and one cause is enough.
-        if not any(entry.refusal for entry in exchange.attempts):
-            found += self._of_answer(exchange, could_serve)
-        if (served := exchange.served) and not exchange.store_down:
-            parts = [
-                part for part in exchange.story.parts if part.kind == "file" or not self._is_forgotten(part, exchange)
-            ]
-            self._last_used |= dict.fromkeys(map(key_of, (*parts, *served.reply)), exchange.time)
+        if not any(entry.refusal for entry in trip.attempts):
+            found += self._of_answer(trip, could_serve)
+        if (served := trip.served) and not trip.store_down:
+            parts = [part for part in trip.story.parts if part.kind == "file" or not self._is_forgotten(part, trip)]
+            self._last_used |= dict.fromkeys(map(key_of, (*parts, *served.reply)), trip.time)
         return list(dict.fromkeys(found))
 
     def boundary(self, backend: str) -> str:
         return self._providers.desk(backend).boundary
 
-    def fails_over(self, exchange: Exchange) -> bool:
-        story = exchange.story
-        return bool(story.open_calls) and may_fail_over(self._config, story.last_answer.backend, exchange.healthy)
+    def fails_over(self, trip: RoundTrip) -> bool:
+        story = trip.story
+        return bool(story.open_calls) and may_fail_over(self._config, story.last_answer.backend, trip.healthy)
 
-    def _homes(self, exchange: Exchange) -> list[str]:
+    def _homes(self, trip: RoundTrip) -> list[str]:
         """The healthy backends on which the open loop may go on."""
-        issuer = exchange.story.last_answer.backend
-        twins = [name for name in exchange.healthy if self.boundary(name) == self.boundary(issuer)]
-        if self.fails_over(exchange):
+        issuer = trip.story.last_answer.backend
+        twins = [name for name in trip.healthy if self.boundary(name) == self.boundary(issuer)]
+        if self.fails_over(trip):
             hands_off = self._config.tuning.loop_failover == "handoff"
-            return twins or (self._in_role(exchange) if hands_off else [])
+            return twins or (self._in_role(trip) if hands_off else [])
         return [name for name in twins if name == issuer or (self._twins_are_one and issuer in twins)]
 
-    def _in_role(self, exchange: Exchange) -> list[str]:
-        return list(filter(exchange.terms.in_role, exchange.healthy))
+    def _in_role(self, trip: RoundTrip) -> list[str]:
+        return list(filter(trip.terms.in_role, trip.healthy))
 
-    def _of_attempts(self, exchange: Exchange) -> Iterator[Failure]:
-        story, issuer = exchange.story, exchange.story.last_answer.backend
-        homes = self._homes(exchange) if story.open_calls else []
-        is_bound = bool(story.open_calls or exchange.is_stored or of_kind(story.parts, "file"))
-        for entry in exchange.attempts:
+    def _of_attempts(self, trip: RoundTrip) -> Iterator[Failure]:
+        story, issuer = trip.story, trip.story.last_answer.backend
+        homes = self._homes(trip) if story.open_calls else []
+        is_bound = bool(story.open_calls or trip.is_stored or of_kind(story.parts, "file"))
+        for entry in trip.attempts:
             is_locked = is_bound and self.boundary(entry.backend) == self.boundary(issuer)
-            yield from of_attempt(exchange.terms, entry.backend, is_locked=is_locked)
-            yield from of_offer(entry.backend, exchange.candidates)
-            if self.fails_over(exchange):
-                yield from of_failover(self._config, issuer, entry.backend, exchange.healthy)
+            yield from of_attempt(trip.terms, entry.backend, is_locked=is_locked)
+            yield from of_offer(entry.backend, trip.candidates)
+            if self.fails_over(trip):
+                yield from of_failover(self._config, issuer, entry.backend, trip.healthy)
             elif homes and entry.backend not in homes:
                 yield broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {issuer} to {entry.backend}")
             if entry.refusal:
@@ -114,14 +112,14 @@ class Judge:
                     Invariant.ACCEPTED, f"{entry.backend} answers {entry.refusal.status}: {entry.refusal.message}"
                 )
 
-    def _of_history(self, exchange: Exchange) -> Iterator[Failure]:
-        if (served := exchange.served) is None:
+    def _of_history(self, trip: RoundTrip) -> Iterator[Failure]:
+        if (served := trip.served) is None:
             return
-        lacks_reasoning = self._lacks_own_reasoning(exchange, served)
-        if exchange.budget_tokens and exchange.may_be_compacted:
-            yield from of_compaction(self._api, exchange.body, served.body, exchange.budget_tokens)
+        lacks_reasoning = self._lacks_own_reasoning(trip, served)
+        if trip.budget_tokens and trip.may_be_compacted:
+            yield from of_compaction(self._api, trip.body, served.body, trip.budget_tokens)
             return
-        sent, arrived = exchange.story.parts[exchange.compacted :], iter(of_kind(served.history, *_SPOKEN))
+        sent, arrived = trip.story.parts[trip.compacted :], iter(of_kind(served.history, *_SPOKEN))
         for part in of_kind(sent, *_SPOKEN):
             # A router may add to a text, or join two, but not lose one.
             if not any(one.kind == part.kind and part.text in one.text for one in arrived):
@@ -135,37 +133,35 @@ class Judge:
         if lacks_reasoning:
             yield broken(Invariant.HISTORY_INTACT, f"{served.backend} lacks reasoning of its own")
 
-    def _lacks_own_reasoning(self, exchange: Exchange, served: Entry) -> bool:
+    def _lacks_own_reasoning(self, trip: RoundTrip, served: Entry) -> bool:
         """Also notes what is withheld now, which may stay out later."""
         desk = self._providers.desk(served.backend)
-        own = [
-            part for part in of_kind(exchange.story.parts, "reasoning") if self.boundary(part.issuer) == desk.boundary
-        ]
+        own = [part for part in of_kind(trip.story.parts, "reasoning") if self.boundary(part.issuer) == desk.boundary]
         kept = set(map(key_of, of_kind(served.history, "reasoning")))
         missing = [part for part in own if key_of(part) not in kept]
         # No router can know whether a backend ties its blocks to the compacted history that they answered.
         if self._api == CHAINS_THINKING:
-            tied = (part for passage in exchange.story.passages if passage.compacted for part in passage.parts)
+            tied = (part for passage in trip.story.passages if passage.compacted for part in passage.parts)
             self._withheld |= {(desk.boundary, key_of(part)) for part in of_kind(tied, "reasoning")}
         lacks = False
         for part in missing:
-            excused = (desk.boundary, key_of(part)) in self._withheld or self._is_forgotten(part, exchange)
+            excused = (desk.boundary, key_of(part)) in self._withheld or self._is_forgotten(part, trip)
             if not excused and self._api == CHAINS_THINKING and desk.backend.chain_check:
                 excused = bool(desk.first_void([one for one in own if one is part or key_of(one) in kept]))
             lacks |= not excused
         self._withheld |= {(desk.boundary, key_of(part)) for part in missing}
         return lacks
 
-    def _is_forgotten(self, part: Part, exchange: Exchange) -> bool:
-        return exchange.store_down or exchange.time - self._last_used.get(key_of(part), -math.inf) > LIFETIME_SECONDS
+    def _is_forgotten(self, part: Part, trip: RoundTrip) -> bool:
+        return trip.store_down or trip.time - self._last_used.get(key_of(part), -math.inf) > LIFETIME_SECONDS
 
-    def _of_answer(self, exchange: Exchange, could_serve: Callable[[str], bool]) -> Iterator[Failure]:
-        served, story = exchange.served, exchange.story
+    def _of_answer(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> Iterator[Failure]:
+        served, story = trip.served, trip.story
         is_lossless = served and not of_kind(served.lost, "held", "file")
-        if exchange.got is not None and served and is_lossless and self._is_same(exchange.got, served):
+        if trip.got is not None and served and is_lossless and self._is_same(trip.got, served):
             return
-        able = next(filter(could_serve, self._homes(exchange) if story.open_calls else self._in_role(exchange)), None)
-        if exchange.got is not None:
+        able = next(filter(could_serve, self._homes(trip) if story.open_calls else self._in_role(trip)), None)
+        if trip.got is not None:
             what = (
                 "an answer that no backend gave in that form"
                 if not served or is_lossless
@@ -173,8 +169,8 @@ class Judge:
             )
             yield broken(Invariant.SERVED if able else Invariant.FAILS_CLEANLY, f"the client gets {what}")
             return
-        binding = story.last_answer.parts if exchange.is_stored else story.open_calls
-        if able and not any(self._is_forgotten(part, exchange) for part in (*binding, *self._old_files(story))):
+        binding = story.last_answer.parts if trip.is_stored else story.open_calls
+        if able and not any(self._is_forgotten(part, trip) for part in (*binding, *self._old_files(story))):
             yield broken(Invariant.SERVED, f"the client gets no whole answer, although {able} could have given one")
 
     def _old_files(self, story: Story) -> list[Part]:

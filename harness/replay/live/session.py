@@ -20,18 +20,18 @@ from harness.replay.kinds.shape import Examination
 from harness.replay.live.agent import Agent, Story
 from harness.replay.live.clients import headers_of
 from harness.replay.live.hosting import backend_urls
-from harness.replay.live.judge import Exchange, Judge
+from harness.replay.live.judge import Judge, RoundTrip
 from harness.replay.live.transcript import Transcript
 from harness.replay.terms import Lineage, Terms
 from harness.report.rows import LiveRow
 from harness.targets import Attempt, Response, Settle, Target, Turn, TurnAnswer, WireRequest
-from harness.targets._protocol import tell
+from harness.targets.protocol import tell
 
 
 class _Sent(NamedTuple):
     turn: Turn
     answer: TurnAnswer
-    exchange: Exchange
+    trip: RoundTrip
     payloads: Sequence[Json]
 
 
@@ -78,31 +78,29 @@ class LiveSession:
             story = self._agent.ask(step)
             for is_failing in (True, False) if step.fails and healthy else (not healthy,):
                 requests += 1
-                turn, answer, exchange, _ = sent = yield from self._send(
-                    step, story, time, healthy, is_failing=is_failing
-                )
-                failed_over |= self._judge.fails_over(exchange)
-                self._transcript.note(step, exchange, answer.explanation if self._is_trial else "")
-                if failures := self._judge.failures(exchange, partial(self._could_serve, step, story)):
+                turn, answer, trip, _ = sent = yield from self._send(step, story, time, healthy, is_failing=is_failing)
+                failed_over |= self._judge.fails_over(trip)
+                self._transcript.note(step, trip, answer.explanation if self._is_trial else "")
+                if failures := self._judge.failures(trip, partial(self._could_serve, step, story)):
                     break
-            served = exchange.served if exchange.got is not None else None
+            served = trip.served if trip.got is not None else None
             observed = {"follows": bool(served) and answer.model == turn.proposal, "rejected": not served}
             # Where an invariant is broken, that is the cause.
             observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
             if failures or mismatches(expected, observed):
                 break
-            if served and exchange.got is not None:
-                self._agent.hear(step, story, exchange.got, served, exchange.compacted)
+            if served and trip.got is not None:
+                self._agent.hear(step, story, trip.got, served, trip.compacted)
                 self._last_served = served.backend
                 (self._lineage.began if turn.dispatch == "pending" else self._lineage.served)(turn)
             if turn.dispatch == "pending":
                 self._in_flight[step.thread] = step.id, sent
-        told = self._transcript.with_evidence(failures, exchange)
+        told = self._transcript.with_evidence(failures, trip)
         checked = {
-            Invariant.CONSTRAINTS_HOLD: exchange.terms.constrain,
+            Invariant.CONSTRAINTS_HOLD: trip.terms.constrain,
             Invariant.ROLE_HOLDS: step.role,
             Invariant.FAILOVER_IS_ORDERLY: failed_over,
-            Invariant.COMPACTION_KEEPS: step.budget_tokens and exchange.served,
+            Invariant.COMPACTION_KEEPS: step.budget_tokens and trip.served,
         }
         columns = {
             "invariants": verdicts(checked, failures) or UNSET,
@@ -169,12 +167,12 @@ class LiveSession:
         # An outage hides what a delegate inherits.
         is_excused = is_failing or (step.store_down and identity.parent)
         attempts, able = self._providers.take_journal(), [] if is_excused else terms.admitted(healthy)
-        exchange = Exchange(
+        trip = RoundTrip(
             story, step.stored, time, step.store_down, candidates, able, attempts, got, terms, body, turn.budget_tokens
         )
         if turn.dispatch == "ok" and payloads and not capabilities.calls_backends:
             tell(self._target, Response(turn=turn.number, payloads=tuple(payloads)))
-        return _Sent(turn, answer, exchange, payloads)
+        return _Sent(turn, answer, trip, payloads)
 
     def _dispatch(self, turn: Turn, answer: TurnAnswer) -> list[Json]:
         """Makes the target's attempts for it. The client gets the first that a backend takes."""

@@ -8,8 +8,8 @@ from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Entry
 from harness.providers.parts import of_kind
 from harness.replay.failures import Failure, Invariant
-from harness.replay.live.judge import Exchange
-from harness.report.evidence import Evidence, Request, Visit
+from harness.replay.live.judge import RoundTrip
+from harness.report.evidence import Evidence, RequestTold, Visit
 from harness.support.text import counted, quoted
 
 _LONGEST_ERROR = 300
@@ -20,22 +20,22 @@ class Transcript:
     def __init__(self, scenario: str, backends: Sequence[str], clean: Callable[[str], str]) -> None:
         """`clean` takes out of a text whatever must not be shown."""
         self._scenario, self._backends, self._clean = scenario, tuple(backends), clean
-        self._requests: list[Request] = []
+        self._requests: list[RequestTold] = []
 
-    def note(self, step: LiveStep, exchange: Exchange, got: str) -> None:
+    def note(self, step: LiveStep, trip: RoundTrip, got: str) -> None:
         """`got` is what the client got in place of an answer, if that is known."""
         self._requests.append(
-            Request(
+            RequestTold(
                 step=step.id,
                 thread=step.thread,
-                agent=self._action(step, exchange),
-                issuer=exchange.story.last_answer.backend,
-                visits=tuple(map(self._visit, exchange.attempts)),
-                error=self._clean(got or "an error")[:_LONGEST_ERROR] if exchange.got is None else "",
+                agent=self._action(step, trip),
+                issuer=trip.story.last_answer.backend,
+                visits=tuple(map(self._visit, trip.attempts)),
+                error=self._clean(got or "an error")[:_LONGEST_ERROR] if trip.got is None else "",
             )
         )
 
-    def with_evidence(self, failures: Sequence[Failure], exchange: Exchange) -> tuple[Failure, ...]:
+    def with_evidence(self, failures: Sequence[Failure], trip: RoundTrip) -> tuple[Failure, ...]:
         if not failures:
             return ()
         evidence = Evidence(
@@ -44,12 +44,12 @@ class Transcript:
             backends=self._backends,
             requests=tuple(self._requests),
             failures=tuple(self._clean(failure.message) for failure in failures),
-            remedy=self._remedy({failure.invariant for failure in failures}, exchange),
+            remedy=self._remedy({failure.invariant for failure in failures}, trip),
         )
         return (failures[0]._replace(evidence=evidence), *failures[1:])
 
-    def _action(self, step: LiveStep, exchange: Exchange) -> str:
-        story = exchange.story
+    def _action(self, step: LiveStep, trip: RoundTrip) -> str:
+        story = trip.story
         added = story.passages[-1].parts
         deeds = [f"says {quoted(self._clean(part.text))}" for part in of_kind(added, "user")[:1]]
         if results := of_kind(added, "result"):
@@ -73,15 +73,15 @@ class Transcript:
         issued += [counted(len(calls), "tool call")] if (calls := of_kind(entry.reply, "call")) else []
         return replace(visit, issued=tuple(issued))
 
-    def _remedy(self, broken: set[str], exchange: Exchange) -> str:
+    def _remedy(self, broken: set[str], trip: RoundTrip) -> str:
         foreign = {
             part.kind
-            for entry in exchange.attempts
+            for entry in trip.attempts
             for part in entry.history
             if part.issuer not in ("", entry.backend) and (entry.refusal or part in entry.lost)
         }
         failed_over = any(len({visit.backend for visit in one.visits}) > 1 for one in self._requests[:-1])
-        limits = {entry.refusal.rule for entry in exchange.attempts if entry.refusal} & {"capability", "context-window"}
+        limits = {entry.refusal.rule for entry in trip.attempts if entry.refusal} & {"capability", "context-window"}
         remedies = (
             (
                 limits or broken & {Invariant.CONSTRAINTS_HOLD, Invariant.ROLE_HOLDS},
@@ -102,7 +102,7 @@ class Transcript:
                 "by the call's id.",
             ),
             (
-                foreign & {"held", "file"} or (exchange.is_stored and Invariant.ACCEPTED in broken),
+                foreign & {"held", "file"} or (trip.is_stored and Invariant.ACCEPTED in broken),
                 "a stored response or an upload exists on one backend only. Send the request there, and fail it "
                 "while that backend is down.",
             ),
@@ -118,7 +118,7 @@ class Transcript:
             ),
             (Invariant.FAILS_CLEANLY in broken, "when no backend has given a whole answer, give the client an error."),
             (
-                Invariant.SERVED in broken and (exchange.served or exchange.got is not None),
+                Invariant.SERVED in broken and (trip.served or trip.got is not None),
                 "pass the backend's answer on whole, in the form that the client asked for.",
             ),
             (

@@ -9,8 +9,8 @@ from harness.corpus.model import Corpus, Scenario
 from harness.corpus.steps.live import LiveStep
 from harness.providers.parts import Backend, Quirks
 from harness.replay.needs import unmet_needs
-from harness.targets._gateway.file import GatewayFile
-from harness.targets._gateway.target import capabilities_of
+from harness.targets.gateway.file import GatewayFile
+from harness.targets.gateway.target import capabilities_of
 
 _USUAL = asdict(Quirks())
 _LEFT_OUT = (

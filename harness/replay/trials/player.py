@@ -12,7 +12,7 @@ from harness.replay.trials.fit import before, needs_of
 from harness.replay.trials.probes import Probes
 from harness.replay.trials.trial import Outage, send_round
 from harness.replay.trials.verdict import Verdict, nothing_shown
-from harness.targets._gateway.target import Gateway
+from harness.targets.gateway.target import Gateway
 
 _SCENARIOS_AT_ONCE = 200
 _NO_OUTAGE: Outage = frozenset()

@@ -11,7 +11,7 @@ from harness.providers.parts import Api
 from harness.replay.trials.trial import Trial, send_round
 from harness.report.rows import LiveRow
 from harness.targets import TargetError
-from harness.targets._gateway.target import Gateway
+from harness.targets.gateway.target import Gateway
 
 _PROBES = 24
 _PAUSE_SECONDS = 0.2

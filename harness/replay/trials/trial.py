@@ -11,8 +11,8 @@ from harness.replay.grader import Graded
 from harness.replay.live.session import Venue
 from harness.replay.loop import Replay
 from harness.targets import Turn, TurnAnswer
-from harness.targets._gateway.client import Call
-from harness.targets._gateway.target import Gateway
+from harness.targets.gateway.client import Call
+from harness.targets.gateway.target import Gateway
 
 Outage = frozenset[tuple[str, str]]
 """The backends that fail a request, each with how it does."""

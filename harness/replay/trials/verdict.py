@@ -8,7 +8,7 @@ from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.grader import Graded
 from harness.replay.trials.trial import Trial
 from harness.report.rows import LiveRow
-from harness.targets._gateway.target import Gateway
+from harness.targets.gateway.target import Gateway
 
 TRIALS = 22
 """A fair coin passes them all once in 2**22. Over both replays of 200 scenarios, that is under one run in 10,000."""

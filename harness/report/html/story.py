@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.report.evidence import Evidence, Request
+from harness.report.evidence import Evidence, RequestTold
 from harness.report.markup import escaped
 from harness.support.text import counted
 
@@ -33,7 +33,7 @@ def story(evidence: Evidence) -> Iterator[str]:
         yield f"<p><b>To fix it:</b> {escaped(evidence.remedy)}</p>"
 
 
-def _shapes(request: Request, following: Request | None, lanes: dict[str, int]) -> Iterator[str]:
+def _shapes(request: RequestTold, following: RequestTold | None, lanes: dict[str, int]) -> Iterator[str]:
     visited = [lanes[name] for name in (request.issuer, *(visit.backend for visit in request.visits)) if name]
     if request.issuer:
         yield f"owner arriving at{visited[0]}"

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harness.support.problems import InvalidInputError
-from harness.targets._protocol import Target, TargetError
+from harness.targets.protocol import Target, TargetError
 
 
 def check(config: Path) -> None:
@@ -17,7 +17,7 @@ def build(config: str) -> Target:
     """For a process of its own: this empties the environment and cuts off the network for good."""
     from harness.targets._litellm.backends import Backends
     from harness.targets._litellm.config import read_config
-    from harness.targets._litellm.seal import Seal, empty_environment
+    from harness.targets._litellm.sandbox import Sandbox, empty_environment
 
     try:
         settings = read_config(Path(config))
@@ -26,7 +26,7 @@ def build(config: str) -> Target:
     if find_spec("litellm") is None:
         raise TargetError("LiteLLM is not installed: install routing-harness with its litellm extra")
     empty_environment()
-    seal = Seal()
+    sandbox = Sandbox()
     from harness.targets._litellm.target import LiteLLMTarget
 
-    return LiteLLMTarget(settings, Backends(), seal)
+    return LiteLLMTarget(settings, Backends(), sandbox)

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.providers.emulator import Cue, Providers
 from harness.providers.parts import Api, Backend, Reply
-from harness.targets._http import start_server
+from harness.targets.http import start_server
 
 _PROVIDERS = {"anthropic-messages": ("anthropic", ""), "gemini": ("gemini", "/v1beta")}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from litellm.integrations.custom_logger import CustomLogger
 
-from harness.targets._protocol import TargetError
+from harness.targets.protocol import TargetError
 
 
 def load_callback(name: str, config: Path) -> Any:

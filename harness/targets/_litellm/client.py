@@ -9,7 +9,7 @@ from typing import Any
 from harness.policy import Message
 from harness.providers.apis import parts_of, reply_parts
 from harness.providers.parts import Api, Json, of_kind
-from harness.targets._events import Turn, WireRequest
+from harness.targets.events import Turn, WireRequest
 
 # LiteLLM takes a body's fields as its own arguments, so any other could redirect the call.
 _FIELDS = (

@@ -11,13 +11,13 @@ import litellm
 
 from harness.policy import Api
 from harness.providers.events import events_in
-from harness.targets._events import Attempt, Event, Turn, TurnAnswer, speaker
 from harness.targets._litellm.backends import Backends, deployment
 from harness.targets._litellm.callbacks import Proposer, load_callback
 from harness.targets._litellm.client import Client, wire_request
 from harness.targets._litellm.config import ProxyConfig
-from harness.targets._litellm.seal import Seal
-from harness.targets._protocol import Capabilities, Setup, TargetError
+from harness.targets._litellm.sandbox import Sandbox
+from harness.targets.events import Attempt, Event, Turn, TurnAnswer, speaker
+from harness.targets.protocol import Capabilities, Setup, TargetError
 
 _METHODS = {
     "openai-chat": "acompletion",
@@ -36,15 +36,15 @@ _CALLBACK_LISTS = (
 
 
 class LiteLLMTarget:
-    def __init__(self, settings: ProxyConfig, backends: Backends, seal: Seal) -> None:
+    def __init__(self, settings: ProxyConfig, backends: Backends, sandbox: Sandbox) -> None:
         litellm.suppress_debug_info = True
-        self._settings, self._backends, self._seal = settings, backends, seal
+        self._settings, self._backends, self._sandbox = settings, backends, sandbox
         self._runner = asyncio.Runner()
         self._router: Any = None
         try:
             self._callbacks = [load_callback(name, settings.path) for name in settings.callbacks]
         finally:
-            seal.check()
+            sandbox.check()
         self._runner.run(self._start_afresh())
         evidence = f"LiteLLM {version('litellm')} Router with {settings.path.name}, against emulated backends"
         left_out = f"; settings left out: {', '.join(settings.left_out)}" if settings.left_out else ""
@@ -62,7 +62,7 @@ class LiteLLMTarget:
         try:
             return self._runner.run(self._turn(event))
         finally:
-            self._seal.check()
+            self._sandbox.check()
 
     def close(self) -> None:
         self._runner.close()
@@ -105,7 +105,7 @@ class LiteLLMTarget:
             for model, url in urls.items():
                 name = f"{group}/{model}" if number else model
                 self._models[name] = model
-                self._seal.allow(url)
+                self._sandbox.allow(url)
                 parameters, settings = deployment(url, api), self._config.model(model)
                 info = {"id": name, "boundary": settings.boundary, "dialect": settings.dialect}
                 deployments.append({"model_name": group, "litellm_params": parameters, "model_info": info})

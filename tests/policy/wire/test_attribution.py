@@ -5,7 +5,9 @@ import random
 import msgspec
 import pytest
 
-from harness.policy import Facts, Model, ReasoningBlock, StoreError, Tuning, _commit, _issuers, read_body
+from harness.policy import Facts, Model, ReasoningBlock, StoreError, Tuning, read_body
+from harness.policy.memory import commit as _commit
+from harness.policy.memory import issuers as _issuers
 from tests.policy.builders import SpyStore, decide, new_policy, who
 from tests.policy.wire.bodies import APIS, Exchange, conversation
 

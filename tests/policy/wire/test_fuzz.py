@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from harness.corpus.load import load_corpus
-from harness.policy import BodyError, Dialect, Model, Proposal, Tuning, prepare, read_body, without_reasoning
+from harness.policy import BodyError, Dialect, Model, Proposal, Tuning, prepare, read_body
 from harness.support.files import shipped
 from tests.policy.builders import new_policy, request
 from tests.policy.wire.bodies import APIS, RESPONSES, body
 from tests.policy.wire.cases import CASES
+from tests.support import without_signed
 
 
 def places(value):
@@ -46,7 +47,7 @@ def check(api, sent, chosen=-1):
         assert json.dumps(sent) == original
         return False
     blocks = [block for place, block in enumerate(facts.reasoning) if chosen >> place & 1]
-    left = read_body(api, without_reasoning(api, sent, blocks))
+    left = read_body(api, without_signed(api, sent, blocks))
     assert json.dumps(sent) == original
     gone = {block.digest for block in blocks}
     assert [block.digest for block in left.reasoning] == [b.digest for b in facts.reasoning if b.digest not in gone]

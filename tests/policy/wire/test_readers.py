@@ -1,7 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.policy import BodyError, Facts, Message, PolicyError, read_body, read_messages, without_reasoning
+from harness.policy import BodyError, Facts, Message, PolicyError, read_body, read_messages
+from harness.policy.wire.facts import Marks
 from tests.policy.wire.bodies import (
     ANTHROPIC,
     APIS,
@@ -21,6 +22,7 @@ from tests.policy.wire.bodies import (
     user,
 )
 from tests.policy.wire.cases import CASES
+from tests.support import without_signed
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -28,7 +30,7 @@ def test_facts(name):
     api, sent, expected = CASES[name]
     expected, facts = dict(expected), read_body(api, sent)
     assert len(facts.reasoning) == expected.pop("blocks", 0)
-    assert replace(facts, reasoning=()) == Facts(**expected)
+    assert replace(facts, reasoning=(), _marks=Marks()) == Facts(**expected)
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -40,7 +42,8 @@ def test_a_conversation_reads_as_its_neutral_messages_do(api, calls):
             Message(role="assistant", tool_call_id=call),
             Message(role="tool" if call else "user", tool_call_id=call),
         ]
-    assert read_body(api, conversation(api, [Exchange(call_id=call) for call in calls])) == read_messages(neutral)
+    facts = read_body(api, conversation(api, [Exchange(call_id=call) for call in calls]))
+    assert replace(facts, _marks=Marks()) == replace(read_messages(neutral), _marks=Marks())
 
 
 @pytest.mark.parametrize(
@@ -105,9 +108,9 @@ _LATER = [function_output("a"), function_call("b"), function_output("b"), reason
 )
 def test_stripping_leaves_nothing_that_the_api_refuses(api, before, after):
     sent = body(api, user(), *before)
-    assert without_reasoning(api, sent, read_body(api, sent).reasoning[:1]) == body(api, user(), *after)
+    assert without_signed(api, sent, read_body(api, sent).reasoning[:1]) == body(api, user(), *after)
 
 
 def test_blocks_are_found_after_the_router_has_moved_them():
     blocks = read_body(RESPONSES, body(RESPONSES, reasoning("sig"))).reasoning
-    assert without_reasoning(RESPONSES, body(RESPONSES, user(), reasoning("sig")), blocks) == body(RESPONSES, user())
+    assert without_signed(RESPONSES, body(RESPONSES, user(), reasoning("sig")), blocks) == body(RESPONSES, user())

@@ -1,0 +1,95 @@
+"""Who issued the state in a request.
+
+A call, a signature or a stored id does not name the model that made it. Three sources can, and the first wins.
+
+1. The response that held it, if the router recorded that. This needs no ids, and survives forks, rewinds and restarts
+   of a conversation. Whatever came in the same reply has the same issuer.
+2. The committed request that this history continues. A title call or a sub-agent shares the ids, but not the history,
+   so a fingerprint of what was said tells their threads apart.
+3. The conversation's holder, which is the model that was last committed under the ids. This is only a guess. After an
+   outage it can be wrong, so `unknown_reasoning: strip` does not trust it with reasoning.
+
+What the last two say of a block is remembered with the conversation, in `_issuers`. A router that records responses has
+missed one only in an outage or by forgetting, and then the second source can be wrong too: the same request may have
+been answered twice. So under `strip` it trusts the first alone with reasoning.
+
+The answer is used twice. What binds the request (an open loop, or state that a server holds) decides where it may go.
+What can be removed (reasoning, and ids) decides what that model is sent.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from harness.policy.config import Config
+from harness.policy.memory.issuers import UNKNOWN, Credits, Issuers, credit
+from harness.policy.memory.record import Holder
+from harness.policy.memory.recorded import Issue
+from harness.policy.wire.facts import Facts
+
+
+class Attribution(Struct, frozen=True, kw_only=True):
+    recorded: Mapping[str, Issue] = {}
+    replies: Sequence[str] = ()
+    """The recorded issuer of each reply."""
+    continued: str = UNKNOWN
+    blocks: Credits = Credits()
+    loose: Credits = Credits()
+    """For the replies that have loose state."""
+
+
+def attribute(
+    config: Config, facts: Facts, holder: Holder, recorded: Mapping[str, Issue], *, records_responses: bool = False
+) -> Attribution:
+    marks = facts._marks
+    known = {key: issue.model for key, issue in recorded.items()}
+    replies = [_first_known(reply.keys, known) for reply in marks.replies]
+    continued = holder.threads.continued(marks.threads)
+    source = continued or (holder.model if config.tuning.unknown_reasoning == "keep" else UNKNOWN)
+    infers = not (records_responses and config.tuning.unknown_reasoning == "strip")
+
+    digests = [block.digest for block in facts.reasoning]
+    sure = [known.get(key, UNKNOWN) for key in digests]
+    if not all(sure):
+        siblings = {key: issuer for reply, issuer in zip(marks.replies, replies, strict=True) for key in reply.keys}
+        sure = [issuer or siblings.get(key, UNKNOWN) for key, issuer in zip(digests, sure, strict=True)]
+    stored = _as_stored(digests, marks.respelled, holder.issuers) if marks.respelled else digests
+    blocks = (
+        _overlaid(sure, stored, facts.latest_reasoning, facts.assistant_turns, holder.issuers, source)
+        if infers
+        else Credits(sure)
+    )
+
+    loose = [(reply.loose, issuer) for reply, issuer in zip(marks.replies, replies, strict=True) if reply.loose]
+    latest = int(bool(loose and marks.replies[-1].loose))
+    keys, sure = [key for key, _ in loose], [issuer for _, issuer in loose]
+    return Attribution(
+        recorded=recorded,
+        replies=replies,
+        continued=continued,
+        blocks=blocks,
+        loose=_overlaid(sure, keys, latest, facts.assistant_turns, holder.loose, source) if infers else Credits(sure),
+    )
+
+
+def _first_known(keys: list[str], known: Mapping[str, str]) -> str:
+    for key in keys:
+        if issuer := known.get(key):
+            return issuer
+    return UNKNOWN
+
+
+def _as_stored(digests: list[str], respelled: Mapping[str, str], memory: Issuers) -> list[str]:
+    """The first release remembered a seal as the client had spelled it."""
+    known, since = memory.by_digest, memory.since and memory.since[0]
+    return [old if (old := respelled.get(key, key)) in known or old == since else key for key in digests]
+
+
+def _overlaid(sure: list[str], digests: list[str], latest: int, turns: int, memory: Issuers, source: str) -> Credits:
+    if all(sure):
+        return Credits(sure)
+    inferred = credit(digests, latest, turns, memory, source)
+    return Credits(
+        [known or guess for known, guess in zip(sure, inferred.issuers, strict=True)],
+        {key: source for key, known in zip(digests, sure, strict=True) if not known and key in inferred.new},
+    )

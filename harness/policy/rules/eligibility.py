@@ -1,0 +1,103 @@
+"""The hard constraints. They are applied once, before any rule, and nothing later can bring a model back."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from harness.policy.config import Config, Model
+from harness.policy.errors import PolicyError
+from harness.policy.memory.record import Limits, Record, cooling_down, rounded
+from harness.policy.rules.request import Constraints, Exclusion, Request
+from harness.policy.wire.facts import Facts
+
+_PRICED_TOKENS = 1_000_000
+
+
+class Objection(NamedTuple):
+    reason: Exclusion
+    detail: str
+    """Goes on from the model's name."""
+
+
+def limits_of(constraints: Constraints) -> Limits:
+    return Limits(constraints.allowed, constraints.unsafe, constraints.regions)
+
+
+class Demands:
+    """What one request asks of any model."""
+
+    def __init__(self, constraints: Constraints, inherited: Limits, facts: Facts, stated_tokens: int) -> None:
+        marks = facts._marks
+        self.limits = limits_of(constraints) & inherited
+        self._needs = marks.needs.union(constraints.capabilities)
+        self._prompt, self._output = stated_tokens or marks.prompt_tokens, marks.output_tokens
+        self._max_cost = constraints.max_cost
+
+    def objections(self, config: Config, models: Iterable[str]) -> dict[str, Objection]:
+        return {name: found for name in models if (found := self._first_objection(name, config.model(name)))}
+
+    def _first_objection(self, name: str, model: Model) -> Objection | None:
+        limits, tokens = self.limits, self._prompt + self._output
+        if limits.allowed is not None and name not in limits.allowed:
+            return Objection("authorization", "is not allowed")
+        if name in limits.unsafe:
+            return Objection("safety", "is unsafe")
+        if limits.regions is not None and not (model.region and model.region in limits.regions):
+            return Objection("residency", f"runs in {model.region}" if model.region else "has no region")
+        if model.capabilities is not None and (lacking := self._needs.difference(model.capabilities)):
+            return Objection("capability", f"lacks {', '.join(sorted(lacking))}")
+        if model.context_window is not None and model.context_window < tokens:
+            return Objection("context", f"has room for {model.context_window} of the {tokens} tokens")
+        if self._max_cost is None:
+            return None
+        if model.prices is None:
+            return Objection("budget", "has no price")
+        cost = rounded(model.prices.prompt * min(self._prompt, 2**63) / _PRICED_TOKENS)
+        return Objection("budget", f"would charge {cost:g}") if cost > self._max_cost else None
+
+
+class Pool(Struct, frozen=True, kw_only=True):
+    free: Sequence[str]
+    """What a free choice may pick, in the candidates' order."""
+    reachable: Sequence[str]
+    """Those, and what a lock may hold the request with."""
+    role: str
+    """The first of the request's role and its fallbacks that has a model left."""
+    objections: dict[str, Objection]
+    cooling: Sequence[str]
+    limits: Limits
+    inherited: Limits
+
+
+def pool_for(config: Config, request: Request, record: Record | None, inherited: Limits, tie: str, now: float) -> Pool:
+    """`tie` is the model that a lock holds the request with, if one does."""
+    if request.role and request.role not in config.roles:
+        raise PolicyError("role", f"{request.role!r} is not a role")
+    stated_tokens = max(request.context_tokens, request.history_tokens)
+    demands = Demands(request.constraints, inherited, request.facts, stated_tokens)
+    objections, failed = demands.objections(config, request.candidates), request.failed_models
+    eligible = [model for model in request.candidates if model not in objections and model not in failed]
+    role, members = _role_and_members(config, request.role, eligible)
+    objections |= {
+        model: Objection("role", f"is outside the role {role}") for model in eligible if model not in members
+    }
+    cooling = cooling_down(config, record, now) if request.mode == "apply" else {}
+    free = [model for model in members if model not in cooling] or members
+    home = config.boundary(tie)
+    return Pool(
+        free=free,
+        reachable=[model for model in eligible if model in free or config.boundary(model) == home],
+        role=role,
+        objections={model: objections[model] for model in request.candidates if model in objections},
+        cooling=[model for model in members if model not in free],
+        limits=demands.limits,
+        inherited=inherited,
+    )
+
+
+def _role_and_members(config: Config, selected: str, eligible: list[str]) -> tuple[str, list[str]]:
+    for role in config.fallbacks(selected):
+        if members := [model for model in eligible if model in config.roles[role].models]:
+            return role, members
+    return selected, [] if selected else eligible

@@ -1,0 +1,179 @@
+"""What a router tells the policy about one request."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from types import UnionType
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from harness.policy.config import Capability, Settings
+from harness.policy.errors import PolicyError
+from harness.policy.identity import Identity, trimmed
+from harness.policy.wire import Api, read_body
+from harness.policy.wire.compaction import shrunk_body
+from harness.policy.wire.facts import Facts
+
+Mode = Literal["apply", "observe", "bypass"]
+_MODES = get_args(Mode)
+Exclusion = Literal["authorization", "safety", "residency", "capability", "context", "budget", "role"]
+Cause = Literal["failed", "timed_out", "cancelled", "unavailable", "cooling_down", Exclusion]
+
+
+class Experience(Settings, frozen=True, kw_only=True):
+    """How a model has done on work like this, as the router counted it."""
+
+    good_fit: Annotated[int, Meta(ge=0, description="Times that the model suited the task.")] = 0
+    underpowered: Annotated[int, Meta(ge=0, description="Times that the task was too hard for it.")] = 0
+    failed: Annotated[int, Meta(ge=0, description="Times that it failed outright.")] = 0
+
+
+class Constraints(Settings, frozen=True, kw_only=True, omit_defaults=True):
+    """What a request's model must satisfy. No lock, score or mode overrides these."""
+
+    allowed: Annotated[tuple[str, ...] | None, Meta(description="The only models that it may use.")] = None
+    unsafe: Annotated[tuple[str, ...], Meta(description="The models that it must not use.")] = ()
+    regions: Annotated[tuple[str, ...] | None, Meta(description="The only regions that it may go to.")] = None
+    capabilities: Annotated[tuple[Capability, ...], Meta(description="Needed, beside what its body shows.")] = ()
+    max_cost: Annotated[
+        Annotated[float, Meta(ge=0)] | None, Meta(description="The most that its prompt may cost, uncached.")
+    ] = None
+
+
+UNCONSTRAINED = Constraints()
+
+
+class FailedAttempt(Settings, frozen=True):
+    """A model that did not serve a request, and why."""
+
+    model: Annotated[str, Meta(min_length=1, description="The model that was tried, or passed over.")]
+    failure: Annotated[Cause, Meta(description="How its dispatch ended, or why it was left out.")]
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """One request, before there is a proposal."""
+
+    identity: Identity
+    facts: Facts
+    """From `read_body` or `read_messages`."""
+    candidates: Sequence[str]
+    """The models on offer. Ties go to the earlier one."""
+    mode: Mode = "apply"
+    """Under `observe` and `bypass`, only constraints, roles and failures override the proposal."""
+    decision_name: str = ""
+    """The router's name for the kind of task. A change of name is drift."""
+    turn_index: int | None = None
+    """Default: the number of assistant messages."""
+    previous_response_id: str | None = None
+    """Binds the request to its provider. `read_body` finds a body's own."""
+    cache_warmth: float = 0.0
+    """From 0 to 1, where 0 means unknown."""
+    cold_cache: str = ""
+    """Why the cache is known to be cold, if it is. That overrides `cache_warmth`."""
+    history_tokens: int = 0
+    """Tokens that the owner has seen before."""
+    context_tokens: int = 0
+    """Tokens in the whole request."""
+    experience: Mapping[str, Experience] = {}
+    """Each model's record, for a rescue."""
+    constraints: Constraints = UNCONSTRAINED
+    role: str = ""
+    """One of the config's roles, which narrows the free choice."""
+    attempts: Sequence[FailedAttempt] = ()
+    """The earlier tries of this request. A model that failed or timed out is passed over."""
+
+    def __post_init__(self) -> None:
+        for field, kinds in _FIELD_TYPES.items():
+            if not isinstance(value := getattr(self, field), kinds):
+                wanted = " or ".join(kind.__name__ for kind in kinds)
+                raise PolicyError(field, f"must be {wanted}, not {type(value).__name__}")
+        if not self.candidates or not all(isinstance(name, str) and name for name in self.candidates):
+            raise PolicyError("candidates", "must be a list of one or more model names")
+        if len(set(self.candidates)) != len(self.candidates):
+            raise PolicyError("candidates", "must not name a model twice")
+        if self.mode not in _MODES:
+            raise PolicyError("mode", f"{self.mode!r} is not one of {', '.join(_MODES)}")
+        if not 0 <= self.cache_warmth <= 1:
+            raise PolicyError("cache_warmth", "must be from 0 to 1")
+        for field in ("turn_index", "history_tokens", "context_tokens"):
+            if (getattr(self, field) or 0) < 0:
+                raise PolicyError(field, "must be 0 or more")
+        for counts in self.experience.values():
+            if not isinstance(counts, Experience):
+                raise PolicyError("experience", "must map model names to Experience")
+        for attempt in self.attempts:
+            if not isinstance(attempt, FailedAttempt):
+                raise PolicyError("attempts", "must be a list of FailedAttempt")
+
+    @property
+    def failed_models(self) -> list[str]:
+        """A cancelled attempt says nothing about its model."""
+        return [attempt.model for attempt in self.attempts if attempt.failure in ("failed", "timed_out")]
+
+    @property
+    def turn(self) -> int:
+        return self.facts.assistant_turns if self.turn_index is None else self.turn_index
+
+    @property
+    def provider_bound(self) -> bool:
+        return bool(self.facts.server_state or trimmed(self.previous_response_id))
+
+
+def _classes(annotation: Any) -> tuple[type, ...]:
+    """What a value may be an instance of. Any real number is a float, and a string is no sequence of names."""
+    if isinstance(annotation, UnionType):
+        return get_args(annotation)
+    kind: Any = get_origin(annotation) or annotation
+    wider: dict[Any, tuple[type, ...]] = {float: (float, Real), Sequence: (list, tuple), Literal: (str,)}
+    return wider.get(kind, (kind,))
+
+
+_FIELD_TYPES = {field: _classes(annotation) for field, annotation in get_type_hints(Request).items()}
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    """The model that the router would pick, and its score for every candidate (higher is better)."""
+
+    model: str
+    scores: Mapping[str, float] | None = None
+    """Left out, the proposed model scores 1 and the others 0."""
+
+
+def checked_scores(request: Request, proposal: Proposal) -> Mapping[str, float]:
+    """The proposal's scores, once they are known to fit the request."""
+    if not isinstance(proposal, Proposal):
+        raise PolicyError("proposal", f"must be a Proposal, not {type(proposal).__name__}")
+    if proposal.model not in request.candidates:
+        raise PolicyError("proposal", f"{proposal.model!r} is not a candidate")
+    if proposal.scores is None:
+        return {model: float(model == proposal.model) for model in request.candidates}
+    for model in request.candidates:
+        if model not in proposal.scores:
+            raise PolicyError("scores", f"the candidate {model!r} has no score")
+    for model, score in proposal.scores.items():
+        if not isinstance(score, (float, Real)) or not math.isfinite(score):
+            raise PolicyError("scores", f"the score of {model!r} is not a finite number")
+    return proposal.scores
+
+
+def compact_request(
+    request: Request, api: Api, body: Mapping[str, Any], *, budget_tokens: int
+) -> tuple[Request, Mapping[str, Any]]:
+    """For a router: the request to decide on, and the body to `prepare`. `request.facts` must be this body's.
+
+    The request keeps the whole history, by which its state is traced, and takes the size and needs of what is sent.
+    """
+    if not (shrunk := shrunk_body(api, body, request.facts, budget_tokens)):
+        return request, body
+    sent = read_body(api, shrunk)._marks
+    marks = replace(
+        request.facts._marks,
+        needs=sent.needs,
+        prompt_tokens=sent.prompt_tokens,
+        chained=sent.chained,
+        is_compacted=True,
+    )
+    facts, cold_cache = replace(request.facts, _marks=marks), "the history was compacted"
+    return replace(request, facts=facts, cold_cache=cold_cache, history_tokens=0, context_tokens=0), shrunk

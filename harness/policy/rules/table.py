@@ -1,0 +1,322 @@
+"""Precedence: the first rule of `TABLE` that returns a choice decides.
+
+The hard constraints have been applied already, and beat everything here. What is known of the state's issuer comes
+first, since it needs no ids. Unprotected requests come next. Then a conversation's own lock beats a rescue, a rescue
+beats the session's hold, eligibility beats continuity, and every lock beats the scores.
+"""
+
+from collections.abc import Callable
+from operator import attrgetter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.policy.memory.record import rounded
+from harness.policy.rules.binding import is_unrecorded
+from harness.policy.rules.progress_gate import GateVerdict, judge
+from harness.policy.rules.rescue import needs_rescue
+from harness.policy.rules.scoring import Score, score_candidates
+from harness.policy.rules.situation import Case, Situation
+from harness.policy.rules.wording import comparison, terms, why_nothing_is_left, why_out
+
+
+class Choice(Struct, frozen=True, kw_only=True):
+    model: str
+    """Empty for a rejection."""
+    reason: str
+    action: str = ""
+    """Empty where the action follows from comparing the model with the proposal."""
+    hard_locked: bool = False
+    gate: GateVerdict | None = None
+    scores: tuple[Score, ...] = ()
+
+
+class Rule(Struct, frozen=True):
+    name: str
+    choose: Callable[[Case], Choice | None]
+    """None where the rule does not apply."""
+    wording: str | Callable[[Case, Choice], str]
+    """Why it decided. A string is filled in from `terms`."""
+    previous: Callable[[Situation], str] = attrgetter("owner")
+    """The model that it keeps the request with, or takes it from."""
+    takes_ownership: Callable[[Case], bool] = lambda _: True
+    """A rule that speaks for one conversation of a session leaves the session's owner alone."""
+    shows_in_observe: bool = False
+    """Whether `observe` reports it as a lock."""
+
+    def explain(self, case: Case, choice: Choice) -> str:
+        if isinstance(self.wording, str):
+            return self.wording.format_map(terms(case, choice.model))
+        return self.wording(case, choice)
+
+
+_REJECTION = Choice(model="", reason="selection_rejected", action="reject", hard_locked=True)
+
+
+def _no_eligible_model(case: Case) -> Choice | None:
+    return None if case.proposal else replace(_REJECTION, reason="no_eligible_model")
+
+
+def _parent_unavailable(case: Case) -> Choice | None:
+    is_blind = case.lacks_parent and case.situation.store_error
+    return replace(_REJECTION, reason="store_unavailable") if is_blind else None
+
+
+def _bypass(case: Case) -> Choice | None:
+    if case.request.mode != "bypass":
+        return None
+    return Choice(model=case.proposal, reason="decision_bypass", action="bypass")
+
+
+def _split_state(case: Case) -> Choice | None:
+    return _REJECTION if case.request.mode == "apply" and len(case.situation.issuers) > 1 else None
+
+
+def _unrecorded_state(case: Case) -> Choice | None:
+    """It was issued during an outage, or has been forgotten. Whoever spoke last under its ids is then only a guess."""
+    is_strict = case.records_responses and case.config.tuning.unknown_owner == "reject" and case.request.mode == "apply"
+    return _REJECTION if is_strict and case.situation.tie and is_unrecorded(case.request, case.attribution) else None
+
+
+def _issuer_lock(case: Case) -> Choice | None:
+    """Where the issuer is the holder, the rules for holders and owners say the same."""
+    issuer = _issuer(case.situation)
+    if case.request.mode != "apply" or issuer in ("", case.situation.holder):
+        return None
+    return _stay_with(case, issuer)
+
+
+def _missing_identity(case: Case) -> Choice | None:
+    situation = case.situation
+    cannot_guess = situation.store_error or case.config.tuning.unknown_owner == "reject"
+    if situation.identified or (case.request.mode == "apply" and situation.bound and cannot_guess):
+        return None
+    return Choice(model=case.proposal, reason="missing_identity", action="suppress_sampling")
+
+
+def _observe(case: Case) -> Choice | None:
+    if case.request.mode != "observe":
+        return None
+    applied = replace(case, request=replace(case.request, mode="apply", experience={}))
+    would_lock = choose(applied)[0].shows_in_observe
+    return Choice(model=case.proposal, reason="observe_only", action="observe", hard_locked=would_lock)
+
+
+def _store_unavailable(case: Case) -> Choice | None:
+    if not case.situation.store_error:
+        return None
+    if case.situation.bound:
+        return replace(_REJECTION, reason="store_unavailable")
+    return Choice(model=case.proposal, reason="store_unavailable")
+
+
+def _holder_lock(case: Case) -> Choice | None:
+    situation = case.situation
+    if not situation.bound or situation.holder in ("", situation.owner):
+        return None
+    return _stay_with(case, situation.holder)
+
+
+def _rescue(case: Case) -> Choice | None:
+    if not needs_rescue(case):
+        return None
+    verdict = judge(case, case.proposal)
+    if verdict and verdict.enforced and verdict.decision != "switch":
+        return None
+    return Choice(model=case.proposal, reason="rescue_evidence", action="rescue_switch", gate=verdict)
+
+
+def _session_scope(case: Case) -> Choice | None:
+    if case.config.scope != "session" or not _owner_is_eligible(case) or case.situation.idle:
+        return None
+    return Choice(model=case.situation.owner, reason="session_scope_protect")
+
+
+def _unknown_owner(case: Case) -> Choice | None:
+    lost_lock = case.situation.bound and not case.situation.owner
+    return _REJECTION if lost_lock and case.config.tuning.unknown_owner == "reject" else None
+
+
+def _no_owner(case: Case) -> Choice | None:
+    if case.situation.owner:
+        return None
+    return Choice(model=case.proposal, reason=f"new_{case.config.scope}", action="establish_baseline")
+
+
+def _state_boundary(case: Case) -> Choice | None:
+    return None if _owner_is_eligible(case) else _within_boundary(case, case.situation.owner)
+
+
+def _loop_handoff(case: Case) -> Choice | None:
+    return None if _owner_is_eligible(case) else _handoff(case)
+
+
+def _owner_excluded_bound(case: Case) -> Choice | None:
+    return _REJECTION if case.situation.bound and not _owner_is_eligible(case) else None
+
+
+def _owner_excluded(case: Case) -> Choice | None:
+    if _owner_is_eligible(case):
+        return None
+    return Choice(model=case.proposal, reason="previous_model_not_in_candidates", gate=judge(case, case.proposal))
+
+
+def _bound_lock(case: Case) -> Choice | None:
+    return _lock(case.situation.owner) if case.situation.bound else None
+
+
+def _min_turns(case: Case) -> Choice | None:
+    situation = case.situation
+    if situation.turns >= case.config.tuning.min_turns_before_switch or situation.idle or situation.drift:
+        return None
+    return Choice(model=situation.owner, reason="hard_lock=min_turns", hard_locked=True)
+
+
+def _best_score(case: Case) -> Choice:
+    owner = case.situation.owner
+    scores = score_candidates(case)
+    best = max(scores, key=lambda score: score.adjusted).model
+    verdict = None if best == owner else judge(case, best)
+    if verdict and verdict.applied:
+        return Choice(model=owner, reason="progress_gate_suppressed", gate=verdict, scores=scores)
+    if case.situation.idle:
+        return Choice(model=best, reason="idle_reset", action="establish_baseline", gate=verdict, scores=scores)
+    reason = "switch_margin_not_met" if best == owner else "switch_allowed"
+    return Choice(model=best, reason=reason, gate=verdict, scores=scores)
+
+
+def _owner_is_eligible(case: Case) -> bool:
+    return case.situation.owner in case.pool.reachable
+
+
+def _issuer(situation: Situation) -> str:
+    return "".join(situation.issuers[:1])
+
+
+def _stay_with(case: Case, model: str) -> Choice:
+    if model in case.pool.reachable:
+        return _lock(model)
+    return _within_boundary(case, model) or _handoff(case) or _REJECTION
+
+
+def _lock(model: str) -> Choice:
+    return Choice(model=model, reason="tool_or_protocol_state", hard_locked=True)
+
+
+def _within_boundary(case: Case, excluded: str) -> Choice | None:
+    """The best candidate that can read the excluded model's state."""
+    if not case.situation.bound or (case.situation.tool_loop and case.config.tuning.loop_failover == "reject"):
+        return None
+    boundary = case.config.boundary(excluded)
+    peers = [model for model in case.pool.reachable if case.config.boundary(model) == boundary]
+    if not peers:
+        return None
+    best = max(peers, key=lambda model: (model in case.pool.free, rounded(case.scores[model])))
+    return Choice(model=best, reason="same_state_boundary", hard_locked=True)
+
+
+def _handoff(case: Case) -> Choice | None:
+    """`prepare` cannot move what a server holds or still runs, nor vouch for an item that it does not know."""
+    situation, facts = case.situation, case.request.facts
+    is_movable = situation.tool_loop and not (situation.provider_bound or facts.open_calls or facts.unknown_items)
+    if is_movable and case.config.tuning.loop_failover == "handoff":
+        return Choice(model=case.proposal, reason="loop_handoff")
+    return None
+
+
+_HANDED_OFF = "{owner} {is_out}, so the tool loop is handed to {model}"
+_PEER_SERVES = "{owner} {is_out}, and {model} can read its state"
+_NOBODY_SERVES = "{tie} ties the request to {owner}, which {is_out}"
+_SESSION_HAS_MOVED = "{tie} ties this conversation to {model}, although the session has moved to {owner}"
+
+
+def _lock_wording(term: str, holds: str) -> Callable[[Case, Choice], str]:
+    """For a lock to the model that `term` names."""
+
+    def wording(case: Case, choice: Choice) -> str:
+        words = terms(case, choice.model)
+        if choice.model == words[term]:
+            return holds.format_map(words)
+        moves = {"same_state_boundary": _PEER_SERVES, "loop_handoff": _HANDED_OFF}
+        words |= {"owner": words[term], "is_out": why_out(case, str(words[term]))}
+        return moves.get(choice.reason, _NOBODY_SERVES).format_map(words)
+
+    return wording
+
+
+TABLE = (
+    Rule(
+        "no_eligible_model",
+        _no_eligible_model,
+        lambda case, _: why_nothing_is_left(case),
+        previous=lambda situation: situation.tie or situation.owner,
+    ),
+    Rule("parent_unavailable", _parent_unavailable, "the constraints of the request's parent cannot be looked up"),
+    Rule("bypass", _bypass, "protection is off for this request"),
+    Rule(
+        "split_state",
+        _split_state,
+        "the request holds state of {issuers}, and no model can read all of it",
+        shows_in_observe=True,
+    ),
+    Rule("unrecorded_state", _unrecorded_state, "{tie} ties the request to a response that was not recorded"),
+    Rule(
+        "issuer_lock",
+        _issuer_lock,
+        _lock_wording("issuers", "{tie} ties the request to {model}, which issued it"),
+        previous=_issuer,
+        takes_ownership=lambda case: case.config.scope == "conversation",
+        shows_in_observe=True,
+    ),
+    Rule(
+        "missing_identity", _missing_identity, "the request has no identity, so nothing can be protected or remembered"
+    ),
+    Rule("observe", _observe, "protection only watches this request"),
+    Rule("store_unavailable", _store_unavailable, "the owner cannot be looked up, and the request is {portability}"),
+    Rule(
+        "holder_lock",
+        _holder_lock,
+        _lock_wording("holder", _SESSION_HAS_MOVED),
+        attrgetter("holder"),
+        takes_ownership=lambda _: False,
+    ),
+    Rule("rescue", _rescue, "experience says that {owner} is failing and {model} would do better"),
+    Rule("session_scope", _session_scope, "the session stays with {owner}"),
+    Rule("unknown_owner", _unknown_owner, "{tie} ties the request to a model that is not remembered"),
+    Rule("no_owner", _no_owner, "no model owns this {scope} yet"),
+    Rule("state_boundary", _state_boundary, _PEER_SERVES),
+    Rule("loop_handoff", _loop_handoff, _HANDED_OFF),
+    Rule("owner_excluded_bound", _owner_excluded_bound, _NOBODY_SERVES),
+    Rule("owner_excluded", _owner_excluded, "{owner} {is_out}, and the request is portable"),
+    Rule("bound_lock", _bound_lock, "{tie} ties the request to {owner}", shows_in_observe=True),
+    Rule(
+        "min_turns",
+        _min_turns,
+        "{owner} has had {turns} of the {minimum} turns that come before a switch",
+        shows_in_observe=True,
+    ),
+    Rule("best_score", _best_score, lambda case, choice: comparison(case, choice.scores, choice.gate)),
+)
+
+RULES: tuple[str, ...] = tuple(rule.name for rule in TABLE)
+"""The rules' names, in order of precedence."""
+
+
+def choose(case: Case) -> tuple[Rule, Choice]:
+    for rule in TABLE:
+        if (choice := rule.choose(case)) is not None:
+            return rule, choice
+    raise AssertionError("the last rule always chooses")
+
+
+def gate_would_leave(case: Case, choice: Choice) -> str:
+    """The model that the progress gate would move to, if only a lock keeps the request where it is."""
+    situation = case.situation
+    if not (case.config.progress_gate and situation.bound and choice.model and choice.model == situation.owner):
+        return ""
+    _, free = choose(replace(case, situation=replace(situation, tool_loop=False, provider_bound=False, issuers=())))
+    return free.model if free.gate and free.gate.decision == "switch" else ""
+
+
+def action_of(choice: Choice, proposal: str) -> str:
+    return choice.action or ("hold_current" if choice.hard_locked or choice.model != proposal else "allow_switch")

@@ -1,0 +1,107 @@
+"""Puts a decision into words. Nothing here decides anything."""
+
+from collections.abc import Sequence
+
+from harness.policy.memory.issuers import UNKNOWN
+from harness.policy.rules.progress_gate import GateVerdict
+from harness.policy.rules.request import FailedAttempt
+from harness.policy.rules.scoring import Score
+from harness.policy.rules.situation import Case
+from harness.policy.wire.facts import ReasoningBlock
+
+_MOST_NAMES = 5
+
+
+def terms(case: Case, model: str) -> dict[str, object]:
+    """What a rule's wording may name."""
+    situation = case.situation
+    return {
+        "tie": _tie(case),
+        "portability": "bound" if situation.bound else "portable",
+        "owner": situation.owner,
+        "is_out": why_out(case, situation.owner),
+        "holder": situation.holder,
+        "issuers": " and ".join(situation.issuers),
+        "model": model,
+        "scope": case.config.scope,
+        "turns": situation.turns,
+        "minimum": case.config.tuning.min_turns_before_switch,
+    }
+
+
+def _tie(case: Case) -> str:
+    if case.situation.tool_loop:
+        return "a tool loop"
+    if case.request.facts.server_state:
+        return f"provider state ({', '.join(case.request.facts.server_state)})"
+    return "provider state" if case.request.provider_bound else "signed reasoning"
+
+
+def comparison(case: Case, scores: Sequence[Score], gate: GateVerdict | None) -> str:
+    best, *others = sorted(scores, key=lambda score: -score.adjusted)
+    shown = [best, *([score for score in others if score.model == case.situation.owner] or others[:1])]
+    text = " against ".join([f"{score.model} {_figure(score.adjusted)}" for score in shown])
+    if not best.terms:
+        text += f" (raw scores: {'idle' if case.situation.idle else 'drift'})"
+    if gate and gate.applied:
+        text += f", but the progress gate holds ({gate.reason})"
+    return text
+
+
+def why_nothing_is_left(case: Case) -> str:
+    return "no model is eligible: " + "; ".join(f"{model} {why_out(case, model)}" for model in case.request.candidates)
+
+
+def why_out(case: Case, model: str) -> str:
+    """Goes on from the name of a model that cannot be chosen."""
+    if objection := case.pool.objections.get(model):
+        return f"{objection.detail} ({objection.reason})"
+    if model in case.request.failed_models:
+        return "timed out" if FailedAttempt(model, "timed_out") in case.request.attempts else "failed"
+    return "is cooling down" if model in case.pool.cooling else "is not a candidate"
+
+
+def _figure(value: float) -> str:
+    """Two places, or as many of the nine compared as it takes."""
+    whole, _, places = f"{value:z.9f}".partition(".")
+    return f"{whole}.{places.rstrip('0'):0<2}" if places else whole
+
+
+def warnings(case: Case, removed: Sequence[ReasoningBlock], gate_would_take: str) -> tuple[str, ...]:
+    situation, facts = case.situation, case.request.facts
+    found = []
+    if situation.store_error:
+        found.append(f"the store is unavailable: {situation.store_error}")
+    elif situation.bound and not situation.issuers and case.request.mode != "bypass":
+        cause = f"; the last write to the store failed: {case.write_error}" if case.write_error else ""
+        found.append(f"the request is bound, but {_why_unknown(case)}{cause}")
+    if case.lacks_parent and not situation.store_error:
+        found.append("the request's parent is not remembered, so its newest constraints are not known")
+    if gate_would_take:
+        found.append(f"the progress gate would move to {gate_would_take}, and only {_tie(case)} holds the request")
+    if case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:
+        gone, pairs = set(removed), zip(facts.reasoning, case.attribution.blocks.issuers, strict=True)
+        if kept := sum(issuer == UNKNOWN and block not in gone for block, issuer in pairs):
+            found.append(f"reasoning of unknown issuer is kept, and the model may refuse it: {kept} of the blocks")
+    if facts.unanswered_calls or facts.open_calls:
+        found.append(f"unanswered tool calls: {_names(list(dict.fromkeys(facts.unanswered_calls + facts.open_calls)))}")
+    if facts.orphaned_results:
+        found.append(f"tool results without a call: {_names(facts.orphaned_results)}")
+    if facts.unknown_items:
+        found.append(f"items of unknown type, which may not be portable: {_names(facts.unknown_items)}")
+    return tuple(found)
+
+
+def _why_unknown(case: Case) -> str:
+    if not case.situation.identified:
+        return "it has no ids, and no recorded response issued its state"
+    if case.record is None:
+        return "no owner is remembered: its record is gone, or was never written"
+    if case.record.forgot_holders:
+        return "the session has too many conversations to remember its holder"
+    return "no model is known to have served this conversation"
+
+
+def _names(names: Sequence[str]) -> str:
+    newest = ", ".join(names[-_MOST_NAMES:])
+    return newest if len(names) <= _MOST_NAMES else f"{newest} and {len(names) - _MOST_NAMES} earlier"

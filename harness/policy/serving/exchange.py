@@ -1,0 +1,103 @@
+"""One request's life, from its arrival to the last byte of its answer.
+
+An exchange does no I/O. `run` yields commands, and a driver carries them out: `Guard` with blocking calls, and
+`AsyncGuard` with coroutines. LiteLLM has a retry loop of its own, so its callback takes the single steps.
+
+The client sees nothing until a backend has answered, so until then an attempt can be repeated anywhere. Then the
+decision is committed, and each piece is recorded before it is relayed: a client may run a tool as soon as it sees the
+call, and its result must not arrive first.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from harness.policy.errors import UnservedError
+from harness.policy.rules.decision import Decision, prepare
+from harness.policy.rules.request import FailedAttempt, Proposal, Request, compact_request
+from harness.policy.serving.commands import END, Answer, Close, Dispatch, Read, Relay, Steps, UseStore
+from harness.policy.serving.policy import Policy
+from harness.policy.wire import Api, read_body
+from harness.policy.wire.streams import WHOLE, Tap, is_error, parsed
+
+_log = logging.getLogger("harness.policy")
+
+
+class Exchange:
+    def __init__(
+        self,
+        policy: Policy,
+        api: Api,
+        headers: Mapping[str, str],
+        body: Mapping[str, Any],
+        *,
+        budget_tokens: int | None = None,
+        **fields: Any,
+    ) -> None:
+        """Reads the body, and may raise `BodyError`. The other keywords are fields of the `Request`."""
+        self._policy, self.api, self._headers, self._body = policy, api, headers, body
+        self.request = Request(facts=fields.pop("facts", None) or read_body(api, body), **fields)
+        if budget_tokens:
+            self.request, self._body = compact_request(self.request, api, body, budget_tokens=budget_tokens)
+
+    def decide(self, proposal: Proposal) -> Decision:
+        """Uses the store."""
+        decision = self._policy.decide(self.request, proposal)
+        for warning in decision.warnings:
+            _log.warning("%s", warning)
+        return decision
+
+    def dispatch(self, decision: Decision) -> Dispatch:
+        lowered = {name.lower(): value for name, value in self._headers.items()}
+        headers = {name: value for name, value in lowered.items() if name not in decision.foreign_headers}
+        body = prepare(self.api, self._body, decision)
+        return Dispatch(model=decision.model, body=body, headers=headers, decision=decision)
+
+    def run(self, proposal: Proposal, retries: int) -> Steps[None]:
+        """Raises `UnservedError` when nothing serves."""
+        decision = yield UseStore(partial(self.decide, proposal))
+        if decision.rejected:
+            raise UnservedError(503, decision.explanation)
+        said = []
+        while error := (yield from self._attempt(self.dispatch(decision))):
+            _log.warning("%s failed: %s", decision.model, error)
+            said.append(f"{decision.model} failed with {type(error).__name__}")
+            failed = FailedAttempt(decision.model, "timed_out" if isinstance(error, TimeoutError) else "failed")
+            self.request = replace(self.request, attempts=(*self.request.attempts, failed))
+            if not (another := (yield UseStore(partial(self.decide, proposal)))).rejected:
+                decision = another
+            elif (retries := retries - 1) < 0:
+                raise UnservedError(502, f"no model that may take the request answered: {'; '.join(said)}") from error
+
+    def _attempt(self, dispatch: Dispatch) -> Steps[OSError | None]:
+        """Serves the client, or returns why not."""
+        tap, pieces, payloads = Tap(), [], list[object]()
+        try:
+            answer = yield dispatch
+            if is_whole := isinstance(answer, WHOLE):
+                payloads.append(parsed(answer) if isinstance(answer, bytes | str) else answer)
+            while not payloads and (piece := (yield Read())) is not END:
+                pieces.append(piece)
+                payloads += tap.payloads(piece)
+            if not payloads or is_error(payloads[0]):
+                raise ConnectionError("it answered with an error, or with nothing")
+        except OSError as error:
+            yield Close()
+            return error
+        yield UseStore(partial(self._policy.commit, dispatch.decision))
+        yield from self._record(dispatch.decision, payloads)
+        yield Answer(answer if is_whole else None)
+        for piece in pieces:
+            yield Relay(piece)
+        while (piece := (yield Read())) is not END:
+            yield from self._record(dispatch.decision, tap.payloads(piece))
+            yield Relay(piece)
+        return None
+
+    def _record(self, decision: Decision, payloads: Iterable[object]) -> Steps[None]:
+        for payload in payloads:
+            if (heard := self._policy._listen(decision, self.api, payload)).issues:
+                yield UseStore(partial(self._policy._write, decision, heard))

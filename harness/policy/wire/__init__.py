@@ -1,0 +1,154 @@
+"""Histories, in any API or none. A reader for each yields `Item`s, and one `Fold` turns those into `Facts`.
+
+No reader changes a body, and no other part of the library knows a body's keys.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Literal, Protocol
+
+from harness.policy.config import Dialect
+from harness.policy.errors import BodyError, PolicyError
+from harness.policy.wire import anthropic, chat, gemini, neutral, responses
+from harness.policy.wire.access import Body, Path, lenient
+from harness.policy.wire.facts import Facts, Marks, Message
+from harness.policy.wire.fold import Fold
+from harness.policy.wire.items import Item, Piece
+from harness.policy.wire.marking import add_digests
+from harness.policy.wire.sizes import size_of, strings_in
+
+Api = Literal["openai-chat", "openai-responses", "anthropic-messages", "gemini"]
+History = Sequence[Message] | Body
+
+
+class Format(Protocol):
+    """What the module of an API has."""
+
+    HISTORY: str
+    """The field that holds the conversation."""
+    PROMPT: tuple[str, ...]
+    """The fields that the model reads."""
+    OUTPUT_LIMITS: tuple[tuple[str, ...], ...]
+    """The places in which a body may ask for a length of output."""
+    FIELDS: tuple[str, ...]
+    """The other fields that routing depends on."""
+
+    def read(self, body: Body) -> Iterable[Item]: ...
+
+    def hear(self, payload: Body, so_far: dict[str, list[str]]) -> Iterable[Item]:
+        """Reads a response, or one event of a stream. `so_far` keeps the text that arrives in pieces."""
+
+    def pieces(self, entry: Body) -> Iterable[Piece]:
+        """Of an entry that has been read without error."""
+
+    def strip(self, body: Body, paths: set[Path]) -> dict[str, Any]:
+        """Without the items at those paths, and whatever cannot stand without them."""
+
+    def adapt(self, body: Body, dialect: Dialect) -> dict[str, Any]:
+        """With other models' calls in a form that the dialect accepts."""
+
+
+FORMATS: dict[Api, Format] = {
+    "openai-chat": chat,
+    "openai-responses": responses,
+    "anthropic-messages": anthropic,
+    "gemini": gemini,
+}
+
+# Base64 is full of slashes.
+_OPAQUE_FIELDS = frozenset(
+    ("signature", "thought_signature", "thoughtSignature", "encrypted_content", "data", "file_data", "image_url")
+)
+
+
+def read_messages(messages: Iterable[Message]) -> Facts:
+    """Read a whole history, oldest message first."""
+    return Fold(neutral=True).feed(neutral.read(messages)).facts()
+
+
+def format_of(api: Api) -> Format:
+    if api not in FORMATS:
+        raise PolicyError("api", f"{api!r} is not one of {', '.join(FORMATS)}")
+    return FORMATS[api]
+
+
+def _items(api: Api, body: Body) -> Iterable[Item]:
+    form = format_of(api)
+    if not isinstance(body, Mapping):
+        raise BodyError((), "must be an object")
+    return form.read(body)
+
+
+def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
+    """Read a parsed JSON request body. A malformed one raises `BodyError`."""
+    items, form = list(_items(api, body)), FORMATS[api]
+    items.append(Item("size", size_of([body[field] for field in form.PROMPT if field in body])))
+    if body.get("tools") or body.get("functions"):
+        items.append(Item("need", "tools"))
+    facts = Fold().feed(items).facts()
+    marks = facts._marks
+    marks.entries = _entries(api, body)
+    marks.output_tokens = max(0, *[lenient(body, *place, kind=int) for place in form.OUTPUT_LIMITS])
+    add_digests(marks, items, facts.reasoning)
+    return facts
+
+
+def without_state(api: Api, body: Body, unwanted: set[str], marks: Marks | None) -> dict[str, Any]:
+    """The body is read again unless the marks still fit it, since the router may have moved messages."""
+    if not unwanted:
+        return dict(body)
+    places = [place for place in marks.places if place[2] in unwanted] if marks else []
+    if not (
+        marks and marks.entries == _entries(api, body) and all(_holds(body, path, text) for path, text, _ in places)
+    ):
+        places = [place for place in read_body(api, body)._marks.places if place[2] in unwanted]
+    return FORMATS[api].strip(body, {path for path, _, _ in places}) if places else dict(body)
+
+
+def _entries(api: Api, body: Body) -> int:
+    return len(lenient(body, format_of(api).HISTORY, kind=list))
+
+
+def _holds(node: Any, path: Path, text_hash: int) -> bool:
+    try:
+        for key in path:
+            node = node[key]
+    except (LookupError, TypeError):
+        return False
+    for value in node.values() if isinstance(node, dict) else [node]:
+        if isinstance(value, str) and hash(value) == text_hash:
+            return True
+    return False
+
+
+def likely_api(body: Body) -> Api:
+    """For callers that are not told."""
+    if gemini.HISTORY in body:
+        return "gemini"
+    if not isinstance(body.get(chat.HISTORY), list) or responses.HISTORY in body:
+        return "anthropic-messages" if "system" in body else "openai-responses"
+    return "anthropic-messages" if anthropic.is_spoken_in(body) else "openai-chat"
+
+
+def items_of(history: History) -> Iterator[Item]:
+    """Of a malformed body, as many as can be read."""
+    with suppress(BodyError):
+        yield from FORMATS[likely_api(history)].read(history) if isinstance(history, Mapping) else neutral.read(history)
+
+
+def all_text(history: History) -> Iterator[str]:
+    """Tool arguments and results too."""
+    if not isinstance(history, Mapping):
+        yield from (message.text for message in history)
+        return
+    said = [
+        history.get(field)
+        for field in (
+            "system",
+            "instructions",
+            "systemInstruction",
+            "system_instruction",
+            *{form.HISTORY for form in FORMATS.values()},
+        )
+    ]
+    yield from strings_in(said, _OPAQUE_FIELDS)

@@ -1,0 +1,53 @@
+"""Typed access to a body, which the readers share. A wrong type raises `BodyError`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from harness.policy.errors import BodyError
+
+Body = Mapping[str, Any]
+Path = tuple[str | int, ...]
+
+_NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
+
+
+def wrong(path: Path, *kinds: type) -> BodyError:
+    return BodyError(path, "must be " + " or ".join(_NAMES[kind] for kind in kinds))
+
+
+def required(parent: Body, key: str, kind: type, path: Path) -> Any:
+    value = parent.get(key)
+    if not isinstance(value, kind):
+        raise wrong((*path, key), kind)
+    return value
+
+
+def optional(parent: Body, key: str, kind: type, path: Path) -> Any:
+    """A null or absent value reads as an empty one."""
+    return kind() if parent.get(key) is None else required(parent, key, kind, path)
+
+
+def identifier(parent: Body, key: str, inner: str, path: Path) -> str:
+    """An id that is given as a string, or as the field `inner` of an object."""
+    value = parent.get(key)
+    if isinstance(value, dict):
+        value = optional(value, inner, str, (*path, key))
+    if value is not None and not isinstance(value, str):
+        raise wrong((*path, key), str, dict)
+    return (value or "").strip()
+
+
+def lenient(parent: object, *keys: str, kind: type = str) -> Any:
+    """For a field that is not checked: a value of another type reads as an empty one."""
+    for key in keys:
+        parent = parent.get(key) if isinstance(parent, (dict, Mapping)) else None
+    return parent if isinstance(parent, kind) else kind()
+
+
+def says_something(content: object) -> bool:
+    if isinstance(content, str):
+        return content != "" and not content.isspace()
+    for part in content if isinstance(content, list) else ():
+        if isinstance(text := part.get("text") or part.get("refusal"), str) and says_something(text):
+            return True
+    return False

@@ -1,0 +1,281 @@
+"""Anthropic Messages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.policy.config import Dialect
+from harness.policy.errors import BodyError
+from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
+from harness.policy.wire.edits import CallIds, by_entry, with_field, without
+from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece
+from harness.policy.wire.tables import (
+    Table,
+    held,
+    media,
+    needs,
+    plain,
+    state,
+    state_in,
+    thinking,
+    unknown_role,
+    unsigned,
+    upload,
+)
+
+HISTORY = "messages"
+PROMPT: tuple[str, ...] = (HISTORY, "system", "tools")
+OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_tokens",),)
+FIELDS: tuple[str, ...] = ("container", "thread", "resumption")
+
+
+def _skill(skill: object, path: Path) -> list[Item]:
+    return upload(lenient(skill, "skill_id"), path) if lenient(skill, "type") == "custom" else []
+
+
+def _citation(citation: object, path: Path) -> list[Item]:
+    return unsigned(lenient(citation, "encrypted_index"), path)
+
+
+def _source(source: object, path: Path) -> list[Item]:
+    payload = media(lenient(source, "data"), path) if lenient(source, "type") == "base64" else []
+    inner = state_in(source, {"content": _MEDIA, "data": None}, path) if isinstance(source, dict) else []
+    return upload(lenient(source, "file_id"), path) + payload + inner
+
+
+_BODY: Table = {
+    **plain("messages", "system", "tools", "thread", "output_config", "output_format", "metadata"),
+    "container": {"skills": _skill},
+    "resumption": {"token": held("resumption")},
+}
+_MEDIA: Table = {
+    "type": needs(image="images", document="documents", tool_reference="tool_reference"),
+    "source": _source,
+    "file_id": upload,
+    "citations": _citation,
+}
+_PLAIN_BLOCK = plain("type", "text", "id", "name", "input", "tool_use_id", "thinking", "signature", "data", "is_error")
+_BLOCK: Table = {**_PLAIN_BLOCK, **_MEDIA, "content": _MEDIA}
+_SEALS_OF_RESULTS = ("encrypted_content", "encrypted_stdout")
+_INERT = frozenset(
+    (
+        *("image", "document", "search_result", "container_upload"),
+        *("tool_addition", "tool_removal", "mcp_tool_listing", "fallback"),
+    )
+)
+_REASONING = ("thinking", "redacted_thinking")
+_SERVER_CALLS = {"server_tool_use": "srvtoolu_", "mcp_tool_use": "mcptoolu_"}
+"""With the prefix of the ids that Anthropic makes. It refuses any other."""
+_OWN = ("tool_use", "tool_result", "thinking", "compaction", "image", "document", "container_upload")
+_USUAL_FIELDS = frozenset((*_PLAIN_BLOCK, "content", "cache_control"))
+
+
+def is_spoken_in(body: Body) -> bool:
+    """Without any of its own fields and blocks, a history reads the same as chat."""
+    messages = [message for message in body["messages"] if isinstance(message, dict)]
+    if any(message.get("tool_calls") for message in messages):
+        return False
+    contents = (content for message in messages if isinstance(content := message.get("content"), list))
+    kinds = (str(block.get("type")) for content in contents for block in content if isinstance(block, dict))
+    return not body.keys().isdisjoint(("system", "container", "thread", "resumption")) or any(
+        kind.endswith(_OWN) for kind in kinds
+    )
+
+
+def read(body: Body) -> Iterator[Item]:
+    yield Item("prompt", body.get("system"))
+    yield from state_in(body, _BODY, ())
+    yield from state("container", identifier(body, "container", "id", ()))
+    thread = optional(body, "thread", dict, ())
+    yield from state("thread", optional(thread, "previous_message_id", str, ("thread",)).strip())
+    server_calls: dict[str, None] = {}
+    for index, message in enumerate(required(body, "messages", list, ())):
+        if not isinstance(message, dict):
+            raise wrong(("messages", index), dict)
+        role, content = message.get("role"), message.get("content")
+        silent = role == "assistant"
+        if silent:
+            # Speaking again ends a paused server call, whether or not its result is here.
+            if server_calls and not _only_reasoning(content):
+                server_calls.clear()
+            paused = len(server_calls)
+            yield REPLY
+        elif role == "user":
+            yield Item("user", content)
+        else:
+            yield Item("prompt", content) if role == "system" else unknown_role(message, ("messages", index))
+        if not content or not isinstance(content, list):
+            if not isinstance(content, (str, list)) and (content is not None or role != "system"):
+                raise wrong(("messages", index, "content"), str, list)
+            if silent:
+                yield Item("answer", content) if says_something(content) else PAUSE
+            continue
+        for place, block in enumerate(content):
+            if not isinstance(block, dict):
+                raise wrong(("messages", index, "content", place), dict)
+            kind = block.get("type")
+            if kind == "text":
+                if silent and isinstance(text := block.get("text"), str) and says_something(text):
+                    silent = False
+                    yield Item("answer", content)
+            elif kind == "tool_use":
+                if not isinstance(call_id := block.get("id"), str):
+                    raise wrong(("messages", index, "content", place, "id"), str)
+                silent = False
+                yield Item("call", call_id)
+            elif kind == "tool_result":
+                if not isinstance(call_id := block.get("tool_use_id"), str):
+                    raise wrong(("messages", index, "content", place, "tool_use_id"), str)
+                yield Item("progress" if block.get("status") == "running" else "result", call_id)
+                if isinstance(block.get("content"), list):
+                    yield from state_in(block, _BLOCK, ("messages", index, "content", place))
+                    continue
+            elif kind in _REASONING:
+                if role != "assistant" and _only_reasoning(content):
+                    raise BodyError(("messages", index, "role"), 'must be "assistant" in a message of reasoning')
+                key = "signature" if kind == "thinking" else "data"
+                yield thinking(block, key, ("messages", index, "content", place))
+            else:
+                yield from _read_other(block, ("messages", index, "content", place), server_calls)
+                continue
+            if not _USUAL_FIELDS.issuperset(block):
+                yield from state_in(block, _BLOCK, ("messages", index, "content", place))
+        if silent and (len(server_calls) > paused or any(block["type"] == "text" for block in content)):
+            yield PAUSE
+    # The model has not yet seen the result with which a paused turn ends.
+    last = lenient(body["messages"][-1], "content", kind=list)[-1:] if body["messages"] else []
+    server_calls |= {block["tool_use_id"]: None for block in last if block["type"].endswith("_tool_result")}
+    yield from (Item("running", call_id) for call_id in server_calls)
+
+
+def _only_reasoning(content: object) -> bool:
+    if not content or not isinstance(content, list):
+        return False
+    return all(isinstance(block, dict) and block.get("type") in _REASONING for block in content)
+
+
+def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Iterator[Item]:
+    kind = required(block, "type", str, path)
+    if kind == "compaction":
+        encrypted = optional(block, "encrypted_content", str, path)
+        yield from state(kind, encrypted)
+        if block.get("signature") and not encrypted:
+            yield Item("unknown", "signed compaction")
+    elif kind in _SERVER_CALLS:
+        server_calls[call_id := required(block, "id", str, path)] = None
+        yield Item("hosted", call_id)
+        if not call_id.startswith(_SERVER_CALLS[kind]):
+            yield Item("loose", call_id, path)
+    elif kind.endswith("_tool_result"):
+        server_calls.pop(call_id := required(block, "tool_use_id", str, path), None)
+        yield Item("returned", call_id)
+        if fetched := lenient(block, "content", "content", "source", kind=dict):
+            yield from (Item("need", "documents"), *_source(fetched, path))
+        if lenient(block, "content", "tool_references", kind=list):
+            yield Item("need", "tool_reference")
+        entries = lenient(block, "content", kind=list) or [block.get("content")]
+        seals = [seal for entry in entries for field in _SEALS_OF_RESULTS if (seal := lenient(entry, field))]
+        yield from (Item("reasoning", seal, path) for seal in seals[:1])
+    elif kind in _INERT:
+        yield from state_in(block, _BLOCK, path)
+    else:
+        yield Item("unknown", kind)
+
+
+def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+    kind, delta = payload.get("type"), lenient(payload, "delta", kind=dict)
+    thought = so_far.setdefault(str(payload.get("index")), [])
+    if kind in ("message", "message_start", None):
+        message = required(payload, "message", dict, ()) if kind == "message_start" else payload
+        yield from _read_blocks(required(message, "content", list, ()))
+        yield from state("thread", lenient(message, "id"))
+        yield from _hear_ending(message)
+    elif kind == "content_block_start":
+        yield from (item for item in _read_blocks([required(payload, "content_block", dict, ())]) if item.value)
+    elif kind == "content_block_delta":
+        thought.append(lenient(delta, "thinking"))
+        if lenient(delta, "signature"):
+            thought.clear()
+            yield thinking(delta, "signature", ())
+        yield from state("compaction", lenient(delta, "encrypted_content"))
+        yield from _citation(delta.get("citation"), ())
+    elif kind == "content_block_stop":
+        yield from unsigned("".join(so_far.pop(str(payload.get("index")))), ())
+    elif kind == "message_delta":
+        yield from (*_hear_ending(delta), *_hear_ending(payload))
+    elif kind not in ("message_stop", "ping", "error"):
+        raise BodyError(("type",), "is not one of Anthropic's events")
+
+
+def _read_blocks(blocks: list[Any]) -> Iterator[Item]:
+    return read({"messages": [{"role": "assistant", "content": blocks}]})
+
+
+def _hear_ending(message: Body) -> list[Item]:
+    return state("container", lenient(message, "container", "id")) + state(
+        "resumption", lenient(message, "resumption", "token")
+    )
+
+
+def pieces(entry: Body) -> Iterator[Piece]:
+    is_users, content = entry["role"] == "user", entry.get("content")
+    if is_users and isinstance(content, str):
+        yield Piece("user", ("content",))
+    for place, block in enumerate(content if isinstance(content, list) else ()):
+        if block["type"] in ("compaction", "tool_addition", "tool_removal", "mcp_tool_listing"):
+            yield PINNED
+        elif block["type"] == "tool_result":
+            yield Piece("result", ("content", place, "content"))
+        elif is_users:
+            yield Piece("user", ("content", place))
+
+
+def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
+    touched, messages = by_entry(paths), body["messages"]
+    gone = [messages[path[1]]["content"][path[3]] for path in paths if len(path) == 4]
+    # A server's call and its result stand or go together, and so do the citations that point into the result.
+    pairs = {_server_call_of(block) for block in gone} - {None}
+    for index, message in enumerate(messages if pairs else ()):
+        for place, block in enumerate(lenient(message, "content", kind=list) if message["role"] == "assistant" else ()):
+            if _server_call_of(block) in pairs:
+                touched.setdefault(index, []).append(("content", place))
+            for at, citation in enumerate(lenient(block, "citations", kind=list) if index in touched else ()):
+                touched[index] += [("content", place, "citations", at)] if _citation(citation, ()) else []
+    kept: list[Any] = []
+    waiting: list[Any] = []
+    for index, message in enumerate(messages):
+        if index in touched and not (message := without(message, touched[index])).get("content"):
+            # The API refuses a message without content, and a system message that no assistant's follows.
+            while kept and kept[-1]["role"] == "system":
+                waiting.insert(0, kept.pop())
+            continue
+        if waiting and message["role"] != "user":
+            kept, waiting = kept + waiting, []
+        kept.append(message)
+    return {**body, "messages": kept + waiting}
+
+
+def _server_call_of(block: Body) -> str | None:
+    if block["type"] in _SERVER_CALLS:
+        return str(block["id"])
+    return block["tool_use_id"] if block["type"].endswith("_tool_result") else None
+
+
+def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
+    if dialect != "anthropic":
+        return dict(body)
+    ids = CallIds("[a-zA-Z0-9_-]+")
+
+    def renamed(block: dict[str, Any]) -> dict[str, Any]:
+        if block["type"] == "tool_use":
+            return with_field(block, "id", ids.of_call(block["id"]))
+        return (
+            with_field(block, "tool_use_id", ids.of_result(block["tool_use_id"]))
+            if block["type"] == "tool_result"
+            else block
+        )
+
+    messages = [
+        with_field(one, "content", list(map(renamed, one["content"]))) if isinstance(one.get("content"), list) else one
+        for one in body["messages"]
+    ]
+    return {**body, "messages": messages}

@@ -1,0 +1,255 @@
+"""OpenAI Chat Completions, with the state that other providers and gateways add to it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from harness.policy.config import Dialect
+from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
+from harness.policy.wire.edits import CallIds, by_entry, with_field, without
+from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece
+from harness.policy.wire.tables import (
+    IN_CALL_ID,
+    PLACEHOLDER,
+    Table,
+    held,
+    media,
+    needs,
+    plain,
+    read_parts,
+    signature,
+    state,
+    state_in,
+    thinking,
+    unknown_role,
+    unsigned,
+    upload,
+)
+
+HISTORY = "messages"
+PROMPT: tuple[str, ...] = (HISTORY, "tools", "functions", "response_format")
+OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_completion_tokens",), ("max_tokens",))
+FIELDS: tuple[str, ...] = ("container", "cached_content", "extra_body")
+
+
+def _detail(block: object, path: Path) -> list[Item]:
+    """A block of reasoning in one of the gateways' forms, with a seal or without."""
+    seals = (lenient(block, field) for field in ("data", "signature", "encrypted_content"))
+    words = (lenient(block, field) for field in ("text", "summary", "thinking", "id"))
+    return signature(next(filter(None, seals), ""), path) or [Item("loose", next(filter(None, words), ""), path)]
+
+
+def _container(value: object, _: Path) -> list[Item]:
+    return state("container", lenient(value, "id") or value)
+
+
+_REASONING: Table = {
+    "reasoning_content": unsigned,
+    "reasoning": unsigned,
+    "reasoning_details": _detail,
+    "reasoning_items": _detail,
+    "thought_signature": signature,
+    "thought_signatures": signature,
+}
+_GOOGLE: Table = {"google": {"thought_signature": signature, "cached_content": upload}}
+_GATEWAY: Table = {
+    **_REASONING,
+    "thinking_blocks": _detail,
+    "compaction_blocks": {"encrypted_content": held("compaction"), "signature": None},
+}
+_BODY: Table = {
+    **plain("messages", "tools", "functions", "response_format", "metadata"),
+    "container": _container,
+    "cached_content": upload,
+    "extra_body": _GOOGLE,
+}
+_USUAL_MESSAGE = frozenset(("role", "content", "tool_calls", "thinking_blocks"))
+_MESSAGE: Table = {
+    **plain(*_USUAL_MESSAGE, "function_call", "audio"),
+    **_REASONING,
+    "extra_content": _GOOGLE,
+    "provider_specific_fields": _GATEWAY,
+}
+_USUAL_CALL = frozenset(("id", "type", "function"))
+_CALL: Table = {**plain(*_USUAL_CALL), "extra_content": _GOOGLE, "provider_specific_fields": _GATEWAY}
+_PART: Table = {
+    "type": needs(image_url="images", input_audio="audio", file="documents", document_url="documents"),
+    "file": {"file_id": upload, "file_data": media},
+    **dict.fromkeys(("image_url", "input_audio", "document_url", "video_url"), media),
+    **plain("thinking", "signature"),
+}
+_PARTS = frozenset(("text", "refusal", "image_url", "input_audio", "file", "document_url", "video_url", "thinking"))
+
+_HOSTED = "srvtoolu_"
+_CALL_IDS: dict[Dialect, str] = {"openai": ".{1,40}", "anthropic": "[a-zA-Z0-9_-]+", "mistral": "[a-zA-Z0-9]{9}"}
+
+
+def read(body: Body) -> Iterator[Item]:
+    yield from state_in(body, _BODY, ())
+    for index, message in enumerate(required(body, "messages", list, ())):
+        if not isinstance(message, dict):
+            raise wrong(("messages", index), dict)
+        role, content = message.get("role"), message.get("content")
+        if content is not None and not isinstance(content, str):
+            yield from read_parts(content, _PARTS, _PART, ("messages", index, "content"))
+        if role == "tool":
+            if not isinstance(call_id := message.get("tool_call_id"), str):
+                raise wrong(("messages", index, "tool_call_id"), str)
+            yield Item("returned" if call_id.startswith(_HOSTED) else "result", call_id)
+        elif role == "assistant":
+            yield from _read_assistant(message, ("messages", index))
+        elif role == "user":
+            yield Item("user", content)
+        elif role == "function":
+            yield Item("result", optional(message, "name", str, ("messages", index)))
+        elif role in ("system", "developer"):
+            yield Item("prompt", content)
+        else:
+            yield unknown_role(message, ("messages", index))
+
+
+def _read_assistant(message: Body, path: Path) -> list[Item]:
+    items, content = [REPLY], message.get("content")
+    if "thinking_blocks" in message:
+        for place, block in enumerate(_objects(message, "thinking_blocks", path)):
+            items.append(
+                thinking(block, "data" if block.get("data") else "signature", (*path, "thinking_blocks", place))
+            )
+    if isinstance(content, list):
+        for place, part in enumerate(content):
+            items += _detail(part, (*path, "content", place)) if part["type"] == "thinking" else ()
+    calls = _read_calls(message, path)
+    if not _USUAL_MESSAGE.issuperset(message):
+        found = state_in(message, _MESSAGE, path)
+        items += [Item("loose", one.value, one.path, NEEDED) if calls and one.kind == "loose" else one for one in found]
+        items += state("audio", optional(optional(message, "audio", dict, path), "id", str, (*path, "audio")))
+        # Some servers fill in the old field with empty strings.
+        if any((legacy := optional(message, "function_call", dict, path)).values()):
+            calls.append(Item("call", optional(legacy, "name", str, (*path, "function_call"))))
+    if not calls or (calls[0].kind == "hosted" and not any(item.kind == "call" for item in calls)):
+        if says_something(content) or message.get("refusal") or lenient(message, "audio", "id"):
+            items.append(Item("answer", content))
+        elif calls or not message.get("thinking_blocks"):
+            items.append(PAUSE)
+    return items + calls
+
+
+def _objects(parent: Body, key: str, path: Path) -> list[dict[str, Any]]:
+    if (entries := parent.get(key)) is None:
+        return []
+    if not isinstance(entries, list):
+        raise wrong((*path, key), list)
+    for place, entry in enumerate(entries):
+        if not isinstance(entry, dict):
+            raise wrong((*path, key, place), dict)
+    return entries
+
+
+def _read_calls(message: Body, path: Path) -> list[Item]:
+    items = []
+    for place, call in enumerate(_objects(message, "tool_calls", path)):
+        if not isinstance(call_id := call.get("id"), str):
+            raise wrong((*path, "tool_calls", place, "id"), str)
+        items.append(Item("hosted" if call_id.startswith(_HOSTED) else "call", call_id))
+        if IN_CALL_ID in call_id:
+            items += signature(call_id.partition(IN_CALL_ID)[2], (*path, "tool_calls", place, "id"))
+        if not _USUAL_CALL.issuperset(call):
+            here = (*path, "tool_calls", place)
+            google = optional(optional(call, "extra_content", dict, here), "google", dict, (*here, "extra_content"))
+            optional(google, "thought_signature", str, (*here, "extra_content", "google"))
+            items += state_in(call, _CALL, here)
+    return items
+
+
+def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+    if "error" in payload:
+        return
+    for choice in required(payload, "choices", list, ()):
+        if message := lenient(choice, "message", kind=dict):
+            yield from read({"messages": [{**message, "role": "assistant"}]})
+            yield from _container(lenient(message, "provider_specific_fields", "container", "id"), ())
+            continue
+        delta = lenient(choice, "delta", kind=dict)
+        calls = [
+            call for call in lenient(delta, "tool_calls", kind=list) if lenient(call, "id") or "extra_content" in call
+        ]
+        partial = {**delta, "role": "assistant", "tool_calls": [{**call, "id": call.get("id") or ""} for call in calls]}
+        yield from (item for item in read({"messages": [partial]}) if item.kind != "loose" and item.value)
+        # Unsigned reasoning comes in pieces, and is whole once anything else does.
+        thought = so_far.setdefault(str(choice.get("index")), [])
+        thought.append(lenient(delta, "reasoning_content") or lenient(delta, "reasoning"))
+        if delta.get("content") or calls or choice.get("finish_reason"):
+            yield from unsigned("".join(thought), ())
+            thought.clear()
+
+
+def pieces(entry: Body) -> Iterator[Piece]:
+    if entry["role"] in ("tool", "function", "user"):
+        yield Piece("user" if entry["role"] == "user" else "result", ("content",))
+
+
+def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
+    touched, cut_ids = by_entry(paths), set()
+    roles = [message["role"] for message in body["messages"]]
+    current_turn = max((at for at, role in enumerate(roles) if role == "user"), default=-1)
+    messages = []
+    for index, message in enumerate(body["messages"]):
+        if index in touched:
+            in_ids = [path for path in touched[index] if path[-1] == "id"]
+            cut_ids |= {message["tool_calls"][path[1]]["id"] for path in in_ids}
+            message = without(message, [path for path in touched[index] if path not in in_ids])
+            if (
+                index > current_turn
+                and "tool" in roles[index + 1 : index + 2]
+                and any(path[:2] == ("tool_calls", 0) for path in touched[index])
+            ):
+                message = _with_placeholder(message)
+            if not any(
+                map(message.get, ("content", "tool_calls", "function_call", "audio", "refusal", "thinking_blocks"))
+            ):
+                continue
+        messages.append(message)
+    if cut_ids:
+        cut = {call_id: call_id.partition(IN_CALL_ID)[0] for call_id in cut_ids}
+        messages = [_renamed(one, lambda old: cut.get(old, old), lambda old: cut.get(old, old)) for one in messages]
+    return {**body, "messages": messages}
+
+
+def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
+    messages = body["messages"]
+    if dialect in _CALL_IDS:
+        ids = CallIds(_CALL_IDS[dialect], must_differ=dialect == "mistral")
+        messages = [_renamed(message, ids.of_call, ids.of_result) for message in messages]
+    elif dialect == "gemini":
+        messages = list(map(_with_placeholder, messages))
+    elif dialect in ("deepseek", "kimi"):
+        messages = [
+            with_field(one, "reasoning_content", one.get("reasoning_content") or " ")
+            if one.get("role") == "assistant"
+            else one
+            for one in messages
+        ]
+    return {**body, "messages": messages}
+
+
+def _renamed(message: dict[str, Any], of_call: Callable[[str], str], of_result: Callable[[str], str]) -> dict[str, Any]:
+    if message.get("role") == "tool":
+        return with_field(message, "tool_call_id", of_result(message["tool_call_id"]))
+    if message.get("role") == "assistant" and (calls := message.get("tool_calls")):
+        return with_field(message, "tool_calls", [with_field(call, "id", of_call(call["id"])) for call in calls])
+    return message
+
+
+def _with_placeholder(message: dict[str, Any]) -> dict[str, Any]:
+    first, *others = (message.get("role") == "assistant" and message.get("tool_calls")) or [None]
+    if first is None or lenient(first, "extra_content", "google", "thought_signature"):
+        return message
+    extra = lenient(first, "extra_content", kind=dict)
+    google = {**lenient(extra, "google", kind=dict), "thought_signature": PLACEHOLDER}
+    return {**message, "tool_calls": [{**first, "extra_content": {**extra, "google": google}}, *others]}
+
+
+def without_prefix(body: dict[str, Any]) -> dict[str, Any]:
+    """Without a last message that is marked as the start of the answer."""
+    messages = body.get("messages")
+    last = messages[-1] if messages and isinstance(messages, list) else None
+    return {**body, "messages": body["messages"][:-1]} if isinstance(last, dict) and last.get("prefix") else body

@@ -1,0 +1,82 @@
+"""What the APIs' edits share. None changes its argument, and what is not edited is shared with the original."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from harness.policy.identity import digest
+from harness.policy.wire.access import Path
+
+
+def by_entry(paths: Iterable[Path]) -> dict[str | int, list[Path]]:
+    """By the index of a history's entry, the rest of each path into it."""
+    grouped: dict[str | int, list[Path]] = {}
+    for path in paths:
+        grouped.setdefault(path[1], []).append(path[2:])
+    return grouped
+
+
+def without(value: Any, paths: Iterable[Path]) -> Any:
+    """Without what lies at the paths, and without the lists and objects that this leaves empty."""
+    # From the back, so that no removal shifts what a later path names.
+    for path in sorted(set(paths), reverse=True):
+        value = _without(value, path)
+    return value
+
+
+def _without(value: Any, path: Path) -> Any:
+    copy, key = value.copy(), path[0]
+    if len(path) > 1 and (rest := _without(value[key], path[1:])):
+        copy[key] = rest
+    else:
+        del copy[key]
+    return copy
+
+
+def reworded(value: Any, path: Path, reword: Callable[[str], str]) -> Any:
+    """With each text at the path, or within what lies there, reworded. Of a typed part, that is only its `text`."""
+    if path:
+        if isinstance(value, dict) and path[0] not in value:
+            return value
+        copy = value.copy()
+        copy[path[0]] = reworded(value[path[0]], path[1:], reword)
+        return copy
+    if isinstance(value, list):
+        return [reworded(inner, (), reword) for inner in value]
+    if isinstance(value, dict) and "type" in value:
+        return reworded(value, ("text",), reword)
+    if isinstance(value, dict):
+        return {field: reworded(inner, (), reword) for field, inner in value.items()}
+    return reword(value) if isinstance(value, str) else value
+
+
+class CallIds:
+    """Gives new ids to the calls of one history that a dialect refuses, the same on every turn."""
+
+    def __init__(self, accepted: str, *, must_differ: bool = False) -> None:
+        self._accepted, self._must_differ = re.compile(accepted, re.DOTALL), must_differ
+        self._uses: Counter[str] = Counter()
+        self._waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+        self._answered: set[str] = set()
+
+    def of_call(self, old: str) -> str:
+        self._uses[old] += 1
+        new = old
+        if not self._accepted.fullmatch(old) or (self._must_differ and self._uses[old] > 1):
+            fresh = digest(f"{self._uses[old]} {old}")
+            new = f"call_{fresh}" if self._accepted.fullmatch(f"call_{fresh}") else fresh[:9]
+        self._waiting[old].append(new)
+        return new
+
+    def of_result(self, old: str) -> str:
+        """A call may have several results, so the last of its id is not used up."""
+        waiting = self._waiting[old]
+        while len(waiting) > 1 and waiting[0] in self._answered:
+            waiting.popleft()
+        self._answered.add(new := waiting[0] if waiting else old)
+        return new
+
+
+def with_field(node: dict[str, Any], field: str, value: object) -> dict[str, Any]:
+    return node if node.get(field) == value else {**node, field: value}

@@ -1,0 +1,186 @@
+"""Gemini's generateContent, which takes each field in camel case or in snake case."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from harness.policy.config import Dialect
+from harness.policy.errors import BodyError
+from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
+from harness.policy.wire.edits import by_entry
+from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece
+from harness.policy.wire.tables import (
+    PLACEHOLDER,
+    Table,
+    held,
+    media,
+    plain,
+    signature,
+    state,
+    state_in,
+    unknown_role,
+    upload,
+)
+
+HISTORY = "contents"
+PROMPT: tuple[str, ...] = (HISTORY, "systemInstruction", "system_instruction", "tools")
+OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = tuple(
+    product(("generationConfig", "generation_config"), ("maxOutputTokens", "max_output_tokens"))
+)
+FIELDS: tuple[str, ...] = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
+
+_CALL = ("functionCall", "function_call")
+_RESULT = ("functionResponse", "function_response")
+_SIGNATURE = ("thoughtSignature", "thought_signature")
+_HOSTED = ("toolCall", "tool_call", "toolResponse", "tool_response")
+
+
+def _uri(value: object, path: Path) -> list[Item]:
+    """A public address or a bucket can be read by any project. A file of the Files API belongs to one."""
+    is_upload = isinstance(value, str) and ("generativelanguage.googleapis.com/" in value or value.startswith("files/"))
+    return upload(value, path) if is_upload else []
+
+
+def _both(camel: str, snake: str, fate: Any) -> Table:
+    return {camel: fate, snake: fate}
+
+
+def _mime_type(value: object, _: Path) -> list[Item]:
+    capability = _CAPABILITIES.get(str(value).partition("/")[0])
+    return [Item("need", capability)] if capability else []
+
+
+_CAPABILITIES = {"image": "images", "audio": "audio", "application": "documents", "text": "documents"}
+_BLOB: Table = {**_both("mimeType", "mime_type", _mime_type), **_both("fileUri", "file_uri", _uri), "data": media}
+_FILE: Table = {**_both("fileData", "file_data", _BLOB), **_both("inlineData", "inline_data", _BLOB)}
+_STORES = _both("fileSearch", "file_search", _both("fileSearchStoreNames", "file_search_store_names", upload))
+_BODY: Table = {
+    **plain("contents", "systemInstruction", "system_instruction", "generationConfig", "generation_config", "labels"),
+    **_both("cachedContent", "cached_content", upload),
+    **_both("continuationToken", "continuation_token", held("continuation")),
+    "tools": {**_STORES, **plain("functionDeclarations", "function_declarations")},
+}
+_USUAL_PART = frozenset(("text", *_CALL))
+_PLAIN_PART = frozenset(("text", "thought", *_CALL, *_SIGNATURE))
+_PART: Table = {
+    **plain(*_PLAIN_PART),
+    **_FILE,
+    **_both(*_RESULT, {"response": None, "parts": _FILE}),
+    **plain(*_HOSTED),
+}
+
+
+def read(body: Body) -> Iterator[Item]:
+    instruction = body.get("systemInstruction") or body.get("system_instruction")
+    yield Item("prompt", lenient(instruction, "parts", kind=list) or instruction)
+    yield from state_in(body, _BODY, ())
+    for index, content in enumerate(required(body, "contents", list, ())):
+        if not isinstance(content, dict):
+            raise wrong(("contents", index), dict)
+        role, parts = content.get("role") or "user", optional(content, "parts", list, ("contents", index))
+        if role == "model":
+            yield REPLY
+        elif role in ("user", "function", "tool"):
+            yield Item("user", parts)
+        else:
+            yield unknown_role(content, ("contents", index))
+        has_calls, spoken = False, []
+        for place, part in enumerate(parts):
+            if not isinstance(part, dict):
+                raise wrong(("contents", index, "parts", place), dict)
+            # A client may add an id that the model never made, so only the name can be relied on.
+            if (call := part.get("functionCall")) is not None or (call := part.get("function_call")) is not None:
+                has_calls = True
+                yield Item("call", _name(call, part, index, place), note=NAMED)
+            elif (result := part.get("functionResponse")) is not None or (
+                result := part.get("function_response")
+            ) is not None:
+                yield Item("result", _name(result, part, index, place))
+                if len(part) == 1 and "parts" not in result:
+                    continue
+            elif not part.get("thought"):
+                spoken.append(part)
+            if len(part) > 1 or _USUAL_PART.isdisjoint(part):
+                yield from _read_state(part, ("contents", index, "parts", place))
+        if role == "model" and not has_calls:
+            if says_something(spoken) or any("inlineData" in part or "inline_data" in part for part in spoken):
+                yield Item("answer", spoken)
+            elif spoken or not parts:
+                yield PAUSE
+
+
+def _name(function: object, part: Body, index: int, place: int) -> str:
+    if isinstance(function, dict) and isinstance(name := function.get("name"), str):
+        return name
+    path, field = ("contents", index, "parts", place), next(key for key in part if part[key] is function)
+    return str(optional(required(part, field, dict, path), "name", str, (*path, field)))
+
+
+def _read_state(part: Body, path: Path) -> list[Item]:
+    field = _SIGNATURE[part.get(_SIGNATURE[0]) is None]
+    items = signature(optional(part, field, str, path), path)
+    if part.get("thought") and not items:
+        items = [Item("loose", lenient(part, "text"), path)]
+    return items if _PLAIN_PART.issuperset(part) else items + state_in(part, _PART, path)
+
+
+def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+    if payload.keys().isdisjoint(("candidates", "promptFeedback", "usageMetadata", "error")):
+        raise BodyError(("candidates",), "must be a list")
+    for candidate in optional(payload, "candidates", list, ()):
+        yield from read({"contents": [{"role": "model", "parts": lenient(candidate, "content", "parts", kind=list)}]})
+        yield from state("continuation", lenient(candidate, "continuationToken"))
+    yield from state("continuation", lenient(payload, "continuationToken"))
+
+
+def pieces(entry: Body) -> Iterator[Piece]:
+    for place, part in enumerate(lenient(entry, "parts", kind=list) if entry.get("role") != "model" else ()):
+        field = next((field for field in _RESULT if part.get(field) is not None), None)
+        yield Piece("result", ("parts", place, field, "response")) if field else Piece("user", ("parts", place, "text"))
+
+
+def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
+    touched, contents = by_entry(paths), []
+    history = body["contents"]
+    current_turn = next((at for at in reversed(range(len(history))) if _starts_a_turn(history[at])), -1)
+    for index, content in enumerate(history):
+        if index in touched:
+            parts: Any = list(content["parts"])
+            for _, place in touched[index]:
+                parts[place] = _unsigned(parts[place])
+            content = {**content, "parts": list(filter(None, parts))}
+            if not content["parts"]:
+                continue
+            content = _with_placeholder(content) if index > current_turn else content
+        contents.append(content)
+    return {**body, "contents": contents}
+
+
+def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
+    return {**body, "contents": list(map(_with_placeholder, body["contents"]))} if dialect == "gemini" else dict(body)
+
+
+def _starts_a_turn(content: Body) -> bool:
+    parts = lenient(content, "parts", kind=list)
+    return content.get("role") != "model" and any(not any(map(part.get, _RESULT)) for part in parts)
+
+
+def _unsigned(part: Body) -> dict[str, Any]:
+    """Empty if the part is a thought, cannot stand without its signature, or was there only to carry it."""
+    if part.get("thought") or any(map(part.get, _HOSTED)):
+        return {}
+    rest = {field: value for field, value in part.items() if field not in _SIGNATURE}
+    return rest if any(rest.values()) else {}
+
+
+def _with_placeholder(content: dict[str, Any]) -> dict[str, Any]:
+    """Only the first call of a step is signed."""
+    parts = list(lenient(content, "parts", kind=list))
+    first = next(
+        (place for place, part in enumerate(parts) if any(part.get(field) is not None for field in _CALL)), None
+    )
+    if first is None or any(map(parts[first].get, _SIGNATURE)):
+        return content
+    unsigned = {field: value for field, value in parts[first].items() if field not in _SIGNATURE}
+    parts[first] = {**unsigned, "thoughtSignature": PLACEHOLDER}
+    return {**content, "parts": parts}

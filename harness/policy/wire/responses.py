@@ -1,0 +1,293 @@
+"""OpenAI Responses."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.policy.config import Dialect
+from harness.policy.errors import BodyError
+from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
+from harness.policy.wire.edits import CallIds, by_entry, with_field
+from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece
+from harness.policy.wire.tables import (
+    IN_CALL_ID,
+    Table,
+    held,
+    media,
+    needs,
+    plain,
+    read_parts,
+    signature,
+    state,
+    state_in,
+    unknown_role,
+    upload,
+)
+
+HISTORY = "input"
+PROMPT: tuple[str, ...] = (HISTORY, "instructions", "tools", "text")
+OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_output_tokens",),)
+FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt")
+
+_CLIENT_TOOLS = (
+    "function",
+    "custom_tool",
+    "computer",
+    "shell",
+    "local_shell",
+    "apply_patch",
+    "video_metadata",
+    "video_read",
+)
+# Each type with the field that pairs it when it has no `call_id`.
+_CALLS = {f"{tool}_call": "call_id" for tool in (*_CLIENT_TOOLS, "tool_search")} | {"mcp_approval_request": "id"}
+_RESULTS = {f"{tool}_call_output": "call_id" for tool in _CLIENT_TOOLS} | {
+    "local_shell_call_output": "id",
+    "tool_search_output": "call_id",
+    "mcp_approval_response": "approval_request_id",
+}
+_HOSTED = frozenset(
+    ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call")
+)
+"""The provider ran these. They cannot go without their id, nor that without its reasoning."""
+_INERT = frozenset(
+    (
+        *("mcp_list_tools", "additional_tools", "compaction_trigger", "configuration_update", "agent_message"),
+        *(
+            "reasoning_deadline",
+            "current_time_reminder",
+            "clock_call",
+            "clock_call_output",
+            "program",
+            "program_output",
+        ),
+    )
+)
+_PARTS = frozenset(
+    ("input_text", "output_text", "refusal", "input_image", "input_file", "input_audio", "input_video_reference")
+)
+_LOAD_TOOLS = ("tool_search_call", "tool_search_output", "additional_tools", "mcp_list_tools")
+_PROMPT_ROLES = ("system", "developer")
+_ID_IS_OPTIONAL = frozenset(
+    ("function_call", "custom_tool_call", "shell_call", "apply_patch_call", "tool_search_call", "tool_search_output")
+)
+
+_PART: Table = {
+    "type": needs(input_image="images", input_file="documents", input_audio="audio"),
+    **dict.fromkeys(("image_url", "file_data", "input_audio"), media),
+    "file_id": upload,
+    "encrypted_content": held("encrypted_content"),
+    **plain("annotations", "logprobs"),
+}
+_TOOL: Table = {
+    **plain("parameters", "description", "format", "headers", "environment", "tools"),
+    "vector_store_ids": upload,
+    "container": {"file_ids": upload},
+}
+_BODY: Table = {
+    **plain("input", "text", "metadata", "include", "client_metadata"),
+    "tools": _TOOL,
+    "prompt": {"id": upload, "variables": None},
+}
+_PLAIN_ITEM = plain(
+    "type", "id", "call_id", "name", "arguments", "status", "role", "phase", "summary", "encrypted_content"
+)
+_ITEM: Table = {
+    **_PLAIN_ITEM,
+    "content": _PART,
+    "output": _PART,
+    "result": media,
+    "tools": None,
+    "fingerprint": held("program"),
+}
+_ID_CAN_GO = _ID_IS_OPTIONAL | _HOSTED
+_OF_A_REPLY = frozenset(("reasoning", *_CALLS, *_HOSTED))
+_USUAL_FIELDS = frozenset((*_PLAIN_ITEM, "content", "output"))
+
+
+def read(body: Body) -> Iterator[Item]:
+    yield Item("prompt", body.get("instructions"))
+    yield from (options := [*_read_options(body), *state_in(body, _BODY, ())])
+    history = body.get("input")
+    if isinstance(history, str):
+        yield Item("user", history)
+    elif isinstance(history, list):
+        yield from _read_history(history)
+    elif history is not None or not (any(item.kind == "state" for item in options) or body.get("prompt")):
+        raise wrong(("input",), str, list)
+
+
+def _read_history(history: list[Any]) -> Iterator[Item]:
+    # One assistant message of the other APIs is several items here: its reasoning, its text, then its calls.
+    replying = False
+    for index, item in enumerate(history):
+        if not isinstance(item, dict):
+            raise wrong(("input", index), dict)
+        kind = item.get("type")
+        if kind is None:
+            kind = "item_reference" if "id" in item and "role" not in item else "message"
+        elif not isinstance(kind, str):
+            raise wrong(("input", index, "type"), str)
+        path = ("input", index)
+        if not _USUAL_FIELDS.issuperset(item) or kind == "agent_message" or isinstance(item.get("output"), list):
+            yield from state_in(item, _ITEM, path)
+        is_paired = not ("execution" in item and _server_run(item))
+        if kind in _RESULTS and is_paired:
+            replying = False
+            if kind == "computer_call_output":
+                yield from (Item("need", "images"), *media(lenient(item, "output", "image_url"), path))
+            yield Item("result", _call_id(item, _RESULTS[kind], index))
+            continue
+        role = item.get("role") if kind == "message" else None
+        if not replying and (role == "assistant" or kind in _OF_A_REPLY):
+            replying = True
+            yield REPLY
+        if kind == "reasoning":
+            yield _read_reasoning(item, path)
+            continue
+        if (role == "assistant" or kind in _ID_CAN_GO) and isinstance(item_id := item.get("id"), str):
+            yield Item("loose", item_id, path)
+        if kind == "message":
+            content = item.get("content")
+            if not isinstance(content, str) and (content is not None or role == "user"):
+                yield from read_parts(content, _PARTS, _PART, (*path, "content"))
+            if role == "assistant":
+                if item.get("phase") != "commentary":
+                    yield Item("answer", content) if says_something(content) else PAUSE
+            elif role == "user":
+                replying = False
+                yield Item("user", content)
+            else:
+                yield Item("prompt", content) if role in _PROMPT_ROLES else unknown_role(item, path)
+        elif kind in _CALLS and is_paired:
+            yield Item("call", call_id := _call_id(item, _CALLS[kind], index))
+            if IN_CALL_ID in call_id:
+                yield from signature(call_id.partition(IN_CALL_ID)[2], (*path, "call_id"))
+            if item.get("async") is True:
+                yield Item("running", call_id)
+            if "environment" in item:
+                yield from _read_environment(item, path)
+        elif kind not in _CALLS and kind not in _RESULTS:
+            yield from _read_other(kind, item, path)
+
+
+def _read_reasoning(item: Body, path: Path) -> Item:
+    if sealed := optional(item, "encrypted_content", str, path):
+        return Item("reasoning", sealed, path)
+    return Item("loose", lenient(item, "id") or Item("answer", item.get("content") or item.get("summary")).text, path)
+
+
+def _server_run(item: Body) -> bool:
+    """Tool search and the video tools run on either side."""
+    return item.get("execution") == "server"
+
+
+def _call_id(item: Body, fallback: str, index: int) -> str:
+    if isinstance(call_id := item.get("call_id"), str):
+        return call_id
+    return str(optional(item, "call_id", str, ("input", index)) or optional(item, fallback, str, ("input", index)))
+
+
+def _read_options(body: Body) -> Iterator[Item]:
+    yield from state("previous_response_id", optional(body, "previous_response_id", str, ()).strip())
+    yield from state("conversation", identifier(body, "conversation", "id", ()))
+    yield from _read_tools(optional(body, "tools", list, ()), ("tools",))
+
+
+def _read_tools(tools: list[Any], path: Path) -> Iterator[Item]:
+    for index, tool in enumerate(tools):
+        if not isinstance(tool, dict):
+            raise wrong((*path, index), dict)
+        if "container" in tool:
+            yield from state("container", identifier(tool, "container", "container_id", (*path, index)))
+        if "environment" in tool:
+            yield from _read_environment(tool, (*path, index))
+
+
+def _read_environment(parent: Body, path: Path) -> list[Item]:
+    # The computer tool's environment is a string, such as "linux".
+    is_container = isinstance(parent["environment"], dict)
+    return state("container", identifier(parent, "environment", "container_id", path)) if is_container else []
+
+
+def _read_other(kind: str, item: Body, path: Path) -> list[Item]:
+    if kind == "item_reference":
+        return state(kind, optional(item, "id", str, path).strip())
+    if kind == "compaction":
+        return state(kind, optional(item, "encrypted_content", str, path))
+    if kind == "additional_tools":
+        tools = [tool for tool in lenient(item, "tools", kind=list) if isinstance(tool, dict)]
+        return [*_read_tools(tools, (*path, "tools")), *state_in({"tools": tools}, _BODY, path)]
+    if kind in _HOSTED or kind in _INERT:
+        return state("container", optional(item, "container_id", str, path))
+    return [Item("unknown", kind)]
+
+
+def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+    kind = lenient(payload, "type")
+    if kind == "response.output_item.added":
+        # Its ciphertext may not be complete yet.
+        item = {**required(payload, "item", dict, ()), "encrypted_content": None}
+        yield from (found for found in _read_history([item]) if found.value)
+    elif kind == "response.output_item.done":
+        yield from _read_history([required(payload, "item", dict, ())])
+    elif "output" in payload or "response" in payload:
+        response = lenient(payload, "response", kind=dict) or payload
+        # A compaction's output repeats the user's messages, and issues none of what is in them.
+        yield from (found for found in _read_history(optional(response, "output", list, ())) if found.kind != "upload")
+        yield from state("previous_response_id", lenient(response, "id"))
+        yield from state("conversation", identifier(response, "conversation", "id", ()))
+    elif not (kind.startswith("response.") or kind in ("error", "keepalive") or payload.get("error")):
+        raise BodyError(("output",), "must be a list")
+
+
+def pieces(entry: Body) -> Iterator[Piece]:
+    if entry.get("type") in _LOAD_TOOLS:
+        yield PINNED
+    elif entry.get("type") in _RESULTS:
+        yield Piece("result", ("output",))
+    elif entry.get("role") == "user":
+        yield Piece("user", ("content",))
+
+
+def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
+    touched, items, cut_ids = by_entry(paths), [], set()
+    orphaned = False
+    for index, item in enumerate(body["input"]):
+        kind, inner = item.get("type"), touched.get(index, ())
+        if kind == "reasoning" or (kind in _RESULTS and not _server_run(item)) or item.get("role") == "user":
+            orphaned = kind == "reasoning" and bool(inner)
+        if ("call_id",) in inner:
+            cut_ids.add(item.get("call_id") or item.get("id"))
+        if orphaned or () in inner:
+            if kind == "reasoning" or (kind in _HOSTED and not item.get("container_id")):
+                continue
+            item = _detached(item) if "id" in item else item
+        if cut_ids and lenient(item, "call_id") in cut_ids:
+            item = {**item, "call_id": item["call_id"].partition(IN_CALL_ID)[0]}
+        items.append(item)
+    return {**body, "input": items}
+
+
+def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
+    if dialect != "openai" or not isinstance(body.get("input"), list):
+        return dict(body)
+    ids, items = CallIds(".{1,64}"), []
+    for item in body["input"]:
+        if call_id := lenient(item, "call_id"):
+            item = with_field(item, "call_id", (ids.of_call if item.get("type") in _CALLS else ids.of_result)(call_id))
+        is_refused = item.get("type") == "function_call" and not (lenient(item, "id") or "fc").startswith("fc")
+        items.append(_detached(item) if is_refused else item)
+    return {**body, "input": items}
+
+
+def _detached(item: dict[str, Any]) -> dict[str, Any]:
+    """The API refuses an item whose id belongs with a reasoning item that is gone."""
+    if item.get("type") in _ID_IS_OPTIONAL:
+        return {key: value for key, value in item.items() if key != "id"}
+    if item.get("type") not in ("message", None) or item.get("role") != "assistant":
+        return item
+    # Only the plain form of an assistant message may go without an id.
+    content = item.get("content") or ""
+    if isinstance(content, list) and all(part["type"] in ("output_text", "refusal") for part in content):
+        content = "".join([lenient(part, "text") or lenient(part, "refusal") for part in content])
+    return {key: value for key, value in item.items() if key not in ("id", "status")} | {"content": content}

@@ -1,0 +1,90 @@
+"""A history as compaction sees it: entries, grouped into rounds that stand or go together."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.policy.wire import Format
+from harness.policy.wire.edits import without
+from harness.policy.wire.fold import Fold
+from harness.policy.wire.items import CHAINED, PINNED, Item
+from harness.policy.wire.marking import seal_digest
+from harness.policy.wire.sizes import size_of
+
+CARRIER_KEYS = ("openai:tool_search_items",)
+"""A message whose metadata has one of these, not empty, records the tools that the model loaded."""
+
+_RESULTS = ("result", "progress", "returned")
+_LOADS_TOOLS = Item("need", "tool_reference")
+
+
+class Entry:
+    def __init__(self, form: Format, value: dict[str, Any]) -> None:
+        self._form, self.value = form, value
+        # A reader begins with the prompt of the whole body, which this one does not have.
+        self.items = [item for item in form.read({form.HISTORY: [value]}) if item.kind != "prompt" or item.value]
+        self.pieces = list(form.pieces(value))
+        self.size = Fold().feed(self.items).size + size_of(value)
+        self.is_reply = self.has("reply")
+        self.has_results = not self.is_reply and self.has(*_RESULTS)
+        self.is_users = any(piece.kind == "user" for piece in self.pieces)
+
+    def has(self, *kinds: str) -> bool:
+        return any(item.kind in kinds for item in self.items)
+
+    @property
+    def is_pinned(self) -> bool:
+        metadata = self.value.get("metadata")
+        is_carrier = isinstance(metadata, dict) and any(map(metadata.get, CARRIER_KEYS))
+        return is_carrier or PINNED in self.pieces or _LOADS_TOOLS in self.items or self.has("state", "unknown")
+
+    @property
+    def chained(self) -> list[str]:
+        return [seal_digest(item.value) for item in self.items if item.kind == "reasoning" and item.note == CHAINED]
+
+    def without_results(self) -> "Entry | None":
+        """What the user said beside them, if anything."""
+        parts = [piece.path[:2] for piece in self.pieces if piece.kind == "result"]
+        return Entry(self._form, without(self.value, parts)) if self.is_users else None
+
+
+@dataclass
+class Round:
+    """One response of a model, and the results of its calls."""
+
+    positions: list[int] = field(default_factory=list)
+    unanswered: Counter[str] = field(default_factory=Counter)
+    is_pinned: bool = False
+
+    @property
+    def can_go(self) -> bool:
+        return not (self.is_pinned or any(self.unanswered.values()))
+
+
+def rounds_of(entries: Iterable[Entry]) -> list[Round]:
+    rounds: list[Round] = []
+    callers: dict[str, Round] = {}
+    replying = False
+    for position, entry in enumerate(entries):
+        if entry.is_reply and not replying:
+            rounds.append(Round())
+        if rounds and (entry.is_reply or entry.has_results):
+            rounds[-1].positions.append(position)
+            rounds[-1].is_pinned |= entry.is_pinned
+            _pair(entry, rounds[-1], callers)
+        elif replying and not (entry.is_users or entry.has("prompt")):
+            rounds[-1].is_pinned = True  # The reply's reasoning may be tied to this entry, which stays.
+        replying = entry.is_reply
+    return rounds
+
+
+def _pair(entry: Entry, current: Round, callers: dict[str, Round]) -> None:
+    for item in entry.items:
+        if item.kind in ("call", "hosted"):
+            callers[item.value] = current
+            current.unanswered[item.value] += item.kind == "call"
+        elif item.kind in _RESULTS:
+            if (caller := callers.get(item.value)) is not current:
+                current.is_pinned = (caller or current).is_pinned = True
+            current.unanswered[item.value] -= item.kind == "result"

@@ -1,0 +1,131 @@
+"""Each API lists its opaque fields in tables, which say of each field whether it can be removed or binds.
+
+A table maps a field to its fate, or to a table for what lies inside it. A list stands for each of its entries.
+"""
+
+import re
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from typing import Any
+
+from harness.policy.config import Capability
+from harness.policy.wire.access import Body, Path, lenient, required, wrong
+from harness.policy.wire.items import CHAINED, Item
+
+Fate = Callable[[Any, Path], Sequence[Item]]
+Table = Mapping[str, "Fate | Table | None"]
+"""None marks a field that its reader has dealt with, or that holds no state."""
+
+PLACEHOLDER = "skip_thought_signature_validator"
+"""Gemini takes this in place of a signature."""
+IN_CALL_ID = "__thought__"
+"""Gateways append a signature to a call's id after this."""
+
+_PLACEHOLDERS = frozenset(
+    (
+        *(PLACEHOLDER, "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I"),
+        *("context_engineering_is_the_way_to_go", "Y29udGV4dF9lbmdpbmVlcmluZ19pc190aGVfd2F5X3RvX2dv"),
+    )
+)
+_LOOKS_SEALED = re.compile("encrypted|signature|cipher|sealed|opaque", re.IGNORECASE)
+_DEEPEST_SEARCH = 8
+
+
+def plain(*fields: str) -> dict[str, None]:
+    return dict.fromkeys(fields)
+
+
+def state_in(node: Body, table: Table, path: Path) -> list[Item]:
+    """The items for the state in a node. A field that looks sealed and is in no table is an unknown item."""
+    items: list[Item] = []
+    for field, value in node.items():
+        if field not in table:
+            items += _sealed(field, value, _DEEPEST_SEARCH)
+        elif (fate := table[field]) is None or not value:
+            continue
+        elif isinstance(value, list):
+            for place, entry in enumerate(value):
+                items += _state_in_value(entry, fate, (*path, field, place))
+        else:
+            items += _state_in_value(value, fate, (*path, field))
+    return items
+
+
+def _state_in_value(value: object, fate: "Fate | Table", path: Path) -> Sequence[Item]:
+    if callable(fate):
+        return fate(value, path)
+    return state_in(value, fate, path) if isinstance(value, dict) else ()
+
+
+def _sealed(field: object, value: object, depth: int) -> Iterator[Item]:
+    if isinstance(value, str):
+        if value and _LOOKS_SEALED.search(str(field)):
+            yield Item("unknown", f"sealed field {field}")
+    elif depth and isinstance(value, (dict, list)):
+        for name, inner in value.items() if isinstance(value, dict) else ((field, entry) for entry in value):
+            yield from _sealed(name, inner, depth - 1)
+
+
+def signature(value: object, path: Path) -> list[Item]:
+    is_real = isinstance(value, str) and value and value.rstrip("=") not in _PLACEHOLDERS
+    return [Item("reasoning", value, path)] if is_real else []
+
+
+def unsigned(value: object, path: Path) -> list[Item]:
+    """A lone space is padding, and nobody's reasoning."""
+    return [Item("loose", value, path)] if isinstance(value, str) and value.strip() else []
+
+
+def thinking(block: Body, key: str, path: Path) -> Item:
+    """One of Anthropic's blocks, whose seal is in the field `key`."""
+    seal = block.get(key)
+    if isinstance(seal, str) and seal:
+        return Item("reasoning", seal, path, CHAINED)
+    if seal is not None and not isinstance(seal, str):
+        raise wrong((*path, key), str)
+    return Item("loose", lenient(block, "thinking"), path)
+
+
+def media(value: object, _: Path) -> list[Item]:
+    return [Item("media", value)]
+
+
+def needs(**capability_by_type: Capability) -> Fate:
+    """The fate of a field that names a part's type."""
+    found = {kind: [Item("need", capability)] for kind, capability in capability_by_type.items()}
+    return lambda kind, _: found.get(kind, ()) if isinstance(kind, str) else ()
+
+
+def held(name: str) -> Fate:
+    return lambda value, _: state(name, value)
+
+
+def upload(value: object, path: Path) -> list[Item]:
+    return [Item("upload", value.strip(), note="file")] if isinstance(value, str) and value.strip() else []
+
+
+def state(name: str, value: object) -> list[Item]:
+    return [Item("state", value.strip(), note=name)] if isinstance(value, str) and value.strip() else []
+
+
+def read_parts(content: object, known: Container[str], table: Table, path: Path) -> list[Item]:
+    """Checks a message's content that is not plain text."""
+    if not isinstance(content, list):
+        raise wrong(path, str, list)
+    found = []
+    for index, part in enumerate(content):
+        if not isinstance(part, dict):
+            raise wrong((*path, index), dict)
+        if not isinstance(kind := part.get("type"), str):
+            raise wrong((*path, index, "type"), str)
+        if kind not in known:
+            found.append(Item("unknown", kind))
+        elif not _TEXT_PART.issuperset(part):
+            found += state_in(part, table, (*path, index))
+    return found
+
+
+_TEXT_PART = frozenset(("type", "text", "annotations"))
+
+
+def unknown_role(message: Body, path: Path) -> Item:
+    return Item("unknown", f"role {required(message, 'role', str, path)}")

@@ -1,0 +1,96 @@
+"""A gateway with our backends behind it. Each trial has providers of its own, so an outage touches no other."""
+
+import os
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+from weakref import WeakValueDictionary
+
+from harness.providers.emulator import Providers
+from harness.targets.events import Event
+from harness.targets.gateway.backends import listening
+from harness.targets.gateway.file import KEY_VARIABLE, GatewayFile, address_of, read_gateway
+from harness.targets.gateway.process import is_listening, started
+from harness.targets.http import require_extra
+from harness.targets.protocol import Capabilities, Setup, TargetError
+
+if TYPE_CHECKING:
+    from harness.targets.gateway.client import Call
+
+_MARK = re.compile(rb"trial[0-9a-f]{16}")
+_LONGEST_LINE = 500
+
+
+def capabilities_of(file: GatewayFile, name: str) -> Capabilities:
+    return Capabilities(
+        evidence=f"the gateway of {name}, over HTTP, before emulated backends; no model is called",
+        honours=(*file.apis, "previous_response_id", "candidates", "failed_dispatch", "agent", "missing_identity"),
+        calls_backends=True,
+    )
+
+
+class Gateway:
+    def __init__(self, path: Path, timeout: float) -> None:
+        self.file, self.timeout = read_gateway(path), timeout
+        self.capabilities = capabilities_of(self.file, os.fsencode(path.name).decode(errors="backslashreplace"))
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not self._key.isprintable():
+            raise TargetError(f"{KEY_VARIABLE} holds a character that no header can")
+        self._trials: WeakValueDictionary[bytes, Providers] = WeakValueDictionary()
+        self._strays = Providers(self.file.backends, journal=0)
+        self._last_words: Callable[[], list[str]] = list
+        with ExitStack() as cleanup:
+            try:
+                self._open(path.parent, cleanup)
+            except TargetError as error:
+                raise self._shown(f"the target failed to start: {error}", error.stderr) from None
+            self._cleanup = cleanup.pop_all()
+
+    def host(self, make_providers: Callable[[str], Providers]) -> tuple[Providers, str]:
+        """Providers that get every request in which the mark appears, for as long as they are held."""
+        mark = f"trial{secrets.token_hex(8)}"
+        providers = self._trials[mark.encode()] = make_providers(mark)
+        return providers, f" {mark}"
+
+    def send_all(self, calls: Iterable["Call"]) -> None:
+        """Several at a time. Each hears its answer on the thread that runs the backends."""
+        try:
+            self._server.wait_for(self._client.send_all(calls))
+        except TargetError as error:
+            raise self._shown(str(error), self._last_words()) from None
+
+    def redact(self, text: str) -> str:
+        return text.replace(self._key, "[key]") if self._key else text
+
+    def reset(self, setup: Setup) -> None:
+        """There is nothing to forget, since no id is used twice."""
+
+    def handle(self, event: Event) -> NoReturn:
+        raise TargetError("a gateway plays only live scenarios")
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _open(self, folder: Path, cleanup: ExitStack) -> None:
+        require_extra("aiohttp", *(["psutil"] if self.file.start else []))
+        from harness.targets.gateway.client import Client
+
+        self._server = cleanup.enter_context(listening(self.file, self._providers_for))
+        address = address_of(self.file.url)
+        assert address
+        if self.file.start:
+            self._last_words = cleanup.enter_context(started(self.file.start, folder, address, self.timeout))
+        elif not is_listening(address, self.timeout):
+            raise TargetError(f"nothing listens at {self.file.url}: start the gateway, or give its file a `start`")
+        self._client = Client(self.file, self._key or "no-key", self.timeout)
+        cleanup.callback(lambda: self._server.wait_for(self._client.close()))
+
+    def _providers_for(self, body: bytes) -> Providers:
+        mark = _MARK.search(body)
+        return self._trials.get(mark[0], self._strays) if mark else self._strays
+
+    def _shown(self, message: str, said: Iterable[str]) -> TargetError:
+        return TargetError(self.redact(message), tuple(self.redact(line)[:_LONGEST_LINE] for line in said))

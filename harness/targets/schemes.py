@@ -1,0 +1,108 @@
+"""From what `--target` says to a target. Every one but our own runs in a process that can be timed out and ended."""
+
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.targets import _litellm, _python
+from harness.targets._policy import PolicyTarget
+from harness.targets.gateway.file import read_gateway
+from harness.targets.gateway.target import Gateway
+from harness.targets.process import import_path
+from harness.targets.protocol import Target, TargetError
+
+BUILT_IN = "policy"
+GATEWAY = "gateway"
+DEFAULT_TIMEOUT = 30.0
+
+_LONGEST_TIMEOUT = 86400
+
+
+class Scheme(NamedTuple):
+    form: str
+    """How it is written after the colon."""
+    accepts: Callable[[str], object]
+    build: Callable[[str], Target] | None
+    """Makes the target inside `serve`. None for a command that speaks the protocol itself."""
+    check_file: Callable[[Path], object] | None = None
+    """For an argument that names a file. Checked here, a bad one is bad input and not a crash of the target."""
+    start_seconds: float = 0
+    connect: Callable[[Path, float], Target] | None = None
+    """For a target that is reached from this process, given its file and the time-out."""
+
+
+SCHEMES = {
+    BUILT_IN: Scheme("", lambda argument: not argument, lambda _: PolicyTarget()),
+    "python": Scheme("package.module:factory", _python.is_factory_name, _python.build),
+    "exec": Scheme("COMMAND", shlex.split, None),
+    "litellm": Scheme("CONFIG.yaml", bool, _litellm.build, _litellm.check, start_seconds=120),
+    GATEWAY: Scheme("GATEWAY.yaml", bool, None, read_gateway, connect=Gateway),
+}
+_FORMS = [f"{name}:{scheme.form}" if scheme.form else name for name, scheme in SCHEMES.items()]
+FORMS = f"{', '.join(_FORMS[:-1])} or {_FORMS[-1]}"
+
+
+class TargetName(NamedTuple):
+    scheme: str
+    argument: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "TargetName":
+        """Raises ValueError."""
+        scheme, _, argument = text.partition(":")
+        if scheme not in SCHEMES or text == f"{scheme}:" or not SCHEMES[scheme].accepts(argument):
+            raise ValueError(f"write {FORMS}")
+        return cls(scheme, argument)
+
+    def __str__(self) -> str:
+        return f"{self.scheme}:{self.argument}" if self.argument else self.scheme
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.scheme == BUILT_IN
+
+    @property
+    def is_gateway(self) -> bool:
+        return self.scheme == GATEWAY
+
+    @property
+    def file(self) -> Path | None:
+        return Path(self.argument) if SCHEMES[self.scheme].check_file else None
+
+    def options(self) -> tuple[str, ...]:
+        """As a command line names it."""
+        return () if self.is_built_in else ("--target", str(self))
+
+    def check(self) -> None:
+        """Raises InvalidInputError."""
+        if check_file := SCHEMES[self.scheme].check_file:
+            check_file(Path(self.argument))
+
+
+def checked_timeout(seconds: float) -> float:
+    """Raises ValueError."""
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
+        raise ValueError(f"must be above 0 and at most {_LONGEST_TIMEOUT}")
+    return seconds
+
+
+def open_target(name: TargetName, timeout: float, environment: Mapping[str, str] | None = None) -> Target:
+    if name.is_built_in:
+        return PolicyTarget()
+    from harness.targets._exec import ExecTarget
+
+    scheme, environment = SCHEMES[name.scheme], dict(environment or {})
+    if scheme.connect:
+        return scheme.connect(Path(name.argument), timeout)
+    if scheme.build:
+        command = [sys.executable, "-P", "-m", "harness", "serve", "--target", str(name)]
+        environment["PYTHONPATH"] = import_path()
+    else:
+        command = shlex.split(name.argument)
+    start_timeout = max(timeout, scheme.start_seconds)
+    try:
+        return ExecTarget(command, environment=environment, timeout=timeout, start_timeout=start_timeout)
+    except TargetError as error:
+        raise TargetError(f"the target failed to start: {error}", error.stderr) from None
