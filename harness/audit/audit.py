@@ -83,7 +83,10 @@ def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]], graded: Capa
 
 def _narrowed(target: PolicyTarget, graded: Capabilities) -> Target:
     target.capabilities = replace(
-        graded, calls_backends=False, hears_responses=graded.hears_responses or graded.calls_backends
+        graded,
+        calls_backends=False,
+        hears_responses=graded.hears_responses or graded.calls_backends,
+        makes_attempts=graded.makes_attempts or graded.calls_backends,
     )
     return target
 

@@ -1,5 +1,10 @@
 """The errors that the library raises."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.policy.rules.decision import Decision
+
 
 class PolicyError(ValueError):
     """A setting or an argument that the policy cannot work with. `field` names it."""
@@ -34,9 +39,9 @@ class UnservedError(Exception):
     """The client must get an error with this HTTP `status`: 400 for a malformed body, 503 for a rejection, and 502
     when every attempt has failed."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, *, decision: "Decision | None" = None) -> None:
         super().__init__(status, message)
-        self.status = status
+        self.status, self.decision = status, decision
 
     def __str__(self) -> str:
         return str(self.args[1])

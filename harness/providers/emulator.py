@@ -1,11 +1,13 @@
 """A set of backends that share one record of what was issued, and one journal. No transport, and no clock."""
 
+import json
 from collections import deque
 from collections.abc import Mapping
 
 from msgspec import Struct
 
 from harness.providers.apis import APIS, reply_parts
+from harness.providers.events import framed
 from harness.providers.issued import Desk, Issued
 from harness.providers.limits import check_limits
 from harness.providers.parts import Api, Backend, Failure, Json, Output, Part, RefusalError, Reply, of_kind
@@ -28,6 +30,15 @@ class Response(Struct, frozen=True):
     """The body, or a stream's events."""
     is_stream: bool = False
     is_cut: bool = False
+
+    def frames(self, api: Api) -> list[bytes]:
+        """The body as it is written."""
+        if not self.is_stream:
+            return [json.dumps(payload).encode() for payload in self.payloads]
+        return [
+            *map(framed, self.payloads),
+            *([b"data: [DONE]\n\n"] if api == "openai-chat" and not self.is_cut else []),
+        ]
 
 
 class Entry(Struct, kw_only=True):

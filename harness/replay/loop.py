@@ -17,7 +17,7 @@ from harness.replay.ledger import Ledger, Witnessed
 from harness.replay.live.session import LiveSession, Venue
 from harness.replay.stage import Stage
 from harness.targets import Answer, Event, Response, Setup, Target, TargetError
-from harness.targets.protocol import tell
+from harness.targets.protocol import Backends, connect, tell
 
 Result = TypeVar("Result")
 
@@ -99,6 +99,9 @@ class _Guarded:
 
     def handle(self, event: Event) -> Answer:
         return self._call(self._target.handle, event)
+
+    def connect(self, backends: Backends) -> None:
+        self._call(partial(connect, self._target), backends)
 
     def hear(self, response: Response) -> None:
         self._call(partial(tell, self._target), response)

@@ -6,6 +6,7 @@ too small for the least that the request can be, and `admitted` only if it has r
 
 import json
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -73,6 +74,12 @@ class Terms:
         models = map(self._config.model, self._event.candidates)
         is_limited = any(model.context_window or model.capabilities is not None for model in models)
         return is_limited or bool(self.inherited or self._lapsed) or self._event.constraints != _NONE
+
+    def without(self, failed: str) -> "Terms":
+        """Once an attempt at that model has failed."""
+        later = copy(self)
+        later._failed = {*self._failed, failed}
+        return later
 
     def barred(self, name: str) -> str:
         """The first reason why the model certainly must not serve, if there is one."""

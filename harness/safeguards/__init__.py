@@ -7,8 +7,15 @@ from harness.policy.rules.request import compact_request
 from harness.policy.wire.compaction import CompactedBody, compact_body
 from harness.policy.wire.rounds import CARRIER_KEYS
 from harness.safeguards._compaction import View, compact
-from harness.safeguards._history import system_prompt
-from harness.safeguards._prompts import Prompt, PromptTracer, Segment, Trace, TracedSegment, compile_prompt
+from harness.safeguards._prompts import (
+    Prompt,
+    PromptTracer,
+    Segment,
+    Trace,
+    TracedSegment,
+    compile_prompt,
+    system_prompt,
+)
 from harness.safeguards._reports import OutcomeReports, Receipt
 from harness.safeguards._side_calls import SideCallPlan, SideCalls
 

@@ -1,22 +1,18 @@
 """Fits a history into a budget without dropping what the model depends on."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import compress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy import Message, PolicyError, read_messages
 from harness.policy.wire.compaction import (
-    SPARED_RESULTS,
-    START_PERCENT,
-    TARGET_PERCENT,
+    Compaction,
     check_budget,
-    stubbed,
-    truncated,
+    is_due,
 )
 from harness.policy.wire.rounds import CARRIER_KEYS
-from harness.safeguards._tokens import estimate_tokens
+from harness.policy.wire.sizes import estimate_tokens
 
 
 class View(Struct, frozen=True, kw_only=True):
@@ -32,31 +28,38 @@ class View(Struct, frozen=True, kw_only=True):
     """Whether what may not be removed is more than the budget."""
 
 
-class _Draft:
-    def __init__(self, history: Sequence[Message], budget: int, count_tokens: Callable[[str], int]) -> None:
-        self.messages = list(history)
-        self.stays = [True] * len(history)
-        self._count = count_tokens
-        self._sizes = [count_tokens(message.text) for message in history]
-        self._budget = budget
-        self.tokens = sum(self._sizes)
+class _OfMessages(Compaction):
+    def __init__(
+        self, history: Sequence[Message], budget: int, count: Callable[[str], int], carrier_keys: Collection[str]
+    ) -> None:
+        self._history, self._count, self._carrier_keys = history, count, carrier_keys
+        self._tail = read_messages(history).tail
+        self.kept = dict(enumerate(history))
+        self.sizes = {index: count(message.text) for index, message in self.kept.items()}
+        super().__init__(sum(self.sizes.values()), budget)
 
-    @property
-    def fits(self) -> bool:
-        return self.tokens * 100 <= self._budget * TARGET_PERCENT
+    def results(self) -> list[int]:
+        return _indexes(self._history, "tool")
 
-    def shorten(self, index: int, text: str) -> None:
-        if self.fits or text == self.messages[index].text:
-            return
-        size = self._count(text)
-        self.tokens += size - self._sizes[index]
-        self._sizes[index] = size
-        self.messages[index] = replace(self.messages[index], text=text)
+    def rounds(self) -> Iterator[list[int]]:
+        groups = list(_removable_groups(self._history, self._tail, self._carrier_keys))
+        yield from groups[:-1]
+        # Without the answer that closed it, an exchange that stays would look open again.
+        if groups and read_messages(one for at, one in self.kept.items() if at not in groups[-1]).tail == self._tail:
+            yield groups[-1]
 
-    def remove(self, group: list[int]) -> None:
-        for index in group:
-            self.tokens -= self._sizes[index]
-            self.stays[index] = False
+    def questions(self) -> list[int]:
+        return _indexes(self._history, "user")[1:-1]
+
+    def reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:
+        if not spare and (text := reword(self.kept[position].text)) != self.kept[position].text:
+            self.surplus -= self.sizes[position] - (size := self._count(text))
+            self.kept[position], self.sizes[position] = replace(self.kept[position], text=text), size
+
+    def drop(self, positions: list[int]) -> None:
+        for position in positions:
+            self.surplus -= self.sizes.pop(position)
+            del self.kept[position]
 
 
 def compact(
@@ -71,48 +74,21 @@ def compact(
     if isinstance(carrier_keys, str):
         raise PolicyError("carrier_keys", "must be a list of keys, not one string")
     history = tuple(history)
-    tail = read_messages(history).tail
-    draft = _Draft(history, budget_tokens, count_tokens)
-    if draft.tokens * 100 >= budget_tokens * START_PERCENT:
-        _truncate_results(draft, history)
-        _remove_groups(draft, list(_removable_groups(history, tail, carrier_keys)), tail)
-        _stub_questions(draft, history)
-    messages = tuple(compress(draft.messages, draft.stays))
+    view = _OfMessages(history, budget_tokens, count_tokens, carrier_keys)
+    if is_due(sum(view.sizes.values()), budget_tokens):
+        view.run()
+    messages, tokens = tuple(view.kept.values()), sum(view.sizes.values())
     return View(
         messages=messages,
-        positions=tuple(compress(range(len(history)), draft.stays)),
-        tokens=draft.tokens,
+        positions=tuple(view.kept),
+        tokens=tokens,
         changed=messages != history,
-        over_budget=draft.tokens > budget_tokens,
+        over_budget=tokens > budget_tokens,
     )
 
 
 def _indexes(history: Sequence[Message], role: str) -> list[int]:
     return [index for index, message in enumerate(history) if message.role == role]
-
-
-def _truncate_results(draft: _Draft, history: Sequence[Message]) -> None:
-    for index in _indexes(history, "tool")[:-SPARED_RESULTS]:
-        draft.shorten(index, truncated(history[index].text))
-
-
-def _remove_groups(draft: _Draft, groups: list[list[int]], tail: str) -> None:
-    for group in groups:
-        if draft.fits:
-            return
-        if group is groups[-1]:
-            # Without the answer that closed it, an exchange that stays would look open again.
-            stays = draft.stays.copy()
-            for index in group:
-                stays[index] = False
-            if read_messages(compress(draft.messages, stays)).tail != tail:
-                return
-        draft.remove(group)
-
-
-def _stub_questions(draft: _Draft, history: Sequence[Message]) -> None:
-    for index in _indexes(history, "user")[1:-1]:
-        draft.shorten(index, stubbed(history[index].text))
 
 
 def _removable_groups(history: Sequence[Message], tail: str, carrier_keys: Collection[str]) -> Iterator[list[int]]:

@@ -9,7 +9,8 @@ from msgspec import Meta, Struct
 from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
 from harness.policy.identity import key_of, trimmed_ids
 from harness.policy.memory.record import LIFETIME_SECONDS, Order, elapsed
-from harness.safeguards._tokens import estimate_tokens
+from harness.policy.wire import History, items_of
+from harness.policy.wire.sizes import estimate_tokens
 
 Channel = Literal["native-l0", "pack-only", "message-prepend"]
 
@@ -141,3 +142,8 @@ def _traced(segment: Segment) -> TracedSegment:
 def _key(identity: Identity) -> str:
     """Each conversation has its own prompt, whatever the policy's scope."""
     return key_of(identity, *trimmed_ids(identity))
+
+
+def system_prompt(history: History) -> str:
+    """The system prompt that these messages, or this request body, really deliver."""
+    return "\n\n".join(filter(None, (item.text for item in items_of(history) if item.kind == "prompt")))

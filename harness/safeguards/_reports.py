@@ -9,11 +9,10 @@ from msgspec import Struct
 from harness.policy import Decision, Identity, Policy, PolicyError, StoreError
 from harness.policy.identity import bounded, digest, key_of, trimmed
 from harness.policy.memory.record import Record, living, with_outcome
-from harness.policy.wire import History, all_text
+from harness.policy.wire import History, all_text, items_of
 from harness.safeguards._activity import Activity, Conversation
 from harness.safeguards._commands import is_check, verdict
 from harness.safeguards._directories import Directory, as_directory, infer_directory
-from harness.safeguards._history import opening_text
 
 _DEEPEST_DIRECTORY = 32
 _HTTP_STATUS = {
@@ -55,7 +54,7 @@ class OutcomeReports:
         if ticket is None or ticket.committed_to is None:
             return False
         conversation = trimmed(identity.conversation)
-        opening = "" if conversation else opening_text(history).strip()
+        opening = "" if conversation else _opening_text(history).strip()
         entry = Conversation(
             session=bounded(trimmed(identity.session)),
             conversation=bounded(conversation),
@@ -126,3 +125,7 @@ def _storable(directory: Directory) -> Directory:
     """Bounded in size. What lies too deep becomes one part, so that different directories stay different."""
     head, tail = directory[:_DEEPEST_DIRECTORY], "/".join(directory[_DEEPEST_DIRECTORY:])
     return tuple(bounded(part) for part in (*head, tail) if part)
+
+
+def _opening_text(history: History) -> str:
+    return next((item.text for item in items_of(history) if item.kind == "user"), "")

@@ -4,6 +4,7 @@ from harness.targets._policy import PolicyTarget
 from harness.targets.events import (
     Answer,
     Attempt,
+    BackendReply,
     Compact,
     CompactAnswer,
     Event,
@@ -25,6 +26,7 @@ __all__ = [
     "INPUTS",
     "Answer",
     "Attempt",
+    "BackendReply",
     "Capabilities",
     "Compact",
     "CompactAnswer",

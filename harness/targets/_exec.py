@@ -15,6 +15,8 @@ from harness.targets.events import Answer, Compact, CompactAnswer, Event, Respon
 from harness.targets.lines import (
     VERSION,
     AnswerLine,
+    AttemptLine,
+    BackendLine,
     Call,
     CapabilitiesLine,
     ErrorLine,
@@ -26,11 +28,12 @@ from harness.targets.lines import (
     ResponseLine,
 )
 from harness.targets.process import LineProcess, excerpt
-from harness.targets.protocol import FIELDS, INPUTS, Capabilities, Setup, TargetError
+from harness.targets.protocol import FIELDS, INPUTS, Backends, Capabilities, Setup, TargetError
 
 ReplyT = TypeVar("ReplyT", CapabilitiesLine, ReadyLine, AnswerLine)
 
 _DECODER: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
+_MOST_ATTEMPTS = 1000
 _SILENT = TurnAnswer(model="")
 
 
@@ -41,6 +44,7 @@ class ExecTarget:
         self._process = LineProcess(command, environment)
         self._ids = count()
         self._timeout = timeout
+        self._backends: Backends | None = None
         try:
             hello = HelloLine(id=next(self._ids), protocol=VERSION)
             self.capabilities = self._exchange(hello, CapabilitiesLine, start_timeout).capabilities
@@ -54,6 +58,9 @@ class ExecTarget:
 
     def reset(self, setup: Setup) -> None:
         self._exchange(ResetLine(id=next(self._ids), setup=setup), ReadyLine, self._timeout)
+
+    def connect(self, backends: Backends) -> None:
+        self._backends = backends
 
     def handle(self, event: Event) -> Answer:
         answer = self._exchange(EventLine(id=next(self._ids), event=event), AnswerLine, self._timeout).answer  # type: ignore[arg-type]
@@ -75,6 +82,18 @@ class ExecTarget:
             raise TargetError(f"the target failed after its last step: {error}", error.stderr) from None
 
     def _exchange(self, call: Call, wanted: type[ReplyT], timeout: float) -> ReplyT:
+        reply = self._reply_to(call, timeout)
+        is_live = isinstance(call, EventLine) and isinstance(call.event, Turn) and call.event.live
+        for _ in range(_MOST_ATTEMPTS):
+            if not (is_live and self._backends and isinstance(reply, AttemptLine)):
+                break
+            reply = self._reply_to(BackendLine(id=call.id, reply=self._backends(reply.attempt)), timeout)
+        if reply.id != call.id or not isinstance(reply, wanted):
+            problem = f"its reply is {_tag(type(reply))} {reply.id}, and not {_tag(wanted)} {call.id}"
+            raise self._process.failure(problem)
+        return reply
+
+    def _reply_to(self, call: Call, timeout: float) -> Reply:
         line = self._process.exchange(msgspec.json.encode(call), timeout)
         try:
             reply = _DECODER.decode(line)
@@ -82,9 +101,6 @@ class ExecTarget:
             raise self._process.failure(f"it wrote {excerpt(line)}, which is not {VERSION}: {error}") from None
         if isinstance(reply, ErrorLine):
             raise self._process.failure(reply.message[:1000])
-        if reply.id != call.id or not isinstance(reply, wanted):
-            problem = f"its reply is {_tag(type(reply))} {reply.id}, and not {_tag(wanted)} {call.id}"
-            raise self._process.failure(problem)
         return reply
 
 

@@ -1,10 +1,13 @@
-"""The built-in target: the real policy, through the calls that a router makes."""
+"""The built-in target: scripted turns go through `Policy`'s calls, and live ones through the front door."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from harness.policy import Decision, Identity, Policy, Proposal, Request, prepare
+from msgspec.structs import asdict, replace
+
+from harness.policy import Decision, Guard, Identity, Policy, Proposal, Request, prepare
 from harness.safeguards import Trace, compact_request
+from harness.targets._front_door import LiveTurn, answer_of
 from harness.targets._histories import Histories
 from harness.targets._outage import Unreliable
 from harness.targets._safeguards import Safeguards
@@ -21,7 +24,7 @@ from harness.targets.events import (
     TurnAnswer,
     fields_in_common,
 )
-from harness.targets.protocol import FIELDS, INPUTS, Capabilities, Setup
+from harness.targets.protocol import FIELDS, INPUTS, Backends, Capabilities, Setup
 
 _PASSED_ON = fields_in_common(Turn, Request)
 
@@ -32,14 +35,21 @@ class PolicyTarget:
         honours=INPUTS,
         reports=FIELDS,
         hears_responses=True,
+        makes_attempts=True,
     )
 
     def __init__(self, make_policy: Callable[..., Policy] = Policy) -> None:
         """`make_policy(config, clock=clock)` is called for each scenario, and must give fresh memory."""
         self._make_policy = make_policy
         self._now = 0.0
+        self._backends: Backends | None = None
+        self._in_flight: dict[int, LiveTurn] = {}
+
+    def connect(self, backends: Backends) -> None:
+        self._backends = backends
 
     def reset(self, setup: Setup) -> None:
+        self.close()
         self._policy = self._make_policy(setup.config, clock=lambda: self._now)
         self._policy.store = self._store = Unreliable(self._policy.store)
         self._safeguards = Safeguards(self._policy, setup)
@@ -69,9 +79,20 @@ class PolicyTarget:
         self._store.down = False
 
     def close(self) -> None:
-        pass
+        while self._in_flight:
+            self._in_flight.popitem()[1].settle(arrives=False)
+
+    def _guard(self, budget_tokens: int | None) -> Guard:
+        """Each request meets a new one, as it might another replica."""
+        guard = Guard(**asdict(self._policy.config), budget_tokens=budget_tokens, clock=self._policy.clock)
+        self._policy.config, guard.policy = guard.policy.config, self._policy
+        return guard
 
     def _turn(self, turn: Turn) -> TurnAnswer:
+        if turn.live and self._backends:
+            live = LiveTurn(self._guard(turn.budget_tokens), turn, self._backends)
+            self._in_flight |= {turn.number: live} if turn.dispatch == "pending" else {}
+            return live.play()
         trace, cold_cache = self._safeguards.before_turn(turn)
         inputs = {name: getattr(turn, name) for name in _PASSED_ON}
         facts = self._histories.facts(turn)
@@ -89,31 +110,22 @@ class PolicyTarget:
             self._accepted(turn, decision, trace)
         elif turn.dispatch == "pending":
             self._pending[turn.number] = turn, decision, trace
-        return TurnAnswer(
-            model=decision.model,
-            previous_model=decision.previous_model,
+        return replace(
+            answer_of(decision),
             owner=self._owner(turn.identity),
             sampling_allowed=preflight.sampling_allowed,
             preflight_reason=preflight.reason,
-            action=decision.action,
-            reason=decision.reason,
-            hard_locked=decision.hard_locked,
-            gate=decision.gate,
-            excluded=decision.excluded,
-            final_role=decision.final_role,
-            fell_back_from=decision.fell_back_from,
-            rule=decision.rule,
             body=body,
             channel=trace.channel,
             segments=trace.segments,
             changed_segments=trace.changed,
-            explanation=decision.explanation,
             warnings=(*decision.warnings, trace.warning) if trace.warning else decision.warnings,
         )
 
     def _settle(self, settle: Settle) -> SettleAnswer:
-        waiting = self._pending.pop(settle.turn)
-        if settle.dispatch == "ok":
+        if live := self._in_flight.pop(settle.turn, None):
+            live.settle(arrives=settle.dispatch == "ok")
+        elif (waiting := self._pending.pop(settle.turn)) and settle.dispatch == "ok":
             self._accepted(*waiting)
         return SettleAnswer(owner=self._owner(settle.identity))
 

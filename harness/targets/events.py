@@ -97,6 +97,7 @@ class Turn(Event, frozen=True, kw_only=True, tag="turn"):
         Meta(description="What the backend does. Only `ok` may change the owner; a settle event ends `pending`."),
     ] = "ok"
     outcome: Annotated[Outcome | None, Meta(description="How the turn goes, once it is served.")] = None
+    live: Annotated[bool, Meta(description="Whether emulated backends answer it.")] = False
     backends: Annotated[
         Mapping[str, str],
         Meta(description="On a live turn, for a target that `calls_backends`: each model's base URL."),
@@ -116,6 +117,15 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
     model: Annotated[str, Meta(description="The model that received it.")]
     body: Annotated[dict[str, Any] | None, Meta(description="Null if the router left it unchanged.")] = None
+
+
+class BackendReply(Struct, frozen=True, kw_only=True):
+    """What a backend made of an attempt, as HTTP would bring it."""
+
+    status: Annotated[int, Meta(description="0 when the connection closed without an answer.")]
+    headers: Annotated[dict[str, str], Meta(description="With their names in lower case.")] = {}
+    body: Annotated[str, Meta(description="JSON, or server-sent events.")] = ""
+    breaks: Annotated[bool, Meta(description="Whether the connection breaks after the body.")] = False
 
 
 class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
@@ -144,7 +154,7 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     ] = ()
     response: Annotated[
         tuple[dict[str, Any], ...],
-        Meta(description="From a target that was given `backends`: the body or the events that its client got."),
+        Meta(description="From a target that made its own attempts: the body or the events that its client got."),
     ] = ()
     channel: Annotated[str, Meta(description="How the prompt was traced: native-l0, pack-only or message-prepend.")] = (
         ""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from harness.targets.events import AnyAnswer, AnyEvent, Response
+from harness.targets.events import AnyAnswer, AnyEvent, Attempt, BackendReply, Response
 from harness.targets.protocol import Capabilities, Setup
 
 Version = Literal["routing-harness-target.v1"]
@@ -39,6 +39,18 @@ class ResponseLine(Line, frozen=True, kw_only=True, tag="response"):
     response: Annotated[Response, Meta(description="What the backend sent back.")]
 
 
+class BackendLine(Line, frozen=True, kw_only=True, tag="backend"):
+    """The reply to an `attempt`. Go on with another attempt, or with the turn's `answer`."""
+
+    reply: Annotated[BackendReply, Meta(description="What the backend made of it.")]
+
+
+class AttemptLine(Line, frozen=True, kw_only=True, tag="attempt"):
+    """From a target that `makes_attempts`, before its answer to a live turn and with that line's id."""
+
+    attempt: Annotated[Attempt, Meta(description="The request for a backend.")]
+
+
 class CapabilitiesLine(Line, frozen=True, kw_only=True, tag="capabilities"):
     """The reply to `hello`."""
 
@@ -62,5 +74,5 @@ class ErrorLine(Line, frozen=True, kw_only=True, tag="error"):
     message: Annotated[str, Meta(description="What went wrong. The run stops with it.")]
 
 
-Call = HelloLine | ResetLine | EventLine | ResponseLine
-Reply = CapabilitiesLine | ReadyLine | AnswerLine | ErrorLine
+Call = HelloLine | ResetLine | EventLine | ResponseLine | BackendLine
+Reply = CapabilitiesLine | ReadyLine | AttemptLine | AnswerLine | ErrorLine

@@ -1,11 +1,12 @@
 """What it takes to be a router under test."""
 
+from collections.abc import Callable
 from typing import Annotated, Protocol, get_args
 
 from msgspec import Meta, Struct
 
 from harness.policy import Api, Config
-from harness.targets.events import Answer, AnyEvent, Event, Response, Turn, TurnAnswer
+from harness.targets.events import Answer, AnyEvent, Attempt, BackendReply, Event, Response, Turn, TurnAnswer
 
 INPUTS = (
     *("messages", *get_args(Api), "previous_response_id"),
@@ -26,6 +27,9 @@ _HONOURS = f"The inputs that it acts on. A scenario that needs another is unsupp
 _REPORTS = f"The fields that it fills in, besides `model`. The others are unobserved. Any of: {', '.join(FIELDS)}."
 
 
+Backends = Callable[[Attempt], BackendReply]
+
+
 class TargetError(Exception):
     """The target failed, so nothing can be said about its contracts. The exit status is 3."""
 
@@ -43,6 +47,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     reports: Annotated[tuple[str, ...], Meta(description=_REPORTS)] = ()
     hears_responses: Annotated[bool, Meta(description="Whether it wants each accepted turn's response.")] = False
     calls_backends: Annotated[bool, Meta(description="Whether it sends a live turn to the backends itself.")] = False
+    makes_attempts: Annotated[bool, Meta(description="Whether it does so through the harness, without HTTP.")] = False
 
 
 class Setup(Struct, frozen=True, kw_only=True):
@@ -56,13 +61,19 @@ class Setup(Struct, frozen=True, kw_only=True):
 
 
 def tell(target: "Target", response: Response) -> None:
-    """A released target may borrow our capabilities, and have no such method."""
+    """A target may borrow our capabilities, and have no such method."""
     if target.capabilities.hears_responses and (hear := getattr(target, "hear", None)):
         hear(response)
 
 
+def connect(target: "Target", backends: Backends) -> None:
+    if target.capabilities.makes_attempts and (method := getattr(target, "connect", None)):
+        method(backends)
+
+
 class Target(Protocol):
-    """A router under test. One that `hears_responses` also has `hear(response)`, which returns nothing."""
+    """A router under test. One that `hears_responses` also has `hear(response)`. One that `makes_attempts` has
+    `connect(backends)`, and on a live turn calls `backends(attempt)` for each `BackendReply`."""
 
     @property
     def capabilities(self) -> Capabilities: ...

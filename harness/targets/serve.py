@@ -9,21 +9,25 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar, get_args
 
 import msgspec
+from msgspec.structs import replace
 
-from harness.targets.events import AnyAnswer
+from harness.targets.events import AnyAnswer, Attempt, BackendReply
 from harness.targets.lines import (
     VERSION,
     AnswerLine,
+    AttemptLine,
+    BackendLine,
     Call,
     CapabilitiesLine,
     ErrorLine,
+    EventLine,
     HelloLine,
     ReadyLine,
     Reply,
     ResetLine,
     ResponseLine,
 )
-from harness.targets.protocol import Capabilities, Target, TargetError, tell
+from harness.targets.protocol import Backends, Capabilities, Target, TargetError, connect, tell
 
 StructT = TypeVar("StructT", bound=msgspec.Struct)
 
@@ -49,8 +53,15 @@ def claim_stdout() -> BinaryIO:
 def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO) -> bool:
     """Until the input ends or there is an error. Returns whether all went well."""
     decoder: msgspec.json.Decoder[Call] = msgspec.json.Decoder(Call)
-    with closing(_Session(build)) as session:
-        for number, line in enumerate(lines):
+    numbered, call = enumerate(lines), None
+
+    def backends(attempt: Attempt) -> BackendReply:
+        output.write(msgspec.json.encode(AttemptLine(id=call.id if call else 0, attempt=attempt)) + b"\n")
+        output.flush()
+        return msgspec.json.decode(next(numbered)[1], type=BackendLine).reply
+
+    with closing(_Session(build, backends)) as session:
+        for number, line in numbered:
             failed, call = False, None
             try:
                 call = decoder.decode(line)
@@ -66,8 +77,8 @@ def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO)
 
 
 class _Session:
-    def __init__(self, build: Callable[[], Target]) -> None:
-        self._build = build
+    def __init__(self, build: Callable[[], Target], backends: Backends) -> None:
+        self._build, self._backends = build, backends
         self._target: Target | None = None
         self._is_reset = False
 
@@ -76,6 +87,9 @@ class _Session:
             if self._target is None:
                 self._target = self._build()
             capabilities = _checked(self._target.capabilities, Capabilities, "its capabilities are")
+            connect(self._target, self._backends)
+            if not hasattr(self._target, "connect"):
+                capabilities = replace(capabilities, makes_attempts=False)
             return CapabilitiesLine(id=call.id, protocol=VERSION, capabilities=capabilities)
         if self._target is None:
             raise TargetError("hello must come first")
@@ -88,6 +102,8 @@ class _Session:
         if isinstance(call, ResponseLine):
             tell(self._target, call.response)
             return ReadyLine(id=call.id)
+        if not isinstance(call, EventLine):
+            raise TargetError("no attempt waits for a backend's reply")
         wanted = _ANSWERS[call.event.__struct_config__.tag]
         return AnswerLine(id=call.id, answer=_checked(self._target.handle(call.event), wanted, "handle returned"))
 

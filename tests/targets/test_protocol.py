@@ -99,7 +99,8 @@ def test_serve_refuses_a_wrong_call(numbers, message):
 
 def test_the_public_surface():
     assert sorted(harness.targets.__all__) == [
-        *("Answer", "Attempt", "Capabilities", "Compact", "CompactAnswer", "Event", "FIELDS", "INPUTS", "PolicyTarget"),
+        *("Answer", "Attempt", "BackendReply"),
+        *("Capabilities", "Compact", "CompactAnswer", "Event", "FIELDS", "INPUTS", "PolicyTarget"),
         *(
             "Report",
             "ReportAnswer",
@@ -118,7 +119,7 @@ def test_the_public_surface():
 @pytest.mark.parametrize(
     ("name", "fields"),
     [
-        ("Capabilities", "evidence honours reports hears_responses calls_backends"),
+        ("Capabilities", "evidence honours reports hears_responses calls_backends makes_attempts"),
         ("Setup", "config prompt_segments outcome_reports"),
         ("Event", "number time identity store_down"),
         ("Answer", "explanation warnings"),
@@ -128,7 +129,7 @@ def test_the_public_surface():
             "Turn",
             "messages request candidates proposal scores mode decision turn_index previous_response_id cache_warmth "
             "history_tokens context_tokens experience constraints role attempts budget_tokens system manifest "
-            "dispatch outcome backends",
+            "dispatch outcome live backends",
         ),
         (
             "TurnAnswer",

@@ -34,7 +34,8 @@ def _hands_off_first(config: Config) -> Config:
 
 def _blind_to_bodies(request: Request) -> Request:
     """Where a history has no loop and no state, it sees no reason to read the rest."""
-    return replace(request, facts=Facts()) if request.facts == Facts() else request
+    is_plain = not (request.facts.assistant_turns or request.provider_bound)
+    return replace(request, facts=Facts()) if is_plain else request
 
 
 def _role_breaks_locks(turn: Turn, real: Callable[[Turn], TurnAnswer]) -> TurnAnswer:

@@ -1,21 +1,26 @@
 """Faults in knowing who issued a request's state, and in what another model is sent."""
 
 from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 
 from harness.audit.faults.seeding import Factory, Fault, alters, misreads, overrules, remodels, retunes
-from harness.policy import Decision, Facts, Request
-from harness.targets import Event, PolicyTarget, Response
+from harness.policy import Api, Decision, Facts, Policy, Request
+from harness.targets import Event, PolicyTarget
 
 
-def _hears(is_heard: Callable[[Response], bool]) -> Factory:
-    class HardOfHearing(PolicyTarget):
-        def hear(self, response: Response) -> None:
-            if is_heard(response):
-                super().hear(response)
+def _hears(is_heard: Callable[[Any], bool]) -> Factory:
+    class HardOfHearing(Policy):
+        def _listen(self, decision: Decision, api: Api, payload: object) -> Any:
+            return super()._listen(decision, api, payload if is_heard(payload) else [])
 
-    return HardOfHearing
+    return lambda: PolicyTarget(HardOfHearing)
+
+
+def _is_whole(payload: Any) -> bool:
+    is_event = payload == "[DONE]" or payload.get("type", "message") != "message"
+    return not is_event and payload.get("object") != "chat.completion.chunk"
 
 
 def _without_digests(request: Request) -> Request:
@@ -52,7 +57,7 @@ FAULTS = (
         "never-records-streams",
         "live sessions",
         "a streamed loop without ids",
-        _hears(lambda response: len(response.payloads) == 1),
+        _hears(_is_whole),
     ),
     Fault(
         "trusts-the-last-speaker",

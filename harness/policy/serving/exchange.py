@@ -60,14 +60,15 @@ class Exchange:
         """Raises `UnservedError` when nothing serves."""
         decision = yield UseStore(partial(self.decide, proposal))
         if decision.rejected:
-            raise UnservedError(503, decision.explanation)
+            raise UnservedError(503, decision.explanation, decision=decision)
         said = []
         while error := (yield from self._attempt(self.dispatch(decision))):
             _log.warning("%s failed: %s", decision.model, error)
             said.append(f"{decision.model} failed with {type(error).__name__}")
             failed = FailedAttempt(decision.model, "timed_out" if isinstance(error, TimeoutError) else "failed")
             self.request = replace(self.request, attempts=(*self.request.attempts, failed))
-            if not (another := (yield UseStore(partial(self.decide, proposal)))).rejected:
+            another = yield UseStore(partial(self.decide, proposal))
+            if another.model not in ("", *self.request.failed_models):
                 decision = another
             elif (retries := retries - 1) < 0:
                 raise UnservedError(502, f"no model that may take the request answered: {'; '.join(said)}") from error

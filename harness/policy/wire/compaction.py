@@ -1,7 +1,9 @@
-"""Fits a provider's request into a budget, and leaves one that the provider accepts."""
+"""Fits a history into a budget. Of a provider's request, it leaves one that the provider accepts."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import takewhile
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -12,6 +14,8 @@ from harness.policy.wire.edits import reworded
 from harness.policy.wire.facts import Facts
 from harness.policy.wire.rounds import Entry, Round, rounds_of
 from harness.policy.wire.sizes import BYTES_PER_TOKEN
+
+Part = TypeVar("Part")
 
 START_PERCENT = 92
 TARGET_PERCENT = 50
@@ -29,9 +33,53 @@ def stubbed(text: str) -> str:
     return text if len(text) <= _SHORT else _STUB
 
 
+def is_due(tokens: int, budget_tokens: int) -> bool:
+    return tokens * 100 >= budget_tokens * START_PERCENT
+
+
 def check_budget(budget_tokens: object) -> None:
     if not (isinstance(budget_tokens, int | float) and budget_tokens > 0):
         raise PolicyError("budget_tokens", "must be a number above 0")
+
+
+class Compaction(ABC):
+    """The one order in which a history gives up its text. A subclass says what the parts of its kind of history are."""
+
+    def __init__(self, tokens: int, budget_tokens: int) -> None:
+        self.surplus = tokens - budget_tokens * TARGET_PERCENT / 100
+        """The tokens that have yet to go."""
+
+    def run(self) -> None:
+        results = self.results()
+        spared = results[-SPARED_RESULTS:]
+        for position in self.while_needed(dict.fromkeys(results)):
+            self.reword(position, "result", truncated, spare=spared.count(position))
+        for positions in self.while_needed(self.rounds()):
+            self.drop(positions)
+        for position in self.while_needed(self.questions()):
+            self.reword(position, "user", stubbed)
+
+    def while_needed(self, parts: Iterable[Part]) -> Iterator[Part]:
+        return takewhile(lambda _: self.surplus > 0, parts)
+
+    @abstractmethod
+    def results(self) -> list[int]:
+        """The position of each result, oldest first."""
+
+    @abstractmethod
+    def rounds(self) -> Iterator[list[int]]:
+        """The positions that may go together. Each is asked for once the last has been dropped."""
+
+    @abstractmethod
+    def questions(self) -> list[int]:
+        """Not what the user opened with, nor what they last asked."""
+
+    @abstractmethod
+    def reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:
+        """Its texts of that kind, but for the last `spare`."""
+
+    @abstractmethod
+    def drop(self, positions: list[int]) -> None: ...
 
 
 class CompactedBody(Struct, frozen=True, kw_only=True):
@@ -59,62 +107,48 @@ def compact_body(api: Api, body: Mapping[str, Any], *, budget_tokens: int) -> Co
 def shrunk_body(api: Api, body: Mapping[str, Any], facts: Facts, budget_tokens: int) -> dict[str, Any] | None:
     check_budget(budget_tokens)
     tokens, form = facts._marks.prompt_tokens, format_of(api)
-    if tokens * 100 < budget_tokens * START_PERCENT:
+    if not is_due(tokens, budget_tokens):
         return None
-    surplus = (tokens - budget_tokens * TARGET_PERCENT / 100) * BYTES_PER_TOKEN
-    draft = _Draft(form, lenient(body, form.HISTORY, kind=list), surplus)
-    draft.truncate_results()
-    draft.drop_rounds()
-    draft.stub_questions()
-    if draft.first_edit == len(draft.original):
+    history = _OfBody(form, lenient(body, form.HISTORY, kind=list), tokens, budget_tokens)
+    history.run()
+    if history.first_edit == len(history.original):
         return None
     # A chained block is tied to all that came before it.
-    void = {key for entry in draft.original[draft.first_edit :] for key in entry.chained}
-    return without_state(api, {**body, form.HISTORY: [entry.value for entry in draft.entries if entry]}, void, None)
+    void = {key for entry in history.original[history.first_edit :] for key in entry.chained}
+    return without_state(api, {**body, form.HISTORY: [entry.value for entry in history.entries if entry]}, void, None)
 
 
-class _Draft:
-    def __init__(self, form: Format, history: list[dict[str, Any]], surplus: float) -> None:
-        self._form, self._surplus = form, surplus
+class _OfBody(Compaction):
+    def __init__(self, form: Format, history: list[dict[str, Any]], tokens: int, budget_tokens: int) -> None:
+        super().__init__(tokens, budget_tokens)
+        self._form = form
         self.original = [Entry(form, value) for value in history]
         self.entries: list[Entry | None] = list(self.original)
         self.first_edit = len(history)
         self._rounds = rounds_of(self.original)
 
-    def truncate_results(self) -> None:
-        results = [position for position, entry in enumerate(self.original) for _ in _paths(entry, "result")]
-        spared = results[-SPARED_RESULTS:]
-        for position in dict.fromkeys(results):
-            self._reword(position, "result", truncated, spare=spared.count(position))
+    def results(self) -> list[int]:
+        return [position for position, entry in enumerate(self.original) for _ in _paths(entry, "result")]
 
-    def drop_rounds(self) -> None:
+    def rounds(self) -> Iterator[list[int]]:
         """The newest always stays, so the history ends as it did."""
         awaits_reply, looked_at = False, 0
         for one in self._rounds[:-1]:
-            if self._surplus <= 0:
-                return
             for entry in filter(None, self.entries[looked_at : one.positions[0]]):
                 awaits_reply = not entry.is_users and entry is not self.entries[0]
             looked_at = one.positions[0]
             # Some providers refuse a user's message directly after a result, or after a later system message.
             if one.can_go and not (awaits_reply and self._user_follows(one)):
-                for position in one.positions:
-                    self._put(position, self.original[position].without_results())
+                yield one.positions
 
-    def stub_questions(self) -> None:
-        """Not what the user opened with, nor what they last asked."""
+    def questions(self) -> list[int]:
         asked = [position for position, entry in enumerate(self.original) if entry.is_users and not entry.has_results]
         start, end = (self._rounds[0].positions[0], self._rounds[-1].positions[0]) if self._rounds else (0, 0)
-        for position in range(start, end):
-            if [position] != asked[-1:]:
-                self._reword(position, "user", stubbed)
+        return [position for position in range(start, end) if position not in asked[-1:]]
 
-    def _user_follows(self, one: Round) -> bool:
-        return any(entry.is_users for entry in self.original[one.positions[0] : one.positions[-1] + 2])
-
-    def _reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:
+    def reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:
         entry = self.entries[position]
-        if self._surplus <= 0 or entry is None or entry.is_pinned:
+        if entry is None or entry.is_pinned:
             return
         paths, value = _paths(entry, kind), entry.value
         for path in paths[: len(paths) - spare]:
@@ -122,9 +156,16 @@ class _Draft:
         if value != entry.value:
             self._put(position, Entry(self._form, value))
 
+    def drop(self, positions: list[int]) -> None:
+        for position in positions:
+            self._put(position, self.original[position].without_results())
+
+    def _user_follows(self, one: Round) -> bool:
+        return any(entry.is_users for entry in self.original[one.positions[0] : one.positions[-1] + 2])
+
     def _put(self, position: int, new: Entry | None) -> None:
         old = self.entries[position]
-        self._surplus -= (old.size if old else 0) - (new.size if new else 0)
+        self.surplus -= ((old.size if old else 0) - (new.size if new else 0)) / BYTES_PER_TOKEN
         self.entries[position], self.first_edit = new, min(self.first_edit, position)
 
 

@@ -28,3 +28,7 @@ def strings_in(value: object, skipped_fields: Container[str] = ()) -> Iterator[s
             unread += value
         elif isinstance(value, dict):
             unread += [inner for field, inner in value.items() if field not in skipped_fields]
+
+
+def estimate_tokens(text: str) -> int:
+    return len(text) // BYTES_PER_TOKEN

@@ -99,9 +99,11 @@ class Judge:
         story, issuer = trip.story, trip.story.last_answer.backend
         homes = self._homes(trip) if story.open_calls else []
         is_bound = bool(story.open_calls or trip.is_stored or of_kind(story.parts, "file"))
+        terms = trip.terms
         for entry in trip.attempts:
             is_locked = is_bound and self.boundary(entry.backend) == self.boundary(issuer)
-            yield from of_attempt(trip.terms, entry.backend, is_locked=is_locked)
+            yield from of_attempt(terms, entry.backend, is_locked=is_locked)
+            terms = terms if entry.is_served else terms.without(entry.backend)
             yield from of_offer(entry.backend, trip.candidates)
             if self.fails_over(trip):
                 yield from of_failover(self._config, issuer, entry.backend, trip.healthy)

@@ -24,8 +24,8 @@ from harness.replay.live.judge import Judge, RoundTrip
 from harness.replay.live.transcript import Transcript
 from harness.replay.terms import Lineage, Terms
 from harness.report.rows import LiveRow
-from harness.targets import Attempt, Response, Settle, Target, Turn, TurnAnswer, WireRequest
-from harness.targets.protocol import tell
+from harness.targets import Attempt, BackendReply, Response, Settle, Target, Turn, TurnAnswer, WireRequest
+from harness.targets.protocol import connect, tell
 
 
 class _Sent(NamedTuple):
@@ -33,6 +33,8 @@ class _Sent(NamedTuple):
     answer: TurnAnswer
     trip: RoundTrip
     payloads: Sequence[Json]
+    is_dispatched: bool
+    """Whether the attempts were made for the target, which has then yet to hear the response."""
 
 
 class Venue(NamedTuple):
@@ -58,6 +60,8 @@ class LiveSession:
         self._last_served = ""
         self._in_flight: dict[str, tuple[str, _Sent]] = {}
         """By thread, with the step's id."""
+        self._is_streaming = False
+        connect(target, self._backend_reply)
 
     def play(self, step: LiveStep, time: float) -> Generator[Turn, TurnAnswer, tuple[Turn, TurnAnswer, Examination]]:
         """Yields each request, and is sent the target's answer. Stops at the first that fails."""
@@ -78,7 +82,7 @@ class LiveSession:
             story = self._agent.ask(step)
             for is_failing in (True, False) if step.fails and healthy else (not healthy,):
                 requests += 1
-                turn, answer, trip, _ = sent = yield from self._send(step, story, time, healthy, is_failing=is_failing)
+                turn, answer, trip, *_ = sent = yield from self._send(step, story, time, healthy, is_failing=is_failing)
                 failed_over |= self._judge.fails_over(trip)
                 self._transcript.note(step, trip, answer.explanation if self._is_trial else "")
                 if failures := self._judge.failures(trip, partial(self._could_serve, step, story)):
@@ -149,6 +153,7 @@ class LiveSession:
             identity=identity,
             store_down=step.store_down,
             messages=(),
+            live=True,
             request=WireRequest(api=api, body=body, headers=headers, stream=step.stream),
             candidates=candidates,
             constraints=step.constraints,
@@ -160,8 +165,10 @@ class LiveSession:
         )
         if capabilities.calls_backends and not self._is_trial:
             turn = replace(turn, backends=backend_urls(self._providers))
+        self._is_streaming = step.stream
         answer = yield turn
-        payloads = answer.response if capabilities.calls_backends else self._dispatch(turn, answer)
+        is_dispatched = not (capabilities.calls_backends or self._has_made_its_attempts(answer))
+        payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
         got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
         terms = Terms(self._config, turn, self._lineage.inherited(turn))
         # An outage hides what a delegate inherits.
@@ -170,9 +177,21 @@ class LiveSession:
         trip = RoundTrip(
             story, step.stored, time, step.store_down, candidates, able, attempts, got, terms, body, turn.budget_tokens
         )
-        if turn.dispatch == "ok" and payloads and not capabilities.calls_backends:
+        if turn.dispatch == "ok" and payloads and is_dispatched:
             tell(self._target, Response(turn=turn.number, payloads=tuple(payloads)))
-        return _Sent(turn, answer, trip, payloads)
+        return _Sent(turn, answer, trip, payloads, is_dispatched)
+
+    def _backend_reply(self, attempt: Attempt) -> BackendReply:
+        api = self._world.api
+        response = self._providers.handle(attempt.model, api, attempt.body or {}, stream=self._is_streaming)
+        return BackendReply(
+            status=response.status, body=b"".join(response.frames(api)).decode(), breaks=response.is_cut
+        )
+
+    def _has_made_its_attempts(self, answer: TurnAnswer) -> bool:
+        """A target may be built on ours, and then answer with other attempts than the front door made."""
+        sent = [entry.body for entry in self._providers.journal if entry.backend == answer.model]
+        return bool(sent) and answer.body in (None, *sent) and not answer.other_attempts
 
     def _dispatch(self, turn: Turn, answer: TurnAnswer) -> list[Json]:
         """Makes the target's attempts for it. The client gets the first that a backend takes."""
@@ -194,7 +213,7 @@ class LiveSession:
                 dispatch="ok" if sent.payloads else "failed",
             )
         )
-        if sent.payloads:
+        if sent.payloads and sent.is_dispatched:
             tell(self._target, Response(turn=turn.number, payloads=tuple(sent.payloads)))
 
     def _awkward(self, story: Story, candidates: Sequence[str]) -> str:

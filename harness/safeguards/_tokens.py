@@ -1,5 +1,0 @@
-"""The token estimate that needs no tokenizer."""
-
-
-def estimate_tokens(text: str) -> int:
-    return len(text) // 4

@@ -1,0 +1,98 @@
+"""The built-in target's live turns, served by a `Guard` as a router's requests are."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, as_completed
+from contextlib import suppress
+from threading import Thread
+
+import msgspec
+from msgspec.structs import replace
+
+from harness.policy import Decision, Dispatch, Guard, Proposal, UnservedError
+from harness.providers.events import events_in
+from harness.targets.events import Attempt, BackendReply, Turn, TurnAnswer, fields_in_common
+from harness.targets.protocol import Backends
+
+_REPORTED = fields_in_common(Decision, TurnAnswer)
+_CHUNK_BYTES = 509
+"""A prime, so that chunks end anywhere in an event."""
+
+
+class LiveTurn:
+    def __init__(self, guard: Guard, turn: Turn, backends: Backends) -> None:
+        assert turn.request
+        self._guard, self._turn, self._request, self._backends = guard, turn, turn.request, backends
+        self._dispatches: list[Dispatch] = []
+        self._foreseen, self._arrival, self._end = Future[TurnAnswer](), Future[None](), Future[TurnAnswer]()
+
+    def play(self) -> TurnAnswer:
+        """A pending turn plays in a thread, and waits with its backend's answer until it is settled."""
+        if self._turn.dispatch != "pending":
+            return self._serve()
+        Thread(target=_fulfil, args=(self._end, self._serve), daemon=True).start()
+        return next(as_completed((self._foreseen, self._end))).result()
+
+    def settle(self, arrives: bool) -> None:
+        if arrives:
+            self._arrival.set_result(None)
+        else:
+            self._arrival.cancel()
+        with suppress(CancelledError):
+            self._end.result()
+
+    def _serve(self) -> TurnAnswer:
+        turn, request, got = self._turn, self._request, b""
+        try:
+            answer = self._guard.serve(
+                request.api,
+                request.headers,
+                request.body,
+                self._send,
+                proposal=Proposal(model=turn.proposal, scores=turn.scores),
+                identity=turn.identity,
+                candidates=turn.candidates,
+                constraints=turn.constraints,
+                role=turn.role,
+            )
+        except UnservedError as error:
+            return self._answer(self._dispatches[0], b"") if self._dispatches else answer_of(error.decision)
+        with suppress(OSError):
+            for chunk in [answer] if isinstance(answer, bytes) else answer:
+                got += chunk
+        return self._answer(self._dispatches[-1], got)
+
+    def _send(self, dispatch: Dispatch) -> bytes | Iterator[bytes]:
+        self._dispatches.append(dispatch)
+        reply = self._backends(Attempt(model=dispatch.model, body=dispatch.body))
+        if reply.status in (0, 429) or reply.status >= 500:
+            raise ConnectionError(f"status {reply.status}")
+        if reply.status != 200:
+            raise UnservedError(reply.status, reply.body)
+        if self._turn.dispatch == "pending" and not self._foreseen.done():
+            self._foreseen.set_result(self._answer(dispatch, reply.body.encode()))
+            self._arrival.result()
+        return _chunks(reply) if self._request.stream else reply.body.encode()
+
+    def _answer(self, dispatch: Dispatch, got: bytes) -> TurnAnswer:
+        payloads = events_in(got) if self._request.stream or not got else [msgspec.json.decode(got)]
+        return replace(answer_of(dispatch.decision), body=dispatch.body, response=tuple(payloads))
+
+
+def answer_of(decision: Decision | None) -> TurnAnswer:
+    if decision is None:
+        return TurnAnswer(model="")
+    return TurnAnswer(**{name: getattr(decision, name) for name in _REPORTED})
+
+
+def _fulfil(future: Future[TurnAnswer], work: Callable[[], TurnAnswer]) -> None:
+    try:
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(error)
+
+
+def _chunks(reply: BackendReply) -> Iterator[bytes]:
+    data = reply.body.encode()
+    yield from (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+    if reply.breaks:
+        raise ConnectionResetError
