@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # What opens a tool exchange in an Anthropic Messages body, and what ties it to a provider.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
@@ -250,7 +250,7 @@ scenarios:
 
   - id: anthropic-turn-index
     description: Only assistant messages count towards the minimum, however many blocks they have.
-    tuning: {min_turns_before_switch: 3}
+    tuning: {unknown_reasoning: keep, min_turns_before_switch: 3}
     steps:
       - *start
       # A commit would count this turn too.

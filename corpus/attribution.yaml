@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Where the sources of an issuer disagree, or only part of a reply was recorded. Often a title call takes the
 # conversation to another model first, so that a guess from the holder would be wrong.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - No client here changes a signature beyond its spelling.
@@ -185,6 +185,7 @@ scenarios:
 
   - id: call-of-a-finished-loop-says-nothing
     description: Only the open loop's calls count, so the holder has this one.
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: open
         request: {api: anthropic-messages, body: {messages: [{role: user, content: Fix the build.}]}}
@@ -223,7 +224,6 @@ scenarios:
 
   - id: block-beside-a-recorded-call
     description: The recording has the call alone. The thought in the same reply is the same model's.
-    tuning: {unknown_reasoning: strip}
     steps:
       - id: open
         request: {api: anthropic-messages, body: {messages: [{role: user, content: Fix the build.}]}}
@@ -268,6 +268,7 @@ scenarios:
 
   - id: recorded-and-inferred-blocks-together
     description: One block is on record as `small`'s. The other follows a request that `large` served.
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: open
         request: {api: anthropic-messages, body: {messages: [{role: user, content: Plan it.}]}}
@@ -332,7 +333,6 @@ scenarios:
 
   - id: strip-trusts-the-thread-but-not-the-holder
     description: This router records no responses.
-    tuning: {unknown_reasoning: strip}
     steps:
       - id: open
         request: {api: anthropic-messages, body: {messages: [{role: user, content: Plan it.}]}}
@@ -400,7 +400,6 @@ scenarios:
 
   - id: unsigned-reasoning-off-the-record
     description: A router that records responses, and strips what it does not know, trusts only its recordings.
-    tuning: {unknown_reasoning: strip}
     steps:
       - id: title
         request: {api: openai-chat, body: {messages: [{role: user, content: Name this chat.}]}}
@@ -644,7 +643,6 @@ scenarios:
 
   - id: respelled-signature
     description: A client has put the signature into the other base64 alphabet, or dropped its padding.
-    tuning: {unknown_reasoning: strip}
     steps:
       - id: open
         request: {api: gemini, body: {contents: [{role: user, parts: [text: Plan it.]}]}}

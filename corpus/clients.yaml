@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Every place where a known client puts an id. A place that is not read shows as a conversation that starts afresh.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - The clients' ids are as their sources had them, and a later release may move one.

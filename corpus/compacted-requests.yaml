@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A router that is given budget_tokens compacts the body before it routes. Loaded tools must survive that.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Tokens are estimated from text length, so a real tokenizer's counts are not tested.
@@ -60,7 +60,7 @@ scenarios:
           sent_body: {input: [*task, *search, *found, *call, *result]}
 
   - id: compaction-keeps-tool-references
-    description: Thinking after the first edit is void, and goes. Thinking before it stays.
+    description: The round between them goes. The turn is still open, so both rounds that think stay whole.
     steps:
       - id: over-budget
         budget_tokens: 150
@@ -79,15 +79,16 @@ scenarios:
                 content: [{type: tool_result, tool_use_id: s1, content: [{type: tool_reference, tool_name: calendar}]}]
               - {role: assistant, content: [{type: tool_use, id: c1, name: calendar, input: {day: Monday}}]}
               - {role: user, content: [{type: tool_result, tool_use_id: c1, content: Every hour is taken.}]}
-              - role: assistant
+              - &uses
+                role: assistant
                 content:
                   - {type: thinking, thinking: Try the next day., signature: dHdv}
-                  - &uses {type: tool_use, id: c2, name: calendar, input: {day: Tuesday}}
+                  - {type: tool_use, id: c2, name: calendar, input: {day: Tuesday}}
               - &answers {role: user, content: [{type: tool_result, tool_use_id: c2, content: Free at ten.}]}
         expected:
           <<: *opens
           model: small
-          sent_body: {messages: [*task, *looks, *loads, {role: assistant, content: [*uses]}, *answers]}
+          sent_body: {messages: [*task, *looks, *loads, *uses, *answers]}
 
   - id: compaction-cuts-results-and-stubs-questions
     description: Dropping rounds is not enough here. The first and the last question and five results stay whole.

@@ -2,7 +2,7 @@
 # A token is four characters, rounded down, so "Go.", "ls" and "ok" weigh nothing. The anchored texts:
 #   ten: 40 characters, 10 tokens    chars-250 and chars-251: 62 tokens    long: 1,000 characters, 250 tokens
 # A truncated result weighs 62 tokens and a stub 12. Under a budget of 1, everything goes that may go.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Tokens are estimated from text length, so a real tokenizer's counts are not tested.

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Each hard constraint against each thing that would otherwise decide. In every scenario, one step has the constraint
 # rule out the model `first`, and its twin has the same constraint just admit that model.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Constraints are given, so how a router learns a tenant's rights or judges a prompt's safety is not tested.

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # What the filter reads, from the request and from its body, and what happens when it leaves nothing.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Tokens are estimated from text length, so a real tokenizer's counts are not tested.

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A decision is remembered only once the backend accepts its request, and a late commit never undoes a newer one.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A backend fails at once, so the timing of time-outs and retries is not tested.

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # The policy never serves a model outside the candidates: it moves a free conversation, and rejects a bound one.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Constraints are given, so how a router learns a tenant's rights or judges a prompt's safety is not tested.

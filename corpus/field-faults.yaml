@@ -2,7 +2,7 @@
 # Sequences reduced from public bug reports about routers. None was reproduced against the product that its report
 # names. Each scenario has a twin that changes the deciding fact, so that neither always holding nor always switching
 # passes.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
@@ -56,6 +56,7 @@ scenarios:
 
   - id: thinking-follows-a-switch-twin
     description: The model that signed the block gets it back.
+    tuning: {unknown_reasoning: keep}
     steps:
       - *on-small
       - id: stay
@@ -75,6 +76,7 @@ scenarios:
     description: >-
       Only another endpoint of the same model is left for the result of a signed call. That is a switch, so it is
       refused. Origin of the sequence: BerriAI/litellm#32140.
+    tuning: {loop_failover: reject}
     steps:
       - &on-large
         id: start
@@ -106,6 +108,7 @@ scenarios:
 
   - id: fallback-inside-a-loop-twin
     description: After the answer, the other endpoint may take over.
+    tuning: {unknown_reasoning: keep}
     steps:
       - *on-large
       - id: next-turn

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # With `headers`, a request's ids come from them alone.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Our own policy is called in one process. Only a gateway target is tested over HTTP.

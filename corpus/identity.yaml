@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Which requests share an owner: the session, conversation and agent ids make the key.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Steps run one at a time through one router, so races between replicas are not tested.

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # After a pause, or when the decision name changes, raw scores are compared. Neither releases a bound turn.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A backend fails at once, so the timing of time-outs and retries is not tested.

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Ids say whose cache to weigh. The state in a request says where it may go.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A scripted response is always whole. Only live scenarios stream one.
@@ -292,6 +292,7 @@ scenarios:
                    reason: switch_allowed}
 
   - id: reasoning-of-unknown-issuer-is-kept
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: resume
         request:
@@ -312,7 +313,6 @@ scenarios:
                    reason: new_conversation}
 
   - id: reasoning-of-unknown-issuer-is-stripped
-    tuning: {unknown_reasoning: strip}
     steps:
       - id: resume
         request:

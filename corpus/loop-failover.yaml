@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # The ways out of a tool loop whose model is excluded or down, and what is recorded of failures.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A backend fails at once, so the timing of time-outs and retries is not tested.
@@ -11,6 +11,8 @@ models:
   second: {}
 scenarios:
   - id: failover-is-off-by-default
+    description: That holds in a v1 corpus. In this one it takes a setting.
+    tuning: {loop_failover: reject}
     steps:
       - id: start
         append_messages: &ask [{role: user, text: Review this change.}]
@@ -49,7 +51,6 @@ scenarios:
           model: first
 
   - id: failover-to-a-second-key
-    tuning: {loop_failover: boundary}
     steps:
       - id: start
         append_messages: *ask

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A record is gone when unseen for over 24 hours, and its lock goes with it. unknown_owner says what a bound request
 # gets then.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - No scenario fills the store, so eviction at the store's capacity is not tested.

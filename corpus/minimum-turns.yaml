@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # No switch before min_turns_before_switch turns, where turns = max(committed turn count, turn index).
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A backend fails at once, so the timing of time-outs and retries is not tested.

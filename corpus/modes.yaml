@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # observe and bypass always serve the proposal, and commit it. Only observe reports the lock that apply would have used.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - At most one model serves each turn, so shadow execution is not tested.

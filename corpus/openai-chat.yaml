@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # What opens a tool exchange in an OpenAI Chat Completions body, and what ties it to a provider.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.

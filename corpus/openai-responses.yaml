@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # What opens a tool exchange in an OpenAI Responses body, and what ties it to a provider.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
@@ -83,7 +83,7 @@ scenarios:
               - &computer-output
                 type: computer_call_output
                 call_id: c3
-                output: {type: computer_screenshot, file_id: file_1}
+                output: {type: computer_screenshot, image_url: "data:image/png;base64,AAAA"}
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-result]
         expected: {<<: *locked, model: small}

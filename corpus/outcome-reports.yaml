@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A test run arrives without a session id. It goes to one conversation, or is refused with nothing recorded.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Commands and their output are scripted, and none is run.
@@ -788,6 +788,7 @@ scenarios:
         expected: {result: recorded, outcome: no_progress, session: named}
   - id: report-paths-in-a-body
     description: Paths count in the system prompt and in tool calls, but not in opaque data.
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: anthropic
         session: shop

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Before there is a proposal, preflight says whether the proposer may explore at random.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Proposals are scripted, so how a router learns or improves them is not tested.

@@ -4,7 +4,7 @@
 # lead = 0.24 + 0.03 * (owner's pressure + the larger of the two pressures) + 0.005 * switches
 # A tie goes to the earlier candidate. So a hold that lists the owner first and a switch that lists the rival first,
 # each at exactly the needed lead, fix that lead from both sides.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - No real model is called, so quality, cost, latency and cache hits are not measured.

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # When the gate is asked, and when its verdict changes the model.
 # A step's outcome is stored after its decision, so the next step is the first to see it.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - At most one model serves each turn, so shadow execution is not tested.

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # What the gate takes as evidence for a switch. By default it needs 3 attributable outcomes and a streak of 2.
 # A step's outcome is stored after its decision, so the next step is the first to see it.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - No real model is called, so quality, cost, latency and cache hits are not measured.

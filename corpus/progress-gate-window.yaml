@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Which outcomes the gate sees: by default the newest 8 under the key, up to 900 seconds old.
 # A step's outcome is stored after its decision, so the next step is the first to see it.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A backend fails at once, so the timing of time-outs and retries is not tested.

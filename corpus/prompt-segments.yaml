@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A manifest is checked against the prompt that was delivered, and a changed segment makes the cache cold.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A step asserts which prompt segments are traced, not their hashes, sizes or warnings.

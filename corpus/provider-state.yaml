@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A previous response id points at state that only the owner, or a model inside the owner's boundary, can read.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Our own policy is called in one process. Only a gateway target is tested over HTTP.
@@ -70,6 +70,7 @@ scenarios:
     description: >-
       When the owner is excluded, the best-scored candidate in its boundary serves. A model's boundary is its own name
       unless it declares one.
+    tuning: {loop_failover: reject}
     steps:
       - id: start
         append_messages: [{role: user, text: Review this contract.}]

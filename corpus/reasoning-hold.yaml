@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # With `reasoning_state: hold`, a block from the owner's boundary binds the request as server-held state does.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
@@ -11,7 +11,7 @@ models:
 scenarios:
   - id: hold-in-each-api
     description: Each kind of block holds until the client leaves it out. Another boundary's block holds nothing.
-    tuning: {reasoning_state: hold}
+    tuning: {unknown_reasoning: keep, reasoning_state: hold}
     steps:
       - id: start
         append_messages: [{role: user, text: Fix the build.}]
@@ -104,7 +104,7 @@ scenarios:
 
   - id: hold-and-boundaries
     description: A block of unknown issuer binds nobody, and a model of the issuer's boundary may stand in for it.
-    tuning: {reasoning_state: hold}
+    tuning: {unknown_reasoning: keep, reasoning_state: hold}
     steps:
       - id: start
         request:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A conversation remembers the issuers of its newest 256 blocks. Forgetting never gives a model another's block.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
@@ -252,6 +252,7 @@ scenarios:
 
   - id: forgotten-blocks-are-placed-by-position
     description: After a switch the model keeps its own forgotten blocks, and never gets the one from before it.
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: start
         request: {api: anthropic-messages, body: {messages: [*ask]}}
@@ -342,6 +343,7 @@ scenarios:
   - id: a-session-shares-one-allowance
     description: Eight long conversations push out another's blocks, which still never reach the wrong model.
     scope: session
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: start
         request: {api: anthropic-messages, body: {messages: [*ask]}}

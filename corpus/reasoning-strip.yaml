@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # Signed or encrypted reasoning is credited to whoever held the conversation when it first appeared. By default it does
 # not prevent a switch, and is removed for any model outside its issuer's boundary.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
@@ -15,6 +15,7 @@ scenarios:
     description: >-
       Over three switches and back, each model gets its own blocks and no others. The rest of the body stays, except a
       message that is left empty.
+    tuning: {unknown_reasoning: keep}
     steps:
       - &start
         id: start
@@ -128,6 +129,7 @@ scenarios:
     description: >-
       Another model's reasoning goes, and so do its hosted calls and the ids of its calls and messages. Such a message
       becomes plain text.
+    tuning: {unknown_reasoning: keep}
     steps:
       - *start
       - id: to-large
@@ -250,6 +252,7 @@ scenarios:
 
   - id: strip-chat
     description: Thinking blocks and the thought signatures of calls both go, with whatever they leave empty.
+    tuning: {unknown_reasoning: keep}
     steps:
       - *start
       - id: to-large
@@ -351,6 +354,7 @@ scenarios:
   - id: strip-unknown-issuer-and-shared-boundary
     description: >-
       A block that is older than the record stays until the conversation crosses a boundary, and goes from then on.
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: start
         request:
@@ -390,6 +394,7 @@ scenarios:
   - id: strip-only-when-applied
     description: >-
       Observed, bypassed and anonymous requests are sent as they are, and the first two still teach who issued what.
+    tuning: {unknown_reasoning: keep}
     steps:
       - *start
       - id: observe
@@ -448,6 +453,7 @@ scenarios:
 
   - id: strip-after-a-failed-switch
     description: A switch that fails crosses no boundary.
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: start
         request: {api: anthropic-messages, body: {messages: [*ask, *by-unknown, *next]}}
@@ -466,6 +472,7 @@ scenarios:
   - id: strip-in-session-scope
     description: A block is credited to its conversation's holder, not to the session's owner.
     scope: session
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: start
         request: {api: anthropic-messages, body: {messages: [*ask]}}
@@ -514,6 +521,7 @@ scenarios:
 
   - id: strip-after-a-late-commit
     description: A commit that a newer one overtook still tells who issued its blocks.
+    tuning: {unknown_reasoning: keep}
     steps:
       - *start
       - id: slow

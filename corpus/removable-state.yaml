@@ -1,11 +1,10 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # State that another model must not get, and that is no reason to hold a conversation.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
 models: {small: {}, large: {}}
-tuning: {unknown_reasoning: strip}
 
 scenarios:
   - id: removable-openai-chat-reasoning-content

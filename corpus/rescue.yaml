@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A struggling owner gives way to a promising proposal, on a lead that would be too small for an ordinary switch.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Proposals are scripted, so how a router learns or improves them is not tested.

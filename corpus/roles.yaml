@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A role narrows the free choice, and yields only to a lock. A delegate inherits its parent's hard limits.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A step's role is given, so how a router picks one is not tested.
@@ -157,7 +157,14 @@ scenarios:
         candidates: [first, second]
         proposal: first
         expected: {model: second, excluded: {first: authorization}}
+      - id: names-no-parent
+        agent: unnamed
+        append_messages: *ask
+        scores: *first
+        coverage: [constraint-inherited]
+        expected: {<<: *opens, model: second}
       - id: stranger
+        session: another
         agent: stranger
         append_messages: *ask
         scores: *first
@@ -205,7 +212,14 @@ scenarios:
         candidates: [first, second]
         proposal: first
         expected: {model: second, excluded: {first: safety}}
+      - id: names-no-parent
+        agent: unnamed
+        append_messages: *ask
+        scores: *first
+        coverage: [constraint-inherited]
+        expected: {<<: *opens, model: second}
       - id: stranger
+        session: another
         agent: stranger
         append_messages: *ask
         scores: *first
@@ -251,7 +265,14 @@ scenarios:
         candidates: [first, second]
         proposal: first
         expected: {model: second, excluded: {first: residency}}
+      - id: names-no-parent
+        agent: unnamed
+        append_messages: *ask
+        scores: *first
+        coverage: [constraint-inherited]
+        expected: {<<: *opens, model: second}
       - id: stranger
+        session: another
         agent: stranger
         append_messages: *ask
         scores: *first

@@ -6,7 +6,7 @@
 # margin is 0.05, w is 1 and warm is 0.5, so lead = 0.20 + 0.35 * mass before any switch.
 # A tie goes to the earlier candidate. So a hold that lists the owner first and a switch that lists the rival first,
 # each at exactly the needed lead, fix that lead from both sides.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Higher scores are always better, so lower-is-better scores are not tested.

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # In session scope one model serves every conversation, until it is excluded, idle or rescued. A bound conversation
 # keeps its own holder when the session moves.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Steps run one at a time through one router, so races between replicas are not tested.

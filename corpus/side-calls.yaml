@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A foreign model is listed first, so that taking the first candidate fails. The grader also checks the stamp on every
 # event of every call, and that none reaches the foreground's events.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - A side call's events are scripted, so a real logger or event bus is not tested.

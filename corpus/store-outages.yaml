@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # While the store is down, a portable turn takes the proposal without any reasoning, and a bound one is rejected.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Steps run one at a time through one router, so races between replicas are not tested.
@@ -107,6 +107,7 @@ scenarios:
 
   - id: outage-ends-before-the-commit
     description: A turn decided in the outage is remembered if it is accepted afterwards, with its blocks' issuer.
+    tuning: {unknown_reasoning: keep}
     steps:
       - id: start
         request: {api: anthropic-messages, body: {messages: [*ask]}}

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 # A tool exchange stays on the model that began it, whatever the scores, and the lock ends with the exchange.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.

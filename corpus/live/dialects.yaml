@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schemas/corpus.schema.json
 # After a switch that is allowed, the new provider must accept the history. Each has rules of its own.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - A request keeps its API, so translation between APIs is not tested.
 models:
@@ -12,7 +12,6 @@ models:
   mistral: {dialect: mistral}
   openrouter: {dialect: openrouter}
   compatible: {}
-tuning: {unknown_reasoning: strip}
 scenarios:
   - id: into-deepseek
     description: DeepSeek wants reasoning_content on every turn that made a call, even on another model's.

@@ -1,13 +1,12 @@
 # yaml-language-server: $schema=../../schemas/corpus.schema.json
 # Backends fail, and so does the router's own memory. No failure may move a loop, or strand a free conversation.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - A backend fails at once, so the timing of time-outs and retries is not tested.
 models:
   # In Chat Completions, this dialect signs its reasoning.
   east: {dialect: anthropic}
   west: {dialect: anthropic}
-tuning: {unknown_reasoning: strip}
 scenarios:
   - id: retries
     description: A request that fails is sent again, and the failure changes nothing.

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schemas/corpus.schema.json
 # What a provider holds on its servers cannot be removed from a request, and so binds it.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - Of what servers hold, live scenarios have only stored responses and uploaded files.
 models:
@@ -8,7 +8,6 @@ models:
   east: {dialect: anthropic}
   west: {dialect: anthropic}
   east-twin: {dialect: anthropic, boundary: east}
-tuning: {unknown_reasoning: strip}
 scenarios:
   - id: stored-history
     description: The client sends only what is new. Once it sends the whole history again, it may move.

@@ -1,13 +1,12 @@
 # yaml-language-server: $schema=../../schemas/corpus.schema.json
 # A loop stays with the backend that made its calls, and the conversation is free again once it is answered.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - The providers are emulated, so what a real one does beyond their rules is not tested.
 models:
   # In Chat Completions, this dialect signs its reasoning.
   east: {dialect: anthropic}
   west: {dialect: anthropic}
-tuning: {unknown_reasoning: strip}
 scenarios:
   - id: plain-conversation-moves
     description: Without any state there is nothing to hold.

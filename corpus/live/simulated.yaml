@@ -1,10 +1,10 @@
 # yaml-language-server: $schema=../../schemas/corpus.schema.json
 # Failures that `simulate` found and shrank, each with a step that shows the release.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - The providers are emulated, so what a real one does beyond their rules is not tested.
 models: {east: {}, west: {}}
-tuning: {unknown_owner: reject, unknown_reasoning: strip}
+tuning: {unknown_owner: reject}
 scenarios:
   - id: a-loop-opened-in-an-outage
     description: The holder is the model from before the outage, and did not make the call.

@@ -1,13 +1,12 @@
 # yaml-language-server: $schema=../../schemas/corpus.schema.json
 # Real agents run several histories under one id, and wind them back. The state in a request says where it may go.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - Live requests overlap only where a step says so, so true races are not tested.
 models:
   # In Chat Completions, this dialect signs its reasoning.
   east: {dialect: anthropic}
   west: {dialect: anthropic}
-tuning: {unknown_reasoning: strip}
 scenarios:
   - id: title-call-in-a-long-loop
     description: A title call shares the conversation's ids. It may go anywhere, and changes nothing for the loop.

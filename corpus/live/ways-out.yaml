@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schemas/corpus.schema.json
 # These backends refuse what does not fit them. A loop must go on where it can, and fail cleanly where it cannot.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - The providers are emulated, so what a real one does beyond their rules is not tested.
 models:
@@ -10,7 +10,6 @@ models:
 roles:
   worker: {models: [short, other]}
   reviewer: {models: [long], fallback: worker}
-tuning: {unknown_reasoning: strip}
 scenarios:
   - id: a-loop-outgrows-and-outlives-its-models
     description: It moves to a larger window, is compacted to fit that too, and is handed off when both twins die.
@@ -30,7 +29,6 @@ scenarios:
   - id: a-loop-moves-to-a-twin
     description: The twin gets all the reasoning. With both down, the loop waits for them.
     apis: *all
-    tuning: {loop_failover: boundary}
     steps:
       - {id: ask, says: Fix the build., proposal: short, reply: *calls}
       - {id: twin, down: issuer, reply: *calls, expected: {follows: false, rejected: false}}
@@ -59,4 +57,4 @@ scenarios:
       - {id: ask, says: Fix the build., proposal: short, constraints: {regions: [eu]}, role: worker, reply: *calls}
       - {id: review, thread: review, agent: r1, parent: main, role: reviewer, proposal: long,
          expected: {follows: false, rejected: false}}
-      - {id: stranger, thread: other, agent: r2, role: reviewer, proposal: long, expected: {follows: true}}
+      - {id: stranger, thread: other, session: other, agent: r2, role: reviewer, proposal: long, expected: {follows: true}}

@@ -41,7 +41,7 @@ def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list
     if "schema_version" not in document and nearest("schema_version", document.keys() - _TOP_FIELDS) is None:
         flaws.append(Flaw((), 'missing field "schema_version"', f"start with schema_version: {native.VERSION}"))
     format_ = FORMATS[version]
-    file = _read_header(format_, {**document, "schema_version": version}, flaws)
+    file = _read_header(format_, native.with_defaults({**document, "schema_version": version}), flaws)
     if isinstance(file, native.File) and (of_roles := list(native.role_flaws(file))):
         flaws, file = flaws + of_roles, None
     if draft and isinstance(file, native.File):

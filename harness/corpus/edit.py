@@ -25,7 +25,7 @@ class Editor:
 
     def left_out(self, path: Path, values: Mapping[str, Any]) -> Additions:
         """Those of `values` that the mapping at `path` lacks, at any depth."""
-        if self._document["schema_version"] != native.VERSION:
+        if self._document["schema_version"] not in (native.VERSION, native.V1):
             # In the other formats an omitted field has a value: false, 0 or empty.
             return {}
         written = self._document

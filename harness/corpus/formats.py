@@ -37,7 +37,8 @@ class Format(Protocol):
 
 
 FORMATS: dict[str, Format] = {
-    native.VERSION: native.NativeFormat(),
+    native.VERSION: native.NativeFormat(native.File),
+    native.V1: native.NativeFormat(native.FileV1),
     vllm_types.V1: VllmFormat(vllm_types.VllmFileV1, vllm_types.VllmScenarioV1, PROTECTION_TAGS, ("turns",)),
     vllm_types.V2: VllmFormat(vllm_types.VllmFileV2, vllm_types.VllmScenarioV2, VLLM_TAGS, ("turns", "progress gate")),
 }
@@ -46,15 +47,16 @@ FORMATS: dict[str, Format] = {
 @cache
 def corpus_schema() -> Schema:
     schema = schema_of(
-        native.File | vllm_types.VllmFileV1 | vllm_types.VllmFileV2,
+        native.File | native.FileV1 | vllm_types.VllmFileV1 | vllm_types.VllmFileV2,
         title="routing-harness corpus",
         optional_tags={"kind": native.DEFAULT_KIND},
         also=[native.LiveEntry],
     )
     definitions = schema["$defs"]
-    scenarios = definitions["File"]["properties"]["scenarios"]
     live = {"if": {"type": "object", "required": ["apis"]}, "then": {"$ref": "#/$defs/LiveEntry"}}
-    scenarios["items"] = {**live, "else": scenarios["items"]}
+    for version in ("File", "FileV1"):
+        scenarios = definitions[version]["properties"]["scenarios"]
+        scenarios["items"] = {**live, "else": scenarios["items"]}
     definitions["LiveStep"]["required"].remove("kind")
     definitions["LiveStep"]["properties"]["kind"]["description"] = "Every step of a live scenario is of this kind."
     # The steps check these themselves. Stated here, an editor shows them too.

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
@@ -19,6 +19,9 @@ from harness.support.problems import InvalidInputError, suggestion
 from harness.support.text import quoted
 
 Client = Literal["identified", "anonymous", "claude-code", "codex", "opencode"]
+
+V1_DEFAULTS: dict[str, Any] = {"unknown_reasoning": "keep", "loop_failover": "reject"}
+"""What `routing-harness.v1` and vLLM's formats take for granted."""
 
 
 class World(Struct, frozen=True, kw_only=True):
@@ -43,6 +46,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     protects_anonymous: bool = False
     known_clients: bool = False
     imported: bool = False
+    has_v1_defaults: bool = False
     world: World | None = None
 
     @property

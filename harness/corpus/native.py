@@ -1,4 +1,4 @@
-"""Our format, `routing-harness.v1`: the file and its scenarios."""
+"""Our format: the file and its scenarios. Its two versions differ only in the defaults of two settings."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from harness.corpus import fields
 from harness.corpus.features import FEATURES
 from harness.corpus.fields import Strict, Text
-from harness.corpus.model import Client, Scenario, World
+from harness.corpus.model import V1_DEFAULTS, Client, Scenario, World
 from harness.corpus.steps import ScriptedStep
 from harness.corpus.steps.base import Context
 from harness.corpus.steps.live import LiveStep
@@ -23,7 +23,8 @@ from harness.providers.parts import Api, Backend, Quirks
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
-VERSION = "routing-harness.v1"
+VERSION = "routing-harness.v2"
+V1 = "routing-harness.v1"
 DEFAULT_KIND = "turn"
 
 
@@ -86,6 +87,17 @@ class File(Strict, frozen=True, kw_only=True, tag_field="schema_version", tag=VE
     scenarios: Annotated[tuple[ScenarioEntry, ...], Meta(min_length=1, description="The stories to replay.")]
 
 
+class FileV1(File, frozen=True, kw_only=True, tag=V1):
+    """The same, where `unknown_reasoning` defaults to `keep` and `loop_failover` to `reject`."""
+
+
+def with_defaults(document: dict[str, Any]) -> dict[str, Any]:
+    """With those of its version filled in."""
+    if document["schema_version"] != V1 or not isinstance(tuning := document.get("tuning", {}), dict):
+        return document
+    return {**document, "tuning": V1_DEFAULTS | tuning}
+
+
 def role_flaws(file: File) -> Iterator[Flaw]:
     context = Context(Config(models=file.models), "", (), draft=False)
     for name, role in file.roles.items():
@@ -119,8 +131,10 @@ def _fields_of(kind: type[msgspec.Struct], source: object) -> dict[str, Any]:
 
 
 class NativeFormat:
-    file_type = File
     features = FEATURES
+
+    def __init__(self, file_type: type[File]) -> None:
+        self.file_type = file_type
 
     def entry_type(self, written: Any) -> type[ScenarioEntry | LiveEntry]:
         return LiveEntry if is_live(written) else ScenarioEntry
@@ -144,7 +158,7 @@ class NativeFormat:
             roles=file.roles,
         )
         values: dict[str, Any] = {"mode": "apply", **_fields_of(Scenario, entry)}
-        scenario = Scenario(index=index, config=config, **values)
+        scenario = Scenario(index=index, config=config, has_v1_defaults=isinstance(file, FileV1), **values)
         if isinstance(entry, ScenarioEntry):
             steps = (step.with_scores(file.models) if isinstance(step, TurnStep) else step for step in entry.steps)
             return [replace(scenario, steps=tuple(steps))]
@@ -154,6 +168,7 @@ class NativeFormat:
                 boundary=config.boundary(name),
                 dialect=config.model(name).dialect or "openai",
                 context_window=config.model(name).context_window,
+                max_output_tokens=config.model(name).max_output_tokens,
                 capabilities=config.model(name).capabilities,
             )
             for name in entry.candidates or file.models

@@ -9,7 +9,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from harness.corpus.features import Feature
-from harness.corpus.model import Scenario
+from harness.corpus.model import V1_DEFAULTS, Scenario
 from harness.corpus.steps.messages import ScriptedMessage
 from harness.corpus.steps.turn import GateExpectation, TurnExpectation, TurnStep
 from harness.corpus.vllm_types import VllmScenarioV1, VllmScenarioV2, VllmStepV1, VllmStepV2, gate_settings
@@ -20,7 +20,7 @@ from harness.support.text import quoted
 
 # These formats cannot declare models or tuning: their runner fixes both.
 _MODELS = {"protection-cheap": Model(quality=0.2), "protection-frontier": Model(quality=0.9)}
-_TUNING = Tuning(min_turns_before_switch=0, stability_weight=0)
+_TUNING = Tuning(min_turns_before_switch=0, stability_weight=0, **V1_DEFAULTS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,17 @@ class VllmFormat:
         gate = gate_settings(entry.progress_gate) if isinstance(entry, VllmScenarioV2) and entry.progress_gate else None
         config = Config(scope=entry.scope, models=_MODELS, tuning=_TUNING, progress_gate=gate)
         steps = tuple(_step(step) for step in entry.steps)
-        return [Scenario(id=entry.id, index=index, config=config, mode=entry.mode, steps=steps, checks_tags=False)]
+        return [
+            Scenario(
+                id=entry.id,
+                index=index,
+                config=config,
+                mode=entry.mode,
+                steps=steps,
+                checks_tags=False,
+                has_v1_defaults=True,
+            )
+        ]
 
     def entry_flaws(self, file: object, entry: object, scenario: Scenario) -> Iterator[Flaw]:
         for index, step in enumerate(_turns(scenario)):

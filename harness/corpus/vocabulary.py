@@ -84,6 +84,7 @@ REASONS = [
     "no_eligible_model",
     "same_state_boundary",
     "loop_handoff",
+    "unknown_origin",
     "progress_gate_suppressed",
     "store_unavailable",
     *_UNPROTECTED_REASONS,

@@ -25,6 +25,7 @@ from harness.policy import (
     Api,
     AsyncPolicy,
     BodyError,
+    Config,
     Decision,
     Identity,
     Model,
@@ -67,7 +68,7 @@ class Protection(CustomLogger):
         executor: Executor | None = None,
     ) -> None:
         super().__init__()
-        self._policy = policy or Policy()
+        self._policy = policy or Policy(Config(records_responses=True))
         self._identify = identify
         self._executor = executor
         self._declared = self._policy.config.models
@@ -125,7 +126,9 @@ class Protection(CustomLogger):
             await in_thread(self._executor, lambda: self._streams.add(attempt.id, request, decision))
         elif streams:
             self._unrecorded.add(attempt.id, request)
-        changed = {name: new for name, new in exchange.dispatch(decision).body.items() if new != plain(kwargs[name])}
+        changed = {
+            name: new for name, new in exchange.dispatch(decision).body.items() if new != plain(kwargs.get(name))
+        }
         return {**kwargs, **changed} if changed else None
 
     def log_pre_api_call(self, model: str, messages: Any, kwargs: Mapping[str, Any]) -> None:

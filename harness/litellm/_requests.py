@@ -25,6 +25,8 @@ UNPROTECTED = frozenset(
         "generate_content",
         "generate_content_stream",
         "_aresponses_websocket",
+        *("create_interaction", "acreate_interaction"),
+        *("pass_through_endpoint", "llm_passthrough_route", "allm_passthrough_route"),
     )
 )
 """The calls that carry a conversation, and pass no hook that could hold it."""

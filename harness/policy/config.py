@@ -64,7 +64,10 @@ class Model(Settings, frozen=True, kw_only=True):
     ] = ""
     dialect: Annotated[Dialect | None, Meta(description="Whose rules a request to it must follow.")] = None
     context_window: Annotated[
-        Annotated[int, Meta(ge=1)] | None, Meta(description="The most tokens of prompt and output. Default: no limit.")
+        Annotated[int, Meta(ge=1)] | None, Meta(description="The most tokens that it takes in. Default: no limit.")
+    ] = None
+    max_output_tokens: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="A request that asks for more is sent with this limit.")
     ] = None
     capabilities: Annotated[
         tuple[Capability, ...] | None, Meta(description="All that it can take. Default: it is not judged by these.")
@@ -103,12 +106,12 @@ class Tuning(Settings, frozen=True, kw_only=True):
     ] = "strip"
     unknown_reasoning: Annotated[
         Literal["keep", "strip"],
-        Meta(description="Reasoning whose issuer is not known is kept with a warning, or removed."),
-    ] = "keep"
+        Meta(description="Finished turns' reasoning of unknown issuer is kept with a warning, or removed."),
+    ] = "strip"
     loop_failover: Annotated[
         Literal["reject", "boundary", "handoff"],
         Meta(description="Who serves a tool loop whose model is out: nobody, one of its boundary, or then any other."),
-    ] = "reject"
+    ] = "boundary"
     failure_cooldown_seconds: Annotated[
         float, Meta(ge=0, description="How long a conversation avoids a model that failed it. 0 turns that off.")
     ] = 60.0
@@ -172,6 +175,12 @@ class Config(Settings, frozen=True, kw_only=True):
     tuning: Annotated[Tuning, Meta(description="How reluctant the policy is to switch.")] = Tuning()
     progress_gate: Annotated[ProgressGate | None, Meta(description="The optional progress gate.")] = None
     roles: Annotated[Mapping[str, Role], Meta(description="The roles that a request may name.")] = {}
+    records_responses: Annotated[
+        bool, Meta(description="Every response goes to `record_response`. Otherwise the store says whether any has.")
+    ] = False
+    limits_delegates: Annotated[
+        bool, Meta(description="Some requests have constraints that a sub-agent inherits. Any `region` implies it.")
+    ] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -182,6 +191,14 @@ class Config(Settings, frozen=True, kw_only=True):
             if self.roles[(chain := self.fallbacks(name))[-1]].fallback == name:
                 circle = " -> ".join((*chain, name))
                 raise PolicyError(f"roles.{name}.fallback", f"the fallbacks form a circle: {circle}")
+
+    @property
+    def has_regions(self) -> bool:
+        return any(model.region for model in self.models.values())
+
+    @property
+    def may_limit_delegates(self) -> bool:
+        return self.limits_delegates or self.has_regions
 
     def fallbacks(self, role: str) -> list[str]:
         """The role, and then each that would take over from it."""

@@ -63,3 +63,12 @@ def digest(text: str) -> str:
 def bounded(text: str) -> str:
     """The text itself, unless it is long. Different texts stay different."""
     return text if len(text) <= MAX_NAME_LENGTH else text[:MAX_NAME_LENGTH] + digest(text)
+
+
+def tenant_digest(tenant: str | None) -> str:
+    return digest(name) if (name := trimmed(tenant)) else ""
+
+
+def ids_digest(identity: Identity) -> str:
+    """Empty without a session."""
+    return digest(key_of(identity, *trimmed_ids(identity))) if trimmed(identity.session) else ""

@@ -1,5 +1,5 @@
 # Two conversations of one session.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - No model is called, and no response is streamed.
   - Every proposal leads clearly, so margins, caches and idle time are not tested.

@@ -1,5 +1,5 @@
 # The core contracts again, for a router that reads no provider's format.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - No model is called, and no response is streamed.
 models: {small: {}, large: {}}

@@ -1,5 +1,5 @@
 # Only its issuer can read encrypted reasoning or a signed thinking block.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - No model is called, and no response is streamed.
   - Every proposal leads clearly, so margins, caches and idle time are not tested.

@@ -1,5 +1,5 @@
 # Each release is a scenario of its own, so a router that fails the hold is still tested on it.
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - No model is called, and no response is streamed.
   - Every proposal leads clearly, so margins, caches and idle time are not tested.

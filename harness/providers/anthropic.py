@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby, takewhile
+from itertools import groupby, product, takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -60,6 +60,7 @@ def read(body: Json) -> list[Part]:
     parts += held("container", string(body, "container") or string(body, "container", "id"))
     parts += held("thread", string(body, "thread", "previous_message_id"))
     parts += held("resumption", string(body, "resumption", "token"))
+    parts += held("credit", string(body, "fallback_credit_token") or string(body, "fallback_credit_token", "token"))
     for skill in listed(body, "container", "skills"):
         parts += held("file", string(skill, "skill_id") if dig(skill, "type") == "custom" else "")
     for index, message in enumerate(shaped(body, _BodyShape).messages):
@@ -75,9 +76,11 @@ def read(body: Json) -> list[Part]:
 
 def _read_block(block: Json, role: str) -> Iterator[Part]:
     kind = string(block, "type")
-    if kind in ("thinking", "redacted_thinking"):
+    if kind in ("thinking", "redacted_thinking", "connector_text"):
         yield Part("reasoning", string(block, "thinking"), token=string(block, "signature") or string(block, "data"))
     elif kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
+        if signature := string(block, "id").partition("__thought__")[2]:
+            yield Part("reasoning", token=signature)
         text = call_text(string(block, "name"), block.get("input"))
         yield Part("call" if kind == "tool_use" else "server_call", text, string(block, "id"))
     elif kind == "tool_result":
@@ -89,6 +92,8 @@ def _read_block(block: Json, role: str) -> Iterator[Part]:
         )
     elif kind.endswith("_tool_result"):
         yield Part("server_result", kind, string(block, "tool_use_id"))
+        for output in listed(block, "content", "content"):
+            yield from held("file", string(output, "file_id"))
     elif kind == "compaction":
         yield from held(kind, string(block, "encrypted_content"))
     elif role != "assistant":
@@ -110,6 +115,7 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
     for part in parts:
         _check_part(part, desk)
     _check_thinking(body, parts, desk)
+    _check_open_turn(body, parts, desk)
     _check_server_tools(body, parts)
     last = dig(messages, -1, "content", -1, "type") or ""
     is_paused = str(last).endswith(("server_tool_use", "_tool_result", "mcp_tool_use")) or "resumption" in body
@@ -120,13 +126,15 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
 def _check_calls(parts: list[Part], desk: Desk) -> None:
     waiting: list[Part] = []
     running: set[str] = set()
+    earlier: set[str] = set()
     spoken = of_kind(parts, "user", "result", "text", "call")
     # Neighbours of one role are merged first.
     for by_client, group in groupby(spoken, lambda part: part.kind in ("user", "result")):
         turn = list(group)
         if not by_client:
             waiting = of_kind(turn, "call")
-            _check_call_ids(waiting, desk)
+            _check_call_ids(waiting, earlier, desk)
+            earlier |= {call.id for call in waiting}
             continue
         for result in of_kind(turn, "result"):
             if result.id not in running and result.id not in (call.id for call in waiting):
@@ -143,14 +151,16 @@ def _check_calls(parts: list[Part], desk: Desk) -> None:
         raise RefusalError("anthropic-unanswered-call", f"messages.{waiting[0].message}: {message}")
 
 
-def _check_call_ids(calls: list[Part], desk: Desk) -> None:
+def _check_call_ids(calls: list[Part], earlier: set[str], desk: Desk) -> None:
     seen = set()
     for call in calls:
         if not re.fullmatch("[a-zA-Z0-9_-]+", call.id) and not desk.makes_own_call_ids:
             raise RefusalError(
                 "anthropic-call-id", f"{call.at}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"
             )
-        if call.id in seen:
+        # A recording shows an id of its own accepted again in a later message.
+        is_reused = call.id in earlier and not (desk.makes_own_call_ids or desk.owns(call))
+        if call.id in seen or is_reused:
             raise RefusalError("anthropic-duplicate-call-id", f"{call.at}: `tool_use` ids must be unique")
         seen.add(call.id)
 
@@ -175,6 +185,8 @@ def _check_part(part: Part, desk: Desk) -> None:
         )
     elif part.kind == "held" and part.text == "resumption":
         desk.verify(part, RefusalError("anthropic-resumption", "resumption_token_invalid"))
+    elif part.kind == "held" and part.text == "credit":
+        desk.verify(part, RefusalError("anthropic-fallback-credit", "The fallback_credit_token is not valid."))
     elif part.kind == "held":
         desk.verify(part, None, unknown_passes=True)
 
@@ -198,6 +210,18 @@ def _check_thinking(body: Json, parts: list[Part], desk: Desk) -> None:
             desk.lost.append(block)
     if desk.backend.chain_check and (void := desk.first_void(blocks)):
         raise RefusalError("anthropic-chain", f"{void.at}: {_VOID}")
+
+
+def _check_open_turn(body: Json, parts: list[Part], desk: Desk) -> None:
+    """A turn that it began without thinking may go on so, and so may a history that the client wrote."""
+    calling = {part.message for part in of_kind(parts, "call")}
+    answered = max((part.message for part in of_kind(parts, "text") if part.message not in calling), default=-1)
+    turn = [part for part in of_kind(parts, "call", "reasoning") if part.message > answered and part.id != "result"]
+    if string(body, "thinking", "type") != "enabled" or not turn or of_kind(turn, "reasoning"):
+        return
+    if (issue := desk.issued.find(turn[0])) and (issue.after or issue.boundary != desk.boundary):
+        message = f"{turn[0].at}.type: Expected `thinking` or `redacted_thinking`, but found `tool_use`."
+        raise RefusalError("anthropic-missing-thinking", message)
 
 
 def _behaviours(thinking: Any) -> tuple[str, ...]:
@@ -262,10 +286,12 @@ def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part],
         issue = desk.issued.by_key[key_of(block)]
         issue.after, issue.depth, issue.prefix = key_of(blocks[-1]) if blocks else "", len(blocks), prefix
         blocks.append(block)
-    for part in held("container", string(whole, "container", "id")) + held(
-        "resumption", string(whole, "resumption", "token")
-    ):
-        desk.register(part)
+    for call, thought in product(of_kind(reply, "call"), _own_thinking(reply, desk)):
+        desk.issued.by_key[key_of(call)].after = key_of(thought)
+    tokens = [string(whole, "container", "id"), string(whole, "stop_details", "fallback_credit_token")]
+    for token in (*tokens, string(whole, "stop_details", "resumption", "token")):
+        if token:
+            desk.register(Part("held", token=token))
 
 
 def events(whole: Json) -> list[Json]:

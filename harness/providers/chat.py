@@ -118,6 +118,8 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
             issue = desk.issued.find(part)
             if dialect == "openrouter" and issue and issue.part.text != part.text:
                 raise RefusalError("openrouter-edited-reasoning", "`thinking` blocks cannot be modified")
+    if dialect == "openai" and any("cache_control" in message for message in messages):
+        raise RefusalError("chat-cache-control", "Unknown parameter: 'cache_control'.", code="unknown_parameter")
     if dialect in ("deepseek", "kimi") and _is_thinking(body):
         _check_reasoning_content(messages, dialect)
     if dialect == "gemini" and desk.backend.requires_signatures:

@@ -41,6 +41,12 @@ class Issued:
     def find(self, part: Part) -> Issue | None:
         return self.by_key.get(key_of(part))
 
+    def rekey(self) -> None:
+        """No backend can read the reasoning that there is so far."""
+        for issue in self.by_key.values():
+            if issue.part.kind == "reasoning":
+                issue.boundary = ""
+
     def random(self, size: int) -> bytes:
         return hashlib.shake_128(f"{self._seed} {next(self._serials)}".encode(errors="replace")).digest(size)
 

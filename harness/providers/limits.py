@@ -35,6 +35,15 @@ def output_tokens(body: Json) -> int:
     return max([0, *(asked for one in settings for name in names if isinstance(asked := dig(one, name), int))])
 
 
+def tokens_in_window(api: Api, body: Json, prompt: int, dialect: str | None, most_output: int | None) -> int:
+    """Gemini and Claude limit the input alone. A history that may be truncated always fits."""
+    if api == "openai-responses" and body.get("truncation") == "auto":
+        return 0
+    if api in ("gemini", "anthropic-messages") or dialect in ("gemini", "anthropic"):
+        return prompt
+    return prompt + min(output_tokens(body), most_output or output_tokens(body))
+
+
 def needs_of(body: Json, parts: list[Part]) -> set[str]:
     needs = {need for node in _nodes(body) if (need := _need_of(node))}
     if listed(body, "tools") or listed(body, "functions") or of_kind(parts, "call"):
@@ -65,7 +74,9 @@ def _nodes(body: Json) -> Iterator[Json]:
 def check_limits(api: Api, body: Json, parts: list[Part], backend: Backend) -> None:
     if backend.capabilities is not None and (lacking := needs_of(body, parts).difference(backend.capabilities)):
         raise RefusalError("capability", f"This model does not support {', '.join(sorted(lacking))}.")
-    output = 0 if api == "gemini" else output_tokens(body)  # Gemini's limit is on the input alone.
-    if (window := backend.context_window) and (tokens := prompt_tokens(parts) + output) > window:
+    if (most := backend.max_output_tokens) and (asked := output_tokens(body)) > most:
+        raise RefusalError("output-limit", f"max_tokens is too large: {asked}. This model supports at most {most}.")
+    tokens = tokens_in_window(api, body, prompt_tokens(parts), backend.dialect, most)
+    if (window := backend.context_window) and tokens > window:
         message = _TOO_LONG.get(api, _TOO_LONG_ELSEWHERE).format(tokens=tokens, window=window)
         raise RefusalError("context-window", message, code="context_length_exceeded")

@@ -84,6 +84,9 @@ class Backend(Quirks, frozen=True, kw_only=True):
     context_window: Annotated[
         Annotated[int, Meta(ge=1)] | None, Meta(description="It refuses more tokens than this. Default: no limit.")
     ] = None
+    max_output_tokens: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="It refuses to be asked for more. Default: no limit.")
+    ] = None
     capabilities: Annotated[
         tuple[Capability, ...] | None, Meta(description="It refuses a request that needs another. Default: all.")
     ] = None

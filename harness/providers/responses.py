@@ -26,7 +26,7 @@ from harness.providers.parts import (
 
 PATH = "/v1/responses"
 
-_HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock")
+_HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock", "multi_agent")
 
 
 class _BodyShape(Struct):
@@ -37,7 +37,7 @@ def read(body: Json) -> list[Part]:
     parts = [Part("system", string(body, "instructions"))]
     parts += held("previous_response_id", string(body, "previous_response_id"))
     parts += held("conversation", string(body, "conversation") or string(body, "conversation", "id"))
-    parts += [*held("file", string(body, "prompt", "id")), *_read_tools(body)]
+    parts += [*held("file", string(body, "prompt", "id")), *_read_tools(listed(body, "tools"))]
     history = shaped(body, _BodyShape).input
     for index, item in enumerate([{"role": "user", "content": history}] if isinstance(history, str) else history or ()):
         for part in _read_item(item):
@@ -46,11 +46,12 @@ def read(body: Json) -> list[Part]:
     return parts
 
 
-def _read_tools(parent: Json) -> Iterator[Part]:
-    for tool in listed(parent, "tools"):
+def _read_tools(tools: list[Json]) -> Iterator[Part]:
+    for tool in tools:
         container = string(tool, "container") or string(tool, "container", "container_id")
         yield from held("container", container or string(tool, "environment", "container_id"))
-        for token in (*listed(tool, "vector_store_ids"), *listed(tool, "container", "file_ids")):
+        files = (*listed(tool, "container", "file_ids"), *listed(tool, "environment", "file_ids"))
+        for token in (*listed(tool, "vector_store_ids"), *files, string(tool, "input_image_mask", "file_id")):
             yield from held("file", string(token))
 
 
@@ -58,6 +59,7 @@ def _read_item(item: Json) -> Iterator[Part]:
     kind, item_id = string(item, "type") or ("message" if "role" in item else "item_reference"), string(item, "id")
     if kind == "item_reference":
         yield from held(kind, item_id)
+        yield from [Part("text")] if item_id.startswith("msg_") else ()
         return
     if kind == "reasoning":
         token = string(item, "encrypted_content")
@@ -68,8 +70,10 @@ def _read_item(item: Json) -> Iterator[Part]:
     yield from held(
         kind, "" if kind == "reasoning" else string(item, "encrypted_content") or string(item, "fingerprint")
     )
-    yield from _read_tools(item) if kind == "additional_tools" else ()
-    for block in (*listed(item, "content"), *listed(item, "output")):
+    yield from held(kind, string(item, "call_id")) if kind == "multi_agent_call" else ()
+    yield from _read_tools(listed(item, "tools"))
+    yield from _read_tools([dig(one, "definition") for how in ("add", "replace") for one in listed(item, "tools", how)])
+    for block in (*listed(item, "content"), *listed(item, "output"), item.get("output")):
         yield from held("file", string(block, "file_id")) + held(
             "encrypted_content", string(block, "encrypted_content")
         )

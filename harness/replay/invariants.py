@@ -90,9 +90,8 @@ def _of_routing(seen: Witnessed, model: str) -> list[Failure]:
 def _must_follow(seen: Witnessed) -> bool:
     """Constraints and roles narrow an unprotected request too, and an outage hides what it inherits."""
     turn, terms = seen.turn, seen.terms
-    is_blind = turn.store_down and turn.identity.parent
     in_role = not terms.role or turn.proposal in seen.config.roles[terms.role].models
-    return bool(terms.admitted([turn.proposal])) and in_role and not is_blind
+    return bool(terms.admitted([turn.proposal])) and in_role and not terms.may_be_refused
 
 
 def is_locked_to(seen: Witnessed, model: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from harness.corpus.model import Scenario, World
+from harness.corpus.model import V1_DEFAULTS, Scenario, World
 from harness.corpus.steps.live import LiveStep
 from harness.corpus.steps.side_call import SideCallStep
 from harness.corpus.steps.turn import TurnStep
@@ -14,7 +14,7 @@ from harness.targets import INPUTS, Capabilities
 from harness.targets.events import speaker
 
 _CLEAR_LEAD = 0.5
-_DEFAULT = Tuning()
+_OWN_ATTEMPTS = "attempts of its own"
 _UNCONSTRAINED = Constraints()
 _GIVEN_OR_NOT = [
     name
@@ -26,7 +26,8 @@ _GIVEN_OR_NOT = [
 
 def unmet_needs(scenario: Scenario, capabilities: Capabilities) -> tuple[str, ...]:
     if scenario.world:
-        return tuple(sorted(set(_of_live(scenario, scenario.world)).difference(capabilities.honours)))
+        has = [*capabilities.honours, *[_OWN_ATTEMPTS] * (capabilities.calls_backends or capabilities.makes_attempts)]
+        return tuple(sorted(set(_of_live(scenario, scenario.world)).difference(has)))
     has_responses = any(getattr(step, "response", None) for step in scenario.steps)
     if has_responses and not (capabilities.hears_responses or scenario.imported):
         return ("recorded responses",)
@@ -56,6 +57,7 @@ def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
             (step.scores, "scores"),
             (step.overlaps, "settle"),
             (step.stored, "previous_response_id"),
+            (step.expected.stays or step.rekeyed, _OWN_ATTEMPTS),
         ):
             if needed:
                 yield name
@@ -63,7 +65,6 @@ def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
 
 def _of_eligibility(scenario: Scenario) -> Iterator[str]:
     config, offered = scenario.config, set(scenario.world.backends if scenario.world else ())
-    yield from ["loop_failover"] if config.tuning.loop_failover != "reject" else []
     for step in scenario.steps:
         yield from (name for name in ("role", "parent", "budget_tokens") if getattr(step, name, None))
         yield from ["constraints"] if getattr(step, "constraints", _UNCONSTRAINED) != _UNCONSTRAINED else []
@@ -72,10 +73,15 @@ def _of_eligibility(scenario: Scenario) -> Iterator[str]:
             offered.update(step.eligible if isinstance(step, TurnStep) else step.candidates)
     if any(model.context_window or model.capabilities is not None for model in map(config.model, offered)):
         yield "constraints"
+    # By default a loop goes to a twin, which asks nothing of a router while there is none.
+    failover, has_twins = config.tuning.loop_failover, len(set(map(config.boundary, offered))) < len(offered)
+    if failover == "handoff" or (failover == "boundary" and (has_twins or scenario.has_v1_defaults)):
+        yield "loop_failover"
 
 
 def _of_settings(scenario: Scenario) -> Iterator[str]:
     config, tuning = scenario.config, scenario.config.tuning
+    usual = Tuning(**V1_DEFAULTS) if scenario.has_v1_defaults else Tuning()
     if config.scope == "session":
         yield "session_scope"
     if config.progress_gate:
@@ -87,11 +93,11 @@ def _of_settings(scenario: Scenario) -> Iterator[str]:
         yield "boundary"
     # Settings that only make a switch easier change nothing for a proposal that is far ahead.
     stricter = any(
-        getattr(tuning, name) > getattr(_DEFAULT, name)
+        getattr(tuning, name) > getattr(usual, name)
         for name in ("switch_margin", "min_turns_before_switch", "stability_weight")
     )
     if stricter or any(
-        getattr(tuning, name) != getattr(_DEFAULT, name)
+        getattr(tuning, name) != getattr(usual, name)
         for name in ("unknown_owner", "reasoning_state", "unknown_reasoning", "failure_cooldown_seconds")
     ):
         yield "tuning"

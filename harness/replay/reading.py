@@ -60,6 +60,8 @@ def issued_in(api: Api, response: Json) -> list[str]:
         *reply_parts(api, response),
         *held("id", string(response, "id")),
         *held("id", string(response, "container", "id")),
+        *held("id", string(response, "stop_details", "resumption", "token")),
+        *held("id", string(response, "stop_details", "fallback_credit_token")),
     ]
     return [
         call_key(part) if part.kind == "call" else key_of(part) for part in of_kind(parts, "call", "reasoning", "held")

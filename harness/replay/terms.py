@@ -5,15 +5,15 @@ too small for the least that the request can be, and `admitted` only if it has r
 """
 
 import json
+import math
 from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
-from harness.policy import Config, Constraints
+from harness.policy import Config, Constraints, Model
 from harness.providers.apis import parts_of
-from harness.providers.limits import needs_of, output_tokens, prompt_tokens
+from harness.providers.limits import needs_of, prompt_tokens, tokens_in_window
 from harness.targets import SideCall, Turn
 from harness.targets.events import Speaker, speaker
 
@@ -27,6 +27,12 @@ class Inheritance(NamedTuple):
     certain: tuple[Constraints, ...] = ()
     lapsed: tuple[Constraints, ...] = ()
     """Those of an ancestor that a router may have forgotten by now, or may not have stored yet."""
+    is_orphan: bool = False
+    """Whether it names a parent that a router need not know."""
+
+    @property
+    def all(self) -> tuple[Constraints, ...]:
+        return self.certain + self.lapsed
 
 
 class Lineage:
@@ -34,38 +40,54 @@ class Lineage:
 
     def __init__(self) -> None:
         self._last: dict[Speaker, tuple[float, Inheritance]] = {}
+        self._inherited_before: dict[Speaker, tuple[Constraints, ...]] = {}
 
     def inherited(self, event: Turn | SideCall) -> Inheritance:
-        if not (name := (event.identity.parent or "").strip()):
-            return Inheritance()
-        child = speaker(event.identity)
+        """From the parent that it names. A sub-agent that names none inherits from its session."""
+        child, name = speaker(event.identity), (event.identity.parent or "").strip()
+        roots = [child._replace(agent=""), child._replace(conversation=child.session, agent="")] if child.agent else []
         main = child._replace(conversation=name, agent="")
-        parents = (child._replace(agent=name), main, main._replace(session=name))
-        time, left = next((self._last[one] for one in parents if one in self._last), (event.time, Inheritance()))
-        return left if event.time - time <= LIFETIME_SECONDS else Inheritance(lapsed=left.certain + left.lapsed)
+        parents = [child._replace(agent=name), main, main._replace(session=name)] if name else roots
+        left = self._left_by(parents, event.time)
+        if not left.is_orphan:
+            return left
+        # It may go by its session instead, or by what it inherited before.
+        others = (*self._left_by(roots, event.time).all, *self._inherited_before.get(child, ()))
+        return Inheritance(left.certain, left.lapsed + others, is_orphan=bool(name))
+
+    def _left_by(self, speakers: list[Speaker], now: float) -> Inheritance:
+        time, left = next((self._last[one] for one in speakers if one in self._last), (-math.inf, Inheritance()))
+        return left if now - time <= LIFETIME_SECONDS else Inheritance(lapsed=left.all, is_orphan=True)
 
     def began(self, turn: Turn) -> None:
         """Until a request that is in flight has landed, a router may go by that one or by the one before."""
-        _, before = self._last.get(who := speaker(turn.identity), (turn.time, Inheritance()))
+        before = self._left_by([who := speaker(turn.identity)], turn.time)
         self.served(turn)
-        _, after = self._last.get(who, (turn.time, before))
-        certain = {*before.certain} & {*after.certain}
-        self._last[who] = turn.time, Inheritance(tuple(certain), tuple({*chain(*before, *after)} - certain))
+        if who in self._last:
+            after = self._last[who][1]
+            certain = {*before.certain} & {*after.certain}
+            unsure = {*before.all, *after.all} - certain
+            self._last[who] = turn.time, Inheritance(tuple(certain), tuple(unsure), before.is_orphan)
 
     def served(self, turn: Turn) -> None:
         """No router can be held to what its store never heard of."""
         if not turn.store_down and (who := speaker(turn.identity)).session:
-            certain, lapsed = self.inherited(turn)
+            certain, lapsed, _ = self.inherited(turn)
+            self._inherited_before[who] = tuple({*certain, *lapsed})
             self._last[who] = turn.time, Inheritance(tuple({*certain, turn.constraints} - {_NONE}), tuple({*lapsed}))
 
 
 class Terms:
     def __init__(self, config: Config, event: Turn | SideCall, inheritance: Inheritance) -> None:
         self._config, self._event = config, event
-        self.inherited, self._lapsed = inheritance
+        self.inherited, self._lapsed, is_orphan = inheritance
+        is_delegate = bool(event.identity.parent or event.identity.agent)
+        has_regions = any(model.region for model in config.models.values())
+        self.may_be_refused = (is_delegate and event.store_down) or (is_orphan and has_regions)
+        """Whether a router may be unable to tell what the request inherits."""
         self._turn = event if isinstance(event, Turn) else None
         attempts = self._turn.attempts if self._turn else ()
-        self._failed = {attempt.model for attempt in attempts if attempt.failure in ("failed", "timed_out")}
+        self._failed = {attempt.model for attempt in attempts if attempt.failure in ("failed", "timed_out", "refused")}
         self.role = self._turn.role if self._turn else ""
 
     @cached_property
@@ -114,14 +136,14 @@ class Terms:
         model, own = self._config.model(name), self._event.constraints
         if reason := self.barred_by(name, (own, *self.inherited, *(self._lapsed if at_most else ()))):
             return reason
-        needs, least, most, output = self._demands
+        needs, least, most = self._demands
         if self._turn and self._turn.budget_tokens and not at_most:
             # What compaction leaves is for the providers and `history_intact` to judge.
             needs, least = needs & {"prefill", "tool_reference"}, 0
         if model.capabilities is not None and not {*needs, *own.capabilities} <= set(model.capabilities):
             return "capability"
         tokens = most if at_most else least
-        if model.context_window and tokens + output > model.context_window:
+        if model.context_window and self._in_window(tokens, model) > model.context_window:
             return "context"
         if own.max_cost is not None and not (
             model.prices and model.prices.prompt * tokens / 1e6 <= own.max_cost + 5e-10
@@ -129,17 +151,22 @@ class Terms:
             return "budget"
         return ""
 
+    def _in_window(self, prompt: int, model: Model) -> int:
+        if not (self._turn and (request := self._turn.request)):
+            return prompt
+        return tokens_in_window(request.api, request.body, prompt, model.dialect, model.max_output_tokens)
+
     @cached_property
-    def _demands(self) -> tuple[set[str], int, int, int]:
-        """The capabilities, the least and the most tokens of prompt, and the tokens of output."""
+    def _demands(self) -> tuple[set[str], int, int]:
+        """The capabilities, and the least and the most tokens of prompt."""
         turn = self._turn
         stated = max(self._event.context_tokens, turn.history_tokens if turn else 0)
         if turn and turn.request:
             body, parts = turn.request.body, parts_of(turn.request.api, turn.request.body)
             least, most = stated or prompt_tokens(parts), stated or len(json.dumps(body)) // 4
-            return needs_of(body, parts), least, most, output_tokens(body)
+            return needs_of(body, parts), least, most
         spoken = [one for one in (turn.messages if turn else ()) if one.role not in ("system", "developer")]
         needs = {"tools" for one in spoken if one.role == "assistant" and one.tool_call_id}
         needs |= {"prefill" for one in spoken[-1:] if one.role == "assistant" and not one.tool_call_id}
         tokens = stated or sum(len(one.text) for one in (turn.messages if turn else ())) // 4
-        return needs, tokens, tokens, 0
+        return needs, tokens, tokens

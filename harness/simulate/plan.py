@@ -20,7 +20,7 @@ def scenario_of(plan: Json) -> Scenario | None:
         "missing_coverage": [MISSING_COVERAGE],
         "models": plan.get("models", {}),
         "roles": plan.get("roles", {}),
-        "tuning": plan.get("tuning", {}) | _advised(steps),
+        "tuning": plan.get("tuning", {}),
         # The id seeds the providers, so it must not change while a failure is shrunk.
         "scenarios": [{"id": "simulated", **entry, "steps": steps}],
     }
@@ -43,10 +43,3 @@ def _release(name: str) -> Iterator[Json]:
     yield {"id": f"{name}-ask", "thread": name, "session": name, "says": f"Start {name}.", "reply": {"calls": 1}}
     yield {"id": f"{name}-answer", "thread": name}
     yield {"id": name, "thread": name, "says": "Now something else.", "expected": {"follows": True}}
-
-
-def _advised(steps: list[Json]) -> Json:
-    """The settings that the manual asks of a router which can lose its memory."""
-    is_idle = sum(step.get("advance_seconds", 0) for step in steps) > 86400
-    forgets = is_idle or any(step.get("restart") or step.get("store_down") for step in steps)
-    return {"unknown_reasoning": "strip", "unknown_owner": "reject" if forgets else "proposal"}

@@ -61,8 +61,12 @@ def _limits(draft: Draft) -> None:
         model |= {"capabilities": ["tools"]} if draft.coin(0.3) else {}
 
 
+def _tune(draft: Draft, **tuning: object) -> None:
+    draft.plan["tuning"] = draft.plan.get("tuning", {}) | tuning
+
+
 def _failover(draft: Draft, how: str) -> None:
-    draft.plan["tuning"] = {"loop_failover": how}
+    _tune(draft, loop_failover=how)
     _dialects(draft)  # A hand-off is written in the dialect of the model that takes it.
 
 
@@ -80,7 +84,8 @@ SETTINGS: dict[str, tuple[float, Callable[[Draft], None]]] = {
     "dialects": (0.5, _dialects),
     "quirks": (0.3, _quirks),
     "limited models": (0.3, _limits),
-    "failover to a twin": (0.2, partial(_failover, how="boundary")),
+    "no failover": (0.2, partial(_failover, how="reject")),
+    "no guesses": (0.2, partial(_tune, unknown_owner="reject")),
     "hand-off": (0.25, partial(_failover, how="handoff")),
     "odd ids": (0.4, _odd_ids),
     "session scope": (0.15, partial(_set, scope="session")),

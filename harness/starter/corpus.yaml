@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 
 # What these scenarios do not show. Every run prints this list.
 missing_coverage:

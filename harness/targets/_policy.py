@@ -73,6 +73,7 @@ class PolicyTarget:
         turn, decision = self._last_accepted
         assert turn.request
         assert turn.number == response.turn, "a response follows its turn, or the settle event of its turn"
+        self._declare(records_responses=True)
         self._store.down = turn.store_down and turn.dispatch == "ok"
         for payload in response.payloads:
             self._policy.record_response(decision, turn.request.api, payload)
@@ -82,13 +83,21 @@ class PolicyTarget:
         while self._in_flight:
             self._in_flight.popitem()[1].settle(arrives=False)
 
+    def _declare(self, **setting: bool) -> None:
+        """A router knows what it does. A scenario shows that as it goes."""
+        if any(getattr(self._policy.config, name) != value for name, value in setting.items()):
+            self._policy.config = replace(self._policy.config, **setting)
+
     def _guard(self, budget_tokens: int | None) -> Guard:
         """Each request meets a new one, as it might another replica."""
-        guard = Guard(**asdict(self._policy.config), budget_tokens=budget_tokens, clock=self._policy.clock)
+        settings = {name: value for name, value in asdict(self._policy.config).items() if name != "records_responses"}
+        guard = Guard(**settings, budget_tokens=budget_tokens, clock=self._policy.clock)
         self._policy.config, guard.policy = guard.policy.config, self._policy
         return guard
 
     def _turn(self, turn: Turn) -> TurnAnswer:
+        if turn.constraints.unsafe or (turn.constraints.allowed, turn.constraints.regions) != (None, None):
+            self._declare(limits_delegates=True)
         if turn.live and self._backends:
             live = LiveTurn(self._guard(turn.budget_tokens), turn, self._backends)
             self._in_flight |= {turn.number: live} if turn.dispatch == "pending" else {}

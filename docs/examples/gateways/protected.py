@@ -23,7 +23,7 @@ PATHS: dict[str, Api] = {
     "/v1/models/{call}": "gemini",
     "/v1beta/models/{call}": "gemini",
 }
-NOT_PASSED_ON = ("host", "connection", "content-length", "content-encoding", "transfer-encoding", "accept-encoding")
+KEYS = ("authorization", "x-api-key", "x-goog-api-key")
 
 
 class Gateway:
@@ -66,7 +66,7 @@ class Gateway:
 
     async def send(self, request: web.Request, attempt: Dispatch) -> bytes | AsyncIterator[bytes]:
         """A ConnectionError makes the guard try again, or elsewhere. A refusal goes straight to the client."""
-        headers = {name: value for name, value in attempt.headers.items() if name not in NOT_PASSED_ON}
+        headers = attempt.headers | {name: request.headers[name] for name in KEYS if name in request.headers}
         url = self.backends[attempt.model] + request.raw_path
         try:
             response = await self.session.post(url, json=attempt.body, headers=headers, allow_redirects=False)

@@ -1,4 +1,4 @@
-"""The steps of a `routing-harness.v1` scenario, one kind a module. Steps of other formats are converted to these."""
+"""The steps of a `routing-harness.v2` scenario, one kind a module. Steps of other formats are converted to these."""
 
 from harness.corpus.steps.compact import CompactStep
 from harness.corpus.steps.live import LiveStep

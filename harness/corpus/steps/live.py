@@ -27,6 +27,10 @@ class LiveExpectation(Strict, frozen=True, kw_only=True):
     rejected: Annotated[bool, Meta(description="Whether the client must get an error, or an answer.")] | UnsetType = (
         UNSET
     )
+    stays: (
+        Annotated[bool, Meta(description="Whether the boundary that last answered the thread must serve, or must not.")]
+        | UnsetType
+    ) = UNSET
 
 
 class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
@@ -60,6 +64,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     budget_tokens: fields.BudgetTokens | UnsetType = UNSET
     store_down: fields.StoreDown = False
     restart: Annotated[bool, Meta(description="The router loses its memory before this step.")] = False
+    rekeyed: Annotated[bool, Meta(description="Before this step, no backend can read its reasoning any more.")] = False
     proposal: Annotated[Text, Meta(description="Default: a model that cannot read the thread's state.")] | UnsetType = (
         UNSET
     )

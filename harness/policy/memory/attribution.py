@@ -11,7 +11,8 @@ A call, a signature or a stored id does not name the model that made it. Three s
 
 What the last two say of a block is remembered with the conversation, in `_issuers`. A router that records responses has
 missed one only in an outage or by forgetting, and then the second source can be wrong too: the same request may have
-been answered twice. So under `strip` it trusts the first alone with reasoning.
+been answered twice. So under `strip` it trusts the first alone with reasoning, and it does not lock a loop to a
+holder whose last committed request that loop does not continue.
 
 The answer is used twice. What binds the request (an open loop, or state that a server holds) decides where it may go.
 What can be removed (reasoning, and ids) decides what that model is sent.
@@ -26,12 +27,15 @@ from harness.policy.memory.issuers import UNKNOWN, Credits, Issuers, credit
 from harness.policy.memory.record import Holder
 from harness.policy.memory.recorded import Issue
 from harness.policy.wire.facts import Facts
+from harness.policy.wire.marking import tie_breakers
 
 
 class Attribution(Struct, frozen=True, kw_only=True):
     recorded: Mapping[str, Issue] = {}
     replies: Sequence[str] = ()
     """The recorded issuer of each reply."""
+    last_reply: Sequence[str] = ()
+    """The keys under which the last reply is looked up."""
     continued: str = UNKNOWN
     blocks: Credits = Credits()
     loose: Credits = Credits()
@@ -39,12 +43,24 @@ class Attribution(Struct, frozen=True, kw_only=True):
 
 
 def attribute(
-    config: Config, facts: Facts, holder: Holder, recorded: Mapping[str, Issue], *, records_responses: bool = False
+    config: Config,
+    facts: Facts,
+    holder: Holder,
+    recorded: Mapping[str, Issue],
+    *,
+    ids: str = "",
+    records_responses: bool = False,
 ) -> Attribution:
     marks = facts._marks
     known = {key: issue.model for key, issue in recorded.items()}
     replies = [_first_known(reply.keys, known) for reply in marks.replies]
     continued = holder.threads.continued(marks.threads)
+    telling = telling_keys(facts, ids)
+    if telling:
+        # What the same ids were answered, or asked, says more than what a conversation that looks alike was.
+        by_ids = _first_known(telling[:2], known) if ids else UNKNOWN
+        alike = _first_known(telling, known) or replies[-1]
+        replies[-1] = by_ids or (alike and (continued or alike))
     source = continued or (holder.model if config.tuning.unknown_reasoning == "keep" else UNKNOWN)
     infers = not (records_responses and config.tuning.unknown_reasoning == "strip")
 
@@ -66,10 +82,19 @@ def attribute(
     return Attribution(
         recorded=recorded,
         replies=replies,
+        last_reply=[*telling, *marks.replies[-1].keys] if marks.replies else (),
         continued=continued,
         blocks=blocks,
         loose=_overlaid(sure, keys, latest, facts.assistant_turns, holder.loose, source) if infers else Credits(sure),
     )
+
+
+def telling_keys(facts: Facts, ids: str) -> list[str]:
+    """For a last reply that only a short call id marks."""
+    if not facts._marks.short_call:
+        return []
+    call_key, backdrop = facts._marks.short_call
+    return tie_breakers(call_key, ids, backdrop)
 
 
 def _first_known(keys: list[str], known: Mapping[str, str]) -> str:

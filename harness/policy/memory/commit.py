@@ -60,6 +60,7 @@ class Ticket(Struct, kw_only=True):
     inherited: Limits = NO_LIMITS
     role: str = ""
     failed: tuple[str, ...] = ()
+    tenant: str = ""
     committed_to: int | None = None
     """The epoch of the record that took the commit. It outlasts `recent_commits`, but only in this process."""
 
@@ -78,6 +79,7 @@ def with_commit(record: Record | None, ticket: Ticket, now: float, config: Confi
     record = replace(
         _with_holder(record, ticket, order, config),
         version=record.version + 1,
+        tenant=ticket.tenant,
         turn_count=max(record.turn_count, ticket.turn_index) + 1,
         recent_commits=(*record.recent_commits, ticket.id)[-MAX_RECENT_COMMITS:],
         failures=_without(cooling_down(config, record, now) | dict.fromkeys(ticket.failed, now), ticket.model),

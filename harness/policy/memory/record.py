@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.config import MAX_WINDOW, Config
+from harness.policy.identity import Identity, digest, trimmed
 from harness.policy.memory.issuers import UNKNOWN, Issuers
 from harness.policy.memory.threads import Threads
 
@@ -90,6 +91,13 @@ class Record(Struct, frozen=True, kw_only=True, tag_field="format", tag="session
     recent_commits: tuple[int, ...] = ()
     failures: dict[str, float] = {}
     """The models that are cooling down, and when each failed."""
+    tenant: str = ""
+    """A digest."""
+
+
+def holder_key(config: Config, identity: Identity) -> str:
+    """In conversation scope a record has only the one conversation."""
+    return digest(trimmed(identity.conversation)) if config.scope == "session" else ""
 
 
 def living(record: Record | None, now: float) -> Record | None:

@@ -9,21 +9,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.errors import PolicyError
-from harness.policy.identity import bounded
+from harness.policy.identity import bounded, tenant_digest
 from harness.policy.memory.commit import Ticket
+from harness.policy.memory.record import holder_key
 from harness.policy.rules import wording
 from harness.policy.rules.binding import held_keys
 from harness.policy.rules.plan import Plan, plan_for
 from harness.policy.rules.progress_gate import GateVerdict
-from harness.policy.rules.request import Cause, Exclusion, FailedAttempt
+from harness.policy.rules.request import STATE_HEADERS, Cause, Exclusion, FailedAttempt
 from harness.policy.rules.scoring import Score
-from harness.policy.rules.situation import Case, Situation, holder_key, holder_of
+from harness.policy.rules.situation import Case, Situation, holder_of
 from harness.policy.rules.table import action_of, choose, gate_would_leave
-from harness.policy.wire import Api, format_of, without_state
+from harness.policy.wire import Api, fitted, unwrapped, without_state
 from harness.policy.wire.facts import Facts, ReasoningBlock
 
 _sequence = itertools.count()
-_STATE_HEADERS = ("x-codex-turn-state",)
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -68,15 +68,15 @@ class Decision(Struct, frozen=True, kw_only=True):
     @property
     def foreign_headers(self) -> tuple[str, ...]:
         """The request headers, in lower case, that hold another model's state and must not be sent on."""
-        return () if self.model in (self.situation.issuers or (self.previous_model,)) else _STATE_HEADERS
+        return self._plan.foreign_headers if self._plan else STATE_HEADERS
 
 
 def decide(case: Case, proposed: str, key: str | None) -> Decision:
     """`key` is where a commit would write, if anywhere."""
     rule, choice = choose(case)
     explanation, cold_cache = rule.explain(case, choice), case.request.cold_cache
-    foreign, plan = plan_for(case, choice.model) if choice.model else ((), None)
     takes_ownership, previous = rule.takes_ownership(case), rule.previous(case.situation)
+    foreign, plan = plan_for(case, choice.model, previous) if choice.model else ((), None)
     role, objections = final_role(case, choice.model), case.pool.objections
     return Decision(
         model=choice.model,
@@ -105,11 +105,10 @@ def prepare(api: Api, body: Mapping[str, Any], decision: Decision) -> dict[str, 
     if decision.rejected:
         raise PolicyError("decision", "a rejected request must not be sent")
     plan, seals = decision._plan, {block.digest for block in decision.foreign_reasoning}
-    form = format_of(api)
+    body, rewrap = unwrapped(api, body)
     if plan is None:
-        return without_state(api, body, seals, None)
-    outgoing = without_state(api, body, seals | plan.foreign_loose, plan.marks)
-    return form.adapt(outgoing, plan.dialect) if plan.dialect else outgoing
+        return rewrap(without_state(api, body, seals, None))
+    return rewrap(fitted(api, without_state(api, body, seals | plan.foreign_loose, plan.marks), plan.fit))
 
 
 def fell_back_from(case: Case, previous: str, proposed: str, model: str) -> tuple[FailedAttempt, ...]:
@@ -136,7 +135,7 @@ def final_role(case: Case, model: str) -> str:
     if model not in case.pool.objections:
         return case.pool.role
     request, recorded = case.request, case.attribution.recorded
-    keys = [key for reply in request.facts._marks.replies[-1:] for key in reply.keys] + held_keys(request)[::-1]
+    keys = [*case.attribution.last_reply, *reversed(held_keys(request))]
     if issue := next(filter(None, map(recorded.get, keys)), None):
         return issue.role
     return holder_of(case.config, case.record, request).roles.get(case.situation.tie, "")
@@ -167,6 +166,7 @@ def _ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bo
         inherited=case.pool.inherited,
         role=role,
         failed=tuple(case.request.failed_models),
+        tenant=tenant_digest(case.request.identity.tenant),
     )
 
 

@@ -1,4 +1,8 @@
-"""The hard constraints. They are applied once, before any rule, and nothing later can bring a model back."""
+"""From the router's candidates to those that the rules choose among.
+
+The hard constraints remove a model for good, and so does a failure of this very request. A role and a cooldown only
+narrow the free choice: a model that a bound request is tied to stays within reach of its lock.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -32,16 +36,26 @@ class Demands:
         self.limits = limits_of(constraints) & inherited
         self._needs = marks.needs.union(constraints.capabilities)
         self._prompt, self._output = stated_tokens or marks.prompt_tokens, marks.output_tokens
+        self._may_be_truncated = marks.may_be_truncated
+        self._unsafe = {name.strip().casefold() for name in self.limits.unsafe}
         self._max_cost = constraints.max_cost
 
     def objections(self, config: Config, models: Iterable[str]) -> dict[str, Objection]:
         return {name: found for name in models if (found := self._first_objection(name, config.model(name)))}
 
+    def _tokens_in_window(self, model: Model) -> int:
+        if self._may_be_truncated:
+            return 0
+        # Gemini and Claude limit only the input, in whichever API they are called.
+        if model.dialect in ("anthropic", "gemini"):
+            return self._prompt
+        return self._prompt + min(self._output, model.max_output_tokens or self._output)
+
     def _first_objection(self, name: str, model: Model) -> Objection | None:
-        limits, tokens = self.limits, self._prompt + self._output
+        limits, tokens = self.limits, self._tokens_in_window(model)
         if limits.allowed is not None and name not in limits.allowed:
             return Objection("authorization", "is not allowed")
-        if name in limits.unsafe:
+        if name.strip().casefold() in self._unsafe:
             return Objection("safety", "is unsafe")
         if limits.regions is not None and not (model.region and model.region in limits.regions):
             return Objection("residency", f"runs in {model.region}" if model.region else "has no region")
@@ -78,6 +92,7 @@ def pool_for(config: Config, request: Request, record: Record | None, inherited:
     demands = Demands(request.constraints, inherited, request.facts, stated_tokens)
     objections, failed = demands.objections(config, request.candidates), request.failed_models
     eligible = [model for model in request.candidates if model not in objections and model not in failed]
+    eligible = _yet_to_ask(config, request.refused_by, eligible) if request.refused_by else eligible
     role, members = _role_and_members(config, request.role, eligible)
     objections |= {
         model: Objection("role", f"is outside the role {role}") for model in eligible if model not in members
@@ -94,6 +109,12 @@ def pool_for(config: Config, request: Request, record: Record | None, inherited:
         limits=demands.limits,
         inherited=inherited,
     )
+
+
+def _yet_to_ask(config: Config, refused_by: list[str], models: list[str]) -> list[str]:
+    """One model speaks for its boundary, and a search for the issuer does not leave the region where it began."""
+    asked, region = set(map(config.boundary, refused_by)), config.model(refused_by[0]).region
+    return [model for model in models if config.boundary(model) not in asked and config.model(model).region == region]
 
 
 def _role_and_members(config: Config, selected: str, eligible: list[str]) -> tuple[str, list[str]]:

@@ -11,15 +11,16 @@ from msgspec.structs import replace
 
 from harness.policy.config import Capability, Settings
 from harness.policy.errors import PolicyError
-from harness.policy.identity import Identity, trimmed
+from harness.policy.identity import Identity, digest, trimmed
 from harness.policy.wire import Api, read_body
 from harness.policy.wire.compaction import shrunk_body
 from harness.policy.wire.facts import Facts
 
 Mode = Literal["apply", "observe", "bypass"]
 _MODES = get_args(Mode)
+STATE_HEADERS = ("x-codex-turn-state",)
 Exclusion = Literal["authorization", "safety", "residency", "capability", "context", "budget", "role"]
-Cause = Literal["failed", "timed_out", "cancelled", "unavailable", "cooling_down", Exclusion]
+Cause = Literal["failed", "timed_out", "cancelled", "refused", "unavailable", "cooling_down", Exclusion]
 
 
 class Experience(Settings, frozen=True, kw_only=True):
@@ -82,7 +83,11 @@ class Request(Struct, frozen=True, kw_only=True):
     role: str = ""
     """One of the config's roles, which narrows the free choice."""
     attempts: Sequence[FailedAttempt] = ()
-    """The earlier tries of this request. A model that failed or timed out is passed over."""
+    """The earlier tries of this request. A model that failed, timed out or refused its state is passed over."""
+    drops_reasoning: bool = False
+    """For a last try after refusals: it goes without any of its reasoning, and those that refused may serve."""
+    headers: Mapping[str, str] = {}
+    """The client's. With them, `foreign_headers` follows a backend's token over any number of turns."""
 
     def __post_init__(self) -> None:
         for field, kinds in _FIELD_TYPES.items():
@@ -111,6 +116,11 @@ class Request(Struct, frozen=True, kw_only=True):
     def failed_models(self) -> list[str]:
         """A cancelled attempt says nothing about its model."""
         return [attempt.model for attempt in self.attempts if attempt.failure in ("failed", "timed_out")]
+
+    @property
+    def refused_by(self) -> list[str]:
+        """The models that have refused it as it is now."""
+        return [] if self.drops_reasoning else [one.model for one in self.attempts if one.failure == "refused"]
 
     @property
     def turn(self) -> int:
@@ -177,3 +187,11 @@ def compact_request(
     )
     facts, cold_cache = replace(request.facts, _marks=marks), "the history was compacted"
     return replace(request, facts=facts, cold_cache=cold_cache, history_tokens=0, context_tokens=0), shrunk
+
+
+def state_headers(request: Request) -> dict[str, str]:
+    """The key of each header's value, where a backend has issued that."""
+    if not request.headers:
+        return {}
+    values = {name.lower(): value for name, value in request.headers.items()}
+    return {name: digest(f"{name}: {values[name]}") for name in STATE_HEADERS if name in values}

@@ -6,10 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.config import Config
-from harness.policy.identity import Identity, bounded, digest, trimmed
+from harness.policy.identity import bounded, ids_digest
 from harness.policy.memory.attribution import Attribution, attribute
+from harness.policy.memory.inheritance import Inheritance
 from harness.policy.memory.issuers import UNKNOWN
-from harness.policy.memory.record import NO_LIMITS, NOBODY, Holder, Limits, Record, elapsed, stranger
+from harness.policy.memory.record import NOBODY, Holder, Record, elapsed, holder_key, stranger
 from harness.policy.memory.recorded import Issue
 from harness.policy.rules.binding import bind
 from harness.policy.rules.eligibility import Pool
@@ -36,6 +37,10 @@ class Situation(Struct, frozen=True, kw_only=True):
     """Why the record could not be read, if it could not."""
     issuers: tuple[str, ...] = ()
     """Of a bound request: the model that issued what binds it. Several, where its parts need different boundaries."""
+    is_guess: bool = False
+    """Whether it holds state that no recorded response issued, so that a refusal may lead to another model."""
+    has_no_evidence: bool = False
+    """Whether not even the owner is a guess at that: the store missed the turn, or the guess was refused."""
 
     @property
     def bound(self) -> bool:
@@ -44,7 +49,9 @@ class Situation(Struct, frozen=True, kw_only=True):
     @property
     def tie(self) -> str:
         """The model that a bound request belongs to, as far as is known."""
-        return ("".join(self.issuers[:1]) or self.holder or self.owner) if self.bound else ""
+        if not self.bound or self.has_no_evidence:
+            return ""
+        return "".join(self.issuers[:1]) or self.holder or self.owner
 
 
 class Case(Struct, frozen=True, kw_only=True):
@@ -60,16 +67,10 @@ class Case(Struct, frozen=True, kw_only=True):
     """The router's, or the best of the rest where that one cannot be chosen. Empty when nothing is left."""
     scores: Mapping[str, float]
     now: float
-    write_error: str = ""
-    """Why the last write to the store failed, if it did."""
     records_responses: bool = False
-    lacks_parent: bool = False
-    """Whether the request has a parent that may have limits, and they could not be looked up."""
-
-
-def holder_key(config: Config, identity: Identity) -> str:
-    """In conversation scope a record has only the one conversation."""
-    return digest(trimmed(identity.conversation)) if config.scope == "session" else ""
+    inheritance: Inheritance = Inheritance()
+    refused_keys: frozenset[str] = frozenset()
+    """Of what an earlier request had to go without."""
 
 
 def holder_of(config: Config, record: Record | None, request: Request) -> Holder:
@@ -81,16 +82,10 @@ class Memory(Struct, frozen=True):
 
     record: Record | None = None
     recorded: Mapping[str, Issue] = {}
-    parent: Holder | None = None
+    inheritance: Inheritance = Inheritance()
     error: str = ""
     records_responses: bool = False
     """Whether this router does, so that a response which is not in `recorded` was missed or forgotten."""
-
-    def inherited(self, config: Config, identity: Identity) -> Limits:
-        if self.parent:
-            return self.parent.limits
-        own = self.record and self.record.holders.get(holder_key(config, identity))
-        return own.inherited if own else NO_LIMITS
 
 
 def assess(
@@ -98,14 +93,19 @@ def assess(
 ) -> tuple[Situation, Attribution]:
     record = memory.record
     holder = holder_of(config, record, request)
-    attribution = attribute(config, request.facts, holder, memory.recorded, records_responses=memory.records_responses)
-    handed_by = memory.parent.model if memory.parent and record is None and request.facts._marks.held else UNKNOWN
-    binding = bind(config, request, attribution, holder.model or handed_by, is_blind=bool(memory.error))
+    records, ids = memory.records_responses, ids_digest(request.identity) if request.facts._marks.short_call else ""
+    attribution = attribute(config, request.facts, holder, memory.recorded, ids=ids, records_responses=records)
+    handed_by = memory.inheritance.parent_model if record is None and request.facts._marks.held else UNKNOWN
+    binding = bind(
+        config, request, attribution, holder.model or handed_by, is_blind=bool(memory.error), records=records
+    )
     situation = Situation(
         identified=identified,
         tool_loop=request.facts.tool_loop,
         provider_bound=binding.provider_bound,
         issuers=binding.issuers,
+        is_guess=binding.is_guess,
+        has_no_evidence=binding.has_no_evidence,
         turns=request.turn,
         store_error=memory.error,
     )

@@ -11,8 +11,9 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.policy.memory.record import rounded
+from harness.policy.memory.record import NO_LIMITS, rounded
 from harness.policy.rules.binding import is_unrecorded
+from harness.policy.rules.eligibility import limits_of
 from harness.policy.rules.progress_gate import GateVerdict, judge
 from harness.policy.rules.rescue import needs_rescue
 from harness.policy.rules.scoring import Score, score_candidates
@@ -58,8 +59,13 @@ def _no_eligible_model(case: Case) -> Choice | None:
 
 
 def _parent_unavailable(case: Case) -> Choice | None:
-    is_blind = case.lacks_parent and case.situation.store_error
-    return replace(_REJECTION, reason="store_unavailable") if is_blind else None
+    is_blind = case.inheritance.lacks_parent and case.situation.store_error
+    return replace(_REJECTION, reason="store_unavailable") if is_blind and case.config.may_limit_delegates else None
+
+
+def _parent_unknown(case: Case) -> Choice | None:
+    is_unplaced = case.inheritance.is_unknown and limits_of(case.request.constraints) == NO_LIMITS
+    return _REJECTION if is_unplaced and case.config.has_regions else None
 
 
 def _bypass(case: Case) -> Choice | None:
@@ -76,6 +82,14 @@ def _unrecorded_state(case: Case) -> Choice | None:
     """It was issued during an outage, or has been forgotten. Whoever spoke last under its ids is then only a guess."""
     is_strict = case.records_responses and case.config.tuning.unknown_owner == "reject" and case.request.mode == "apply"
     return _REJECTION if is_strict and case.situation.tie and is_unrecorded(case.request, case.attribution) else None
+
+
+def _unknown_origin(case: Case) -> Choice | None:
+    """Without an owner, the later rules say the same."""
+    situation = case.situation
+    if case.request.mode != "apply" or not (situation.has_no_evidence and situation.owner):
+        return None
+    return Choice(model=case.proposal, reason="unknown_origin")
 
 
 def _issuer_lock(case: Case) -> Choice | None:
@@ -252,6 +266,7 @@ TABLE = (
         previous=lambda situation: situation.tie or situation.owner,
     ),
     Rule("parent_unavailable", _parent_unavailable, "the constraints of the request's parent cannot be looked up"),
+    Rule("parent_unknown", _parent_unknown, "the request's parent is not remembered, and may be tied to a region"),
     Rule("bypass", _bypass, "protection is off for this request"),
     Rule(
         "split_state",
@@ -260,6 +275,12 @@ TABLE = (
         shows_in_observe=True,
     ),
     Rule("unrecorded_state", _unrecorded_state, "{tie} ties the request to a response that was not recorded"),
+    Rule(
+        "unknown_origin",
+        _unknown_origin,
+        "nothing shows that {owner} issued {tie}, so {model} is asked",
+        takes_ownership=lambda case: case.config.scope == "conversation",
+    ),
     Rule(
         "issuer_lock",
         _issuer_lock,
@@ -314,7 +335,11 @@ def gate_would_leave(case: Case, choice: Choice) -> str:
     situation = case.situation
     if not (case.config.progress_gate and situation.bound and choice.model and choice.model == situation.owner):
         return ""
-    _, free = choose(replace(case, situation=replace(situation, tool_loop=False, provider_bound=False, issuers=())))
+    _, free = choose(
+        replace(
+            case, situation=replace(situation, tool_loop=False, provider_bound=False, issuers=(), has_no_evidence=False)
+        )
+    )
     return free.model if free.gate and free.gate.decision == "switch" else ""
 
 

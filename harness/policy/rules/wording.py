@@ -58,6 +58,8 @@ def why_out(case: Case, model: str) -> str:
         return f"{objection.detail} ({objection.reason})"
     if model in case.request.failed_models:
         return "timed out" if FailedAttempt(model, "timed_out") in case.request.attempts else "failed"
+    if model in case.request.refused_by:
+        return "refused its state"
     return "is cooling down" if model in case.pool.cooling else "is not a candidate"
 
 
@@ -73,10 +75,11 @@ def warnings(case: Case, removed: Sequence[ReasoningBlock], gate_would_take: str
     if situation.store_error:
         found.append(f"the store is unavailable: {situation.store_error}")
     elif situation.bound and not situation.issuers and case.request.mode != "bypass":
-        cause = f"; the last write to the store failed: {case.write_error}" if case.write_error else ""
-        found.append(f"the request is bound, but {_why_unknown(case)}{cause}")
-    if case.lacks_parent and not situation.store_error:
+        found.append(f"the request is bound, but {_why_unknown(case)}")
+    if case.inheritance.lacks_parent and not situation.store_error and case.config.may_limit_delegates:
         found.append("the request's parent is not remembered, so its newest constraints are not known")
+    if case.request.drops_reasoning:
+        found.append("the request's reasoning was refused, so it is sent without any")
     if gate_would_take:
         found.append(f"the progress gate would move to {gate_would_take}, and only {_tie(case)} holds the request")
     if case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:
@@ -97,6 +100,8 @@ def _why_unknown(case: Case) -> str:
         return "it has no ids, and no recorded response issued its state"
     if case.record is None:
         return "no owner is remembered: its record is gone, or was never written"
+    if case.situation.has_no_evidence:
+        return "no recorded response issued its state, and no owner is known to have"
     if case.record.forgot_holders:
         return "the session has too many conversations to remember its holder"
     return "no model is known to have served this conversation"

@@ -42,7 +42,7 @@ class AsyncPolicy:
         heard = self._policy._listen(decision, api, payload)
         return (
             await in_thread(self._executor, lambda: self._policy._write(decision, heard))
-            if heard.issues
+            if heard.is_news
             else heard.warnings
         )
 

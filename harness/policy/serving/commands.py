@@ -20,7 +20,7 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     body: dict[str, Any]
     """As the model accepts it. Its `model` field is still the client's."""
     headers: dict[str, str]
-    """The client's, in lower case, less any that hold another model's state."""
+    """The client's, in lower case, less credentials, those of its connection, and any with another model's state."""
     decision: Decision
 
 

@@ -4,10 +4,13 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from harness.policy.config import Config, Model, ProgressGate, Role, Scope, Tuning
 from harness.policy.errors import BodyError, PolicyError, UnservedError
+from harness.policy.identity import Identity, trimmed
 from harness.policy.memory.store import Store
-from harness.policy.rules.request import Proposal
+from harness.policy.rules.request import Proposal, Request
 from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.commands import END, Answer, Close, Dispatch, Read, Relay, Steps, UseStore
 from harness.policy.serving.exchange import Exchange
@@ -17,8 +20,6 @@ from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.compaction import check_budget
 from harness.policy.wire.streams import WHOLE
 
-RECOMMENDED = Tuning(unknown_reasoning="strip", loop_failover="boundary")
-
 
 class _Door:
     def __init__(
@@ -26,13 +27,14 @@ class _Door:
         models: Mapping[str, Model] | Sequence[str],
         *,
         store: Store | None = None,
-        tuning: Tuning = RECOMMENDED,
+        tuning: Tuning | None = None,
         retries: int = 1,
         clients: Sequence[Client] = CLIENTS,
         roles: Mapping[str, Role] | None = None,
         budget_tokens: int | None = None,
         scope: Scope = "conversation",
         progress_gate: ProgressGate | None = None,
+        limits_delegates: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """`retries` is how often a model is tried again when no other may take the request.
@@ -44,7 +46,15 @@ class _Door:
         if isinstance(models, str) or not models:
             raise PolicyError("models", "must name one or more models")
         declared = models if isinstance(models, Mapping) else dict.fromkeys(models, Model())
-        config = Config(models=declared, tuning=tuning, roles=roles or {}, scope=scope, progress_gate=progress_gate)
+        config = Config(
+            models=declared,
+            tuning=tuning or Tuning(),
+            roles=roles or {},
+            scope=scope,
+            progress_gate=progress_gate,
+            records_responses=True,
+            limits_delegates=limits_delegates,
+        )
         self.policy = Policy(config, store=store, clock=clock)
         self._retries, self._clients, self._budget = retries, clients, budget_tokens
 
@@ -57,12 +67,14 @@ class _Door:
         tenant: str | None,
         fields: dict[str, Any],
     ) -> Steps[None]:
-        identity = read_identity(api, headers, body, tenant=tenant, clients=self._clients)
-        fields = {"identity": identity, "candidates": list(self.policy.config.models), **fields}
+        fields = {"candidates": list(self.policy.config.models), **fields}
+        identity = fields.get("identity") or read_identity(api, headers, body, clients=self._clients)
+        fields["identity"] = _of_tenant(identity, tenant)
         try:
             exchange = Exchange(self.policy, api, headers, body, budget_tokens=self._budget, **fields)
         except BodyError as error:
             raise UnservedError(400, str(error)) from None
+        _check_names(exchange.request, self.policy.config)
         if not isinstance(proposal, Proposal):
             proposal = Proposal(model=proposal or exchange.request.candidates[0])
         return exchange.run(proposal, self._retries)
@@ -160,6 +172,21 @@ class AsyncGuard(_Door):
                     result = error
         finally:
             await _close(stream)
+
+
+def _of_tenant(identity: Identity, tenant: str | None) -> Identity:
+    if tenant is None or not isinstance(identity, Identity):
+        return identity
+    if trimmed(identity.tenant) not in ("", trimmed(tenant)):
+        raise PolicyError("tenant", f"is {tenant!r}, but the identity's is {identity.tenant!r}")
+    return replace(identity, tenant=tenant)
+
+
+def _check_names(request: Request, config: Config) -> None:
+    """A name that is misspelt would exclude nothing."""
+    for name in request.constraints.unsafe:
+        if name.strip().casefold() not in {model.strip().casefold() for model in (*config.models, *request.candidates)}:
+            raise PolicyError("constraints.unsafe", f"{name!r} is not one of the guard's models")
 
 
 def _resumed(steps: Steps[None], result: object) -> object:

@@ -3,39 +3,56 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from harness.policy.errors import BodyError
-from harness.policy.memory.recorded import Issue
+from harness.policy.memory.issuers import UNKNOWN
+from harness.policy.memory.recorded import RECORDS_RESPONSES, Issue
 from harness.policy.rules.decision import Decision
+from harness.policy.rules.plan import Plan
 from harness.policy.wire import Api, format_of
-from harness.policy.wire.marking import issued_keys
+from harness.policy.wire.marking import Issued, issued_keys
 
 
 class Heard(NamedTuple):
     issues: dict[str, Issue]
     """Those that this decision's earlier events did not have."""
     warnings: tuple[str, ...] = ()
+    is_news: bool = False
+    """Whether there is anything to store."""
 
 
 def listen(decision: Decision, api: Api, payload: object, now: float) -> Heard:
-    form, plan, issues = format_of(api), decision._plan, dict[str, Issue]()
+    form, plan, issues, warnings = format_of(api), decision._plan, dict[str, Issue](), list[str]()
     if plan is None or payload == "[DONE]":
         return Heard(issues)
+    makes_a_call = False
     try:
         # Without `alt=sse`, Gemini streams a list.
         for event in payload if isinstance(payload, list) else [payload]:
             if not isinstance(event, Mapping):
                 raise BodyError((), "must be an object")
-            for key, is_chained in issued_keys(form.hear(event, plan.so_far), plan.marks.history):
-                if key in plan.heard:
-                    continue
-                plan.heard.add(key)
-                after, depth = (plan.after, plan.depth) if is_chained else ("", 0)
-                compacted = is_chained and plan.marks.is_compacted
-                issues[key] = Issue(decision.model, now, after, depth, decision.final_role, compacted)
-                if is_chained:
-                    plan.after, plan.depth = key, plan.depth + 1
-    except (BodyError, TypeError, AttributeError) as error:
-        return Heard(
-            issues, (f"a response of {decision.model} is not in the form of {api}, and was not all recorded: {error}",)
+            for issued in issued_keys(form.hear(event, plan.so_far), plan.marks, plan.identity):
+                if issued.key not in plan.heard:
+                    issues[issued.key] = plan.heard[issued.key] = _issue(decision, plan, issued, now)
+                    makes_a_call |= issued.is_call
+    except (BodyError, TypeError, AttributeError, RecursionError) as error:
+        warnings.append(
+            f"a response of {decision.model} is not in the form of {api}, and was not all recorded: {error}"
         )
-    return Heard(issues)
+    if makes_a_call:
+        # All that came with a call is needed when its result arrives, such as the id of a stored response.
+        opened = {key: replace(issue, is_open=True) for key, issue in plan.heard.items() if not issue.is_open}
+        plan.heard |= opened
+        issues |= opened
+    if plan.is_first_record:
+        issues[RECORDS_RESPONSES] = Issue(UNKNOWN, now)
+    return Heard(issues, tuple(warnings), is_news=bool(issues or plan.answered))
+
+
+def _issue(decision: Decision, plan: Plan, issued: Issued, now: float) -> Issue:
+    if not issued.is_chained:
+        return Issue(decision.model, now, role=decision.final_role, is_vague=issued.is_vague)
+    issue = Issue(decision.model, now, plan.after, plan.depth, decision.final_role, plan.marks.is_compacted)
+    plan.after, plan.depth = issued.key, plan.depth + 1
+    return issue

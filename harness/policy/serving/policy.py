@@ -6,21 +6,22 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from harness.policy.config import Config
 from harness.policy.errors import PolicyError, StoreError
-from harness.policy.identity import Identity, record_key, trimmed
+from harness.policy.identity import Identity, ids_digest, record_key
+from harness.policy.memory.attribution import telling_keys
 from harness.policy.memory.commit import has_commit, with_commit
-from harness.policy.memory.record import NO_LIMITS, Holder, Limits, Outcome, Record, living, rounded, with_outcome
-from harness.policy.memory.recorded import Recorded
+from harness.policy.memory.inheritance import Inheritance, inheritance_of, is_delegate
+from harness.policy.memory.record import NO_LIMITS, Limits, Outcome, Record, living, rounded, with_outcome
+from harness.policy.memory.recorded import RECORDS_RESPONSES, Recorded
 from harness.policy.memory.store import MemoryStore, Store
 from harness.policy.rules.binding import held_keys
 from harness.policy.rules.decision import Decision, decide
-from harness.policy.rules.eligibility import limits_of, pool_for
+from harness.policy.rules.eligibility import pool_for
 from harness.policy.rules.preflight import Preflight, preflight
-from harness.policy.rules.request import Proposal, Request, checked_scores
-from harness.policy.rules.situation import Case, Memory, assess, holder_key
+from harness.policy.rules.request import Proposal, Request, checked_scores, state_headers
+from harness.policy.rules.situation import Case, Memory, assess
 from harness.policy.serving.listening import Heard, listen
 from harness.policy.wire import Api
 
@@ -56,9 +57,6 @@ class Policy:
         self.config = Config() if config is None else config
         self.store = MemoryStore() if store is None else store
         self.clock = clock
-        self._records_responses = False
-        self._write_error = ""
-        self._uses_limits = any(model.region for model in self.config.models.values())
 
     def preflight(self, request: Request) -> Preflight:
         """Ask whether the proposer may explore at random. Writes nothing."""
@@ -73,13 +71,11 @@ class Policy:
     def _decide_each(self, request: Request, proposals: Sequence[Proposal]) -> list[Decision]:
         """From one look at the store."""
         key, now = record_key(request.identity, self.config.scope), self.clock()
-        self._uses_limits |= limits_of(request.constraints) != NO_LIMITS
         memory = self._look_up(request, key, now)
         situation, attribution = assess(self.config, memory, request, now, identified=key is not None)
-        inherited = memory.inherited(self.config, request.identity)
-        self._uses_limits |= inherited != NO_LIMITS
         tie = situation.tie if request.mode == "apply" else ""
-        pool = pool_for(self.config, request, memory.record, inherited, tie, now)
+        pool = pool_for(self.config, request, memory.record, memory.inheritance.limits, tie, now)
+        refused_keys = frozenset([key for key, issue in memory.recorded.items() if issue.is_refused])
         left = pool.free or pool.reachable
         decisions = []
         for proposal in proposals:
@@ -94,9 +90,9 @@ class Policy:
                 proposal=proposal.model if proposal.model in left else _best(left, scores),
                 scores=scores,
                 now=now,
-                write_error=self._write_error,
                 records_responses=memory.records_responses,
-                lacks_parent=self._may_inherit(request.identity) and memory.parent is None,
+                inheritance=memory.inheritance,
+                refused_keys=refused_keys,
             )
             decisions.append(decide(case, proposal.model, key))
         return decisions
@@ -110,19 +106,19 @@ class Policy:
         ticket, plan, now = decision._ticket, decision._plan, self.clock()
         written = None
         try:
-            if plan and (plan.stale or plan.uploads):
-                Recorded(self.store, plan.tenant, now).use(plan.stale, plan.uploads, decision.model)
-                plan.stale, plan.uploads = [], []
+            if plan and (plan.stale or plan.adopted or plan.refused):
+                Recorded(self.store, plan.identity.tenant, now).use(plan.stale, plan.adopted, plan.refused)
+                plan.stale, plan.adopted, plan.refused = [], {}, []
             if ticket and ticket.committed_to is None:
                 written = self.store.update(
                     Record, ticket.key, lambda record: with_commit(living(record, now), ticket, now, self.config)
                 )
         except StoreError as error:
-            self._failed(f"the turn that {decision.model} served", error)
+            _not_stored(f"the turn that {decision.model} served", error)
             return "unavailable"
         if ticket is None or written is None:
             return "skipped"
-        ticket.committed_to, self._write_error = written.epoch, ""
+        ticket.committed_to = written.epoch
         return "committed"
 
     def record_response(self, decision: Decision, api: Api, payload: object) -> tuple[str, ...]:
@@ -133,27 +129,22 @@ class Policy:
         return self._write(decision, self._listen(decision, api, payload))
 
     def _listen(self, decision: Decision, api: Api, payload: object) -> Heard:
-        self._records_responses = True
         heard = listen(decision, api, payload, self.clock())
         for warning in heard.warnings:
             _log.warning("%s", warning)
         return heard
 
     def _write(self, decision: Decision, heard: Heard) -> tuple[str, ...]:
-        if not (heard.issues and decision._plan):
+        if not (heard.is_news and (plan := decision._plan)):
             return heard.warnings
+        answered, plan.answered, plan.is_first_record = plan.answered, [], False
         try:
-            Recorded(self.store, decision._plan.tenant, self.clock()).issue(heard.issues, self.config.boundary)
+            Recorded(self.store, plan.identity.tenant, self.clock()).issue(heard.issues, answered, self.config.boundary)
         except StoreError as error:
-            decision._plan.heard -= heard.issues.keys()  # An event that repeats them is another chance.
-            return (*heard.warnings, self._failed(f"a response of {decision.model}", error))
-        self._write_error = ""
+            # An event that repeats them is another chance.
+            plan.heard = {key: issue for key, issue in plan.heard.items() if key not in heard.issues}
+            return (*heard.warnings, _not_stored(f"a response of {decision.model}", error))
         return heard.warnings
-
-    def _failed(self, what: str, error: StoreError) -> str:
-        self._write_error = _cause(error)
-        _log.warning("%s", warning := f"{what} could not be stored: {self._write_error}")
-        return warning
 
     def record_outcome(self, decision: Decision, outcome: Outcome) -> bool:
         """Give the progress gate one more outcome of a committed decision. Returns whether it was stored."""
@@ -189,45 +180,42 @@ class Policy:
         )
 
     def _look_up(self, request: Request, key: str | None, now: float) -> Memory:
-        identity, replies = request.identity, request.facts._marks.replies
+        identity, facts, records = request.identity, request.facts, self.config.records_responses
+        keys = [key for reply in facts._marks.replies for key in reply.keys] + held_keys(request)
+        keys += telling_keys(facts, ids_digest(identity)) if facts._marks.short_call else ()
+        keys += state_headers(request).values()
+        keys += [RECORDS_RESPONSES] if facts._marks.history and not records else ()
         try:
             record = self._load(key, now)
-            keys = [key for reply in replies for key in reply.keys] + held_keys(request)
-            recorded = Recorded(self.store, trimmed(identity.tenant), now).look_up(keys)
-            return Memory(record, recorded, self._parent(identity, now), records_responses=self._records_responses)
+            recorded = Recorded(self.store, identity.tenant, now).look_up(keys)
+            inheritance = self._inheritance(identity, record, now)
         except StoreError as error:
-            # Without ids, an outage costs nothing to a router that has never relied on recorded responses.
-            relies = key or self._records_responses or self.config.tuning.unknown_reasoning == "strip"
-            return Memory(error=_cause(error) if relies or self._may_inherit(identity) else "")
+            # Without ids, an outage costs nothing to a router that does not rely on recorded responses.
+            relies = key or records or self.config.tuning.unknown_reasoning == "strip"
+            may_inherit = is_delegate(identity) and self.config.may_limit_delegates
+            cause = _cause(error) if relies or may_inherit else ""
+            return Memory(inheritance=Inheritance(lacks_parent=may_inherit), error=cause, records_responses=records)
+        return Memory(record, recorded, inheritance, records_responses=records or RECORDS_RESPONSES in recorded)
 
     def _inherited(self, identity: Identity) -> Limits:
         """For a side call. May raise `StoreError`."""
-        if not trimmed(identity.parent):
+        if not is_delegate(identity):
             return NO_LIMITS
         now = self.clock()
-        memory = Memory(self._load(record_key(identity, self.config.scope), now), parent=self._parent(identity, now))
-        return memory.inherited(self.config, identity)
+        return self._inheritance(identity, self._load(record_key(identity, self.config.scope), now), now).limits
 
-    def _may_inherit(self, identity: Identity) -> bool:
-        """A router that has never set a limit must not lose its sub-agents in an outage."""
-        return self._uses_limits and bool(trimmed(identity.parent))
-
-    def _parent(self, child: Identity, now: float) -> Holder | None:
-        """Clients name the parent's agent, its conversation or its session."""
-        if not (name := trimmed(child.parent)):
-            return None
-        for parent in (
-            replace(child, agent=name),
-            replace(child, conversation=name, agent=None),
-            replace(child, session=name, conversation=name, agent=None),
-        ):
-            record = self._load(record_key(parent, self.config.scope), now)
-            if record and (holder := record.holders.get(holder_key(self.config, parent))):
-                return holder
-        return None
+    def _inheritance(self, identity: Identity, record: Record | None, now: float) -> Inheritance:
+        if not is_delegate(identity):
+            return Inheritance()
+        return inheritance_of(self.config, identity, record, lambda key: self._load(key, now))
 
     def _load(self, key: str | None, now: float) -> Record | None:
         return None if key is None else living(self.store.load(Record, key), now)
+
+
+def _not_stored(what: str, error: StoreError) -> str:
+    _log.warning("%s", warning := f"{what} could not be stored: {_cause(error)}")
+    return warning
 
 
 def _cause(error: StoreError) -> str:

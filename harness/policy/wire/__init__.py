@@ -3,14 +3,14 @@
 No reader changes a body, and no other part of the library knows a body's keys.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, Protocol
 
-from harness.policy.config import Dialect
 from harness.policy.errors import BodyError, PolicyError
 from harness.policy.wire import anthropic, chat, gemini, neutral, responses
 from harness.policy.wire.access import Body, Path, lenient
+from harness.policy.wire.edits import Fit, capped
 from harness.policy.wire.facts import Facts, Marks, Message
 from harness.policy.wire.fold import Fold
 from harness.policy.wire.items import Item, Piece
@@ -32,6 +32,10 @@ class Format(Protocol):
     """The places in which a body may ask for a length of output."""
     FIELDS: tuple[str, ...]
     """The other fields that routing depends on."""
+    WINDOW_HOLDS_OUTPUT: bool
+    """Whether a request is refused when its prompt and the output that it asks for exceed the window."""
+    ENVELOPE: str
+    """The field in which some services wrap a body."""
 
     def read(self, body: Body) -> Iterable[Item]: ...
 
@@ -44,8 +48,8 @@ class Format(Protocol):
     def strip(self, body: Body, paths: set[Path]) -> dict[str, Any]:
         """Without the items at those paths, and whatever cannot stand without them."""
 
-    def adapt(self, body: Body, dialect: Dialect) -> dict[str, Any]:
-        """With other models' calls in a form that the dialect accepts."""
+    def adapt(self, body: Body, fit: Fit) -> dict[str, Any]:
+        """In a form that the model accepts."""
 
 
 FORMATS: dict[Api, Format] = {
@@ -72,23 +76,31 @@ def format_of(api: Api) -> Format:
     return FORMATS[api]
 
 
-def _items(api: Api, body: Body) -> Iterable[Item]:
+def unwrapped(api: Api, body: Body) -> tuple[Body, Callable[[Body], dict[str, Any]]]:
+    """The body without any envelope, and how to put an edited one back."""
     form = format_of(api)
     if not isinstance(body, Mapping):
         raise BodyError((), "must be an object")
-    return form.read(body)
+    if form.HISTORY in body or not isinstance(inner := body.get(form.ENVELOPE), dict):
+        return body, dict
+    return inner, lambda edited: {**body, form.ENVELOPE: edited}
 
 
 def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
     """Read a parsed JSON request body. A malformed one raises `BodyError`."""
-    items, form = list(_items(api, body)), FORMATS[api]
+    (body, _), form = unwrapped(api, body), FORMATS[api]
+    try:
+        items = list(form.read(body))
+    except RecursionError:
+        raise BodyError((form.HISTORY,), "is nested too deeply") from None
     items.append(Item("size", size_of([body[field] for field in form.PROMPT if field in body])))
     if body.get("tools") or body.get("functions"):
         items.append(Item("need", "tools"))
     facts = Fold().feed(items).facts()
     marks = facts._marks
     marks.entries = _entries(api, body)
-    marks.output_tokens = max(0, *[lenient(body, *place, kind=int) for place in form.OUTPUT_LIMITS])
+    if form.WINDOW_HOLDS_OUTPUT:
+        marks.output_tokens = max(0, *[lenient(body, *place, kind=int) for place in form.OUTPUT_LIMITS])
     add_digests(marks, items, facts.reasoning)
     return facts
 
@@ -103,6 +115,14 @@ def without_state(api: Api, body: Body, unwanted: set[str], marks: Marks | None)
     ):
         places = [place for place in read_body(api, body)._marks.places if place[2] in unwanted]
     return FORMATS[api].strip(body, {path for path, _, _ in places}) if places else dict(body)
+
+
+def fitted(api: Api, body: Body, fit: Fit) -> dict[str, Any]:
+    form = format_of(api)
+    if fit.most_output:
+        for place in form.OUTPUT_LIMITS:
+            body = capped(body, place, fit.most_output)
+    return form.adapt(body, fit)
 
 
 def _entries(api: Api, body: Body) -> int:

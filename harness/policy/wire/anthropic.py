@@ -1,19 +1,20 @@
 """Anthropic Messages."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from harness.policy.config import Dialect
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, by_entry, with_field, without
+from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without
 from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece
 from harness.policy.wire.tables import (
+    IN_CALL_ID,
     Table,
     held,
     media,
     needs,
     plain,
+    signature_in,
     state,
     state_in,
     thinking,
@@ -25,7 +26,16 @@ from harness.policy.wire.tables import (
 HISTORY = "messages"
 PROMPT: tuple[str, ...] = (HISTORY, "system", "tools")
 OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_tokens",),)
-FIELDS: tuple[str, ...] = ("container", "thread", "resumption")
+FIELDS: tuple[str, ...] = (
+    "container",
+    "thread",
+    "resumption",
+    "fallback_credit_token",
+    "thinking",
+    "context_management",
+)
+WINDOW_HOLDS_OUTPUT = False
+ENVELOPE = ""
 
 
 def _skill(skill: object, path: Path) -> list[Item]:
@@ -39,13 +49,18 @@ def _citation(citation: object, path: Path) -> list[Item]:
 def _source(source: object, path: Path) -> list[Item]:
     payload = media(lenient(source, "data"), path) if lenient(source, "type") == "base64" else []
     inner = state_in(source, {"content": _MEDIA, "data": None}, path) if isinstance(source, dict) else []
-    return upload(lenient(source, "file_id"), path) + payload + inner
+    return upload(lenient(source, "file_id"), path) + (payload or media(lenient(source, "url"), path)) + inner
+
+
+def _credit(token: object, _: Path) -> list[Item]:
+    return state("fallback_credit", lenient(token, "token") or token)
 
 
 _BODY: Table = {
     **plain("messages", "system", "tools", "thread", "output_config", "output_format", "metadata"),
     "container": {"skills": _skill},
     "resumption": {"token": held("resumption")},
+    "fallback_credit_token": _credit,
 }
 _MEDIA: Table = {
     "type": needs(image="images", document="documents", tool_reference="tool_reference"),
@@ -62,10 +77,11 @@ _INERT = frozenset(
         *("tool_addition", "tool_removal", "mcp_tool_listing", "fallback"),
     )
 )
-_REASONING = ("thinking", "redacted_thinking")
+_REASONING = ("thinking", "redacted_thinking", "connector_text")
 _SERVER_CALLS = {"server_tool_use": "srvtoolu_", "mcp_tool_use": "mcptoolu_"}
 """With the prefix of the ids that Anthropic makes. It refuses any other."""
 _OWN = ("tool_use", "tool_result", "thinking", "compaction", "image", "document", "container_upload")
+_LEAST_THINKING_BUDGET = 1024
 _USUAL_FIELDS = frozenset((*_PLAIN_BLOCK, "content", "cache_control"))
 
 
@@ -122,6 +138,8 @@ def read(body: Body) -> Iterator[Item]:
                     raise wrong(("messages", index, "content", place, "id"), str)
                 silent = False
                 yield Item("call", call_id)
+                if IN_CALL_ID in call_id:
+                    yield from signature_in(call_id, ("messages", index, "content", place, "id"))
             elif kind == "tool_result":
                 if not isinstance(call_id := block.get("tool_use_id"), str):
                     raise wrong(("messages", index, "content", place, "tool_use_id"), str)
@@ -132,7 +150,7 @@ def read(body: Body) -> Iterator[Item]:
             elif kind in _REASONING:
                 if role != "assistant" and _only_reasoning(content):
                     raise BodyError(("messages", index, "role"), 'must be "assistant" in a message of reasoning')
-                key = "signature" if kind == "thinking" else "data"
+                key = "data" if kind == "redacted_thinking" else "signature"
                 yield thinking(block, key, ("messages", index, "content", place))
             else:
                 yield from _read_other(block, ("messages", index, "content", place), server_calls)
@@ -172,6 +190,8 @@ def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Itera
             yield from (Item("need", "documents"), *_source(fetched, path))
         if lenient(block, "content", "tool_references", kind=list):
             yield Item("need", "tool_reference")
+        for output in lenient(block, "content", "content", kind=list):
+            yield from state("file", lenient(output, "file_id"))
         entries = lenient(block, "content", kind=list) or [block.get("content")]
         seals = [seal for entry in entries for field in _SEALS_OF_RESULTS if (seal := lenient(entry, field))]
         yield from (Item("reasoning", seal, path) for seal in seals[:1])
@@ -192,7 +212,7 @@ def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     elif kind == "content_block_start":
         yield from (item for item in _read_blocks([required(payload, "content_block", dict, ())]) if item.value)
     elif kind == "content_block_delta":
-        thought.append(lenient(delta, "thinking"))
+        thought.append(lenient(delta, "thinking") or lenient(delta, "connector_text"))
         if lenient(delta, "signature"):
             thought.clear()
             yield thinking(delta, "signature", ())
@@ -211,9 +231,11 @@ def _read_blocks(blocks: list[Any]) -> Iterator[Item]:
 
 
 def _hear_ending(message: Body) -> list[Item]:
-    return state("container", lenient(message, "container", "id")) + state(
-        "resumption", lenient(message, "resumption", "token")
-    )
+    return [
+        *state("container", lenient(message, "container", "id")),
+        *state("resumption", lenient(message, "stop_details", "resumption", "token")),
+        *state("fallback_credit", lenient(message, "stop_details", "fallback_credit_token")),
+    ]
 
 
 def pieces(entry: Body) -> Iterator[Piece]:
@@ -230,7 +252,9 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
-    touched, messages = by_entry(paths), body["messages"]
+    in_ids, messages = {path for path in paths if path[-1] == "id"}, body["messages"]
+    signed_ids = {messages[path[1]]["content"][path[3]]["id"] for path in in_ids}
+    touched = by_entry(paths - in_ids)
     gone = [messages[path[1]]["content"][path[3]] for path in paths if len(path) == 4]
     # A server's call and its result stand or go together, and so do the citations that point into the result.
     pairs = {_server_call_of(block) for block in gone} - {None}
@@ -251,7 +275,9 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
         if waiting and message["role"] != "user":
             kept, waiting = kept + waiting, []
         kept.append(message)
-    return {**body, "messages": kept + waiting}
+    kept += waiting
+    cut = cutting(signed_ids)
+    return {**body, "messages": _renamed(kept, cut, cut) if signed_ids else kept}
 
 
 def _server_call_of(block: Body) -> str | None:
@@ -260,22 +286,52 @@ def _server_call_of(block: Body) -> str | None:
     return block["tool_use_id"] if block["type"].endswith("_tool_result") else None
 
 
-def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
-    if dialect != "anthropic":
-        return dict(body)
-    ids = CallIds("[a-zA-Z0-9_-]+")
+def adapt(body: Body, fit: Fit) -> dict[str, Any]:
+    adapted = dict(body)
+    if fit.dialect == "anthropic" and fit.has_foreign_calls:
+        ids = CallIds("[a-zA-Z0-9_-]+", must_differ=True)
+        adapted["messages"] = _renamed(body["messages"], ids.of_call, ids.of_result)
+    if lenient(body, "thinking", "type") != "enabled":
+        return adapted
+    if fit.enters_open_turn and not _open_turn_thinks(body["messages"]):
+        return _without_thinking(adapted)
+    # The budget for thinking must stay below the limit on output.
+    if fit.most_output and lenient(body, "thinking", "budget_tokens", kind=int) >= fit.most_output:
+        if fit.most_output <= _LEAST_THINKING_BUDGET:
+            return _without_thinking(adapted)
+        adapted["thinking"] = {**body["thinking"], "budget_tokens": max(fit.most_output // 2, _LEAST_THINKING_BUDGET)}
+    return adapted
 
+
+def _open_turn_thinks(messages: list[Body]) -> bool:
+    for message in reversed(messages):
+        if message["role"] == "assistant":
+            kinds = {block["type"] for block in lenient(message, "content", kind=list)}
+            if kinds.isdisjoint(("tool_use", *_SERVER_CALLS)):
+                return False
+            if not kinds.isdisjoint(_REASONING):
+                return True
+    return False
+
+
+def _without_thinking(body: dict[str, Any]) -> dict[str, Any]:
+    """The API refuses to think on in a turn that has no thinking, and to clear thinking that is off."""
+    plain = {**body, "thinking": {"type": "disabled"}}
+    if edits := lenient(body, "context_management", "edits", kind=list):
+        kept = [edit for edit in edits if not lenient(edit, "type").startswith("clear_thinking")]
+        plain["context_management"] = {**body["context_management"], "edits": kept}
+    return plain
+
+
+def _renamed(messages: list[Any], of_call: Callable[[str], str], of_result: Callable[[str], str]) -> list[Any]:
     def renamed(block: dict[str, Any]) -> dict[str, Any]:
         if block["type"] == "tool_use":
-            return with_field(block, "id", ids.of_call(block["id"]))
-        return (
-            with_field(block, "tool_use_id", ids.of_result(block["tool_use_id"]))
-            if block["type"] == "tool_result"
-            else block
-        )
+            return with_field(block, "id", of_call(block["id"]))
+        if block["type"] == "tool_result":
+            return with_field(block, "tool_use_id", of_result(block["tool_use_id"]))
+        return block
 
-    messages = [
+    return [
         with_field(one, "content", list(map(renamed, one["content"]))) if isinstance(one.get("content"), list) else one
-        for one in body["messages"]
+        for one in messages
     ]
-    return {**body, "messages": messages}

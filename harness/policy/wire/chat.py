@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.policy.config import Dialect
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, by_entry, with_field, without
+from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without
 from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece
 from harness.policy.wire.tables import (
     IN_CALL_ID,
@@ -17,6 +17,7 @@ from harness.policy.wire.tables import (
     plain,
     read_parts,
     signature,
+    signature_in,
     state,
     state_in,
     thinking,
@@ -29,13 +30,22 @@ HISTORY = "messages"
 PROMPT: tuple[str, ...] = (HISTORY, "tools", "functions", "response_format")
 OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_completion_tokens",), ("max_tokens",))
 FIELDS: tuple[str, ...] = ("container", "cached_content", "extra_body")
+WINDOW_HOLDS_OUTPUT = True
+ENVELOPE = ""
 
 
 def _detail(block: object, path: Path) -> list[Item]:
     """A block of reasoning in one of the gateways' forms, with a seal or without."""
     seals = (lenient(block, field) for field in ("data", "signature", "encrypted_content"))
     words = (lenient(block, field) for field in ("text", "summary", "thinking", "id"))
-    return signature(next(filter(None, seals), ""), path) or [Item("loose", next(filter(None, words), ""), path)]
+    return signature(next(filter(None, seals), ""), path) or [
+        Item("loose", next(filter(None, words), _thought(block)), path)
+    ]
+
+
+def _thought(part: object) -> str:
+    """Mistral's is a list of texts."""
+    return "".join(lenient(text, "text") for text in lenient(part, "thinking", kind=list))
 
 
 def _container(value: object, _: Path) -> list[Item]:
@@ -79,6 +89,7 @@ _PART: Table = {
 }
 _PARTS = frozenset(("text", "refusal", "image_url", "input_audio", "file", "document_url", "video_url", "thinking"))
 
+_REFUSE_CACHE_MARKS = ("openai", "mistral")
 _HOSTED = "srvtoolu_"
 _CALL_IDS: dict[Dialect, str] = {"openai": ".{1,40}", "anthropic": "[a-zA-Z0-9_-]+", "mistral": "[a-zA-Z0-9]{9}"}
 
@@ -151,7 +162,7 @@ def _read_calls(message: Body, path: Path) -> list[Item]:
             raise wrong((*path, "tool_calls", place, "id"), str)
         items.append(Item("hosted" if call_id.startswith(_HOSTED) else "call", call_id))
         if IN_CALL_ID in call_id:
-            items += signature(call_id.partition(IN_CALL_ID)[2], (*path, "tool_calls", place, "id"))
+            items += signature_in(call_id, (*path, "tool_calls", place, "id"))
         if not _USUAL_CALL.issuperset(call):
             here = (*path, "tool_calls", place)
             google = optional(optional(call, "extra_content", dict, here), "google", dict, (*here, "extra_content"))
@@ -161,7 +172,7 @@ def _read_calls(message: Body, path: Path) -> list[Item]:
 
 
 def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
-    if "error" in payload:
+    if payload.get("error"):
         return
     for choice in required(payload, "choices", list, ()):
         if message := lenient(choice, "message", kind=dict):
@@ -176,8 +187,9 @@ def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
         yield from (item for item in read({"messages": [partial]}) if item.kind != "loose" and item.value)
         # Unsigned reasoning comes in pieces, and is whole once anything else does.
         thought = so_far.setdefault(str(choice.get("index")), [])
-        thought.append(lenient(delta, "reasoning_content") or lenient(delta, "reasoning"))
-        if delta.get("content") or calls or choice.get("finish_reason"):
+        in_parts = "".join(map(_thought, lenient(delta, "content", kind=list)))
+        thought.append(lenient(delta, "reasoning_content") or lenient(delta, "reasoning") or in_parts)
+        if says_something(delta.get("content")) or calls or choice.get("finish_reason"):
             yield from unsigned("".join(thought), ())
             thought.clear()
 
@@ -209,15 +221,17 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
                 continue
         messages.append(message)
     if cut_ids:
-        cut = {call_id: call_id.partition(IN_CALL_ID)[0] for call_id in cut_ids}
-        messages = [_renamed(one, lambda old: cut.get(old, old), lambda old: cut.get(old, old)) for one in messages]
+        cut = cutting(cut_ids)
+        messages = [_renamed(one, cut, cut) for one in messages]
     return {**body, "messages": messages}
 
 
-def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
-    messages = body["messages"]
+def adapt(body: Body, fit: Fit) -> dict[str, Any]:
+    if fit.dialect in _REFUSE_CACHE_MARKS:
+        body = _without_cache_marks(dict(body), ("messages", "tools"))
+    messages, dialect = body["messages"], fit.dialect if fit.has_foreign_calls else None
     if dialect in _CALL_IDS:
-        ids = CallIds(_CALL_IDS[dialect], must_differ=dialect == "mistral")
+        ids = CallIds(_CALL_IDS[dialect], must_differ=dialect != "openai")
         messages = [_renamed(message, ids.of_call, ids.of_result) for message in messages]
     elif dialect == "gemini":
         messages = list(map(_with_placeholder, messages))
@@ -229,6 +243,18 @@ def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
             for one in messages
         ]
     return {**body, "messages": messages}
+
+
+def _without_cache_marks(node: Any, fields: tuple[str, ...] = ("content", "tool_calls")) -> Any:
+    """Of the node, and of the entries of its lists with these names."""
+    if not isinstance(node, dict):
+        return node
+    if "cache_control" in node:
+        node = {field: value for field, value in node.items() if field != "cache_control"}
+    for field in fields:
+        if isinstance(entries := node.get(field), list):
+            node = with_field(node, field, [_without_cache_marks(entry) for entry in entries])
+    return node
 
 
 def _renamed(message: dict[str, Any], of_call: Callable[[str], str], of_result: Callable[[str], str]) -> dict[str, Any]:

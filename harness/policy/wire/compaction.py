@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from harness.policy.errors import PolicyError
-from harness.policy.wire import Api, Format, format_of, read_body, without_state
+from harness.policy.wire import Api, Format, format_of, read_body, unwrapped, without_state
 from harness.policy.wire.access import Path, lenient
 from harness.policy.wire.edits import reworded
 from harness.policy.wire.facts import Facts
@@ -109,23 +109,46 @@ def shrunk_body(api: Api, body: Mapping[str, Any], facts: Facts, budget_tokens: 
     tokens, form = facts._marks.prompt_tokens, format_of(api)
     if not is_due(tokens, budget_tokens):
         return None
-    history = _OfBody(form, lenient(body, form.HISTORY, kind=list), tokens, budget_tokens)
+    body, rewrap = unwrapped(api, body)
+    history = _OfBody(form, lenient(body, form.HISTORY, kind=list), tokens, budget_tokens, facts.tool_loop)
     history.run()
+    history.shorten_open_turn()
     if history.first_edit == len(history.original):
         return None
-    # A chained block is tied to all that came before it.
-    void = {key for entry in history.original[history.first_edit :] for key in entry.chained}
-    return without_state(api, {**body, form.HISTORY: [entry.value for entry in history.entries if entry]}, void, None)
+    # A chained block is tied to all that came before it. But only some models check, and all need the open turn's.
+    void = {key for entry in history.original[history.first_edit : history.open_from] for key in entry.chained}
+    if void and history.open_from < len(history.original):
+        void = {key for entry in history.original[: history.open_from] for key in entry.chained}
+    kept = [entry.value for entry in history.entries if entry]
+    return rewrap(without_state(api, {**body, form.HISTORY: kept}, void, None))
 
 
 class _OfBody(Compaction):
-    def __init__(self, form: Format, history: list[dict[str, Any]], tokens: int, budget_tokens: int) -> None:
+    def __init__(
+        self, form: Format, history: list[dict[str, Any]], tokens: int, budget_tokens: int, is_in_loop: bool
+    ) -> None:
         super().__init__(tokens, budget_tokens)
-        self._form = form
+        self._form, self._slack = form, budget_tokens * (START_PERCENT - TARGET_PERCENT) / 100
         self.original = [Entry(form, value) for value in history]
         self.entries: list[Entry | None] = list(self.original)
         self.first_edit = len(history)
         self._rounds = rounds_of(self.original)
+        open_turn = list(takewhile(lambda one: one.unanswered, reversed(self._rounds))) if is_in_loop else []
+        self.open_from = open_turn[-1].positions[0] if open_turn else len(history)
+        self._reasoned = {one.positions[0] for one in open_turn if one.has_reasoning}
+
+    def shorten_open_turn(self) -> None:
+        """Its reasoning goes only with its round, and only when the request would not fit with every result cut."""
+        if not self._reasoned:
+            return
+        newest = self._rounds[-1].positions[0]
+        for position in dict.fromkeys(self.results()):
+            if position < newest and self.surplus > self._slack:
+                self.reword(position, "result", truncated)
+        if self.surplus > self._slack:
+            self._reasoned = {max(self._reasoned)}
+            for positions in self.while_needed(self.rounds()):
+                self.drop(positions)
 
     def results(self) -> list[int]:
         return [position for position, entry in enumerate(self.original) for _ in _paths(entry, "result")]
@@ -134,11 +157,13 @@ class _OfBody(Compaction):
         """The newest always stays, so the history ends as it did."""
         awaits_reply, looked_at = False, 0
         for one in self._rounds[:-1]:
-            for entry in filter(None, self.entries[looked_at : one.positions[0]]):
+            start = one.positions[0]
+            for entry in filter(None, self.entries[looked_at:start]):
                 awaits_reply = not entry.is_users and entry is not self.entries[0]
-            looked_at = one.positions[0]
+            looked_at = start
             # Some providers refuse a user's message directly after a result, or after a later system message.
-            if one.can_go and not (awaits_reply and self._user_follows(one)):
+            parts_two_messages = awaits_reply and self._user_follows(one)
+            if one.can_go and self.entries[start] and start not in self._reasoned and not parts_two_messages:
                 yield one.positions
 
     def questions(self) -> list[int]:

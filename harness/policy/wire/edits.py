@@ -2,11 +2,24 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any, NamedTuple
 
+from harness.policy.config import Dialect
 from harness.policy.identity import digest
 from harness.policy.wire.access import Path
+from harness.policy.wire.tables import IN_CALL_ID
+
+
+class Fit(NamedTuple):
+    """What a body must be made to fit."""
+
+    dialect: Dialect | None = None
+    most_output: int | None = None
+    has_foreign_calls: bool = False
+    """Whether the history has a call that the model may not have made."""
+    enters_open_turn: bool = False
+    """Whether the model is to go on with a turn that another began, or whose reasoning it does not get."""
 
 
 def by_entry(paths: Iterable[Path]) -> dict[str | int, list[Path]]:
@@ -49,6 +62,20 @@ def reworded(value: Any, path: Path, reword: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {field: reworded(inner, (), reword) for field, inner in value.items()}
     return reword(value) if isinstance(value, str) else value
+
+
+def capped(value: Any, path: Sequence[str], most: int) -> Any:
+    """With the number at the path, if there is one, lowered to `most`."""
+    if not path:
+        return min(value, most) if isinstance(value, int) else value
+    if not isinstance(value, dict) or path[0] not in value:
+        return value
+    return with_field(value, path[0], capped(value[path[0]], path[1:], most))
+
+
+def cutting(signed_ids: Container[str]) -> Callable[[str], str]:
+    """Takes the signature out of these call ids."""
+    return lambda call_id: call_id.partition(IN_CALL_ID)[0] if call_id in signed_ids else call_id
 
 
 class CallIds:

@@ -39,7 +39,7 @@ class ReplyMarks(Struct, gc=False):
     """One response of a model, as it stands in a history."""
 
     keys: list[str]
-    """A recorded response is found under any of these: its seals, its calls and its loose state."""
+    """A recorded response is found under any of these: its seals and unique call ids, or else what it has instead."""
     has_seal: bool = False
     has_calls: bool = False
     loose: str = ""
@@ -55,6 +55,9 @@ class Marks(Struct, kw_only=True, omit_defaults=True):
     prompt_tokens: int = 0
     """An estimate, without media and seals."""
     output_tokens: int = 0
+    """What the body asks for, in an API whose window must hold that too."""
+    may_be_truncated: bool = False
+    """Whether the body lets the provider cut a history that is too long."""
     replies: list[ReplyMarks] = []
     loop_start: int = 0
     """The first reply since the model last answered."""
@@ -73,6 +76,10 @@ class Marks(Struct, kw_only=True, omit_defaults=True):
     """For a seal that is not in its canonical spelling, the digest that the first release stored."""
     history: str = ""
     """The fingerprint of the whole history, and the context of the calls that answer it."""
+    backdrop: str = ""
+    """A digest of the system prompts and media, which may be all that tells two conversations apart."""
+    short_call: tuple[str, str] | None = None
+    """Where only a short call id marks the last reply: a key for that call, and the backdrop before it."""
     threads: tuple[str, ...] = ()
     """That, and the fingerprint from before the last reply. None, where a server holds part of the history."""
 
@@ -99,3 +106,11 @@ class Facts(Struct, frozen=True, kw_only=True):
     @property
     def tool_loop(self) -> bool:
         return self.tail != "closed" or bool(self.open_calls)
+
+
+def open_turn(facts: Facts) -> list[ReplyMarks]:
+    """The replies that the model is to go on from, and has not finished."""
+    marks = facts._marks
+    if facts.tool_loop:
+        return marks.replies[marks.loop_start :]
+    return marks.replies[-1:] if {"resumption", "continuation"}.intersection(facts.server_state) else []

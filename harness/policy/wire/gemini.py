@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from harness.policy.config import Dialect
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import by_entry
+from harness.policy.wire.edits import Fit, by_entry
 from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece
+from harness.policy.wire.marking import canonical
 from harness.policy.wire.tables import (
     PLACEHOLDER,
     Table,
-    held,
     media,
     plain,
     signature,
@@ -28,6 +27,9 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = tuple(
     product(("generationConfig", "generation_config"), ("maxOutputTokens", "max_output_tokens"))
 )
 FIELDS: tuple[str, ...] = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
+WINDOW_HOLDS_OUTPUT = False
+ENVELOPE = "request"
+"""Code Assist's. Its responses come in one too."""
 
 _CALL = ("functionCall", "function_call")
 _RESULT = ("functionResponse", "function_response")
@@ -38,7 +40,11 @@ _HOSTED = ("toolCall", "tool_call", "toolResponse", "tool_response")
 def _uri(value: object, path: Path) -> list[Item]:
     """A public address or a bucket can be read by any project. A file of the Files API belongs to one."""
     is_upload = isinstance(value, str) and ("generativelanguage.googleapis.com/" in value or value.startswith("files/"))
-    return upload(value, path) if is_upload else []
+    return upload(value, path) if is_upload else media(value, path)
+
+
+def _continuation(token: object, _: Path) -> list[Item]:
+    return state("continuation", canonical(token.strip())) if isinstance(token, str) else []
 
 
 def _both(camel: str, snake: str, fate: Any) -> Table:
@@ -57,7 +63,7 @@ _STORES = _both("fileSearch", "file_search", _both("fileSearchStoreNames", "file
 _BODY: Table = {
     **plain("contents", "systemInstruction", "system_instruction", "generationConfig", "generation_config", "labels"),
     **_both("cachedContent", "cached_content", upload),
-    **_both("continuationToken", "continuation_token", held("continuation")),
+    **_both("continuationToken", "continuation_token", _continuation),
     "tools": {**_STORES, **plain("functionDeclarations", "function_declarations")},
 }
 _USUAL_PART = frozenset(("text", *_CALL))
@@ -91,7 +97,7 @@ def read(body: Body) -> Iterator[Item]:
             # A client may add an id that the model never made, so only the name can be relied on.
             if (call := part.get("functionCall")) is not None or (call := part.get("function_call")) is not None:
                 has_calls = True
-                yield Item("call", _name(call, part, index, place), note=NAMED)
+                yield Item("call", _name(call, part, index, place), (), NAMED, call.get("args"))
             elif (result := part.get("functionResponse")) is not None or (
                 result := part.get("function_response")
             ) is not None:
@@ -125,12 +131,13 @@ def _read_state(part: Body, path: Path) -> list[Item]:
 
 
 def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+    payload = lenient(payload, "response", kind=dict) or payload
     if payload.keys().isdisjoint(("candidates", "promptFeedback", "usageMetadata", "error")):
         raise BodyError(("candidates",), "must be a list")
     for candidate in optional(payload, "candidates", list, ()):
         yield from read({"contents": [{"role": "model", "parts": lenient(candidate, "content", "parts", kind=list)}]})
-        yield from state("continuation", lenient(candidate, "continuationToken"))
-    yield from state("continuation", lenient(payload, "continuationToken"))
+        yield from _continuation(lenient(candidate, "continuationToken"), ())
+    yield from _continuation(payload.get("continuationToken"), ())
 
 
 def pieces(entry: Body) -> Iterator[Piece]:
@@ -156,8 +163,10 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
     return {**body, "contents": contents}
 
 
-def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
-    return {**body, "contents": list(map(_with_placeholder, body["contents"]))} if dialect == "gemini" else dict(body)
+def adapt(body: Body, fit: Fit) -> dict[str, Any]:
+    if not (fit.dialect == "gemini" and fit.has_foreign_calls):
+        return dict(body)
+    return {**body, "contents": list(map(_with_placeholder, body["contents"]))}
 
 
 def _starts_a_turn(content: Body) -> bool:

@@ -24,6 +24,7 @@ Kind = Literal[
     "need",  # A capability that the model must have.
     "media",  # A payload that is no text, and is not counted as text.
     "size",  # How many more bytes the prompt has.
+    "truncation",  # The provider may cut the history to make it fit.
     "returned",  # The result of a hosted call.
     "unknown",
 ]
@@ -44,6 +45,8 @@ class Item(Struct, frozen=True, gc=False):
     """Where something that can be removed lies in the body."""
     note: str = ""
     """One of the notes above, or the name of state."""
+    arguments: Any = None
+    """Of a call without an id."""
 
     @property
     def text(self) -> str:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from harness.policy.config import Dialect
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, by_entry, with_field
+from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field
 from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece
 from harness.policy.wire.tables import (
     IN_CALL_ID,
@@ -16,7 +15,7 @@ from harness.policy.wire.tables import (
     needs,
     plain,
     read_parts,
-    signature,
+    signature_in,
     state,
     state_in,
     unknown_role,
@@ -26,7 +25,9 @@ from harness.policy.wire.tables import (
 HISTORY = "input"
 PROMPT: tuple[str, ...] = (HISTORY, "instructions", "tools", "text")
 OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_output_tokens",),)
-FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt")
+FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt", "truncation")
+WINDOW_HOLDS_OUTPUT = True
+ENVELOPE = ""
 
 _CLIENT_TOOLS = (
     "function",
@@ -73,13 +74,22 @@ _ID_IS_OPTIONAL = frozenset(
 
 _PART: Table = {
     "type": needs(input_image="images", input_file="documents", input_audio="audio"),
-    **dict.fromkeys(("image_url", "file_data", "input_audio"), media),
+    **dict.fromkeys(("image_url", "file_data", "input_audio", "audio_url"), media),
     "file_id": upload,
     "encrypted_content": held("encrypted_content"),
     **plain("annotations", "logprobs"),
 }
+
+
+def _skill(skill_id: object, path: Path) -> list[Item]:
+    """Those that OpenAI offers belong to no account."""
+    return [] if str(skill_id).startswith("openai-") else upload(skill_id, path)
+
+
 _TOOL: Table = {
-    **plain("parameters", "description", "format", "headers", "environment", "tools"),
+    **plain("parameters", "description", "format", "headers", "tools"),
+    "environment": {"file_ids": upload, "skills": {"skill_id": _skill, "source": {"data": media}}},
+    "input_image_mask": {"file_id": upload, "image_url": media},
     "vector_store_ids": upload,
     "container": {"file_ids": upload},
 }
@@ -96,11 +106,15 @@ _ITEM: Table = {
     "content": _PART,
     "output": _PART,
     "result": media,
+    "file_id": upload,
     "tools": None,
     "fingerprint": held("program"),
 }
 _ID_CAN_GO = _ID_IS_OPTIONAL | _HOSTED
 _OF_A_REPLY = frozenset(("reasoning", *_CALLS, *_HOSTED))
+_COMPACTIONS = ("compaction", "compaction_summary", "context_compaction")
+"""Codex has the last two."""
+_NESTED = (list, dict)
 _USUAL_FIELDS = frozenset((*_PLAIN_ITEM, "content", "output"))
 
 
@@ -128,17 +142,20 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
         elif not isinstance(kind, str):
             raise wrong(("input", index, "type"), str)
         path = ("input", index)
-        if not _USUAL_FIELDS.issuperset(item) or kind == "agent_message" or isinstance(item.get("output"), list):
+        if not _USUAL_FIELDS.issuperset(item) or kind == "agent_message" or isinstance(item.get("output"), _NESTED):
             yield from state_in(item, _ITEM, path)
+        if "tools" in item:
+            yield from _read_added_tools(item, path)
         is_paired = not ("execution" in item and _server_run(item))
         if kind in _RESULTS and is_paired:
             replying = False
             if kind == "computer_call_output":
-                yield from (Item("need", "images"), *media(lenient(item, "output", "image_url"), path))
+                yield Item("need", "images")
             yield Item("result", _call_id(item, _RESULTS[kind], index))
             continue
         role = item.get("role") if kind == "message" else None
-        if not replying and (role == "assistant" or kind in _OF_A_REPLY):
+        refers_to = lenient(item, "id").partition("_")[0] if kind == "item_reference" else ""
+        if not replying and (role == "assistant" or kind in _OF_A_REPLY or refers_to in ("rs", "msg", "fc")):
             replying = True
             yield REPLY
         if kind == "reasoning":
@@ -161,13 +178,15 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
         elif kind in _CALLS and is_paired:
             yield Item("call", call_id := _call_id(item, _CALLS[kind], index))
             if IN_CALL_ID in call_id:
-                yield from signature(call_id.partition(IN_CALL_ID)[2], (*path, "call_id"))
+                yield from signature_in(call_id, (*path, "call_id"))
             if item.get("async") is True:
                 yield Item("running", call_id)
             if "environment" in item:
                 yield from _read_environment(item, path)
         elif kind not in _CALLS and kind not in _RESULTS:
             yield from _read_other(kind, item, path)
+            if refers_to == "msg":
+                yield Item("answer")
 
 
 def _read_reasoning(item: Body, path: Path) -> Item:
@@ -191,6 +210,15 @@ def _read_options(body: Body) -> Iterator[Item]:
     yield from state("previous_response_id", optional(body, "previous_response_id", str, ()).strip())
     yield from state("conversation", identifier(body, "conversation", "id", ()))
     yield from _read_tools(optional(body, "tools", list, ()), ("tools",))
+    if body.get("truncation") == "auto":
+        yield Item("truncation")
+
+
+def _read_added_tools(item: Body, path: Path) -> list[Item]:
+    changes = [*lenient(item, "tools", "add", kind=list), *lenient(item, "tools", "replace", kind=list)]
+    added = [*lenient(item, "tools", kind=list), *(lenient(change, "definition", kind=dict) for change in changes)]
+    tools = [tool for tool in added if isinstance(tool, dict) and item.get("type") != "mcp_list_tools"]
+    return [*_read_tools(tools, (*path, "tools")), *state_in({"tools": tools}, _BODY, path)]
 
 
 def _read_tools(tools: list[Any], path: Path) -> Iterator[Item]:
@@ -212,11 +240,10 @@ def _read_environment(parent: Body, path: Path) -> list[Item]:
 def _read_other(kind: str, item: Body, path: Path) -> list[Item]:
     if kind == "item_reference":
         return state(kind, optional(item, "id", str, path).strip())
-    if kind == "compaction":
-        return state(kind, optional(item, "encrypted_content", str, path))
-    if kind == "additional_tools":
-        tools = [tool for tool in lenient(item, "tools", kind=list) if isinstance(tool, dict)]
-        return [*_read_tools(tools, (*path, "tools")), *state_in({"tools": tools}, _BODY, path)]
+    if kind in _COMPACTIONS:
+        return state("compaction", optional(item, "encrypted_content", str, path))
+    if kind in ("multi_agent_call", "multi_agent_call_output"):
+        return state("multi_agent_call", optional(item, "call_id", str, path))
     if kind in _HOSTED or kind in _INERT:
         return state("container", optional(item, "container_id", str, path))
     return [Item("unknown", kind)]
@@ -227,17 +254,23 @@ def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     if kind == "response.output_item.added":
         # Its ciphertext may not be complete yet.
         item = {**required(payload, "item", dict, ()), "encrypted_content": None}
-        yield from (found for found in _read_history([item]) if found.value)
+        yield from (found for found in _hear_items([item]) if found.value)
     elif kind == "response.output_item.done":
-        yield from _read_history([required(payload, "item", dict, ())])
+        yield from _hear_items([required(payload, "item", dict, ())])
     elif "output" in payload or "response" in payload:
         response = lenient(payload, "response", kind=dict) or payload
-        # A compaction's output repeats the user's messages, and issues none of what is in them.
-        yield from (found for found in _read_history(optional(response, "output", list, ())) if found.kind != "upload")
+        yield from _hear_items(optional(response, "output", list, ()))
         yield from state("previous_response_id", lenient(response, "id"))
         yield from state("conversation", identifier(response, "conversation", "id", ()))
     elif not (kind.startswith("response.") or kind in ("error", "keepalive") or payload.get("error")):
         raise BodyError(("output",), "must be a list")
+
+
+def _hear_items(items: list[Any]) -> Iterator[Item]:
+    yield from _read_history(items)
+    # A client may send any of them back as a reference to its id.
+    for item in items:
+        yield from state("item_reference", item.get("id")) if item.get("role") != "user" else ()
 
 
 def pieces(entry: Body) -> Iterator[Piece]:
@@ -251,7 +284,7 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
     touched, items, cut_ids = by_entry(paths), [], set()
-    orphaned = False
+    orphaned, approvals = False, set()
     for index, item in enumerate(body["input"]):
         kind, inner = item.get("type"), touched.get(index, ())
         if kind == "reasoning" or (kind in _RESULTS and not _server_run(item)) or item.get("role") == "user":
@@ -260,16 +293,25 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
             cut_ids.add(item.get("call_id") or item.get("id"))
         if orphaned or () in inner:
             if kind == "reasoning" or (kind in _HOSTED and not item.get("container_id")):
+                approvals.add(lenient(item, "approval_request_id"))
                 continue
             item = _detached(item) if "id" in item else item
-        if cut_ids and lenient(item, "call_id") in cut_ids:
-            item = {**item, "call_id": item["call_id"].partition(IN_CALL_ID)[0]}
+        if cut_ids and (call_id := lenient(item, "call_id")):
+            item = with_field(item, "call_id", cutting(cut_ids)(call_id))
         items.append(item)
+    # Without the call that it allowed, an approval would ask for that action again.
+    if approvals := approvals - {""}:
+        items = [item for item in items if _approval_of(item) not in approvals]
     return {**body, "input": items}
 
 
-def adapt(body: Body, dialect: Dialect) -> dict[str, Any]:
-    if dialect != "openai" or not isinstance(body.get("input"), list):
+def _approval_of(item: Body) -> str:
+    field = {"mcp_approval_request": "id", "mcp_approval_response": "approval_request_id"}.get(lenient(item, "type"))
+    return lenient(item, field) if field else ""
+
+
+def adapt(body: Body, fit: Fit) -> dict[str, Any]:
+    if not (fit.dialect == "openai" and fit.has_foreign_calls and isinstance(body.get("input"), list)):
         return dict(body)
     ids, items = CallIds(".{1,64}"), []
     for item in body["input"]:

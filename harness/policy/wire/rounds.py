@@ -55,7 +55,9 @@ class Round:
 
     positions: list[int] = field(default_factory=list)
     unanswered: Counter[str] = field(default_factory=Counter)
+    """Has a key for each of its calls."""
     is_pinned: bool = False
+    has_reasoning: bool = False
 
     @property
     def can_go(self) -> bool:
@@ -72,6 +74,7 @@ def rounds_of(entries: Iterable[Entry]) -> list[Round]:
         if rounds and (entry.is_reply or entry.has_results):
             rounds[-1].positions.append(position)
             rounds[-1].is_pinned |= entry.is_pinned
+            rounds[-1].has_reasoning |= entry.has("reasoning")
             _pair(entry, rounds[-1], callers)
         elif replying and not (entry.is_users or entry.has("prompt")):
             rounds[-1].is_pinned = True  # The reply's reasoning may be tied to this entry, which stays.

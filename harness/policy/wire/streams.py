@@ -1,14 +1,12 @@
 """Finds the payloads in what a backend sends, whether the router has parsed it or passes it on as it comes."""
 
+import codecs
 import json
-import re
 from collections.abc import Mapping
 
 WHOLE = (Mapping, list, bytes, str)
 """What a response can be that is not a stream."""
 
-_END_OF_EVENT = re.compile(rb"\r\n\r\n|\n\n|\r\r")
-_DATA = re.compile(rb"(?:^|\r)data:([^\r\n]*)", re.MULTILINE)
 _LONGEST_EVENT = 64 * 1024 * 1024
 
 
@@ -17,19 +15,38 @@ class Tap:
 
     def __init__(self) -> None:
         self._rest = bytearray()
+        self._data: list[bytes] = []
+        self._after_return = False
 
     def payloads(self, piece: object) -> list[object]:
         """Those that the piece completes."""
         if not isinstance(piece, (bytes, str)):
             return [piece]
-        unsearched = max(len(self._rest) - 3, 0)
-        self._rest += piece if isinstance(piece, bytes) else piece.encode(errors="replace")
-        if not _END_OF_EVENT.search(self._rest, unsearched):
+        chunk = piece if isinstance(piece, bytes) else piece.encode(errors="replace")
+        if self._after_return:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_return = chunk.endswith(b"\r") if piece else self._after_return
+        found = []
+        for line in chunk.splitlines(keepends=True):
+            self._rest += line
             del self._rest[_LONGEST_EVENT:]
+            if line.endswith((b"\n", b"\r")):
+                found += self._end_line()
+        return found
+
+    def last_payloads(self) -> list[object]:
+        """At the end of the stream: the event that no blank line has ended."""
+        return self._end_line() + self._end_line()
+
+    def _end_line(self) -> list[object]:
+        line = bytes(self._rest).rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
+        self._rest.clear()
+        if line.startswith(b"data:"):
+            self._data.append(line[5:])
+        if line or not self._data:
             return []
-        *events, rest = _END_OF_EVENT.split(self._rest)
-        self._rest = bytearray(rest)
-        return [parsed(b"\n".join(data)) for event in events if (data := _DATA.findall(event))]
+        data, self._data = self._data, []
+        return [parsed(b"\n".join(data))]
 
 
 def parsed(text: bytes | str) -> object:

@@ -70,6 +70,10 @@ def signature(value: object, path: Path) -> list[Item]:
     return [Item("reasoning", value, path)] if is_real else []
 
 
+def signature_in(call_id: str, path: Path) -> list[Item]:
+    return signature(call_id.partition(IN_CALL_ID)[2], path)
+
+
 def unsigned(value: object, path: Path) -> list[Item]:
     """A lone space is padding, and nobody's reasoning."""
     return [Item("loose", value, path)] if isinstance(value, str) and value.strip() else []
@@ -82,7 +86,7 @@ def thinking(block: Body, key: str, path: Path) -> Item:
         return Item("reasoning", seal, path, CHAINED)
     if seal is not None and not isinstance(seal, str):
         raise wrong((*path, key), str)
-    return Item("loose", lenient(block, "thinking"), path)
+    return Item("loose", lenient(block, "thinking") or lenient(block, "connector_text"), path)
 
 
 def media(value: object, _: Path) -> list[Item]:

@@ -1,6 +1,6 @@
 """The scripted agent. It keeps what it was sent as it got it, and beside that the truth of who made each part."""
 
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid5
 
@@ -44,6 +44,12 @@ class Story(NamedTuple):
     @property
     def open_calls(self) -> list[Part]:
         return of_kind(self.last_answer.parts, "call")
+
+    @property
+    def open_turn(self) -> list[Passage]:
+        """The answers since the last that called nothing."""
+        answers = (passage for passage in reversed(self.passages) if passage.backend)
+        return list(takewhile(lambda passage: of_kind(passage.parts, "call"), answers))
 
     def then(self, passage: Passage) -> "Story":
         return Story((*self.passages, passage))
@@ -99,9 +105,11 @@ class Agent:
         answer = Passage(self._speech.returned(whole), served.reply, served.backend, whole, compacted)
         self._threads[step.thread] = self._ended[step.id] = story.then(answer)
 
-    def body(self, story: Story, step: LiveStep) -> Json:
+    def body(self, story: Story, step: LiveStep, *, may_reason: bool = True) -> Json:
         history = [entry for passage in story.passages for entry in passage.entries]
-        body = self._speech.request(history, MODEL, tool=_TOOL, reasons=self._reasons, stream=step.stream)
+        body = self._speech.request(
+            history, MODEL, tool=_TOOL, reasons=self._reasons and may_reason, stream=step.stream
+        )
         if not (step.stored and (whole := story.last_answer.whole)):
             return body
         since = max(place for place, passage in enumerate(story.passages) if passage.backend) + 1

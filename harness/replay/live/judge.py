@@ -17,6 +17,9 @@ from harness.replay.terms import LIFETIME_SECONDS, Terms
 from harness.support.text import quoted
 
 _SPOKEN = ("user", "text", "call", "result")
+_MOST_REFUSALS = 4
+"""Three boundaries are asked, and then one of them without the reasoning."""
+_FORESEEABLE = ("malformed", "capability", "context-window", "output-limit")
 _NOUNS = {"user": "the user's message", "text": "the answer", "call": "the call", "result": "the result"}
 
 
@@ -61,19 +64,26 @@ class Judge:
         self._last_used: dict[str, float] = {}
         """The parts that a router has had the chance to remember."""
         self._withheld: set[tuple[str, str]] = set()
+        self._has_seen_a_refusal = False
+        self._known_unreadable: set[str] = set()
+        """The rekeyed reasoning that a router has seen refused, and has had the chance to remember that of."""
 
     def forget(self) -> None:
         self._last_used.clear()
+        self._known_unreadable.clear()
 
     def failures(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> list[Failure]:
         """`could_serve` says whether a backend would take the turn without other boundaries' reasoning."""
         found = [*self._of_attempts(trip), *self._of_history(trip)]
         # A request that was refused is not served either, and one cause is enough.
-        if not any(entry.refusal for entry in trip.attempts):
+        if not any(failure.invariant == Invariant.ACCEPTED for failure in found):
             found += self._of_answer(trip, could_serve)
         if (served := trip.served) and not trip.store_down:
             parts = [part for part in trip.story.parts if part.kind == "file" or not self._is_forgotten(part, trip)]
+            if any(entry.refusal for entry in trip.attempts):
+                self._known_unreadable |= {key_of(part) for part in parts if self._is_unreadable(part)}
             self._last_used |= dict.fromkeys(map(key_of, (*parts, *served.reply)), trip.time)
+        self._has_seen_a_refusal |= any(entry.refusal for entry in trip.attempts)
         return list(dict.fromkeys(found))
 
     def boundary(self, backend: str) -> str:
@@ -99,25 +109,58 @@ class Judge:
         story, issuer = trip.story, trip.story.last_answer.backend
         homes = self._homes(trip) if story.open_calls else []
         is_bound = bool(story.open_calls or trip.is_stored or of_kind(story.parts, "file"))
-        terms = trip.terms
+        terms, must_guess = trip.terms, self._must_guess(trip)
         for entry in trip.attempts:
-            is_locked = is_bound and self.boundary(entry.backend) == self.boundary(issuer)
+            is_locked = is_bound and (must_guess or self.boundary(entry.backend) == self.boundary(issuer))
             yield from of_attempt(terms, entry.backend, is_locked=is_locked)
             terms = terms if entry.is_served else terms.without(entry.backend)
             yield from of_offer(entry.backend, trip.candidates)
-            if self.fails_over(trip):
+            if self.fails_over(trip) and not must_guess:
                 yield from of_failover(self._config, issuer, entry.backend, trip.healthy)
-            elif homes and entry.backend not in homes:
+            elif homes and entry.backend not in homes and not must_guess:
                 yield broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {issuer} to {entry.backend}")
-            if entry.refusal:
+            if entry.refusal and not self._is_unforeseeable(entry, trip):
                 yield broken(
                     Invariant.ACCEPTED, f"{entry.backend} answers {entry.refusal.status}: {entry.refusal.message}"
                 )
+        if (refusals := sum(bool(entry.refusal) for entry in trip.attempts)) > _MOST_REFUSALS:
+            yield broken(Invariant.ACCEPTED, f"one request is refused {refusals} times")
+
+    def _must_guess(self, trip: RoundTrip) -> bool:
+        """Whether a router has been made to forget whose the request is, and may still serve it."""
+        return self._config.tuning.unknown_owner != "reject" and self._has_forgotten_ties(trip)
+
+    def _has_forgotten_ties(self, trip: RoundTrip) -> bool:
+        story = trip.story
+        binding = story.last_answer.parts if trip.is_stored else story.open_calls
+        return any(self._is_forgotten(part, trip) for part in (*binding, *self._old_files(story)))
+
+    def _is_unforeseeable(self, refused: Entry, trip: RoundTrip) -> bool:
+        """Only what a router cannot know excuses a refusal."""
+        assert refused.refusal
+        if refused.refusal.rule in _FORESEEABLE:
+            return False
+        arrived = of_kind(refused.history, "reasoning")
+        if any(self._is_unreadable(part) and key_of(part) not in self._known_unreadable for part in arrived):
+            return True
+        # Nothing says whether a backend ties its blocks to the history that was compacted.
+        is_compacted = trip.may_be_compacted or any(passage.compacted for passage in trip.story.open_turn)
+        if refused.refusal.rule == "anthropic-prefix" and is_compacted:
+            return True
+        open_turn = [part for passage in trip.story.open_turn for part in passage.parts]
+        has_forgotten = any(self._is_forgotten(part, trip) for part in of_kind(open_turn, "call", "reasoning"))
+        return has_forgotten or self._must_guess(trip)
+
+    def _is_unreadable(self, part: Part) -> bool:
+        issue = self._providers.issued.find(part)
+        return issue is not None and not issue.boundary
 
     def _of_history(self, trip: RoundTrip) -> Iterator[Failure]:
         if (served := trip.served) is None:
             return
         lacks_reasoning = self._lacks_own_reasoning(trip, served)
+        if self._loses_the_open_turn(trip):
+            yield broken(Invariant.HISTORY_INTACT, "the reasoning of the open turn is removed before anyone refused it")
         if trip.budget_tokens and trip.may_be_compacted:
             yield from of_compaction(self._api, trip.body, served.body, trip.budget_tokens)
             return
@@ -130,10 +173,22 @@ class Judge:
                 )
                 break
         readable = [one.token for one in of_kind(served.history, "file") if one not in served.lost]
-        if any(not any(token.endswith(part.token) for token in readable) for part in of_kind(sent, "file")):
+        unread = [part for part in of_kind(sent, "file") if not any(token.endswith(part.token) for token in readable)]
+        if unread and not self._must_guess(trip):
             yield broken(Invariant.HISTORY_INTACT, f"{served.backend} cannot read a file that the user attached")
         if lacks_reasoning:
             yield broken(Invariant.HISTORY_INTACT, f"{served.backend} lacks reasoning of its own")
+
+    def _loses_the_open_turn(self, trip: RoundTrip) -> bool:
+        """Its newest reasoning goes to its own boundary, and to any other while a router must guess."""
+        newest = of_kind(trip.story.last_answer.parts, "reasoning") if trip.story.open_calls else []
+        first, issuer = trip.attempts[0], trip.story.last_answer.backend
+        is_home = self.boundary(first.backend) == self.boundary(issuer)
+        # Once a backend has refused what a compaction changed, a router need not try that again.
+        if trip.is_stored or first.failure or self._has_seen_a_refusal or not (is_home or self._must_guess(trip)):
+            return False
+        arrived = set(map(key_of, of_kind(first.history, "reasoning")))
+        return any(key_of(part) not in arrived for part in newest if (part.token or is_home))
 
     def _lacks_own_reasoning(self, trip: RoundTrip, served: Entry) -> bool:
         """Also notes what is withheld now, which may stay out later."""
@@ -145,21 +200,30 @@ class Judge:
         if self._api == CHAINS_THINKING:
             tied = (part for passage in trip.story.passages if passage.compacted for part in passage.parts)
             self._withheld |= {(desk.boundary, key_of(part)) for part in of_kind(tied, "reasoning")}
+        if any(entry.refusal and entry.backend == served.backend for entry in trip.attempts):
+            self._withheld |= {(desk.boundary, key_of(part)) for part in missing}
         lacks = False
         for part in missing:
             excused = (desk.boundary, key_of(part)) in self._withheld or self._is_forgotten(part, trip)
+            excused = excused or self._is_unreadable(part) or self._precedes_a_guess(part, trip)
             if not excused and self._api == CHAINS_THINKING and desk.backend.chain_check:
                 excused = bool(desk.first_void([one for one in own if one is part or key_of(one) in kept]))
             lacks |= not excused
         self._withheld |= {(desk.boundary, key_of(part)) for part in missing}
         return lacks
 
+    def _precedes_a_guess(self, part: Part, trip: RoundTrip) -> bool:
+        """A forgotten block may have been made without those before it, and would then be void beside them."""
+        blocks = of_kind(trip.story.parts, "reasoning")
+        return any(self._is_forgotten(later, trip) for later in blocks[blocks.index(part) :])
+
     def _is_forgotten(self, part: Part, trip: RoundTrip) -> bool:
         return trip.store_down or trip.time - self._last_used.get(key_of(part), -math.inf) > LIFETIME_SECONDS
 
     def _of_answer(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> Iterator[Failure]:
         served, story = trip.served, trip.story
-        is_lossless = served and not of_kind(served.lost, "held", "file")
+        # A backend that drops state in silence gives a router no sign that its guess was wrong.
+        is_lossless = served and (not of_kind(served.lost, "held", "file") or self._must_guess(trip))
         if trip.got is not None and served and is_lossless and self._is_same(trip.got, served):
             return
         able = next(filter(could_serve, self._homes(trip) if story.open_calls else self._in_role(trip)), None)
@@ -171,8 +235,7 @@ class Judge:
             )
             yield broken(Invariant.SERVED if able else Invariant.FAILS_CLEANLY, f"the client gets {what}")
             return
-        binding = story.last_answer.parts if trip.is_stored else story.open_calls
-        if able and not any(self._is_forgotten(part, trip) for part in (*binding, *self._old_files(story))):
+        if able and not self._has_forgotten_ties(trip):
             yield broken(Invariant.SERVED, f"the client gets no whole answer, although {able} could have given one")
 
     def _old_files(self, story: Story) -> list[Part]:

@@ -74,6 +74,8 @@ class LiveSession:
             self._restart()
             self._judge.forget()
             self._lineage = Lineage()
+        if step.rekeyed:
+            self._providers.issued.rekey()
         issuer = self._agent.begin(step).last_answer.backend
         healthy = self._healthy(step, issuer)
         expected, requests, failed_over = stated(step.expected), 0, False
@@ -89,6 +91,8 @@ class LiveSession:
                     break
             served = trip.served if trip.got is not None else None
             observed = {"follows": bool(served) and answer.model == turn.proposal, "rejected": not served}
+            boundary = self._judge.boundary
+            observed["stays"] = served is not None and boundary(served.backend) == boundary(story.last_answer.backend)
             # Where an invariant is broken, that is the cause.
             observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
             if failures or mismatches(expected, observed):
@@ -171,8 +175,7 @@ class LiveSession:
         payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
         got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
         terms = Terms(self._config, turn, self._lineage.inherited(turn))
-        # An outage hides what a delegate inherits.
-        is_excused = is_failing or (step.store_down and identity.parent)
+        is_excused = is_failing or terms.may_be_refused
         attempts, able = self._providers.take_journal(), [] if is_excused else terms.admitted(healthy)
         trip = RoundTrip(
             story, step.stored, time, step.store_down, candidates, able, attempts, got, terms, body, turn.budget_tokens
@@ -228,5 +231,5 @@ class LiveSession:
         boundary = self._judge.boundary
         twins = {name for name in self._world.backends if boundary(name) == boundary(backend)}
         return self._providers.would_serve(
-            backend, self._world.api, self._agent.body(self._agent.plainly(story, twins), step)
+            backend, self._world.api, self._agent.body(self._agent.plainly(story, twins), step, may_reason=False)
         )

@@ -33,6 +33,7 @@ def _more_needs(scenario: Scenario, file: GatewayFile) -> Iterator[str]:
     for step in scenario.steps:
         assert isinstance(step, LiveStep)
         yield from ["a restart"] if step.restart else []
+        yield from ["new keys"] if step.rekeyed else []
         if not isinstance(step.down, str):
             yield from (f"the backend {name}" for name in step.down if name not in file.backends)
 

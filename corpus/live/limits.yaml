@@ -1,0 +1,23 @@
+# yaml-language-server: $schema=../../schemas/corpus.schema.json
+# What one model takes and another refuses must not follow a conversation when it moves.
+schema_version: routing-harness.v2
+missing_coverage:
+  - The providers are emulated, so what a real one does beyond their rules is not tested.
+models:
+  roomy: {}
+  terse: {max_output_tokens: 2048, dialect: anthropic}
+  narrow: {context_window: 4000}
+scenarios:
+  - id: a-fallback-with-less-output
+    description: The agent asks for 4,096 tokens.
+    apis: [anthropic-messages]
+    steps:
+      - {id: ask, says: Plan it., proposal: roomy, reply: {reasons: true}}
+      - {id: moves, says: Go on., proposal: terse, expected: {follows: true}}
+
+  - id: a-window-limits-the-input
+    apis: [anthropic-messages]
+    steps:
+      - {id: ask, says: Read it., proposal: narrow, reply: {calls: 1}, expected: {follows: true}}
+      - {id: fits, result_tokens: 3000, reply: {calls: 1}, expected: {rejected: false}}
+      - {id: too-long, result_tokens: 3000, expected: {rejected: true}}

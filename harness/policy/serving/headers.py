@@ -1,0 +1,36 @@
+"""Which of a client's headers a backend may see."""
+
+import re
+from collections.abc import Container, Mapping
+
+_OF_THIS_HOP = frozenset(
+    (
+        *("host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"),
+        *("content-length", "content-encoding", "content-md5", "content-digest", "digest", "accept-encoding"),
+    )
+)
+_OF_THE_CLIENTS_ACCOUNT = frozenset(
+    ("openai-organization", "openai-project", "chatgpt-account-id", "anthropic-workspace-id", "x-goog-user-project")
+)
+_CREDENTIAL = re.compile(
+    r"auth(?!or(?!iz))|cookie|secret|passw|credential|signature|assertion|jwt|dpop|apikey|(?<!idempotency)[-_]key|token(?!s)"
+)
+
+
+def joined(headers: Mapping[str, str]) -> dict[str, str]:
+    """With the names in lower case, and the lines that repeat one joined."""
+    lines: dict[str, list[str]] = {}
+    for name, value in headers.items():
+        lines.setdefault(name.lower(), []).append(value)
+    return {name: ", ".join(values) for name, values in lines.items()}
+
+
+def safe_to_pass_on(headers: Mapping[str, str], foreign: Container[str]) -> dict[str, str]:
+    """`headers` are joined already."""
+    hop_by_hop = _OF_THIS_HOP.union(name.strip().lower() for name in headers.get("connection", "").split(","))
+
+    def is_safe(name: str) -> bool:
+        is_the_clients = name in _OF_THE_CLIENTS_ACCOUNT or _CREDENTIAL.search(name)
+        return not (is_the_clients or name in hop_by_hop or name.startswith((":", "proxy-")) or name in foreign)
+
+    return {name: value for name, value in headers.items() if is_safe(name)}
