@@ -60,7 +60,8 @@ def read(body: Json) -> list[Part]:
     parts += held("container", string(body, "container") or string(body, "container", "id"))
     parts += held("thread", string(body, "thread", "previous_message_id"))
     parts += held("resumption", string(body, "resumption", "token"))
-    parts += held("credit", string(body, "fallback_credit_token") or string(body, "fallback_credit_token", "token"))
+    if string(body, "fallback_credit_token", "mode") != "best_effort":
+        parts += held("credit", string(body, "fallback_credit_token") or string(body, "fallback_credit_token", "token"))
     for skill in listed(body, "container", "skills"):
         parts += held("file", string(skill, "skill_id") if dig(skill, "type") == "custom" else "")
     for index, message in enumerate(shaped(body, _BodyShape).messages):
@@ -119,6 +120,7 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
     _check_server_tools(body, parts)
     last = dig(messages, -1, "content", -1, "type") or ""
     is_paused = str(last).endswith(("server_tool_use", "_tool_result", "mcp_tool_use")) or "resumption" in body
+    is_paused |= any(part.text == "credit" for part in of_kind(parts, "held"))
     if desk.backend.refuses_prefill and string(messages, -1, "role") == "assistant" and not is_paused:
         raise RefusalError("anthropic-prefill", "This model does not support assistant message prefill.")
 
@@ -158,10 +160,12 @@ def _check_call_ids(calls: list[Part], earlier: set[str], desk: Desk) -> None:
             raise RefusalError(
                 "anthropic-call-id", f"{call.at}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"
             )
+        message = f"{call.at}: `tool_use` ids must be unique"
+        if call.id in seen:
+            raise RefusalError("anthropic-duplicate-call-id", message)
         # A recording shows an id of its own accepted again in a later message.
-        is_reused = call.id in earlier and not (desk.makes_own_call_ids or desk.owns(call))
-        if call.id in seen or is_reused:
-            raise RefusalError("anthropic-duplicate-call-id", f"{call.at}: `tool_use` ids must be unique")
+        if call.id in earlier and not (desk.makes_own_call_ids or desk.owns(call)):
+            raise RefusalError("anthropic-reused-call-id", message)
         seen.add(call.id)
 
 

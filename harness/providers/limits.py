@@ -50,7 +50,8 @@ def needs_of(body: Json, parts: list[Part]) -> set[str]:
         needs.add("tools")
     spoken = of_kind(parts, "user", "text", "call", "result", "server_call", "server_result")
     ending = [part for part in spoken if part.message == spoken[-1].message]
-    if ending and all(part.kind == "text" and not part.interim for part in ending) and "resumption" not in body:
+    resumes = "resumption" in body or any(part.text == "credit" for part in of_kind(parts, "held"))
+    if ending and all(part.kind == "text" and not part.interim for part in ending) and not resumes:
         needs.add("prefill")
     return needs
 

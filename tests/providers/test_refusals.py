@@ -102,6 +102,13 @@ def _():
     return talks[0].send(to="west"), *(talk.send() for talk in talks)
 
 
+@rule("chat-cache-control")
+def _():
+    strict, caching = (Talk(CHAT, dialect=dialect).turn(calls=1) for dialect in ("openai", "anthropic"))
+    mark = put(2, "cache_control", value={"type": "ephemeral"})
+    return strict.send(mark), strict.send(), caching.send(mark)
+
+
 @rule("openrouter-edited-reasoning")
 def _():
     talk = Talk(CHAT, dialect="openrouter").turn()
@@ -255,7 +262,29 @@ def _():
 @rule("anthropic-duplicate-call-id")
 def _():
     talk, first = Talk(ANTHROPIC).turn(2, False).turn(1, False), anthropic_id("same")
-    return talk.send(both(first, anthropic_id("same", place=1))), talk.send(both(first, anthropic_id("same", 3)))
+    return talk.send(both(first, anthropic_id("same", place=1))), talk.send(both(first, anthropic_id("other", place=1)))
+
+
+@rule("anthropic-reused-call-id")
+def _():
+    talk = Talk(ANTHROPIC).turn(1, False).turn(1, False)
+    again = anthropic_id(talk.history[1]["content"][0]["id"], 3)
+    numbered = Talk(ANTHROPIC, call_ids="numbered").turn(1, False).turn(1, False)
+    return talk.send(again, to="west"), talk.send(to="west"), talk.send(again), numbered.send(to="west")
+
+
+@rule("anthropic-missing-thinking")
+def _():
+    manual, unthinking = {"thinking": {"type": "enabled", "budget_tokens": 1024}}, drop(1, "content", 0)
+    talk, began_without = Talk(ANTHROPIC).turn(calls=1), Talk(ANTHROPIC).turn(1, False)
+    assert began_without.send(to="west", **manual).refusal.rule == "anthropic-missing-thinking"
+    return (
+        talk.send(unthinking, **manual),
+        talk.send(**manual),
+        *(talk.send(unthinking, thinking={"type": kind}) for kind in ("adaptive", "disabled")),
+        began_without.send(**manual),
+        talk.turn().send(unthinking, **manual),
+    )
 
 
 @rule("anthropic-foreign-signature")
@@ -321,8 +350,21 @@ def _():
 @rule("anthropic-resumption")
 def _():
     talk, resumption = Talk(ANTHROPIC), {"resumption": {"token": "t"}}
-    talk.providers.learn("east", ANTHROPIC, {"messages": []}, [], resumption)
+    talk.providers.learn("east", ANTHROPIC, {"messages": []}, [], {"stop_details": resumption})
     return talk.send(to="west", **resumption), talk.send(**resumption)
+
+
+@rule("anthropic-fallback-credit")
+def _():
+    talk = Talk(ANTHROPIC, refuses_prefill=True, capabilities=())
+    talk.providers.learn("east", ANTHROPIC, {"messages": []}, [], {"stop_details": {"fallback_credit_token": "t"}})
+    assert talk.send(to="west", fallback_credit_token={"token": "t"}).refusal
+    return (
+        talk.send(to="west", fallback_credit_token="t"),
+        talk.send(fallback_credit_token="t"),
+        talk.send(appended(by_assistant({"type": "text", "text": "It"})), fallback_credit_token="t"),
+        talk.send(to="west", fallback_credit_token={"token": "t", "mode": "best_effort"}),
+    )
 
 
 @rule("anthropic-container")
@@ -391,9 +433,32 @@ def _():
 
 @rule("context-window")
 def _():
-    # "Go." is no whole token, and this API's requests ask for 4,096 of output.
-    talk = Talk(ANTHROPIC, context_window=4097)
-    return talk.send(system="Be brief."), talk.send(), talk.send(system="Be brief.", max_tokens=4000)
+    claude, gpt, claude_in_chat = (
+        Talk(api, context_window=100, dialect=dialect)
+        for api, dialect in ((ANTHROPIC, "openai"), (RESPONSES, "openai"), (CHAT, "anthropic"))
+    )
+    fits, too_long = "word" * 90, "word" * 101
+    assert claude.send(system=too_long).refusal.rule == "context-window"
+    return (
+        gpt.send(instructions=fits, max_output_tokens=11),
+        gpt.send(instructions=fits, max_output_tokens=10),
+        gpt.send(instructions=too_long, truncation="auto"),
+        claude.send(system=fits, max_tokens=4096),
+        claude_in_chat.send(max_tokens=4096),
+    )
+
+
+@rule("output-limit")
+def _():
+    asks = {
+        CHAT: lambda tokens: {"max_tokens": tokens},
+        RESPONSES: lambda tokens: {"max_output_tokens": tokens},
+        ANTHROPIC: lambda tokens: {"max_tokens": tokens},
+        GEMINI: lambda tokens: {"generationConfig": {"maxOutputTokens": tokens}},
+    }
+    over, within = ([Talk(api, max_output_tokens=100).send(**ask(n)) for api, ask in asks.items()] for n in (101, 100))
+    assert {entry.refusal.rule for entry in over} == {"output-limit"}
+    return over[0], *within
 
 
 @rule("capability")
