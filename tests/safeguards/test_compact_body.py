@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from harness.policy import BodyError, PolicyError, read_body
+from harness.policy import BodyError, Guard, PolicyError, UnservedError, read_body
 from harness.providers.apis import APIS, parts_of
 from harness.providers.emulator import Cue, Providers
 from harness.providers.parts import Backend, Part, Reply, of_kind
@@ -35,10 +35,12 @@ class Talk:
     def body(self):
         return self.speech.request(self.history, "m", tool="read", reasons=True)
 
-    def turn(self, calls=1, text=LONG):
-        self.providers.cue = Cue(reply=Reply(reasons=True, calls=calls))
+    def turn(self, calls=1, text=LONG, reasons=True):
+        self.providers.cue = Cue(reply=Reply(reasons=reasons, calls=calls))
         self.providers.handle("m", self.api, self.body, stream=False)
-        (entry,) = self.providers.take_journal()
+        self.take(*self.providers.take_journal(), text)
+
+    def take(self, entry, text):
         results = [Part("result", text, call.id, at="read") for call in of_kind(entry.reply, "call")]
         self.history += self.speech.returned(entry.whole) + self.speech.render(results or [Part("user", text)])
 
@@ -47,18 +49,69 @@ def texts(api, body, kind):
     return [part.text for part in of_kind(parts_of(api, body), kind)]
 
 
+def seals(api, body):
+    return [block.digest for block in read_body(api, body).reasoning]
+
+
 @pytest.mark.parametrize("api", APIS)
-def test_two_hundred_calls_in_one_loop_come_to_half_the_budget(api):
-    talk = Talk(api)
+@pytest.mark.parametrize(("reasons", "budget"), [(False, 32_000), (True, 16_000)])
+def test_two_hundred_calls_in_one_loop_come_to_half_the_budget(api, reasons, budget):
+    talk = Talk(api, Backend(requires_signatures=reasons))
     for _ in range(200):
-        talk.turn()
-    fitted = compact_body(api, talk.body, budget_tokens=32_000)
+        talk.turn(reasons=reasons)
+    fitted = compact_body(api, talk.body, budget_tokens=budget)
     calls = texts(api, fitted.body, "call")
     assert (fitted.changed, fitted.over_budget) == (True, False)
-    assert 10_000 < fitted.tokens <= 16_000
+    assert budget / 3 < fitted.tokens <= budget / 2
     assert calls == texts(api, talk.body, "call")[-len(calls) :] != texts(api, talk.body, "call")
     assert [LONG in text for text in texts(api, fitted.body, "result")[-6:]] == [False] + [True] * 5
     assert talk.providers.would_serve("m", api, fitted.body)
+
+
+@pytest.mark.parametrize("api", [RESPONSES, ANTHROPIC, GEMINI])
+def test_the_open_turn_keeps_all_its_reasoning_while_that_fits_and_the_last_of_it_always(api):
+    talk = Talk(api)
+    talk.turn(calls=0)
+    for reasons in [True] * 20 + [False] * 2:
+        talk.turn(reasons=reasons)
+    _, *of_open_turn = seals(api, talk.body)
+    for budget, kept in ((5000, of_open_turn), (1, of_open_turn[-1:])):
+        fitted = compact_body(api, talk.body, budget_tokens=budget)
+        assert (fitted.changed, fitted.over_budget, seals(api, fitted.body)) == (True, budget == 1, kept)
+        assert talk.providers.would_serve("m", api, fitted.body)
+
+
+def test_thinking_that_stays_has_no_gap():
+    talk = Talk(ANTHROPIC)
+    for _ in range(3):
+        talk.turn(text="ok")
+    talk.history[2]["content"][0]["content"] = [{"type": "tool_reference", "tool_name": "read"}]
+    fitted = smallest(ANTHROPIC, talk.body)
+    assert (len(texts(ANTHROPIC, fitted, "call")), seals(ANTHROPIC, fitted)) == (2, seals(ANTHROPIC, talk.body)[-1:])
+    assert talk.providers.would_serve("m", ANTHROPIC, fitted)
+
+
+@pytest.mark.parametrize("prefix_check", [False, True])
+def test_a_guard_gives_up_the_open_turn_s_thinking_only_to_a_model_that_refuses_it(prefix_check):
+    talk, draw = Talk(ANTHROPIC, Backend(prefix_check=prefix_check)), random.Random(1)
+    guard, refusals, served = Guard(["m"], budget_tokens=2000), set(), []
+
+    def send(attempt):
+        answer = talk.providers.handle("m", ANTHROPIC, attempt.body, stream=False)
+        (entry,) = talk.providers.take_journal()
+        if entry.refusal:
+            refusals.add(entry.refusal.rule)
+            raise UnservedError(answer.status, str(entry.refusal))
+        served.append(entry)
+        return entry.whole
+
+    for _ in range(30):
+        talk.providers.cue = Cue(reply=Reply(reasons=True, calls=draw.choice([0, 1, 1, 3])))
+        guard.serve(ANTHROPIC, {"x-session-id": "s"}, talk.body, send)
+        if read_body(ANTHROPIC, talk.body).tool_loop and not prefix_check:
+            assert seals(ANTHROPIC, served[-1].body)[-1:] == seals(ANTHROPIC, talk.body)[-1:]
+        talk.take(served[-1], LONG)
+    assert refusals == ({"anthropic-prefix"} if prefix_check else set())
 
 
 @pytest.mark.parametrize(("api", "backend"), BACKENDS)
@@ -69,7 +122,12 @@ def test_the_provider_accepts_what_is_left_of_any_conversation(api, backend):
         body, before = talk.body, copy.deepcopy(talk.body)
         for budget in (1, 2000, 8000):
             fitted = compact_body(api, body, budget_tokens=budget)
-            assert talk.providers.would_serve("m", api, fitted.body)
+            # A model that ties thinking to its prefix refuses the open turn's, which every other model needs.
+            in_conflict = backend.prefix_check and fitted.changed and read_body(api, body).tool_loop
+            sent = fitted.body | ({"prefix_mismatch_behavior": "drop_block"} if in_conflict else {})
+            assert talk.providers.handle("m", api, sent, stream=False).status == 200
+            (entry,) = talk.providers.take_journal()
+            assert in_conflict or not entry.lost
             assert of_compaction(api, body, fitted.body, budget) == []
             assert read_body(api, fitted.body).tail == read_body(api, body).tail
             assert (fitted.changed, fitted.over_budget) == (fitted.body != body, fitted.tokens > budget)
@@ -146,6 +204,17 @@ def test_a_carrier_stays_and_so_does_the_answer_that_parts_its_result_from_the_u
     carrier = called("a", metadata={"openai:tool_search_items": ["ls"]})
     answer = [{"role": "assistant", "content": "Done."}, {"role": "user", "content": "More."}]
     assert smallest(CHAT, loop(carrier, called("b"), answer, called("c"))) == loop(carrier, answer, called("c"))
+
+
+def test_code_assist_s_envelope_stays():
+    talk = Talk(GEMINI)
+    for _ in range(3):
+        talk.turn()
+    assert smallest(GEMINI, talk.body) != talk.body
+    assert smallest(GEMINI, {"project": "p", "request": talk.body}) == {
+        "project": "p",
+        "request": smallest(GEMINI, talk.body),
+    }
 
 
 def test_only_the_questions_in_the_middle_are_stubbed():

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from harness.policy import PolicyError
-from harness.safeguards import PromptTracer, Segment, TracedSegment, compile_prompt
+from harness.safeguards import PromptTracer, Segment, TracedSegment, compile_prompt, system_prompt
 from harness.safeguards._prompts import _Hashes, _key
 from tests.policy.builders import decide, new_policy, serve, who
 from tests.support import code_blocks
@@ -79,6 +79,11 @@ def test_the_store_holds_hashes_and_no_text(store):
 def test_the_declared_ids_are_a_list_without_repeats(ids):
     with pytest.raises(PolicyError, match="segment_ids"):
         PromptTracer(new_policy(), ids)
+
+
+def test_the_prompt_is_found_inside_code_assist_s_envelope():
+    body = {"systemInstruction": {"parts": [{"text": "Be brief."}]}, "contents": []}
+    assert system_prompt({"project": "p", "request": body}) == system_prompt(body) == "Be brief."
 
 
 def test_the_manual_s_example_runs(capsys):

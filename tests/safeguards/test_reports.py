@@ -46,6 +46,12 @@ def fail(policy, directory="", tenant="", command="pytest"):
     return OutcomeReports(policy, tenant=tenant).submit(command=command, exit_code=1, directory=directory)
 
 
+def test_the_directory_is_found_inside_code_assist_s_envelope():
+    policy, contents = new_policy(), [{"role": "user", "parts": [{"text": "Merge /srv/shop/a.py into /srv/shop/b.py"}]}]
+    OutcomeReports(policy).track(who(), serve(policy, "small"), {"request": {"contents": contents}})
+    assert [fail(policy, directory).result for directory in ("/srv/blog", "/srv/shop")] == ["refused", "recorded"]
+
+
 def test_each_result_has_its_http_status(store):
     policy = new_policy(store=Watched(store))
     receipts = [fail(policy), fail(policy, command="ls")]

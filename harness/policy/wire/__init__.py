@@ -143,7 +143,7 @@ def _holds(node: Any, path: Path, text_hash: int) -> bool:
 
 def likely_api(body: Body) -> Api:
     """For callers that are not told."""
-    if gemini.HISTORY in body:
+    if gemini.HISTORY in unwrapped("gemini", body)[0]:
         return "gemini"
     if not isinstance(body.get(chat.HISTORY), list) or responses.HISTORY in body:
         return "anthropic-messages" if "system" in body else "openai-responses"
@@ -153,7 +153,11 @@ def likely_api(body: Body) -> Api:
 def items_of(history: History) -> Iterator[Item]:
     """Of a malformed body, as many as can be read."""
     with suppress(BodyError):
-        yield from FORMATS[likely_api(history)].read(history) if isinstance(history, Mapping) else neutral.read(history)
+        if isinstance(history, Mapping):
+            api = likely_api(history)
+            yield from FORMATS[api].read(unwrapped(api, history)[0])
+        else:
+            yield from neutral.read(history)
 
 
 def all_text(history: History) -> Iterator[str]:
@@ -161,8 +165,9 @@ def all_text(history: History) -> Iterator[str]:
     if not isinstance(history, Mapping):
         yield from (message.text for message in history)
         return
+    body, _ = unwrapped("gemini", history)
     said = [
-        history.get(field)
+        body.get(field)
         for field in (
             "system",
             "instructions",

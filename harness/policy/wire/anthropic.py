@@ -53,7 +53,8 @@ def _source(source: object, path: Path) -> list[Item]:
 
 
 def _credit(token: object, _: Path) -> list[Item]:
-    return state("fallback_credit", lenient(token, "token") or token)
+    """With `best_effort`, another account serves the request, and only the discount is lost."""
+    return [] if lenient(token, "mode") == "best_effort" else state("fallback_credit", lenient(token, "token") or token)
 
 
 _BODY: Table = {
@@ -69,7 +70,7 @@ _MEDIA: Table = {
     "citations": _citation,
 }
 _PLAIN_BLOCK = plain("type", "text", "id", "name", "input", "tool_use_id", "thinking", "signature", "data", "is_error")
-_BLOCK: Table = {**_PLAIN_BLOCK, **_MEDIA, "content": _MEDIA}
+_BLOCK: Table = {**_PLAIN_BLOCK, **_MEDIA, "content": {**_MEDIA, "content": _MEDIA}}
 _SEALS_OF_RESULTS = ("encrypted_content", "encrypted_stdout")
 _INERT = frozenset(
     (
@@ -188,6 +189,8 @@ def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Itera
         yield Item("returned", call_id)
         if fetched := lenient(block, "content", "content", "source", kind=dict):
             yield from (Item("need", "documents"), *_source(fetched, path))
+        if kind == "mcp_tool_result":
+            yield from state_in(block, _BLOCK, path)
         if lenient(block, "content", "tool_references", kind=list):
             yield Item("need", "tool_reference")
         for output in lenient(block, "content", "content", kind=list):

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.policy.config import Dialect
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without
+from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without, without_cache_marks
 from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece
 from harness.policy.wire.tables import (
     IN_CALL_ID,
@@ -228,7 +228,7 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
 
 def adapt(body: Body, fit: Fit) -> dict[str, Any]:
     if fit.dialect in _REFUSE_CACHE_MARKS:
-        body = _without_cache_marks(dict(body), ("messages", "tools"))
+        body = without_cache_marks(dict(body), ("messages", "tools"))
     messages, dialect = body["messages"], fit.dialect if fit.has_foreign_calls else None
     if dialect in _CALL_IDS:
         ids = CallIds(_CALL_IDS[dialect], must_differ=dialect != "openai")
@@ -243,18 +243,6 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
             for one in messages
         ]
     return {**body, "messages": messages}
-
-
-def _without_cache_marks(node: Any, fields: tuple[str, ...] = ("content", "tool_calls")) -> Any:
-    """Of the node, and of the entries of its lists with these names."""
-    if not isinstance(node, dict):
-        return node
-    if "cache_control" in node:
-        node = {field: value for field, value in node.items() if field != "cache_control"}
-    for field in fields:
-        if isinstance(entries := node.get(field), list):
-            node = with_field(node, field, [_without_cache_marks(entry) for entry in entries])
-    return node
 
 
 def _renamed(message: dict[str, Any], of_call: Callable[[str], str], of_result: Callable[[str], str]) -> dict[str, Any]:

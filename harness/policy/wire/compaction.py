@@ -115,12 +115,8 @@ def shrunk_body(api: Api, body: Mapping[str, Any], facts: Facts, budget_tokens: 
     history.shorten_open_turn()
     if history.first_edit == len(history.original):
         return None
-    # A chained block is tied to all that came before it. But only some models check, and all need the open turn's.
-    void = {key for entry in history.original[history.first_edit : history.open_from] for key in entry.chained}
-    if void and history.open_from < len(history.original):
-        void = {key for entry in history.original[: history.open_from] for key in entry.chained}
     kept = [entry.value for entry in history.entries if entry]
-    return rewrap(without_state(api, {**body, form.HISTORY: kept}, void, None))
+    return rewrap(without_state(api, {**body, form.HISTORY: kept}, history.void_blocks(), None))
 
 
 class _OfBody(Compaction):
@@ -134,21 +130,38 @@ class _OfBody(Compaction):
         self.first_edit = len(history)
         self._rounds = rounds_of(self.original)
         open_turn = list(takewhile(lambda one: one.unanswered, reversed(self._rounds))) if is_in_loop else []
-        self.open_from = open_turn[-1].positions[0] if open_turn else len(history)
+        self._open_from = open_turn[-1].positions[0] if open_turn else len(history)
         self._reasoned = {one.positions[0] for one in open_turn if one.has_reasoning}
 
     def shorten_open_turn(self) -> None:
         """Its reasoning goes only with its round, and only when the request would not fit with every result cut."""
         if not self._reasoned:
             return
+        uncut = list(self.entries), self.surplus, self.first_edit
+        self._cut_spared_results()
+        if self.surplus > self._slack:
+            # Old rounds go anyway, which may leave room for the newest results.
+            self.entries, self.surplus, self.first_edit = uncut
+            self._reasoned = {max(self._reasoned)}
+            for positions in self.while_needed(self.rounds()):
+                self.drop(positions)
+            self._cut_spared_results()
+
+    def _cut_spared_results(self) -> None:
         newest = self._rounds[-1].positions[0]
         for position in dict.fromkeys(self.results()):
             if position < newest and self.surplus > self._slack:
                 self.reword(position, "result", truncated)
-        if self.surplus > self._slack:
-            self._reasoned = {max(self._reasoned)}
-            for positions in self.while_needed(self.rounds()):
-                self.drop(positions)
+
+    def void_blocks(self) -> set[str]:
+        """A chained block is tied to all that came before it. Only some models check, and all need the open turn's."""
+        chained = [position for position, entry in enumerate(self.original) if entry.chained]
+        void = [position for position in chained if self.first_edit <= position < self._open_from]
+        if self._open_from < len(self.original):
+            # What stays must have no gap, so it loses its front.
+            last_gone = max([*void, *(position for position in chained if not self.entries[position])], default=-1)
+            void = [position for position in chained if position <= last_gone]
+        return {key for position in void for key in self.original[position].chained}
 
     def results(self) -> list[int]:
         return [position for position, entry in enumerate(self.original) for _ in _paths(entry, "result")]

@@ -73,6 +73,18 @@ def capped(value: Any, path: Sequence[str], most: int) -> Any:
     return with_field(value, path[0], capped(value[path[0]], path[1:], most))
 
 
+def without_cache_marks(node: Any, fields: tuple[str, ...] = ("content", "tool_calls", "output")) -> Any:
+    """Of the node, and of the entries of its lists with these names."""
+    if not isinstance(node, dict):
+        return node
+    if "cache_control" in node:
+        node = {field: value for field, value in node.items() if field != "cache_control"}
+    for field in fields:
+        if isinstance(entries := node.get(field), list):
+            node = with_field(node, field, [without_cache_marks(entry) for entry in entries])
+    return node
+
+
 def cutting(signed_ids: Container[str]) -> Callable[[str], str]:
     """Takes the signature out of these call ids."""
     return lambda call_id: call_id.partition(IN_CALL_ID)[0] if call_id in signed_ids else call_id

@@ -80,9 +80,8 @@ class Fold:
 
     def facts(self) -> Facts:
         unpaired = [(call, surplus) for call, surplus in self._unpaired.items() if call or self._neutral]
-        is_prefill = (
-            self._model_spoke_last and self._tail == "closed" and not (self._running or "resumption" in self._state)
-        )
+        resumes = self._running or "resumption" in self._state or "fallback_credit" in self._state
+        is_prefill = self._model_spoke_last and self._tail == "closed" and not resumes
         needs = self._needs.union(["tools"] * bool(self._calls), ["prefill"] * is_prefill)
         return Facts(
             tail=self._tail,

@@ -111,7 +111,7 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
             backdrop.append(item)
     # A short id may be another conversation's too, so it counts only where there is no seal to go by.
     for its_reply, key, call in short_calls:
-        if its_reply is reply and not (reply.keys or marks.short_call):
+        if replies and its_reply is reply and not (reply.keys or marks.short_call):
             marks.short_call = _with_arguments(key, call), _backdrop_digest(backdrop[:backdrop_before_reply])
             # The second release took an id that is a name for unique.
             reply.keys += [digest(call.value)] if call.note != NAMED else []

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field
+from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without_cache_marks
 from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece
 from harness.policy.wire.tables import (
     IN_CALL_ID,
@@ -74,7 +74,9 @@ _ID_IS_OPTIONAL = frozenset(
 
 _PART: Table = {
     "type": needs(input_image="images", input_file="documents", input_audio="audio"),
-    **dict.fromkeys(("image_url", "file_data", "input_audio", "audio_url"), media),
+    **dict.fromkeys(("image_url", "file_data", "file_url", "input_audio", "audio_url"), media),
+    "audio": {"audio_url": media},
+    "frames": {"image_url": media},
     "file_id": upload,
     "encrypted_content": held("encrypted_content"),
     **plain("annotations", "logprobs"),
@@ -106,6 +108,7 @@ _ITEM: Table = {
     "content": _PART,
     "output": _PART,
     "result": media,
+    "outputs": {"url": media},
     "file_id": upload,
     "tools": None,
     "fingerprint": held("program"),
@@ -257,7 +260,7 @@ def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
         yield from (found for found in _hear_items([item]) if found.value)
     elif kind == "response.output_item.done":
         yield from _hear_items([required(payload, "item", dict, ())])
-    elif "output" in payload or "response" in payload:
+    elif "response" in payload or ("output" in payload and not kind.startswith("response.")):
         response = lenient(payload, "response", kind=dict) or payload
         yield from _hear_items(optional(response, "output", list, ()))
         yield from state("previous_response_id", lenient(response, "id"))
@@ -268,9 +271,13 @@ def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
 
 def _hear_items(items: list[Any]) -> Iterator[Item]:
     yield from _read_history(items)
-    # A client may send any of them back as a reference to its id.
+    # A client may send any of them back as a reference to its id, and a file that code made as an upload.
     for item in items:
         yield from state("item_reference", item.get("id")) if item.get("role") != "user" else ()
+        for part in lenient(item, "content", kind=list):
+            for citation in lenient(part, "annotations", kind=list):
+                is_made = lenient(citation, "type") in ("container_file_citation", "file_path")
+                yield from state("file", citation.get("file_id")) if is_made else ()
 
 
 def pieces(entry: Body) -> Iterator[Piece]:
@@ -311,6 +318,8 @@ def _approval_of(item: Body) -> str:
 
 
 def adapt(body: Body, fit: Fit) -> dict[str, Any]:
+    if fit.dialect == "openai":
+        body = without_cache_marks(dict(body), ("input", "tools"))
     if not (fit.dialect == "openai" and fit.has_foreign_calls and isinstance(body.get("input"), list)):
         return dict(body)
     ids, items = CallIds(".{1,64}"), []

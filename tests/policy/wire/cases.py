@@ -142,7 +142,7 @@ case(
     server_state=("previous_response_id",),
 )
 case("conversation", RESPONSES, options={"conversation": {"id": "c"}}, server_state=("conversation",))
-case("reference without a type", RESPONSES, {"id": "msg_0"}, server_state=("item_reference",))
+case("reference without a type", RESPONSES, {"id": "msg_0"}, **ANSWERED, server_state=("item_reference",))
 case("compaction", RESPONSES, {"type": "compaction", "encrypted_content": "e"}, server_state=("compaction",))
 _CONTAINER = {"server_state": ("container",)}
 _shell = {"type": "shell", "environment": {"type": "container_reference", "container_id": "c"}}

@@ -31,6 +31,8 @@ class FlakyStore(SpyStore):
 
 
 def policy_for(scope="conversation", **tuning):
+    """The client's facts have no history to continue, and only `keep` credits their blocks to the holder."""
+    tuning = {"unknown_reasoning": "keep", **tuning}
     models = {name: Model(boundary=boundary) for name, boundary in BOUNDARIES.items()}
     return new_policy(store=FlakyStore(), scope=scope, models=models, tuning=Tuning(**tuning))
 

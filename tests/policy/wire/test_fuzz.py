@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from harness.corpus.load import load_corpus
 from harness.policy import BodyError, Dialect, Model, Proposal, Tuning, prepare, read_body
+from harness.policy.wire.facts import Marks
 from harness.support.files import shipped
 from tests.policy.builders import new_policy, request
 from tests.policy.wire.bodies import APIS, RESPONSES, body
@@ -38,6 +39,12 @@ def items_of(api):
     return st.sampled_from([item for history in histories if isinstance(history, list) for item in history[1:]])
 
 
+def apart_from_reasoning(facts):
+    """The other marks say where the blocks lie, and what they weigh."""
+    kept = Marks(**{name: getattr(facts._marks, name) for name in ("needs", "held", "uploads", "history", "backdrop")})
+    return replace(facts, reasoning=(), latest_reasoning=0, _marks=kept)
+
+
 def check(api, sent, chosen=-1):
     """Strips the blocks whose bits are set in `chosen`. Returns whether the body could be read."""
     original = json.dumps(sent)
@@ -51,7 +58,7 @@ def check(api, sent, chosen=-1):
     assert json.dumps(sent) == original
     gone = {block.digest for block in blocks}
     assert [block.digest for block in left.reasoning] == [b.digest for b in facts.reasoning if b.digest not in gone]
-    assert replace(left, reasoning=(), latest_reasoning=0) == replace(facts, reasoning=(), latest_reasoning=0)
+    assert apart_from_reasoning(left) == apart_from_reasoning(facts)
     return True
 
 
