@@ -208,3 +208,50 @@ scenarios:
         proposal: small
         expected: *stays
       - {id: blind-lands, kind: settle, step: blind, expected: {owner: small}}
+
+  - id: a-stale-owner-has-no-claim
+    description: The turn that switched and opened the loop was not stored, so the loop is not locked to the old owner.
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [*ask]}}
+        response: &looked {role: assistant, content: [*text]}
+        proposal: small
+        expected: {<<: *opens, model: small}
+      - id: lost
+        store_down: true
+        request: {api: anthropic-messages, continues: start, body: {messages: [*looked, *next]}}
+        response: &profiles {role: assistant, content: [{type: tool_use, id: toolu_01profile, name: run, input: {}}]}
+        proposal: large
+        expected: {<<: *unprotected, model: large}
+      - id: result
+        request:
+          api: anthropic-messages
+          continues: lost
+          body:
+            messages:
+              - *profiles
+              - {role: user, content: [{type: tool_result, tool_use_id: toolu_01profile, content: ok}]}
+        issued_by: large
+        response: &tunes {role: assistant, content: [{type: tool_use, id: toolu_01tuneloop, name: edit, input: {}}]}
+        proposal: large
+        expected: {model: large, category: opportunity, previous_model: small, sampling_allowed: false,
+                   hard_locked: false, preflight_reason: tool_or_protocol_state, action: allow_switch,
+                   reason: unknown_origin}
+      - id: hold
+        request:
+          api: anthropic-messages
+          continues: result
+          body:
+            messages:
+              - *tunes
+              - {role: user, content: [{type: tool_result, tool_use_id: toolu_01tuneloop, content: ok}]}
+        response: *looked
+        proposal: small
+        expected: {model: large, category: blocked, previous_model: large, sampling_allowed: false, hard_locked: true,
+                   preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state}
+      - id: release
+        request: {api: anthropic-messages, continues: hold, body: {messages: [*looked, {role: user, content: Thanks.}]}}
+        proposal: small
+        expected: {model: small, category: opportunity, previous_model: large, sampling_allowed: true,
+                   hard_locked: false, preflight_reason: no_tool_or_protocol_state, action: allow_switch,
+                   reason: switch_allowed}

@@ -18,7 +18,7 @@ from harness.report.build import build_report
 from harness.targets import PolicyTarget
 
 HEADER = """\
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage: [No model is called.]
 models:
   small: {vendor: acme, quality: 0.2}

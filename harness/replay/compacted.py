@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import groupby, takewhile
 
 from harness.providers.apis import parts_of
 from harness.providers.limits import prompt_tokens
@@ -10,6 +11,7 @@ from harness.replay.failures import Failure, Invariant, broken
 from harness.support.text import quoted
 
 _STARTS_AT = 0.92
+_REPLY = ("reasoning", "text", "call")
 _LOADED_TOOLS = ("tool_search_call", "tool_search_output", "tool_reference")
 
 
@@ -35,7 +37,8 @@ def _losses(api: Api, body: Json, sent: Json, budget_tokens: int) -> Iterator[st
         yield "a loaded tool is lost"
     if _unanswered(after) != _unanswered(before):
         yield "a call is parted from its result"
-    has_spare_round = len(of_kind(after, "call")) > len(of_kind(newest, "call")) + _loaded_tools(sent)
+    needed = set(map(id, of_kind((*newest, *_last_reasoned_reply(before)), "call")))
+    has_spare_round = len(of_kind(after, "call")) > len(needed) + _loaded_tools(sent)
     if (tokens := prompt_tokens(after)) > budget_tokens and has_spare_round:
         yield f"{tokens} tokens are sent against a budget of {budget_tokens}, although older rounds could go"
 
@@ -49,6 +52,14 @@ def _newest_round(parts: list[Part]) -> list[Part]:
         elif reply:
             break
     return [*reply, *of_kind(spoken, "result")[-1:]] if of_kind(reply, "call") else reply
+
+
+def _last_reasoned_reply(parts: list[Part]) -> list[Part]:
+    """Of the open turn, whose reasoning a provider may insist on."""
+    spoken = of_kind(reversed(parts), "user", "result", *_REPLY)
+    replies = (list(reply) for is_reply, reply in groupby(spoken, lambda part: part.kind in _REPLY) if is_reply)
+    open_turn = takewhile(lambda reply: of_kind(reply, "call"), replies)
+    return next((reply for reply in open_turn if of_kind(reply, "reasoning")), [])
 
 
 def _unanswered(parts: list[Part]) -> int:

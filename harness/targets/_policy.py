@@ -54,6 +54,7 @@ class PolicyTarget:
         self._policy.store = self._store = Unreliable(self._policy.store)
         self._safeguards = Safeguards(self._policy, setup)
         self._histories = Histories()
+        self._last_accepted: tuple[Turn, Decision] | None = None
         self._pending: dict[int, tuple[Turn, Decision, Trace]] = {}
         self._handlers: dict[type[Event], Callable[[Any], Answer]] = {
             Turn: self._turn,
@@ -70,9 +71,11 @@ class PolicyTarget:
         return answer
 
     def hear(self, response: Response) -> None:
+        """The front door has heard its own."""
+        if not (self._last_accepted and self._last_accepted[0].number == response.turn):
+            return
         turn, decision = self._last_accepted
         assert turn.request
-        assert turn.number == response.turn, "a response follows its turn, or the settle event of its turn"
         self._declare(records_responses=True)
         self._store.down = turn.store_down and turn.dispatch == "ok"
         for payload in response.payloads:

@@ -25,7 +25,7 @@ def test_our_policy_has_no_short_counterexample(tmp_path):
         ("ignores-response-id", "no_sampling_while_bound", "provider-state-small"),
         ("samples-while-bound", "no_sampling_while_bound", "call-small"),
         ("commits-on-failure", "only_success_changes_owner", "failed-dispatch"),
-        ("reroutes-excluded-lock", "tool_loop_stays", "call-small owner-removed"),
+        ("reroutes-excluded-lock", "failover_is_orderly", "call-small owner-removed"),
         ("keeps-excluded-owner", "model_is_eligible", "human-small owner-removed"),
         ("shares-conversations", "only_success_changes_owner", "human-small other-conversation"),
         ("idle-releases-lock", "tool_loop_stays", "human-small idle-gap call-large"),

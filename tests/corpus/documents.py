@@ -3,7 +3,7 @@
 from harness.corpus.vocabulary import CATEGORIES, PROTECTION_TAGS, VLLM_TAGS
 
 NATIVE = """\
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage: [Nothing real.]
 models: {small: {}, large: {}}
 scenarios:

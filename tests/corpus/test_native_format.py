@@ -7,15 +7,15 @@ from tests.support import cli, write
 
 BAD_FIELDS = [
     (
-        "schema_version: routing-harness.v1\n",
+        "schema_version: routing-harness.v2\n",
         "",
-        '1:1: missing field "schema_version" (start with schema_version: routing-harness.v1)',
+        '1:1: missing field "schema_version" (start with schema_version: routing-harness.v2)',
     ),
     ("schema_version", "schema-version", '1:1: unknown field "schema-version" (did you mean "schema_version"?)'),
     (
-        ".v1",
+        ".v2",
         ".v9",
-        '1:17: unknown schema_version "routing-harness.v9" (choose from routing-harness.v1, '
+        '1:17: unknown schema_version "routing-harness.v9" (choose from routing-harness.v2, routing-harness.v1, '
         "agent-routing-protection.v1, agent-routing-protection.v2)",
     ),
     ("missing_coverage: [Nothing real.]\n", "", '1:1: missing field "missing_coverage"'),
@@ -157,3 +157,16 @@ def test_scenario_tuning_overrides_key_by_key(tmp_path):
     text = changed(text, "id: story", "+\n  tuning: {stability_weight: 1}")
     (scenario,) = load_corpus(write(tmp_path, text)).scenarios()
     assert scenario.config.tuning == Tuning(switch_margin=0.3, stability_weight=1)
+
+
+@pytest.mark.parametrize(
+    ("version", "stated", "tuning"),
+    [
+        ("v2", "", Tuning()),
+        ("v1", "", Tuning(unknown_reasoning="keep", loop_failover="reject")),
+        ("v1", "tuning: {loop_failover: handoff}\n", Tuning(unknown_reasoning="keep", loop_failover="handoff")),
+    ],
+)
+def test_the_first_format_keeps_its_defaults(tmp_path, version, stated, tuning):
+    (scenario,) = load_corpus(write(tmp_path, NATIVE.replace(".v2", f".{version}") + stated)).scenarios()
+    assert scenario.config.tuning == tuning

@@ -10,7 +10,6 @@ from ruamel.yaml import YAML
 
 from harness.corpus.formats import FORMATS
 from harness.corpus.load import read_file
-from harness.corpus.native import VERSION
 from harness.documents.builder import read_document
 from harness.policy import PolicyError
 from harness.support.files import shipped
@@ -108,6 +107,7 @@ def test_loader_agrees_with_the_published_schema(text, random):
     valid = PUBLISHED.is_valid(document)
     _, problems = read_file(Path("c.yaml"), json.dumps(document).encode(), "c.yaml")
     # The schema also states that a turn needs one of two fields, which the loader checks after the types.
-    lacks_both = edit == "remove" and key in ("append_messages", "model") and document["schema_version"] == VERSION
+    is_native = str(document.get("schema_version")).startswith("routing-harness.")
+    lacks_both = edit == "remove" and key in ("append_messages", "model") and is_native
     assert (fits_the_types(document) and not lacks_both) == valid
     assert valid or [problem for problem in problems if not problem.message.startswith("this format needs every")]

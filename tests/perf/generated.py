@@ -3,7 +3,7 @@
 import random
 
 _HEADER = """\
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage:
   - This corpus only measures speed.
 assertions: full

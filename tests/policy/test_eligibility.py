@@ -23,7 +23,7 @@ from harness.providers.apis import APIS, parts_of
 from harness.providers.emulator import Cue, Providers
 from harness.providers.limits import needs_of
 from harness.providers.parts import Backend, Part, Reply
-from tests.policy.builders import decide, new_policy, request, serve, who
+from tests.policy.builders import decide, new_policy, request, serve
 
 CHAT, RESPONSES, ANTHROPIC, GEMINI = APIS
 CAPABILITIES = ("tools", "images", "documents", "audio", "prefill", "tool_reference")
@@ -110,7 +110,7 @@ def test_the_library_and_the_providers_find_what_a_body_needs_and_count_no_media
         (RESPONSES, {"input": [{"type": "function_call", "call_id": "c", "arguments": "word " * 4000}]}),
         (ANTHROPIC, {"messages": [], "system": "word " * 4000}),
         (ANTHROPIC, says(ANTHROPIC, {"type": "document", "source": {"type": "text", "data": "word " * 4000}})),
-        (GEMINI, {"contents": [], "generationConfig": {"maxOutputTokens": 5000}}),
+        (GEMINI, {"contents": [], "systemInstruction": {"parts": [{"text": "word " * 4000}]}}),
     ],
 )
 def test_all_that_the_model_reads_or_is_asked_to_write_counts(api, body):
@@ -171,13 +171,12 @@ def test_a_tenant_inherits_nothing_from_another():
     assert decide(policy, "small", identity=child).model == "small"
 
 
-@pytest.mark.parametrize(("limits", "model"), [(Constraints(), "small"), (Constraints(unsafe=["medium"]), "")])
+@pytest.mark.parametrize(("limits", "model"), [(False, "small"), (True, "")])
 def test_an_outage_rejects_delegates_only_where_limits_are_in_use(monkeypatch, limits, model):
     def down(*_):
         raise StoreError("down")
 
-    policy = new_policy()
-    serve(policy, "large", identity=who("elsewhere"), constraints=limits)
+    policy = new_policy(limits_delegates=limits)
     monkeypatch.setattr(policy.store, "load", down)
     child = Identity(session="s", conversation="main", agent="child", parent="main")
     assert decide(policy, "small", identity=child).model == model

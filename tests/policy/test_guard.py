@@ -1,74 +1,13 @@
 """The front door, in both its forms, before emulated providers."""
 
-import asyncio
-import json
+from http.client import HTTPMessage
+from itertools import repeat
 
 import pytest
 
-from harness.policy import AsyncGuard, Guard, Model, PolicyError, UnservedError
+from harness.policy import AsyncGuard, Constraints, Guard, Identity, PolicyError, UnservedError
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
-from harness.providers.events import events_in, framed
-from harness.providers.parts import Backend, Part, Reply
-
-
-class Router:
-    """Its backends' streams arrive in chunks that end anywhere."""
-
-    def __init__(self, door, api="anthropic-messages", boundary="", **options):
-        self.guard, self.api = door(dict.fromkeys(["east", "west"], Model(boundary=boundary)), **options), api
-        self.providers = Providers(dict.fromkeys(["east", "west"], Backend(dialect="anthropic", boundary=boundary)))
-        self.history, self.open_streams = APIS[api].render([Part("user", "Fix it.")]), 0
-
-    def ask(self, proposal, *, calls=0, stream=False, failures=None, headers=None):
-        """Returns who was tried."""
-        speech = APIS[self.api]
-        self.providers.cue = Cue(reply=Reply(reasons=True, calls=calls), failures=failures or {})
-        self.providers.journal.clear()
-        got = self.serve(headers or {}, speech.request(self.history, "agent", stream=stream), stream, proposal)
-        whole = speech.assemble(events_in(b"".join(got))) if stream else json.loads(got)
-        made = [part for part in self.providers.journal[-1].reply if part.kind == "call"]
-        added = [Part("result", "ok", call.id, at="read") for call in made] or [Part("user", "Go on.")]
-        self.history = [*self.history, *speech.returned(whole), *speech.render(added)]
-        return self.tried
-
-    @property
-    def tried(self):
-        return [entry.backend for entry in self.providers.journal]
-
-    def serve(self, headers, body, stream, proposal):
-        def send(dispatch):
-            self.headers = dispatch.headers
-            response = self.providers.handle(dispatch.model, self.api, dispatch.body, stream=stream)
-            if response.status != 200:
-                raise ConnectionError(f"10.0.0.1 answered {response.status}")
-            return self.chunks(response.payloads) if stream else json.dumps(response.payloads[0]).encode()
-
-        async def send_later(dispatch):
-            async def later(chunks):
-                try:
-                    for chunk in chunks:
-                        yield chunk
-                finally:
-                    chunks.close()
-
-            return later(send(dispatch)) if stream else send(dispatch)
-
-        async def serve_later():
-            answer = await self.guard.serve(self.api, headers, body, send_later, proposal=proposal)
-            return [chunk async for chunk in answer] if stream else answer
-
-        if isinstance(self.guard, AsyncGuard):
-            return asyncio.run(serve_later())
-        return self.guard.serve(self.api, headers, body, send, proposal=proposal)
-
-    def chunks(self, events):
-        data = b"".join(map(framed, events))
-        self.open_streams += 1
-        try:
-            yield from (data[start : start + 37] for start in range(0, len(data), 37))
-        finally:
-            self.open_streams -= 1
+from tests.policy.router import Router
 
 
 @pytest.fixture(params=[Guard, AsyncGuard])
@@ -130,3 +69,38 @@ def test_a_sticky_header_goes_only_to_its_issuer(door):
 def test_it_needs_models(door, models):
     with pytest.raises(PolicyError, match="models"):
         door(models)
+
+
+def test_a_backend_sees_no_credential_and_nothing_of_the_client_s_connection(door):
+    private = ["Authorization", "X-Api-Key", "api-key", "x-goog-api-key", "Cookie", "Proxy-Authorization", "Host"]
+    private += ["X-Amz-Security-Token", "OpenAI-Organization", "Content-Length", "Transfer-Encoding", "X-Hop"]
+    lines = HTTPMessage()
+    for name, value in [*zip(private, repeat("1")), ("Connection", "close, X-Hop"), ("Idempotency-Key", "7")]:
+        lines[name] = value
+    lines["Anthropic-Beta"], lines["anthropic-beta"] = "one", "two"
+    router = Router(door)
+    router.ask("east", headers=lines)
+    assert router.headers == {"anthropic-beta": "one, two", "idempotency-key": "7"}
+
+
+def served(guard, **fields):
+    """Returns the decision."""
+    sent = []
+    guard.serve("openai-chat", {}, {"messages": []}, lambda one: sent.append(one) or {"choices": []}, **fields)
+    return sent[0].decision
+
+
+def test_a_tenant_joins_the_identity_that_is_given():
+    guard, identity = Guard(["east"]), Identity(session="s", conversation="c")
+    served(guard, identity=identity, tenant="b")
+    assert guard.policy.recall(identity) is None
+    assert guard.policy.recall(Identity(session="s", conversation="c", tenant="b")).owner == "east"
+    with pytest.raises(PolicyError, match="tenant"):
+        served(guard, identity=Identity(tenant="a"), tenant="b")
+
+
+def test_an_unsafe_name_excludes_its_model_in_any_case_and_a_misspelt_one_is_an_error():
+    guard = Guard(["west", "east"])
+    assert served(guard, constraints=Constraints(unsafe=["West"])).model == "east"
+    with pytest.raises(PolicyError, match="wset"):
+        served(guard, constraints=Constraints(unsafe=["wset"]))

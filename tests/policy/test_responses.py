@@ -98,7 +98,7 @@ def test_a_decision_costs_the_same_trips_however_long_the_history():
 
 
 def test_an_event_without_state_costs_no_trip():
-    policy = new_policy(store=Counting())
+    policy = new_policy(store=Counting(), records_responses=True)
     decision = offer(policy, ANTHROPIC, [], "small")
     text = {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Hi"}}
     assert (policy.record_response(decision, ANTHROPIC, text), policy.store.trips) == ((), 0)
@@ -115,14 +115,24 @@ def test_a_strange_response_is_a_warning(api, payload, caplog):
     assert warning in caplog.text
 
 
-def test_a_failed_write_is_a_warning_that_the_next_bound_turn_repeats():
+def test_a_failed_write_is_a_warning():
     class Full(MemoryStore):
         def update(self, *_):
             raise StoreError("out of memory")
 
     policy = new_policy(store=Full())
     assert "out of memory" in serve(policy, CHAT, [], "small", CALL)[1][0]
-    assert "out of memory" in offer(policy, CHAT, [CALL], "large").warnings[0]
+
+
+@pytest.mark.parametrize(("another_has_recorded", "model"), [(False, "small"), (True, "")])
+def test_a_new_replica_learns_from_the_store_that_responses_are_recorded(another_has_recorded, model):
+    store, strict = MemoryStore(), Tuning(unknown_owner="reject")
+    old = new_policy(store=store, tuning=strict)
+    if another_has_recorded:
+        serve(old, CHAT, [], "large", Exchange(), opening="Another conversation.")
+    old.commit(offer(old, CHAT, [], "small", identity=Identity(session="s", conversation="c")))
+    new = new_policy(store=store, tuning=strict)
+    assert offer(new, CHAT, [CALL], "large", identity=Identity(session="s", conversation="c")).model == model
 
 
 def test_the_asyncio_twin_records():

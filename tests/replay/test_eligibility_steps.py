@@ -13,7 +13,7 @@ from harness.targets import INPUTS, Attempt, PolicyTarget, Turn
 from tests.support import cli, replayed, rows, write
 
 FILE = """\
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage: [Much.]
 models:
   small: {}
@@ -122,7 +122,7 @@ def test_a_bad_setting_is_an_error_with_its_position(tmp_path, old, new, place, 
 @pytest.mark.parametrize("api", APIS)
 def test_a_loop_of_500_rounds_outgrows_its_window_and_outlives_its_backend(tmp_path, api):
     text = f"""\
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage: [Much.]
 models:
   short: {{boundary: family, dialect: anthropic, context_window: 8000}}

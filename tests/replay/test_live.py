@@ -14,7 +14,7 @@ from harness.targets import INPUTS, Attempt, Capabilities, PolicyTarget, Turn, T
 from tests.support import cli, replayed, run, write
 
 HEADER = """\
-schema_version: routing-harness.v1
+schema_version: routing-harness.v2
 missing_coverage: [No model is called.]
 models: {east: {}, west: {}}
 scenarios:
@@ -35,8 +35,8 @@ class Router:
 
     capabilities = Capabilities(evidence="a test", honours=INPUTS, reports=("body",))
 
-    def __init__(self, pick=lambda turn: "east", edit=lambda history: None, also=()):
-        self.pick, self.edit, self.also = pick, edit, also
+    def __init__(self, pick=lambda turn: "east", edit=lambda history: None, also=(), thinks=True):
+        self.pick, self.edit, self.also, self.thinks = pick, edit, also, thinks
 
     def reset(self, setup):
         pass
@@ -45,6 +45,8 @@ class Router:
         assert isinstance(turn, Turn)
         body = json.loads(json.dumps(turn.request.body))
         self.edit(body.get("messages"))
+        if turn.number and not self.thinks:
+            del body["thinking"]
         return TurnAnswer(model=self.pick(turn), body=body, other_attempts=self.also if turn.number else ())
 
     def close(self):
@@ -81,10 +83,11 @@ def broken(path, router):
     [
         (LOOP, Router(), []),
         (LOOP, Router(follows), ["tool_loop_stays", "accepted"]),
-        (LOOP, Router(follows, strips), ["tool_loop_stays"]),
+        (LOOP, Router(follows, strips), ["tool_loop_stays", "accepted"]),
+        (LOOP, Router(follows, strips, thinks=False), ["tool_loop_stays"]),
         (LOOP, Router(also=(Attempt(model="west"),)), ["tool_loop_stays", "accepted"]),
         (LOOP, Router(edit=clears_results), ["history_intact"]),
-        (LOOP, Router(edit=strips), ["history_intact"]),
+        (LOOP, Router(edit=strips, thinks=False), ["history_intact"]),
         (LOOP, Router(only_first), ["served"]),
         ((THINKS, THINKS), Router(follows), ["accepted"]),
         ((THINKS, THINKS), Router(follows, strips), []),
@@ -92,7 +95,7 @@ def broken(path, router):
         ((THINKS, "down: issuer"), Router(only_first), ["served"]),
         ((THINKS, "down: all"), Router(), []),
         ((LOOP[0], "down: issuer"), Router(only_first), []),
-        ((LOOP[0], "down: issuer"), Router(follows, strips), []),
+        ((LOOP[0], "down: issuer"), Router(follows, strips, thinks=False), ["failover_is_orderly"]),
         ((LOOP[0], "store_down: true"), Router(only_first), []),
         ((LOOP[0], "restart: true"), Router(only_first), []),
         ((LOOP[0], "advance_seconds: 86400"), Router(only_first), ["served"]),

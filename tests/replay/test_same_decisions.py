@@ -119,7 +119,7 @@ def test_the_format_changes_no_decision(tmp_path_factory, additions, scope, mini
     def decisions(contents):
         steps = [{"id": f"turn-{number}", **inputs[number], **content} for number, content in enumerate(contents)]
         corpus = {
-            "schema_version": "routing-harness.v1",
+            "schema_version": "routing-harness.v2",
             "missing_coverage": ["No model is called."],
             "models": MODELS,
             "tuning": {"min_turns_before_switch": minimum},

@@ -37,7 +37,7 @@ def corpus_of(text):
         "expected": {"model": "other", "category": "baseline"},
     }
     document = {
-        "schema_version": "routing-harness.v1",
+        "schema_version": "routing-harness.v2",
         "missing_coverage": [text],
         "models": {name: {"vendor": "acme", "quality": 0.5} for name in (text, "other")},
         "scenarios": [{"id": text, "steps": [step]}],

@@ -51,7 +51,6 @@ def test_a_server_that_cannot_write_is_named_as_the_cause(policy, own_redis, com
         client.execute_command(*command.split())
     assert policy.commit(decide(policy, "small")) == "unavailable"
     assert cause in caplog.text
-    assert cause in decide(policy, "large", messages=TOOL_LOOP).warnings[0]
 
 
 def test_a_connection_to_a_demoted_primary_is_dropped(policy, own_redis, shared_redis, caplog):

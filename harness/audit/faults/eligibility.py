@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness.audit.faults.seeding import Factory, Fault, alters, misconfigures, mishandles, misreads, remodels, retunes
-from harness.policy import Config, Constraints, Facts, Request
+from harness.policy import Config, Constraints, Facts, Identity, Request
 from harness.targets import SideCall, Turn, TurnAnswer
 
 
@@ -16,6 +16,11 @@ def _drops(**constraints: Any) -> Factory:
 
 def _unconstrained_when(condition: Callable[[Turn], object]) -> Factory:
     return alters(Turn, lambda turn: replace(turn, constraints=Constraints()) if condition(turn) else turn)
+
+
+def _unrelated(identity: Identity) -> Identity:
+    """A sub-agent as a session of its own."""
+    return replace(identity, parent=None, session=f"{identity.session}{identity.agent or ''}")
 
 
 def _without_fallbacks(config: Config) -> Config:
@@ -83,7 +88,7 @@ _FAULTS: dict[str, tuple[str, Factory]] = {
     "role-breaks-lock": ("a tool loop that stays outside the request's role", mishandles(Turn, _role_breaks_locks)),
     "delegate-inherits-nothing": (
         "a proposal that only the parent's constraints exclude",
-        alters(Turn, lambda turn: replace(turn, identity=replace(turn.identity, parent=None))),
+        alters(Turn, lambda turn: replace(turn, identity=_unrelated(turn.identity))),
     ),
     "never-fails-over": ("a tool loop that moves under loop_failover", retunes(loop_failover="reject")),
     "fails-over-too-far": ("a tool loop that loop_failover does not let move", misconfigures(_widens_failover)),
