@@ -2,8 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -19,7 +17,7 @@ from harness.cli.options import (
     target_option,
     timeout_option,
 )
-from harness.cli.output import refuse_overwriting, save, show
+from harness.cli.output import refuse_overwriting, remove_old_outputs, save, show
 from harness.cli.progress import progress
 from harness.replay.twice import run_twice
 from harness.report import html, junit, markdown, terminal
@@ -28,20 +26,32 @@ from harness.report.evidence import EvidenceFile, Stories
 from harness.report.known_failures import read_known_failures, with_known_failures
 from harness.report.model import RunReport, to_json
 from harness.report.phrases import CorpusLocation
-from harness.report.read import read_report
 from harness.support.files import is_device
-from harness.support.problems import InvalidInputError
 from harness.support.text import printable
 from harness.targets.schemes import TargetName
 
 _RENDERERS = {"junit": junit.render, "markdown": markdown.render}
+_REPORT = "reports/report.json"
 
 
-@click.command()
+class _Run(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """An earlier PASS must not stand for this run, so it goes before even a bad option can end the run."""
+        lenient = click.Context(self, ctx.parent, resilient_parsing=True, ignore_unknown_options=True)
+        given, _, used = self.make_parser(lenient).parse_args(list(args))
+        if not (ctx.resilient_parsing or self.get_help_option(ctx) in used):
+            paths = {name: Path(value) for name, value in given.items() if isinstance(value, str)}
+            report = paths.get("report_path", Path(_REPORT))
+            remove_old_outputs(
+                filter(None, map(paths.get, ("corpus_path", "known_failures"))),
+                [report, _beside(report), *filter(None, map(paths.get, (*_RENDERERS, "html")))],
+            )
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Run)
 @corpus_or_shipped
-@click.option(
-    "--report", "report_path", type=PATH, default="reports/report.json", show_default=True, help="The JSON report."
-)
+@click.option("--report", "report_path", type=PATH, default=_REPORT, show_default=True, help="The JSON report.")
 @click.option("--only", multiple=True, metavar="GLOB", help="Replay only the scenarios whose id matches. Repeatable.")
 @target_option
 @timeout_option
@@ -66,18 +76,17 @@ def run(
 ) -> None:
     """Replay a corpus twice, grade it, and write the report."""
     renderings = {name: path for name, path in sorted(outputs.items()) if path}
-    with _leaving_no_old(report_path):
-        whole, corpus, options = choose(corpus_path, target, portable=portable, live=live)
-        known = read_known_failures(known_failures, whole) if known_failures else None
-        corpus = corpus.narrowed(only) if only else corpus
-        evidence_paths = [_beside(report_path)] if target.is_gateway and not is_device(report_path) else []
-        inputs = [*(file.path for file in corpus.files), *filter(None, [known_failures, target.file])]
-        refuse_overwriting(inputs, [report_path, *evidence_paths, *renderings.values()])
-        with progress("Replaying", corpus.step_count * (1 if target.is_built_in else 2)) as tick:
-            report, error, stories = run_twice(corpus, target, timeout, tick)
-        report = report if known is None else with_known_failures(report, known)
-        report = replace(report, strict=True) if strict else report
-        save(report_path, to_json(report))
+    whole, corpus, options = choose(corpus_path, target, portable=portable, live=live)
+    known = read_known_failures(known_failures, whole) if known_failures else None
+    corpus = corpus.narrowed(only) if only else corpus
+    evidence_paths = [_beside(report_path)] if target.is_gateway and not is_device(report_path) else []
+    inputs = [*(file.path for file in corpus.files), *filter(None, [known_failures, target.file])]
+    refuse_overwriting(inputs, [report_path, *evidence_paths, *renderings.values()])
+    with progress("Replaying", corpus.step_count * (1 if target.is_built_in else 2)) as tick:
+        report, error, stories = run_twice(corpus, target, timeout, tick)
+    report = report if known is None else with_known_failures(report, known)
+    report = replace(report, strict=True) if strict else report
+    save(report_path, to_json(report))
     for path in evidence_paths:
         save(path, to_json(EvidenceFile(failures=tuple(stories.values()))))
     for name, path in renderings.items():
@@ -88,18 +97,6 @@ def run(
         raise error
     if not report.accepted:
         sys.exit(FAILED)
-
-
-@contextmanager
-def _leaving_no_old(report_path: Path) -> Iterator[None]:
-    """An older report that passed must not stand for a run that was interrupted before it had one."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        with suppress(InvalidInputError, OSError):
-            if report_path.is_file() and not is_device(report_path) and read_report(report_path):
-                report_path.unlink()
-        raise
 
 
 def _beside(report_path: Path) -> Path:
