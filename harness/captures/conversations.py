@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from harness.captures.answers import tokens_in
 from harness.captures.exchange import Exchange
-from harness.providers.apis import HISTORY_FIELD, parts_of
+from harness.providers.apis import HISTORY_FIELD, parts_of, reply_parts
 from harness.providers.issued import key_of
-from harness.providers.parts import Json, Part, listed
+from harness.providers.parts import Json, Part, listed, of_kind
 from harness.replay.reading import Reading, call_key, issued_in, read_parts
 
 _RECENT = 8
@@ -21,6 +22,8 @@ class Link(NamedTuple):
     parent: Exchange | None
     """The exchange whose response this request goes on from."""
     carries_state: bool
+    holds_parents_state: bool
+    """Whether it refers to something that a server has kept of the parent's response."""
 
 
 def conversations(exchanges: Iterable[Exchange]) -> list[list[Link]]:
@@ -34,8 +37,11 @@ class _Sorter:
     def __init__(self) -> None:
         self.conversations: list[list[Link]] = []
         self._homes: dict[Exchange, list[Link]] = {}
+        self._ranks: dict[Exchange, int] = {}
         self._newest: dict[Hashable, Exchange] = {}
         """By session, by state that a provider accepted, and by a history that failed."""
+        self._issuers: dict[str, Exchange] = {}
+        """By each id and seal, the newest response that had it."""
         self._sources: defaultdict[Hashable, deque[Exchange]] = defaultdict(partial(deque, maxlen=_RECENT))
 
     def add(self, exchange: Exchange) -> None:
@@ -44,36 +50,52 @@ class _Sorter:
         parent = self._parent(reading, reply)
         if parent and reply and parent.response is None:
             parent.response = _echoed(exchange, reply)
+            self._note_issued(parent)
         is_bound = reading.tool_loop or bool(reading.held)
+        holds = bool(parent) and any(self._issuers.get(key) is parent for key in (*reading.held, *reading.files))
         # In its session's scenario, state from before the capture would be put down to whoever spoke last.
         beside = self._newest.get(("session", session)) if session and not is_bound else None
         relative = parent or beside or self._newest.get((session, *reading.prefixes[-1:]))
         if not relative:
             self.conversations.append([])
         home = self._homes[exchange] = self._homes[relative] if relative else self.conversations[-1]
-        home.append(Link(exchange, parent, is_bound or bool(reading.reasoning)))
+        home.append(Link(exchange, parent, is_bound or holds or bool(reading.reasoning), holds))
         self._remember(exchange, reading)
 
     def _parent(self, reading: Reading, reply: list[Part]) -> Exchange | None:
-        """The rarer a clue, the more it counts. The newest source wins a tie."""
+        """A seal outweighs all else. The rarer another clue, the more it counts. The newest source wins a tie."""
+        opening = tuple(reading.prefixes[:1] if reply else ())
         clues: list[Hashable] = [call_key(part) if part.kind == "call" else key_of(part) for part in reply]
+        # A client may add an id to a call, or drop it.
+        clues += [(*opening, call.text) for call in of_kind(reply, "call")]
         votes: defaultdict[Exchange, float] = defaultdict(float)
-        for clue in (*clues, *reading.held, *(reading.prefixes[:1] if reply else ())):
-            for source in reversed(sources := self._sources.get(clue, ())):
+        for clue in (*clues, *opening):
+            for source in (sources := self._sources.get(clue, ())):
                 votes[source] += 1 / len(sources)
-        accepted = (self._newest.get(("held", key)) for key in reading.held)
-        return max(votes, key=votes.__getitem__) if votes else next(filter(None, accepted), None)
+        if holders := [self._issuers[key] for key in reading.held if key in self._issuers]:
+            votes[max(holders, key=self._ranks.__getitem__)] += 1
+        seals = [key_of(part) for part in of_kind(reply, "reasoning") if part.token]
+        signers = {source for seal in seals for source in self._sources.get(seal, ())}
+        if votes:
+            return max(votes, key=lambda source: (source in signers, votes[source], self._ranks[source]))
+        return next(filter(None, (self._newest.get(("held", key)) for key in reading.held)), None)
 
     def _remember(self, exchange: Exchange, reading: Reading) -> None:
-        session = exchange.identity.session
-        self._newest["session", session] = exchange
+        session, ending = exchange.identity.session, tuple(reading.prefixes[-1:])
+        self._newest["session", session], self._ranks[exchange] = exchange, len(self._ranks)
         if exchange.succeeded:
             self._newest |= {("held", key): exchange for key in reading.held}
-            issued = issued_in(exchange.api, exchange.response) if exchange.response else []
-            for clue in dict.fromkeys((*issued, *reading.prefixes[-1:])):
+        elif ending:
+            self._newest[session, *ending] = exchange
+        if exchange.succeeded or not exchange.status:
+            api, response = exchange.api, exchange.response or {}
+            calls = [(*ending, call.text) for call in of_kind(reply_parts(api, response), "call")]
+            for clue in dict.fromkeys((*issued_in(api, response), *calls, *ending)):
                 self._sources[clue].append(exchange)
-        elif reading.prefixes:
-            self._newest[session, reading.prefixes[-1]] = exchange
+            self._note_issued(exchange)
+
+    def _note_issued(self, exchange: Exchange) -> None:
+        self._issuers |= {key_of(Part("held", token=token)): exchange for token in tokens_in(exchange.response)}
 
 
 def _last_reply(parts: list[Part]) -> list[Part]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.captures.conversations import Link, conversations
 from harness.captures.exchange import Exchange, SkippedError, exchange_of
-from harness.captures.expectations import judged, sharing_state
+from harness.captures.expectations import Move, judged, moves
 from harness.captures.formats import read_capture
 from harness.captures.models import name_models
 from harness.captures.privacy import Placeholders, Scrubber
@@ -17,6 +17,7 @@ from harness.captures.steps import steps_of
 from harness.corpus.model import Scenario
 from harness.corpus.write import corpus_text
 from harness.policy import Config, Model, Tuning
+from harness.support.problems import Problem
 
 MISSING_COVERAGE = "These are recorded conversations: a step is offered only the model that its request went to."
 _FOLLOWS = Tuning(min_turns_before_switch=0, stability_weight=0)
@@ -31,6 +32,12 @@ class Import:
     incidents: list[str] = field(default_factory=list)
     unexplained: list[str] = field(default_factory=list)
     """Refusals that no move accounts for."""
+    damage: defaultdict[str, list[Problem]] = field(default_factory=lambda: defaultdict(list))
+    """What could not be read, by file."""
+    doubts: list[str] = field(default_factory=list)
+    """Steps that cannot be judged."""
+    unjudged: int = 0
+    """The doubts, the damage, and those of the skipped that may be part of a conversation."""
 
     def corpus_file(self) -> bytes:
         return corpus_text(self.scenarios, [MISSING_COVERAGE])
@@ -46,22 +53,32 @@ def import_captures(paths: Iterable[Path], name: str, *, keeps_text: bool = Fals
         (_draft(f"{name}-{index + 1}", conversation, Config(models=models, tuning=_FOLLOWS)), conversation)
         for index, conversation in enumerate(conversations(exchanges))
     ]
-    models |= _boundaries(pair for draft in drafts for pair in sharing_state(*draft))
+    models |= _boundaries([move for draft in drafts for move in moves(*draft)])
     config = Config(models=models, tuning=_FOLLOWS)
     for draft, conversation in drafts:
         verdicts = list(judged(replace(draft, config=config), conversation))
-        result.scenarios.append(replace(draft, config=config, steps=tuple(step for step, _ in verdicts)))
-        for (exchange, _, _), (step, incident) in zip(conversation, verdicts, strict=True):
-            where = f"{draft.id}/{step.id} ({exchange.place}, status {exchange.status})"
+        result.scenarios.append(replace(draft, config=config, steps=tuple(verdict.step for verdict in verdicts)))
+        for (exchange, *_), (step, incident, doubt) in zip(conversation, verdicts, strict=True):
+            where = f"{draft.id}/{step.id} ({exchange.place}, status {exchange.status or 'unknown'})"
             if incident:
                 result.incidents.append(f"{where}: {incident}")
-            elif exchange.was_refused:
+            elif doubt:
+                result.doubts.append(f"{where}: {doubt}")
+                result.unjudged += 1
+            if exchange.was_refused and not incident:
                 result.unexplained.append(where)
     return result
 
 
 def _exchanges(paths: Iterable[Path], scrubber: Scrubber, result: Import) -> list[Exchange]:
-    recordings = [recording for path in paths for recording in read_capture(path)]
+    recordings = []
+    for path in paths:
+        for found in read_capture(path):
+            if isinstance(found, Problem):
+                result.damage[str(path)].append(found)
+                result.unjudged += 1
+            else:
+                recordings.append(found)
     if all(recording.time is not None for recording in recordings):
         recordings.sort(key=lambda recording: recording.time or 0)
     exchanges = []
@@ -70,6 +87,7 @@ def _exchanges(paths: Iterable[Path], scrubber: Scrubber, result: Import) -> lis
             exchanges.append(exchange_of(recording, scrubber))
         except SkippedError as reason:
             result.skipped[str(reason)].append(recording.place)
+            result.unjudged += reason.may_hide_incident
     return exchanges
 
 
@@ -81,9 +99,12 @@ def _draft(name: str, conversation: Sequence[Link], config: Config) -> Scenario:
     )
 
 
-def _boundaries(pairs: Iterable[tuple[str, str]]) -> dict[str, Model]:
+def _boundaries(found: Sequence[Move]) -> dict[str, Model]:
+    """A 200 does not show that held state arrived, since a server may drop what it cannot find."""
+    apart = {move.models for move in found if move.is_held}
     groups: dict[str, set[str]] = {}
-    for pair in pairs:
+    for pair in dict.fromkeys(move.models for move in found):
         joined = {member for model in pair for member in groups.get(model, {model})}
-        groups |= dict.fromkeys(joined, joined)
+        if not any(map(joined.issuperset, apart)):
+            groups |= dict.fromkeys(joined, joined)
     return {model: Model(boundary=min(group)) for model, group in groups.items()}

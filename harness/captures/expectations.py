@@ -21,6 +21,16 @@ class Judged(NamedTuple):
     step: TurnStep
     incident: str
     """What went wrong in the recording, if anything did."""
+    doubt: str
+    """Why the capture may hide an incident here, if it may."""
+
+
+class Move(NamedTuple):
+    """A request took one model's state to another."""
+
+    models: tuple[str, str]
+    is_held: bool
+    """Whether a server holds that state. If not, it is reasoning, and the other model accepted it."""
 
 
 class _Retelling:
@@ -33,14 +43,14 @@ class _Retelling:
 
     def __iter__(self) -> Iterator[tuple[Exchange, TurnStep, Witnessed]]:
         """Each step with what binds it. `end` must follow each."""
-        for (exchange, parent, _), step in self._steps:
+        for (exchange, parent, _, holds_parents_state), step in self._steps:
             assert isinstance(step, TurnStep)
             self._stage.begin(step)
             turn = KIND.event(replace(step, dispatch="failed", scores={exchange.model: 1}), self._stage)
             assert isinstance(turn, Turn)
             seen = self._ledger.witness(turn, TurnAnswer(model=""))
             issuer = self._served[parent] if parent else ""
-            if issuer and _misses(issuer, seen):
+            if issuer and (_misses(issuer, seen) or (holds_parents_state and issuer not in seen.state_issuers)):
                 step = replace(step, issued_by=issuer)
                 seen = self._ledger.witness(turn, TurnAnswer(model=""), issuer)
             yield exchange, step, seen
@@ -53,12 +63,12 @@ class _Retelling:
             self._ledger.hear(turn, model, step.response)
 
 
-def sharing_state(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[tuple[str, str]]:
-    """Each pair of models of which one answered a request with the other's state in it."""
+def moves(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[Move]:
     story = _Retelling(scenario, conversation)
     for exchange, step, seen in story:
-        if exchange.succeeded:
-            yield from ((exchange.model, issuer) for issuer in sorted(_issuers(seen) - {exchange.model}))
+        for issuer in sorted(_issuers(seen) - {exchange.model}):
+            if (is_held := issuer in seen.state_issuers) or exchange.succeeded:
+                yield Move((exchange.model, issuer), is_held)
         story.end(exchange, step, seen)
 
 
@@ -66,13 +76,10 @@ def judged(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[Judged]
     """After an incident, the story goes on as if the right model had answered."""
     story = _Retelling(scenario, conversation)
     for exchange, step, seen in story:
-        model, incident = _verdict(exchange.model, seen)
+        model, incident = _verdict(exchange, seen)
         expected = TurnExpectation(category=_category(model, seen), model=model or UNSET, rejected=not model or UNSET)
         step = replace(step, expected=expected, dispatch="ok" if incident else step.dispatch)
-        if not incident and seen.state_issuers - {model}:
-            # The router chose a twin. Had the issuer been on offer, to stay there would be right too.
-            step = replace(step, candidates=(model,))
-        yield Judged(step, incident)
+        yield Judged(step, incident, "" if incident else _doubt(exchange, seen))
         story.end(exchange, step, seen)
 
 
@@ -87,9 +94,9 @@ def _issuers(seen: Witnessed) -> set[str]:
     return {*seen.state_issuers, *seen.issuers.values()} - {""}
 
 
-def _verdict(went_to: str, seen: Witnessed) -> tuple[str, str]:
+def _verdict(exchange: Exchange, seen: Witnessed) -> tuple[str, str]:
     """The model that may serve, or none; and the incident."""
-    boundary, holders = seen.config.boundary, sorted(seen.state_issuers)
+    went_to, boundary, holders = exchange.model, seen.config.boundary, sorted(seen.state_issuers)
     foreign = sorted(issuer for issuer in _issuers(seen) if boundary(issuer) != boundary(went_to))
     if len({boundary(model) for model in seen.ties}) > 1:
         return "", f"it holds state of several models, and went to {went_to}"
@@ -97,12 +104,24 @@ def _verdict(went_to: str, seen: Witnessed) -> tuple[str, str]:
         return seen.loop_issuer, f"a tool loop of {seen.loop_issuer} went to {went_to}"
     if holders and holders[0] in foreign:
         return holders[0], f"state that {holders[0]} holds went to {went_to}"
-    if foreign:
+    if foreign and not exchange.succeeded:
         return (
             went_to,
             f"reasoning of {foreign[0]} went to {went_to}; only a target that reports its body can fail that",
         )
     return went_to, ""
+
+
+def _doubt(exchange: Exchange, seen: Witnessed) -> str:
+    if seen.reading.tool_loop and not seen.loop_issuer:
+        return "the capture does not show who began its tool loop"
+    if seen.reading.held and not seen.state_issuers:
+        return "the capture does not show who issued its state"
+    if exchange.was_refused and (not all(seen.issuers.values()) or (seen.reading.files and not seen.state_issuers)):
+        return "it was refused, and the capture does not show whose reasoning or file it holds"
+    if exchange.may_be_alias and (seen.bound or seen.reading.reasoning):
+        return "nothing says which model got it, and the name that it asks for may be an alias"
+    return ""
 
 
 def _category(model: str, seen: Witnessed) -> Category:

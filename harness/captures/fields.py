@@ -6,14 +6,14 @@ def _names(text: str) -> frozenset[str]:
 
 
 TEXT = _names("""
-    audio candidates choices citations compaction_blocks content contents document_url environment extra_body
-    extra_content file fileData fileSearch file_data file_search function functionCall functionDeclarations
-    functionResponse function_call function_declarations function_response functions generationConfig
-    generation_config google image_url inlineData inline_data input input_audio input_schema instructions message
-    messages output parameters parts prompt provider_specific_fields reasoning reasoning_content reasoning_details
-    reasoning_items refusal result resumption skills source summary system systemInstruction system_instruction text
-    thinking thinkingConfig thinking_blocks thinking_config thread toolCall toolResponse tool_call tool_calls
-    tool_references tool_response tools url video_url
+    add audio audio_url candidates choices citations compaction_blocks connector_text content contents definition
+    document_url environment extra_body extra_content file fileData fileSearch file_data file_search function
+    functionCall functionDeclarations functionResponse function_call function_declarations function_response functions
+    generationConfig generation_config google image_url inlineData inline_data input input_audio input_image_mask
+    input_schema instructions message messages output parameters parts prompt provider_specific_fields reasoning
+    reasoning_content reasoning_details reasoning_items refusal replace result resumption skills source stop_details
+    summary system systemInstruction system_instruction text thinking thinkingConfig thinking_blocks thinking_config
+    thread toolCall toolResponse tool_call tool_calls tool_references tool_response tools url video_url
 """)
 """Text, media, or more fields. Whatever its kind, a field that holds an object is looked into."""
 NAMES = _names("name server_name tool_name")
@@ -23,17 +23,30 @@ IDS = _names("""
     tool_call_id tool_use_id vector_store_ids
 """)
 SEALS = _names("""
-    continuationToken continuation_token data encrypted_content encrypted_index encrypted_stdout fingerprint signature
-    thoughtSignature thought_signature thought_signatures token
+    continuationToken continuation_token data encrypted_content encrypted_index encrypted_stdout fallback_credit_token
+    fingerprint signature thoughtSignature thought_signature thought_signatures token
 """)
 DATA = _names("args arguments response")
 """JSON of the user's own, in which even the keys are private. So is `input`, below the top of a body."""
 
 WORDS = _names("""
     effort execution finishReason finish_reason format include media_type mimeType mime_type phase reasoning_effort
-    role status stop_reason type
+    role status stop_reason truncation type
 """)
 """The APIs' own vocabulary, which stays."""
+OF_A_TOOL = _names("""
+    functionResponse function_response input_schema output parameters result toolResponse tool_response
+""")
+"""A tool may write anything in these, and in its result's `content`, under names that the APIs use too."""
+KNOWN_WORDS = _names("""
+    assistant developer function model system tool user
+    calling cancelled completed failed generating in_progress incomplete interpreting queued running searching
+    OBJECT object audio base64 browser_state computer_screenshot content document document_url encrypted_content file
+    image image_url input_audio input_file input_image input_text input_video_reference output_text refusal
+    search_result text tool_reference url video_url
+    application/json application/pdf audio/mpeg audio/wav image/gif image/jpeg image/png image/webp text/plain video/mp4
+""")
+"""The only words that stay where a tool wrote them, or as a role or a status."""
 SETTINGS = _names("""
     async budget_tokens includeThoughts include_thoughts is_error maxOutputTokens max_completion_tokens
     max_output_tokens max_tokens prefix store stream thought
@@ -41,6 +54,6 @@ SETTINGS = _names("""
 """Numbers and booleans that stay."""
 
 OF_A_RESPONSE = _names("""
-    candidates choices container content continuationToken conversation id output resumption type
+    candidates choices container content continuationToken conversation id output stop_details type
 """)
 """The rest of a response is accounting, or repeats the request."""

@@ -3,28 +3,50 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
+from harness.captures.credentials import redacted
 from harness.captures.exchange import Exchange
 from harness.captures.privacy import encodable
 
 _AROUND_A_NAME = re.compile(r"^.*/|([-@](\d{4}-\d\d-\d\d|\d\d-\d\d|\d{3,8}|latest))?(:\w+)?$")
 """A vendor before it, and a snapshot's date or a variant after it."""
-_NAMES_AN_ACCOUNT = ("ft:", "arn:", "projects/", "tunedModels/", "accounts/")
+_VENDORS = """
+    amazon anthropic azure azure_ai bedrock cerebras cohere converse deepinfra deepseek deepseek-ai fireworks_ai gemini
+    google groq hosted_vllm huggingface meta meta-llama microsoft minimax mistral mistralai models moonshot moonshotai
+    nvidia ollama ollama_chat openai openrouter perplexity qwen responses together_ai vertex_ai x-ai xai z-ai zai-org
+"""
+_PLAIN = re.compile(
+    rf"(({'|'.join(_VENDORS.split())})/)*[a-z0-9][\w. -]*(@(\d+|latest))?(:(\d|[a-z]\w*|[\d.x]+[bm][\w.-]*))?",
+    re.ASCII | re.IGNORECASE,
+)
+"""Any other prefix may be an account or a folder."""
+_TELLING = re.compile(r"(^|[\W_])ft([\W_]|$)|[0-9a-f]{10}|\.[a-z]+(:|$)|\d+(\.\d+){3}", re.IGNORECASE)
+"""Of a fine-tune, an account's or an endpoint's number, a host or a file, and an address."""
 
 
 def name_models(exchanges: Sequence[Exchange], *, keeps_text: bool) -> None:
     behind_alias: dict[tuple[str, str], str] = {}
     spellings: dict[str, str] = {}
     hosts: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    written = {name for exchange in exchanges for name in (exchange.asked, exchange.served)} - {""}
+    placeholders = (f"model-{number}" for number in count(1) if f"model-{number}" not in written)
     for exchange in exchanges:
         name, alias = exchange.asked, (exchange.host, exchange.asked)
         if exchange.served:
             is_as_asked = _AROUND_A_NAME.sub("", exchange.served) == _AROUND_A_NAME.sub("", name)
             name = behind_alias[alias] = name if is_as_asked else exchange.served
-        elif not exchange.was_refused:
+        else:
+            behind = behind_alias.get(alias)
+            exchange.may_be_alias = behind != name if behind else len(written) == 1
             # A refusal suggests that the alias led somewhere else this time.
-            name = behind_alias.get(alias, name)
-        is_private = name.startswith(_NAMES_AN_ACCOUNT) and not keeps_text
-        name = spellings.setdefault(name, f"model-{len(spellings) + 1}" if is_private else encodable(name))
+            name = behind if behind and not exchange.was_refused else name
+        if name not in spellings:
+            spellings[name] = encodable(name) if _may_stay(name, keeps_text) else next(placeholders)
+        name = spellings[name]
         number = hosts[name].setdefault(exchange.host, len(hosts[name]) + 1)
         exchange.model = name if number == 1 else f"{name} at host {number}"
+
+
+def _may_stay(name: str, keeps_text: bool) -> bool:
+    return redacted(name) == name and (keeps_text or bool(_PLAIN.fullmatch(name) and not _TELLING.search(name)))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from harness.captures import fields
+from harness.captures.credentials import holds_credential, redacted
 from harness.documents.events import MAX_DEPTH
 from harness.policy import Identity
 from harness.providers.gemini import FILES, is_signature
@@ -15,9 +16,11 @@ from harness.providers.parts import Json
 
 _DEEPEST = MAX_DEPTH - 8
 """A body lies six levels down in a corpus file."""
-_CREDENTIAL = re.compile(r"authorization|api.?key|(access|auth|bearer|refresh).?token|secret|password|cookie", re.I)
 _WORD = re.compile(r"[\w.+/-]{1,80}", re.ASCII)
-_ID_PREFIX = re.compile(r"(call|cntr|container|conv|ctc|fc|file|mcptoolu|msg|resp|rs|srvtoolu|toolu|vs|ws)[_-]")
+_MEDIA_KIND = re.compile(r"(application|audio|image|text|video)/")
+_ID_PREFIX = re.compile(
+    r"(call|cntr|container|conv|ctc|fc|file|mcptoolu|msg|openai|resp|rs|srvtoolu|toolu|vs|ws)[_-]|files/"
+)
 _COUNTED_ID = re.compile(r".{0,8}|.*[\W_]\d{1,4}", re.DOTALL)
 """Such as `call_0`. Many conversations have it, and a router must not take its placeholder for unique."""
 _INJECTED = re.compile(r"<(system-reminder|environment_details)>")
@@ -28,7 +31,7 @@ class Scrubber:
     """Keeps the text, and takes out only credentials."""
 
     def request(self, body: Json) -> Json:
-        return {name: value for name, value in self._object(body, _DEEPEST).items() if value is not None}
+        return {name: value for name, value in self._body(body).items() if value is not None}
 
     def response(self, whole: Json) -> Json:
         return self.request({name: value for name, value in whole.items() if name in fields.OF_A_RESPONSE})
@@ -42,22 +45,25 @@ class Scrubber:
     def _id(self, text: str) -> str:
         return encodable(text)
 
-    def _object(self, value: Json, depth: int) -> Json:
-        return {
-            encodable(name): self._kept(inner, depth - 1)
-            for name, inner in value.items()
-            if name not in ("headers", "extra_headers", "server_url", "mcp_servers")
-            and not (isinstance(inner, str) and _CREDENTIAL.search(name))
-        }
+    def _body(self, body: Json) -> Json:
+        kept: Json = self._kept(body, "", _DEEPEST)
+        return kept
 
-    def _kept(self, value: Any, depth: int) -> Any:
+    def _kept(self, value: Any, field: str, depth: int) -> Any:
         if not depth:
             raise RecursionError
         if isinstance(value, dict):
-            return self._object(value, depth)
+            return {
+                encodable(name): self._kept(inner, name, depth - 1)
+                for name, inner in value.items()
+                if not holds_credential(value, name, field)
+            }
         if isinstance(value, list):
-            return [self._kept(inner, depth - 1) for inner in value]
-        return encodable(value) if isinstance(value, str) else value
+            return [self._kept(inner, field, depth - 1) for inner in value]
+        if isinstance(value, str):
+            # A seal may have a credential's form, and must stay unlike the others.
+            return encodable(value if field in fields.SEALS and field != "data" else redacted(value))
+        return value
 
 
 class Placeholders(Scrubber):
@@ -67,7 +73,10 @@ class Placeholders(Scrubber):
         self._given: dict[tuple[str, str], int] = {}
         self._counts = Counter[str]()
 
-    def _object(self, value: Json, depth: int) -> Json:
+    def _body(self, body: Json) -> Json:
+        return self._object(body, _DEEPEST, by_tool=False)
+
+    def _object(self, value: Json, depth: int, *, by_tool: bool) -> Json:
         if depth <= 0:
             raise RecursionError
         scrubbed: Json = {}
@@ -77,28 +86,30 @@ class Placeholders(Scrubber):
             elif name in fields.DATA or (name == "input" and depth < _DEEPEST):
                 scrubbed[name] = self._data(inner)
             elif name in fields.SETTINGS:
-                scrubbed |= {name: inner} if isinstance(inner, int) else {}
-            elif replace := self._replacer(name):
-                scrubbed[name] = self._replaced(inner, replace, depth - 1)
+                scrubbed |= {name: inner} if isinstance(inner, int) and not by_tool else {}
+            elif replace := self._replacer(name, by_tool=by_tool):
+                is_tools = by_tool or (depth < _DEEPEST and _is_written_by_tool(value, name))
+                scrubbed[name] = self._replaced(inner, replace, depth - 1, by_tool=is_tools)
         return scrubbed
 
-    def _replacer(self, name: str) -> Callable[[str], str] | None:
+    def _replacer(self, name: str, *, by_tool: bool) -> Callable[[str], str] | None:
         if name in fields.TEXT:
             return self._text
         if name in fields.WORDS:
-            return self._word
+            return self._known_word if by_tool or name in ("role", "status") else self._word
         if name in fields.IDS:
             return self._id
         return self._seal if name in fields.SEALS else self._name if name in fields.NAMES else None
 
-    def _replaced(self, value: Any, replace: Callable[[str], str], depth: int) -> Any:
+    def _replaced(self, value: Any, replace: Callable[[str], str], depth: int, *, by_tool: bool) -> Any:
         if isinstance(value, dict):
-            return self._object(value, depth)
+            return self._object(value, depth, by_tool=by_tool)
         if isinstance(value, list):
-            return [self._replaced(inner, replace, depth - 1) for inner in value]
+            return [self._replaced(inner, replace, depth - 1, by_tool=by_tool) for inner in value]
         if isinstance(value, str):
             return replace(value) if value.strip() else " " * bool(value)
-        return value if value is None or isinstance(value, bool) else self._number("number", str(value))
+        stays = value is None or (isinstance(value, bool) and not by_tool)
+        return value if stays else self._number("number", str(value))
 
     def _number(self, kind: str, original: str) -> int:
         if (kind, original) not in self._given:
@@ -112,6 +123,10 @@ class Placeholders(Scrubber):
 
     def _word(self, text: str) -> str:
         return text if _WORD.fullmatch(text) else self._text(text)
+
+    def _known_word(self, text: str) -> str:
+        kind = _MEDIA_KIND.match(text)
+        return text if text in fields.KNOWN_WORDS else (kind[0] if kind else "") + self._text(text)
 
     def _name(self, text: str) -> str:
         return f"tool-{self._number('name', text)}"
@@ -136,6 +151,11 @@ class Placeholders(Scrubber):
         original = json.dumps(parsed, sort_keys=True)
         placeholder = {} if parsed in ({}, "") else {"data": self._number("data", original)}
         return json.dumps(placeholder) if isinstance(value, str) else placeholder
+
+
+def _is_written_by_tool(holder: Json, name: str) -> bool:
+    is_result = holder.get("role") in ("tool", "function") or holder.get("type") in ("tool_result", "mcp_tool_result")
+    return name in fields.OF_A_TOOL or (name == "content" and is_result)
 
 
 def encodable(text: str) -> str:

@@ -22,7 +22,7 @@ def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
     needed = {link.parent for link in conversation if link.carries_state}
     newest: dict[Api, Exchange] = {}
     before = conversation[0].exchange
-    for exchange, parent, _ in conversation:
+    for exchange, parent, *_ in conversation:
         base = parent if parent and parent.api == exchange.api else newest.get(exchange.api)
         pause = round(exchange.time - before.time) if exchange.time and before.time else 0
         yield TurnStep(

@@ -5,9 +5,10 @@ import json
 import os
 
 import pytest
+import zstandard
 
 from harness.documents.limits import MAX_FILE_BYTES
-from tests.captures.traffic import FORMATS, har, healthy, imported, incident, json_lines
+from tests.captures.traffic import FORMATS, har, healthy, imported, incident, json_lines, langchain_cassette
 from tests.support import cli, replayed, write
 
 LINE = json_lines(healthy("gemini")[:1])
@@ -54,25 +55,25 @@ def test_a_line_may_name_its_api_and_model_and_leave_out_the_rest(tmp_path):
 @pytest.mark.parametrize(
     ("capture", "problem"),
     [
-        ("", "1:1: the file is empty"),
+        ("", "1:1: no request could be imported"),
         ("Dear team,", "1:1: this is not a capture"),
-        (gzip.compress(b"{}", mtime=0), "1:1: the file is compressed"),
+        (gzip.compress(b"{}", mtime=0)[:-4], "1:1: cannot be unpacked"),
         (b'{"log": "\xff"}', "1:10: byte 0xFF is not valid UTF-8"),
-        ('{"log": {"entries": [\n', "2:1: invalid JSON"),
+        ('{"log": {"entries": [\n', "1:22: invalid JSON"),
         ('{"log": "cut sho', "1:9: invalid JSON: Unterminated string starting here"),
         ('{"log": {"entries": [\n  {"request": {"url": 5}}]}}', "2:23: "),
-        ("[{}]", "1:1: the file is one JSON list"),
+        ("[{}]", '1:2: missing field "request"'),
         ('{"a":' * 100_000, "1:1: the JSON is nested too deeply"),
         ("interactions:\n- request: {uri: x}\n", '2:3: missing field "response"'),
         ("interactions: [\n", "2:1: invalid YAML"),
         ("interactions: !!python/object:os.system {}", "1:15: invalid YAML"),
         ("interactions: " + "[" * 100_000, "nested deeper than the limit"),
         (BOMB, "1:1: aliases expand"),
-        (LINE + "\n" + LINE[:50], "3:"),
-        (LINE + '{"request": {}}', '2:1: the line needs a "url" or an "api"'),
-        (LINE + '{"request": {}, "api": "gemni"}', "2:24: "),
-        (LINE + '{"request": {}, "api": "gemini", "time": "noon"}', '2:1: "time" must be'),
-        (LINE + '{"request": {}, "api": "gemini", "time": 1769850002000}', "2:42: "),
+        (LINE[:50], "1:"),
+        ('\n{"request": {}}', '2:1: the record needs a "url" or an "api"'),
+        ('\n{"request": {}, "api": "gemni"}', "2:24: "),
+        ('[\n  {"request": {},\n   "api": "gemni"}]', "3:11: "),
+        ("requests: [{uri: x}]\nresponses: []", "1:1: it has 1 request and 0 responses"),
         ('{"log": {"entries": []}}', "1:1: no request could be imported"),
     ],
     ids=lambda value: repr(value)[:30],
@@ -88,6 +89,13 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     os.truncate(path := write(tmp_path, "", "huge.har"), MAX_FILE_BYTES + 1)
     result = cli("import", path, "--output", tmp_path / "out.yaml")
     assert (result.exit_code, "over the limit of 256 MiB" in result.stderr) == (2, True)
+
+
+def test_what_unpacks_past_the_limit_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.captures.compression.MAX_FILE_BYTES", 2**20)
+    assert "1:1: cannot be unpacked: it is over the limit" in imported(tmp_path, gzip.compress(b" " * 2**21))[0].stderr
+    bomb = langchain_cassette(healthy("gemini"), lambda body: zstandard.compress(body + b" " * 2**21))
+    assert "Skipped 4 requests: its body is not a JSON object" in imported(tmp_path, bomb)[0].stdout
 
 
 @pytest.mark.parametrize("options", [(), ("--keep-text",)])

@@ -10,26 +10,15 @@ from harness.providers.emulator import Providers
 from harness.providers.parts import Backend
 from harness.replay.loop import replay
 from harness.targets import Capabilities, PolicyTarget
-from tests.captures.traffic import Agent, har, healthy, imported, incident
-from tests.miniatures import TakesProposals
+from tests.captures.traffic import Agent, Follower, failing, har, healthy, imported, incident
 from tests.support import replayed, run
 
 every_api = pytest.mark.parametrize("api", APIS)
 with_and_without_ids = pytest.mark.parametrize("session", ["PRIVATE-session", ""], ids=["ids", "no ids"])
 
 
-class Follower(TakesProposals):
-    """It does what the recorded router did, and hears no responses."""
-
-    capabilities = Capabilities(evidence="a test", honours=(*APIS, "missing_identity"))
-
-
 class SendsTheBodyOn(Follower):
     capabilities = Capabilities(evidence="a test", honours=Follower.capabilities.honours, reports=("model", "body"))
-
-
-def failing(path, target=None):
-    return [f"{row.scenario}/{row.step}" for row in replayed(path, target).rows if row.failures]
 
 
 def shape(path):
@@ -96,13 +85,13 @@ def test_a_loop_from_before_the_capture_is_not_put_down_to_the_last_speaker(tmp_
 
 @with_and_without_ids
 @pytest.mark.parametrize("are_twins", [False, True])
-def test_held_state_may_move_only_where_the_provider_took_it(session, are_twins, tmp_path):
+def test_held_state_that_moves_is_an_incident_whatever_the_answer(session, are_twins, tmp_path):
     backend = Backend(boundary="one" if are_twins else "")
     agent = Agent("openai-responses", session=session, providers=Providers({"east": backend, "west": backend}))
     agent.says("Hello").asks("east", store=True).history.clear()
     result, path = imported(tmp_path, agent.says("Go on").asks("west", previous_response_id=agent.whole["id"]).log)
-    assert ("state that east holds went to west" in result.stdout) != are_twins
-    assert (failing(path), failing(path, Follower())) == ([], [] if are_twins else ["incident-1/request-2"])
+    assert "state that east holds went to west" in result.stdout
+    assert (failing(path), failing(path, Follower())) == ([], ["incident-1/request-2"])
 
 
 def test_foreign_reasoning_fails_a_router_that_sends_it_on(tmp_path):

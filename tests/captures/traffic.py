@@ -6,14 +6,23 @@ import gzip
 import json
 
 import yaml
+import zstandard
 
 from harness.providers.apis import APIS, as_sent, reply_parts
 from harness.providers.emulator import Cue, Providers
 from harness.providers.events import framed
 from harness.providers.parts import Backend, Part, Reply, of_kind
-from tests.support import cli, write
+from harness.targets import Capabilities
+from tests.miniatures import TakesProposals
+from tests.support import cli, replayed, write
 
 KEY = "sk-PRIVATE-key"
+
+
+class Follower(TakesProposals):
+    """It does what the recorded router did, and hears no responses."""
+
+    capabilities = Capabilities(evidence="a test", honours=(*APIS, "missing_identity"))
 
 
 class Agent:
@@ -81,6 +90,10 @@ def json_lines(log):
     return "".join(json.dumps(line) + "\n" for line in log)
 
 
+def pretty(log):
+    return "".join(json.dumps(line, indent=2) + "\n" for line in log)
+
+
 def har(log, content=lambda text: {"text": text}):
     entries = [
         {
@@ -113,7 +126,43 @@ def cassette(log, body=lambda value: {"body": {"string": _text(value)}}, dump=ya
     return dump({"interactions": interactions, "version": 1})
 
 
+def interactions_of(log):
+    return cassette(log, dump=dict)["interactions"]
+
+
+def ruby_cassette(log, body=lambda text: {"encoding": "UTF-8", "string": text}, dump=yaml.safe_dump):
+    interactions = [
+        {
+            "request": one["request"] | {"method": "post", "body": body(one["request"]["body"])},
+            "response": one["response"] | {"body": body(one["response"]["body"]["string"])},
+            "recorded_at": "Sat, 31 Jan 2026 09:00:00 GMT",
+        }
+        for one in interactions_of(log)
+    ]
+    return "---\n" * (dump is yaml.safe_dump) + dump({"http_interactions": interactions, "recorded_with": "VCR 6.3.1"})
+
+
+def langchain_cassette(log, pack=bytes):
+    interactions = interactions_of(log)
+    requests = [one["request"] | {"body": pack(one["request"]["body"].encode())} for one in interactions]
+    responses = [one["response"] for one in interactions]
+    return gzip.compress(yaml.safe_dump({"requests": requests, "responses": responses}).encode())
+
+
 FORMATS = {
+    "pretty JSON": pretty,
+    "a JSON list": json.dumps,
+    "a pretty JSON list": lambda log: json.dumps(log, indent="\t"),
+    "gzipped JSON Lines": lambda log: b"".join(gzip.compress(json_lines([line]).encode()) for line in log),
+    "Ruby's cassette": ruby_cassette,
+    "Ruby's binary cassette": lambda log: ruby_cassette(log, lambda text: {"string": text.encode()}).replace(
+        "!!binary", "!binary"
+    ),
+    "Ruby's cassette in JSON": lambda log: ruby_cassette(
+        log, lambda text: {"base64_string": base64.encodebytes(text.encode()).decode()}, json.dumps
+    ),
+    "LangChain's cassette": langchain_cassette,
+    "requests in zstd": lambda log: langchain_cassette(log, zstandard.compress),
     "JSON Lines": json_lines,
     "HAR": har,
     "HAR in base64": lambda log: har(
@@ -128,6 +177,10 @@ FORMATS = {
         log, lambda value: {"body": {"string": gzip.compress(_text(value).encode())}}
     ),
 }
+
+
+def failing(path, target=None):
+    return [f"{row.scenario}/{row.step}" for row in replayed(path, target).rows if row.failures]
 
 
 def imported(folder, capture, *options):

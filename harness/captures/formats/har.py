@@ -1,0 +1,70 @@
+"""HTTP archives, as browsers and proxies export them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from harness.captures.formats.recording import Recording, from_base64, seconds, shaped
+from harness.documents.flaw import Flaw
+
+
+class Header(Struct):
+    name: str
+    value: Any = ""
+
+
+class Content(Struct):
+    text: str | None = None
+    encoding: str | None = None
+
+
+class Request(Struct, rename="camel"):
+    url: str
+    method: str = "POST"
+    headers: list[Header] = []
+    post_data: Content | None = None
+
+
+class Response(Struct):
+    status: int | None = None
+    content: Content | None = None
+
+
+class Entry(Struct, rename="camel"):
+    request: Request
+    response: Response | None = None
+    started_date_time: Any = None
+
+
+class Log(Struct):
+    entries: list[Any]
+
+
+def read(document: dict[str, Any], name: str) -> Iterator[Recording | Flaw]:
+    if isinstance(log := shaped(document["log"], Log, "the log", "log"), Flaw):
+        yield log
+        return
+    for index, written in enumerate(log.entries):
+        entry = shaped(written, Entry, "the entry", "log", "entries", index)
+        yield entry if isinstance(entry, Flaw) else _recording(entry, f"{name}, entry {index + 1}")
+
+
+def _recording(entry: Entry, place: str) -> Recording:
+    request, response = entry.request, entry.response or Response()
+    return Recording(
+        place=place,
+        url=request.url,
+        method=request.method,
+        headers={header.name: header.value for header in request.headers},
+        request=_decoded(request.post_data),
+        status=response.status,
+        response=_decoded(response.content),
+        time=seconds(entry.started_date_time),
+    )
+
+
+def _decoded(content: Content | None) -> str | bytes | None:
+    if content and content.text and content.encoding == "base64":
+        return from_base64(content.text)
+    return content.text if content else None
