@@ -10,6 +10,7 @@ from contextlib import closing
 import litellm
 import pytest
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
+from litellm.types.utils import CallTypes
 
 from harness.litellm import Protection
 from harness.policy import Config, Identity, MemoryStore, Model, Policy, StoreError
@@ -364,3 +365,10 @@ def test_a_synchronous_call_is_warned_of_once(backends, caplog):
     for _ in range(2):
         gateway.router.completion(model="main", messages=[ASK])
     assert caplog.text.count("completion calls are not protected") == 1
+
+
+@pytest.mark.parametrize("call_type", ["acreate_interaction", "pass_through_endpoint", "allm_passthrough_route"])
+def test_another_call_that_passes_no_hook_is_warned_of(call_type, caplog):
+    assert call_type in {one.value for one in CallTypes}
+    Protection().log_pre_api_call("main", [], {"call_type": call_type})
+    assert f"{call_type} calls are not protected" in caplog.text
