@@ -131,7 +131,7 @@ def test_a_row_counts_its_requests_and_a_broken_conversation_stops(tmp_path):
     assert [row.requests for row in replayed(path, Router()).rows] == [1, 10, 1]
     assert [(row.requests, bool(row.failures)) for row in replayed(path, Router(follows)).rows] == [
         (1, False),
-        (2, True),
+        (1, True),
     ]
 
 

@@ -107,6 +107,11 @@ def requests(api, additions):
         yield {"request": {"api": api, "body": {field: history}}}
 
 
+def is_in_a_loop(additions):
+    turns = [said for added in additions for said in added if said.role == "assistant"]
+    return bool(turns and turns[-1].call)
+
+
 @given(
     additions=conversations(),
     scope=st.sampled_from(["conversation", "session"]),
@@ -115,6 +120,11 @@ def requests(api, additions):
 )
 def test_the_format_changes_no_decision(tmp_path_factory, additions, scope, minimum, data):
     inputs = [data.draw(INPUTS) for _ in additions]
+    # A loop that was only observed may have moved. After that, only a body shows which model made its call.
+    for number in range(len(additions)):
+        if inputs[number]["mode"] == "observe" and is_in_a_loop(additions[: number + 1]):
+            additions = additions[: number + 1]
+            break
 
     def decisions(contents):
         steps = [{"id": f"turn-{number}", **inputs[number], **content} for number, content in enumerate(contents)]

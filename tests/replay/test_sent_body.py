@@ -62,6 +62,7 @@ def test_a_mismatch_names_the_first_difference(tmp_path, right, wrong, failure):
 
 def test_a_body_that_was_left_alone_is_the_request_s(tmp_path):
     stays = CORPUS.replace("{small: 0.1, large: 0.9}", "{small: 0.9}").replace("model: large", "model: small")
+    stays = stays.replace("{type: thinking, signature: s1}", "{type: text, text: Hello.}")
     whole = stays.replace("  body:", "  body: &body").replace(SENT, "*body")
     assert rows(write(tmp_path, whole))["next"].failures == ()
     assert rows(write(tmp_path, stays))["next"].failures == (

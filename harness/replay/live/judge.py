@@ -160,6 +160,7 @@ class Judge:
             return
         lacks_reasoning = self._lacks_own_reasoning(trip, served)
         if self._loses_the_open_turn(trip):
+            lacks_reasoning = False  # One cause is enough.
             yield broken(Invariant.HISTORY_INTACT, "the reasoning of the open turn is removed before anyone refused it")
         if trip.budget_tokens and trip.may_be_compacted:
             yield from of_compaction(self._api, trip.body, served.body, trip.budget_tokens)
