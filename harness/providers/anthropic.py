@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from harness.providers.cache import SHORTEST_CACHED_TOKENS
 from harness.providers.issued import Desk, key_of
 from harness.providers.parts import (
     Json,
@@ -29,6 +30,8 @@ from harness.providers.parts import (
 )
 
 PATH = "/v1/messages"
+OVERLOADED = 529
+OPENING_EVENTS = 1
 
 _ERROR_TYPES = {
     404: "not_found_error",
@@ -279,7 +282,19 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
     return {
         **{"id": desk.serial("msg_"), "type": "message", "role": "assistant", "model": string(body, "model")},
         **{"content": blocks, "stop_reason": "tool_use" if draft.calls else "end_turn", "stop_sequence": None},
-        "usage": {"input_tokens": 1, "output_tokens": 1},
+        "usage": _usage(body, draft),
+    }
+
+
+def _usage(body: Json, draft: Output) -> Json:
+    """Only a request that asks for it is cached. `input_tokens` leaves out what is read from the cache, or written."""
+    is_cached = draft.prompt_tokens >= SHORTEST_CACHED_TOKENS and '"cache_control"' in json.dumps(body)
+    read, written = (draft.cached_tokens, draft.prompt_tokens - draft.cached_tokens) if is_cached else (0, 0)
+    return {
+        "input_tokens": draft.prompt_tokens - read - written,
+        "cache_read_input_tokens": read,
+        "cache_creation_input_tokens": written,
+        "output_tokens": draft.tokens,
     }
 
 
@@ -318,9 +333,13 @@ def events(whole: Json) -> list[Json]:
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
     return [
         *stream,
-        {"type": "message_delta", "delta": ending, "usage": {"output_tokens": 1}},
+        {"type": "message_delta", "delta": ending, "usage": {"output_tokens": whole["usage"]["output_tokens"]}},
         {"type": "message_stop"},
     ]
+
+
+def trailers(body: Json, whole: Json) -> list[Json]:
+    return []
 
 
 def error(refusal: RefusalError, dialect: str) -> Json:
@@ -328,8 +347,8 @@ def error(refusal: RefusalError, dialect: str) -> Json:
     return {"type": "error", "error": {"type": kind, "message": refusal.message}, "request_id": "req_emulated"}
 
 
-def stream_error(refusal: RefusalError) -> Json:
-    return error(refusal, "anthropic")
+def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
+    return [*([{"type": "ping"}] if sent else []), error(refusal, "anthropic")]
 
 
 # The client's side.

@@ -12,6 +12,10 @@ class Speech(Protocol):
     """What the module of an API has: the provider's side, and then the client's."""
 
     PATH: str
+    OVERLOADED: int
+    """The status with which it reports overload."""
+    OPENING_EVENTS: int
+    """How many events come before any output."""
 
     def read(self, body: Json) -> list[Part]:
         """Refuses only a body of the wrong shape."""
@@ -29,9 +33,13 @@ class Speech(Protocol):
 
     def events(self, whole: Json) -> list[Json]: ...
 
+    def trailers(self, body: Json, whole: Json) -> list[Json]:
+        """What follows the last event, where the request asks for it."""
+
     def error(self, refusal: RefusalError, dialect: str) -> Json: ...
 
-    def stream_error(self, refusal: RefusalError) -> Json: ...
+    def stream_errors(self, refusal: RefusalError, sent: list[Json]) -> list[Json]:
+        """The events that end a stream which has come so far."""
 
     def request(
         self, history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False

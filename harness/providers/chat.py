@@ -28,6 +28,8 @@ from harness.providers.parts import (
 )
 
 PATH = "/v1/chat/completions"
+OVERLOADED = 503
+OPENING_EVENTS = 1
 
 
 class _Call(Struct):
@@ -219,7 +221,12 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
     return {
         **{"id": desk.serial("chatcmpl-"), "object": "chat.completion", "created": 1, "model": string(body, "model")},
         "choices": [{**choice, "finish_reason": "tool_calls" if calls else "stop"}],
-        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        "usage": {
+            "prompt_tokens": draft.prompt_tokens,
+            "completion_tokens": draft.tokens,
+            "total_tokens": draft.prompt_tokens + draft.tokens,
+            "prompt_tokens_details": {"cached_tokens": draft.cached_tokens},
+        },
     }
 
 
@@ -245,6 +252,11 @@ def events(whole: Json) -> list[Json]:
     ]
 
 
+def trailers(body: Json, whole: Json) -> list[Json]:
+    usage = {**whole, "object": "chat.completion.chunk", "choices": []}
+    return [usage] if dig(body, "stream_options", "include_usage") else []
+
+
 def error(refusal: RefusalError, dialect: str) -> Json:
     kind = {429: "rate_limit_error"}.get(
         refusal.status, "server_error" if refusal.status >= 500 else "invalid_request_error"
@@ -267,8 +279,8 @@ def error(refusal: RefusalError, dialect: str) -> Json:
     return {"error": fields}
 
 
-def stream_error(refusal: RefusalError) -> Json:
-    return error(refusal, "openai")
+def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
+    return [error(refusal, "openai")]
 
 
 # The client's side.

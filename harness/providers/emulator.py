@@ -1,18 +1,28 @@
-"""A set of backends that share one record of what was issued, and one journal. No transport, and no clock."""
+"""A set of backends that share one record of what was issued, and one journal. No transport."""
 
 import json
-from collections import deque
-from collections.abc import Mapping
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
 from harness.providers.apis import APIS, reply_parts
+from harness.providers.cache import PrefixCache
 from harness.providers.events import framed
 from harness.providers.issued import Desk, Issued
-from harness.providers.limits import check_limits
+from harness.providers.limits import check_limits, prompt_tokens
 from harness.providers.parts import Api, Backend, Failure, Json, Output, Part, RefusalError, Reply, of_kind
 
 _ISSUABLE = ("call", "reasoning", "item", "held", "file")
+STREAM_FAILURES = ("stream_error", "error_after_opening", "error_after_output", "cut", "unfinished")
+_WITHOUT_WORDS = ("silence", "cut", "unfinished")
+_ERRORS = {
+    "400": ("The temperature is out of range.", "invalid_value"),
+    "429": ("Rate limit reached.", "rate_limit_exceeded"),
+    "500": ("Internal server error.", None),
+}
 
 
 class Cue(Struct, frozen=True, kw_only=True):
@@ -21,6 +31,8 @@ class Cue(Struct, frozen=True, kw_only=True):
     reply: Reply | None = None
     failures: Mapping[str, Failure] = {}
     """By backend."""
+    retry_after: int = 0
+    """A backend that answers 429 says to wait so many seconds. It is limited for that long, whatever the next cue."""
 
 
 class Response(Struct, frozen=True):
@@ -29,16 +41,17 @@ class Response(Struct, frozen=True):
     payloads: list[Json]
     """The body, or a stream's events."""
     is_stream: bool = False
+    is_whole: bool = True
+    """Whether a stream gets to its end."""
     is_cut: bool = False
+    """Whether the connection then breaks."""
+    headers: dict[str, str] = {}
 
     def frames(self, api: Api) -> list[bytes]:
         """The body as it is written."""
         if not self.is_stream:
             return [json.dumps(payload).encode() for payload in self.payloads]
-        return [
-            *map(framed, self.payloads),
-            *([b"data: [DONE]\n\n"] if api == "openai-chat" and not self.is_cut else []),
-        ]
+        return [*map(framed, self.payloads), *([b"data: [DONE]\n\n"] if api == "openai-chat" and self.is_whole else [])]
 
 
 class Entry(Struct, kw_only=True):
@@ -53,6 +66,11 @@ class Entry(Struct, kw_only=True):
     """The parts that the backend could not use, although it answered."""
     refusal: RefusalError | None = None
     failure: Failure | None = None
+    error: RefusalError | None = None
+    """What it said of its failure, if anything."""
+    time: float = 0
+    limited_until: float = 0
+    """The end of the wait that it asked for, if it did."""
     reply: list[Part] = []
     whole: Json = {}
 
@@ -70,6 +88,7 @@ class Providers:
         checks: bool = True,
         default: Backend | None = None,
         journal: int = 1000,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         """Without `checks`, any history of the right shape is accepted. `default` stands for any other name.
 
@@ -79,29 +98,35 @@ class Providers:
         self.backends, self.cue, self._checks = backends, Cue(), checks
         self.issued = Issued(seed)
         self.journal: deque[Entry] = deque(maxlen=journal)
+        self.clock = clock
+        self._caches: defaultdict[str, PrefixCache] = defaultdict(PrefixCache)
+        self._limits: dict[str, tuple[Cue, float]] = {}
+        """The cue that began each backend's rate limit, and the time at which that ends."""
 
     def handle(self, backend: str, api: Api, body: Json, *, stream: bool) -> Response:
         speech, desk = APIS[api], self.desk(backend)
-        entry = Entry(backend=backend, api=api, body=body, lost=desk.lost, failure=self.cue.failures.get(backend))
+        entry = Entry(backend=backend, api=api, body=body, lost=desk.lost, time=self.clock())
         self.journal.append(entry)
-        if entry.failure == "silence" or (entry.failure == "cut" and not stream):
-            return Response(0, [])
-        if entry.failure == "stream_error" and stream:
-            return Response(200, [speech.stream_error(_outage(529))], is_stream=True)
-        if entry.failure and entry.failure != "cut":
-            status = int(entry.failure) if entry.failure.isdigit() else 529
-            return Response(status, [speech.error(_outage(status), desk.backend.dialect)])
+        self._follow_the_cue(entry)
+        if entry.failure and not (stream and entry.failure in STREAM_FAILURES):
+            return _failed(entry, desk)
+        if entry.error and entry.failure == "stream_error":
+            return Response(200, speech.stream_errors(entry.error, []), is_stream=True)
         try:
             entry.history = self._attributed(speech.read(body))
             if self._checks:
                 _check(api, body, entry.history, desk)
         except RefusalError as refusal:
-            entry.refusal, entry.failure = refusal, None
+            entry.refusal, entry.failure, entry.error = refusal, None, None
             return Response(refusal.status, [speech.error(refusal, desk.backend.dialect)])
-        whole = speech.answer(body, self._draft(api, body, entry.history, desk), desk)
+        whole = speech.answer(body, self._draft(entry, desk), desk)
         entry.whole, entry.reply = whole, self.learn(backend, api, body, entry.history, whole)
-        events = speech.events(whole) if stream else [whole]
-        return Response(200, events[:-1], True, True) if entry.failure else Response(200, events, stream)
+        if entry.failure:
+            return _broken_off(entry, speech.events(whole))
+        return Response(200, speech.events(whole) + speech.trailers(body, whole) if stream else [whole], stream)
+
+    def is_limited(self, backend: str) -> bool:
+        return backend in self._limits and self.clock() < self._limits[backend][1]
 
     def learn(self, backend: str, api: Api, body: Json, history: list[Part], whole: Json) -> list[Part]:
         """Takes a response as the backend's own, and returns its parts. An upload is its first taker's."""
@@ -131,15 +156,29 @@ class Providers:
     def desk(self, backend: str) -> Desk:
         return Desk(self.issued, backend, self.backends.get(backend, self._default))
 
+    def _follow_the_cue(self, entry: Entry) -> None:
+        backend, cue = entry.backend, self.cue
+        entry.failure = cue.failures.get(backend)
+        if entry.failure == "429" and cue.retry_after:
+            entry.failure = None
+            if backend not in self._limits or self._limits[backend][0] is not cue:
+                self._limits[backend] = cue, entry.time + cue.retry_after
+        if self.is_limited(backend):
+            entry.failure, entry.limited_until = "429", self._limits[backend][1]
+        if entry.failure and entry.failure not in _WITHOUT_WORDS:
+            status = int(entry.failure) if entry.failure.isdigit() else APIS[entry.api].OVERLOADED
+            message, code = _ERRORS.get(entry.failure, ("Overloaded.", None))
+            entry.error = RefusalError("outage", message, status=status, code=code)
+
     def _attributed(self, parts: list[Part]) -> list[Part]:
         for part in of_kind(parts, *_ISSUABLE):
             part.issuer = issue.backend if (issue := self.issued.find(part)) else ""
         return parts
 
-    def _draft(self, api: Api, body: Json, history: list[Part], desk: Desk) -> Output:
+    def _draft(self, entry: Entry, desk: Desk) -> Output:
         """Unscripted, it reasons if asked to, calls the first declared tool once, and then answers."""
-        reasons, tool = APIS[api].asks_for(body)
-        reply, mark = self.cue.reply, desk.serial("", 8)
+        reasons, tool = APIS[entry.api].asks_for(entry.body)
+        history, reply, mark = entry.history, self.cue.reply, desk.serial("", 8)
         if reply is None:
             spoken = of_kind(history, "user", "text", "result")
             answered = any(part.kind == "result" and part.message >= spoken[-1].message for part in spoken)
@@ -151,6 +190,8 @@ class Providers:
             f"Thinking about {mark}." if reply.reasons else "",
             reply.text or ("" if calls else f"Done with {mark}."),
             calls,
+            prompt_tokens(history),
+            self._caches[desk.name].use(history, entry.time),
         )
 
 
@@ -159,6 +200,20 @@ def _check(api: Api, body: Json, history: list[Part], desk: Desk) -> None:
     check_limits(api, body, history, desk.backend)
 
 
-def _outage(status: int) -> RefusalError:
-    messages = {429: "Rate limit reached.", 500: "Internal server error.", 529: "Overloaded."}
-    return RefusalError("outage", messages[status], status=status)
+def _failed(entry: Entry, desk: Desk) -> Response:
+    if entry.error is None:
+        return Response(0, [])
+    wait = math.ceil(round(entry.limited_until - entry.time, 6))
+    return Response(
+        entry.error.status,
+        [APIS[entry.api].error(entry.error, desk.backend.dialect)],
+        headers={"retry-after": str(wait)} if entry.limited_until else {},
+    )
+
+
+def _broken_off(entry: Entry, events: list[Json]) -> Response:
+    speech, sent = APIS[entry.api], events[:-1]
+    if entry.error:
+        sent = sent[: speech.OPENING_EVENTS + (2 if entry.failure == "error_after_output" else 0)]
+        sent += speech.stream_errors(entry.error, sent)
+    return Response(200, sent, is_stream=True, is_whole=False, is_cut=entry.failure == "cut")

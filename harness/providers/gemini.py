@@ -30,6 +30,8 @@ from harness.providers.parts import (
 )
 
 PATH = "/v1beta/models/{model}:{method}"
+OVERLOADED = 503
+OPENING_EVENTS = 0
 
 _DUMMIES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
 _PLACEHOLDERS = {*_DUMMIES, *(base64.b64encode(dummy.encode()).decode().rstrip("=") for dummy in _DUMMIES)}
@@ -155,7 +157,12 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
         (calls[0] if calls else parts[-1])["thoughtSignature"] = desk.signature()
     return {
         "candidates": [{"content": {"role": "model", "parts": parts + calls}, "finishReason": "STOP", "index": 0}],
-        "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+        "usageMetadata": {
+            "promptTokenCount": draft.prompt_tokens,
+            "candidatesTokenCount": draft.tokens,
+            "totalTokenCount": draft.prompt_tokens + draft.tokens,
+            **({"cachedContentTokenCount": draft.cached_tokens} if draft.cached_tokens else {}),
+        },
         "modelVersion": desk.name,
         "responseId": desk.serial(),
     }
@@ -177,14 +184,17 @@ def events(whole: Json) -> list[Json]:
     return [{**whole, "candidates": [chunk]} for chunk in [*chunks[:-1], {**chunks[-1], "finishReason": "STOP"}]]
 
 
+def trailers(body: Json, whole: Json) -> list[Json]:
+    return []
+
+
 def error(refusal: RefusalError, dialect: str) -> Json:
-    code = 503 if refusal.status == 529 else refusal.status
-    status = _STATUSES.get(code, "UNAVAILABLE" if code >= 500 else "INVALID_ARGUMENT")
+    status = _STATUSES.get(refusal.status, "UNAVAILABLE" if refusal.status >= 500 else "INVALID_ARGUMENT")
     return {"error": {"code": refusal.status, "message": refusal.message, "status": status}}
 
 
-def stream_error(refusal: RefusalError) -> Json:
-    return error(refusal, "gemini")
+def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
+    return [error(refusal, "gemini")]
 
 
 # The client's side.

@@ -14,7 +14,19 @@ Shape = TypeVar("Shape")
 Api = Literal["openai-chat", "openai-responses", "anthropic-messages", "gemini"]
 Dialect = Literal["openai", "anthropic", "gemini", "deepseek", "kimi", "mistral", "openrouter"]
 Capability = Literal["tools", "images", "documents", "audio", "prefill", "tool_reference"]
-Failure = Literal["429", "500", "529", "silence", "stream_error", "cut"]
+Failure = Literal[
+    "400",
+    "429",
+    "500",
+    "529",
+    "overloaded",
+    "silence",
+    "stream_error",
+    "error_after_opening",
+    "error_after_output",
+    "cut",
+    "unfinished",
+]
 
 
 class Part(Struct):
@@ -107,6 +119,13 @@ class Output(Struct, frozen=True):
     text: str
     calls: list[tuple[str, Json]]
     """The name and the arguments of each."""
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of them that the backend had seen before."""
+
+    @property
+    def tokens(self) -> int:
+        return 1 + len(self.thought + self.text + json.dumps(self.calls)) // 4
 
 
 class RefusalError(Exception):

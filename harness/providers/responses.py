@@ -25,6 +25,8 @@ from harness.providers.parts import (
 )
 
 PATH = "/v1/responses"
+OVERLOADED = 503
+OPENING_EVENTS = 2
 
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock", "multi_agent")
 
@@ -203,11 +205,16 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
     for place, (name, arguments) in enumerate(draft.calls):
         call = {"call_id": desk.call_id(name, place, "call_"), "name": name, "arguments": json.dumps(arguments)}
         output.append({"type": "function_call", "id": desk.serial("fc_"), "status": "completed", **call})
-    details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
     return {
         **{"id": desk.serial("resp_"), "object": "response", "created_at": 1, "model": string(body, "model")},
         **{"status": "completed", "output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
-        "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2, **details},
+        "usage": {
+            "input_tokens": draft.prompt_tokens,
+            "output_tokens": draft.tokens,
+            "total_tokens": draft.prompt_tokens + draft.tokens,
+            "input_tokens_details": {"cached_tokens": draft.cached_tokens},
+            "output_tokens_details": {"reasoning_tokens": len(draft.thought) // 4},
+        },
     }
 
 
@@ -257,12 +264,20 @@ def events(whole: Json) -> list[Json]:
     return [{**event, "sequence_number": number} for number, event in enumerate(stream)]
 
 
+def trailers(body: Json, whole: Json) -> list[Json]:
+    return []
+
+
 def error(refusal: RefusalError, dialect: str) -> Json:
     return chat.error(refusal, "openai")
 
 
-def stream_error(refusal: RefusalError) -> Json:
-    return {"type": "error", "sequence_number": 0, **error(refusal, "openai")}
+def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
+    ending: list[Json] = [{"type": "error", **error(refusal, "openai")}]
+    if sent:
+        failed = {"status": "failed", "error": {"code": "server_error", "message": refusal.message}}
+        ending.append({"type": "response.failed", "response": sent[0]["response"] | failed})
+    return [{**event, "sequence_number": number} for number, event in enumerate(ending, len(sent))]
 
 
 # The client's side.

@@ -12,7 +12,6 @@ from aiohttp import web
 
 from harness.providers.apis import APIS, api_at
 from harness.providers.emulator import Providers, Response
-from harness.providers.events import framed
 from harness.providers.parts import Api, Json, RefusalError
 
 Result = TypeVar("Result")
@@ -78,7 +77,7 @@ class Server:
         if not response.status:
             return _hung_up(request, web.Response())
         if not response.is_stream:
-            return web.json_response(response.payloads[0], status=response.status)
+            return web.json_response(response.payloads[0], status=response.status, headers=response.headers)
         if api == "gemini" and request.query.get("alt") != "sse":
             return web.json_response(response.payloads)
         return await self._stream(request, api, response)
@@ -87,11 +86,10 @@ class Server:
         stream = web.StreamResponse(headers={"content-type": "text/event-stream", "cache-control": "no-cache"})
         with suppress(ConnectionError):
             await stream.prepare(request)
-            for number, _ in enumerate(response.payloads):
-                await self.before_event(number, response)
-                await stream.write(framed(response.payloads[number]))
-            if api == "openai-chat" and not response.is_cut:
-                await stream.write(b"data: [DONE]\n\n")
+            for number, frame in enumerate(response.frames(api)):
+                if number < len(response.payloads):
+                    await self.before_event(number, response)
+                await stream.write(frame)
         return _hung_up(request, stream) if response.is_cut else stream
 
 

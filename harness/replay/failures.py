@@ -25,6 +25,10 @@ class Invariant(StrEnum):
     HISTORY_INTACT = auto()
     SERVED = auto()
     FAILS_CLEANLY = auto()
+    LIMIT_IS_RESPECTED = auto()
+    ERROR_IS_PASSED_ON = auto()
+    BROKEN_STREAM_SHOWS = auto()
+    BAD_REQUEST_STOPS = auto()
 
 
 class Failure(NamedTuple):

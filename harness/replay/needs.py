@@ -57,7 +57,8 @@ def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
             (step.scores, "scores"),
             (step.overlaps, "settle"),
             (step.stored, "previous_response_id"),
-            (step.expected.stays or step.rekeyed, _OWN_ATTEMPTS),
+            (step.judges_failures, "backend_failures"),
+            (step.expected.stays or step.rekeyed or step.judges_failures, _OWN_ATTEMPTS),
         ):
             if needed:
                 yield name

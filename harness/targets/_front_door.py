@@ -55,11 +55,19 @@ class LiveTurn:
                 role=turn.role,
             )
         except UnservedError as error:
-            return self._answer(self._dispatches[0], b"") if self._dispatches else answer_of(error.decision)
-        with suppress(OSError):
+            return replace(
+                self._answer(self._dispatches[0], b"") if self._dispatches else answer_of(error.decision),
+                relayed=BackendReply(status=error.status, body=str(error)),
+            )
+        breaks = False
+        try:
             for chunk in [answer] if isinstance(answer, bytes) else answer:
                 got += chunk
-        return self._answer(self._dispatches[-1], got)
+        except OSError:
+            breaks = True
+        return replace(
+            self._answer(self._dispatches[-1], got), relayed=BackendReply(status=200, body=got.decode(), breaks=breaks)
+        )
 
     def _send(self, dispatch: Dispatch) -> bytes | Iterator[bytes]:
         self._dispatches.append(dispatch)

@@ -117,10 +117,11 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
     model: Annotated[str, Meta(description="The model that received it.")]
     body: Annotated[dict[str, Any] | None, Meta(description="Null if the router left it unchanged.")] = None
+    time: Annotated[float, Meta(description="When it is sent, if the router has waited since the turn's time.")] = 0.0
 
 
 class BackendReply(Struct, frozen=True, kw_only=True):
-    """What a backend made of an attempt, as HTTP would bring it."""
+    """What a backend made of an attempt, or a router of a request, as HTTP would bring it."""
 
     status: Annotated[int, Meta(description="0 when the connection closed without an answer.")]
     headers: Annotated[dict[str, str], Meta(description="With their names in lower case.")] = {}
@@ -156,6 +157,9 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
         tuple[dict[str, Any], ...],
         Meta(description="From a target that made its own attempts: the body or the events that its client got."),
     ] = ()
+    relayed: Annotated[
+        BackendReply | None, Meta(description="From one that honours `backend_failures`: its reply to its client.")
+    ] = None
     channel: Annotated[str, Meta(description="How the prompt was traced: native-l0, pack-only or message-prepend.")] = (
         ""
     )

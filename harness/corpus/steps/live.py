@@ -1,7 +1,7 @@
 """A step of a live scenario: what happens in the world. The agent builds the request, and the invariants judge it."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import UNSET, Meta, UnsetType
 
@@ -10,12 +10,17 @@ from harness.corpus.fields import Strict, Text
 from harness.corpus.steps.base import BaseStep, Context
 from harness.documents.flaw import Flaw
 from harness.policy import Constraints
+from harness.providers.emulator import STREAM_FAILURES
 from harness.providers.parts import Reply
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
 MOST_REPEATS = 2000
 MOST_RESULT_TOKENS = 250_000
+LONGEST_LIMIT_SECONDS = 7 * 24 * 60 * 60
+
+PlainWay = Literal[429, 500, 529, "silence", "stream_error", "cut"]
+Way = Literal[PlainWay, 400, "overloaded", "error_after_opening", "error_after_output", "unfinished"]
 
 
 class LiveExpectation(Strict, frozen=True, kw_only=True):
@@ -27,6 +32,9 @@ class LiveExpectation(Strict, frozen=True, kw_only=True):
     rejected: Annotated[bool, Meta(description="Whether the client must get an error, or an answer.")] | UnsetType = (
         UNSET
     )
+    asks_proposal: (
+        Annotated[bool, Meta(description="Whether the proposed model must be asked at all, or must not.")] | UnsetType
+    ) = UNSET
     stays: (
         Annotated[bool, Meta(description="Whether the boundary that last answered the thread must serve, or must not.")]
         | UnsetType
@@ -53,12 +61,16 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         Meta(description="The models that are down: the one that last answered this thread, the rest, all, or a list."),
     ] = ()
     fails: (
-        Annotated[
-            Literal[429, 500, 529, "silence", "stream_error", "cut"],
-            Meta(description="The request first fails in this way, wherever it goes. Then the agent sends it again."),
-        ]
+        Annotated[Way, Meta(description="The request first fails in this way. Then the agent sends it again.")]
         | UnsetType
     ) = UNSET
+    fails_on: Annotated[
+        Literal["all", "issuer"], Meta(description="Where it fails: anywhere, or where this thread was last answered.")
+    ] = "all"
+    retry_after: Annotated[
+        int, Meta(ge=0, le=LONGEST_LIMIT_SECONDS, description="With 429: the backend asks for this wait, and means it.")
+    ] = 0
+    gives_up: Annotated[bool, Meta(description="The agent does not send the request that failed again.")] = False
     constraints: fields.HardConstraints = Constraints()
     role: fields.SelectedRole = ""
     budget_tokens: fields.BudgetTokens | UnsetType = UNSET
@@ -72,6 +84,12 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         dict[str, fields.Fraction], Meta(description="Default: 0.95 for the proposal, and 0.05 for any other model.")
     ] = {}
     expected: Annotated[LiveExpectation, Meta(description="Optional. The router never sees this.")] = LiveExpectation()
+
+    @property
+    def judges_failures(self) -> bool:
+        """Whether it asks how the router retries and what its client sees. A plain failure only asks for an error."""
+        is_plain = self.fails is UNSET or self.fails in get_args(PlainWay)
+        return not is_plain or self.fails_on != "all" or bool(self.retry_after) or self.gives_up
 
     def flaws(self, context: Context) -> Iterator[Flaw]:
         for field in ("after", "again"):
@@ -89,7 +107,10 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
             (self.coverage, "coverage", "tags are for scripted turns; a live step is judged by the invariants"),
             (self.again and adds, "again", "again repeats a request unchanged"),
             (self.overlaps and self.repeat > 1, "overlaps", "a step that overlaps cannot repeat"),
-            (self.fails in ("stream_error", "cut") and not self.stream, "fails", f"{self.fails} needs stream: true"),
+            (self.fails in STREAM_FAILURES and not self.stream, "fails", f"{self.fails} needs stream: true"),
+            (self.retry_after and self.fails != 429, "retry_after", "retry_after needs fails: 429"),
+            (self.fails_on != "all" and not self.fails, "fails_on", "fails_on needs fails"),
+            (self.gives_up and not self.fails, "gives_up", "gives_up needs fails"),
         ):
             if wrong:
                 yield Flaw((field,), message, at_key=True)

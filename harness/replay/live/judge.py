@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from harness.policy import Config
@@ -13,8 +14,10 @@ from harness.replay.compacted import may_be_compacted, of_compaction
 from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_offer
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.live.agent import Story
+from harness.replay.live.failing import of_ending, of_retries
 from harness.replay.terms import LIFETIME_SECONDS, Terms
 from harness.support.text import quoted
+from harness.targets import BackendReply
 
 _SPOKEN = ("user", "text", "call", "result")
 _MOST_REFUSALS = 4
@@ -39,6 +42,8 @@ class RoundTrip(NamedTuple):
     terms: Terms
     body: Json
     budget_tokens: int | None
+    relayed: BackendReply | None = None
+    """What the client got, on a step that judges failures."""
 
     @property
     def served(self) -> Entry | None:
@@ -67,6 +72,8 @@ class Judge:
         self._has_seen_a_refusal = False
         self._known_unreadable: set[str] = set()
         """The rekeyed reasoning that a router has seen refused, and has had the chance to remember that of."""
+        self._unserved: dict[str, list[str]] = {}
+        """By a loop's call: what the user had said when a request with its result first went unserved."""
 
     def forget(self) -> None:
         self._last_used.clear()
@@ -75,6 +82,12 @@ class Judge:
     def failures(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> list[Failure]:
         """`could_serve` says whether a backend would take the turn without other boundaries' reasoning."""
         found = [*self._of_attempts(trip), *self._of_history(trip)]
+        if trip.relayed:
+            found += of_retries(trip.attempts)
+            if trip.got is None and trip.attempts and all(entry.failure for entry in trip.attempts):
+                found += of_ending(trip.attempts, trip.relayed)
+        if trip.got is None and trip.story.open_calls:
+            self._unserved.setdefault(key_of(trip.story.open_calls[0]), _users_words(trip.story))
         # A request that was refused is not served either, and one cause is enough.
         if not any(failure.invariant == Invariant.ACCEPTED for failure in found):
             found += self._of_answer(trip, could_serve)
@@ -110,21 +123,30 @@ class Judge:
         homes = self._homes(trip) if story.open_calls else []
         is_bound = bool(story.open_calls or trip.is_stored or of_kind(story.parts, "file"))
         terms, must_guess = trip.terms, self._must_guess(trip)
+        may_go_anywhere = must_guess
         for entry in trip.attempts:
             is_locked = is_bound and (must_guess or self.boundary(entry.backend) == self.boundary(issuer))
             yield from of_attempt(terms, entry.backend, is_locked=is_locked)
             terms = terms if entry.is_served else terms.without(entry.backend)
             yield from of_offer(entry.backend, trip.candidates)
-            if self.fails_over(trip) and not must_guess:
+            if self.fails_over(trip) and not may_go_anywhere:
                 yield from of_failover(self._config, issuer, entry.backend, trip.healthy)
-            elif homes and entry.backend not in homes and not must_guess:
+            elif homes and entry.backend not in homes and not may_go_anywhere:
                 yield broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {issuer} to {entry.backend}")
+            may_go_anywhere |= bool(entry.failure) and self._is_stuck(story)
             if entry.refusal and not self._is_unforeseeable(entry, trip):
                 yield broken(
                     Invariant.ACCEPTED, f"{entry.backend} answers {entry.refusal.status}: {entry.refusal.message}"
                 )
         if (refusals := sum(bool(entry.refusal) for entry in trip.attempts)) > _MOST_REFUSALS:
             yield broken(Invariant.ACCEPTED, f"one request is refused {refusals} times")
+
+    def _is_stuck(self, story: Story) -> bool:
+        """Whether the user has spoken again in a loop that went unserved. If its model fails again, it may move."""
+        if not story.open_calls or self._config.tuning.loop_failover == "reject":
+            return False
+        words = _users_words(story)
+        return bool(words) and self._unserved.get(key_of(story.open_calls[0]), words) != words
 
     def _must_guess(self, trip: RoundTrip) -> bool:
         """Whether a router has been made to forget whose the request is, and may still serve it."""
@@ -249,3 +271,9 @@ class Judge:
             for parts in (reply_parts(self._api, got), served.reply)
         )
         return one == other
+
+
+def _users_words(story: Story) -> list[str]:
+    """Since the last answer."""
+    since = takewhile(lambda passage: not passage.backend, reversed(story.passages))
+    return [part.text for passage in since for part in of_kind(passage.parts, "user")]

@@ -13,7 +13,7 @@ from harness.corpus.steps.base import stated
 from harness.corpus.steps.live import LiveStep
 from harness.policy import read_identity
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import STREAM_FAILURES, Cue, Providers
 from harness.providers.parts import Json
 from harness.replay.failures import Invariant, mismatches, verdicts
 from harness.replay.kinds.shape import Examination
@@ -26,6 +26,8 @@ from harness.replay.terms import Lineage, Terms
 from harness.report.rows import LiveRow
 from harness.targets import Attempt, BackendReply, Response, Settle, Target, Turn, TurnAnswer, WireRequest
 from harness.targets.protocol import connect, tell
+
+_NEED_NO_FALLBACK = ("400", *STREAM_FAILURES)
 
 
 class _Sent(NamedTuple):
@@ -51,7 +53,10 @@ class LiveSession:
         self, scenario: Scenario, world: World, target: Target, restart: Callable[[], object], venue: Venue | None
     ) -> None:
         self._world, self._target, self._restart, self._is_trial = world, target, restart, venue is not None
-        self._providers, mark, redact = venue or Venue(Providers(world.backends, seed=scenario.id), "", str)
+        self._now = self._waited = 0.0
+        """The virtual time, and how much of it the router and the agent have spent waiting."""
+        own = Providers(world.backends, seed=scenario.id, clock=lambda: self._now)
+        self._providers, mark, redact = venue or Venue(own, "", str)
         self._agent = Agent(scenario, world.api, mark)
         self._judge = Judge(self._providers, world.api, scenario.config, twins_are_one=self._is_trial)
         self._transcript = Transcript(scenario.id, list(world.backends), lambda text: redact(text).replace(mark, ""))
@@ -65,11 +70,12 @@ class LiveSession:
 
     def play(self, step: LiveStep, time: float) -> Generator[Turn, TurnAnswer, tuple[Turn, TurnAnswer, Examination]]:
         """Yields each request, and is sent the target's answer. Stops at the first that fails."""
+        self._now = time + self._waited
         for thread, (name, waiting) in list(self._in_flight.items()):
             # No client goes on from an answer that it has yet to get.
             if step.restart or thread == step.thread or name == step.after:
                 del self._in_flight[thread]
-                self._land(waiting, time)
+                self._land(waiting)
         if step.restart:
             self._restart()
             self._judge.forget()
@@ -79,18 +85,22 @@ class LiveSession:
         issuer = self._agent.begin(step).last_answer.backend
         healthy = self._healthy(step, issuer)
         expected, requests, failed_over = stated(step.expected), 0, False
-        unobserved = ("follows",) if self._is_trial and "follows" in expected else ()
+        unobserved = tuple(name for name in ("follows", "asks_proposal") if self._is_trial and name in expected)
         for _ in range(step.repeat):
             story = self._agent.ask(step)
-            for is_failing in (True, False) if step.fails and healthy else (not healthy,):
+            for is_failing in _tries(step, healthy):
                 requests += 1
-                turn, answer, trip, *_ = sent = yield from self._send(step, story, time, healthy, is_failing=is_failing)
+                turn, answer, trip, *_ = sent = yield from self._send(step, story, healthy, is_failing=is_failing)
                 failed_over |= self._judge.fails_over(trip)
                 self._transcript.note(step, trip, answer.explanation if self._is_trial else "")
-                if failures := self._judge.failures(trip, partial(self._could_serve, step, story)):
+                failures = self._judge.failures(trip, partial(self._could_serve, step, story))
+                if failures or trip.got is not None:
                     break
+                if is_failing and not step.gives_up:
+                    self._wait_until(self._now + step.retry_after)
             served = trip.served if trip.got is not None else None
             observed = {"follows": bool(served) and answer.model == turn.proposal, "rejected": not served}
+            observed["asks_proposal"] = any(entry.backend == turn.proposal for entry in trip.attempts)
             boundary = self._judge.boundary
             observed["stays"] = served is not None and boundary(served.backend) == boundary(story.last_answer.backend)
             # Where an invariant is broken, that is the cause.
@@ -135,15 +145,17 @@ class LiveSession:
         return [name for name in everyone if name not in down]
 
     def _send(
-        self, step: LiveStep, story: Story, time: float, healthy: list[str], *, is_failing: bool
+        self, step: LiveStep, story: Story, healthy: list[str], *, is_failing: bool
     ) -> Generator[Turn, TurnAnswer, _Sent]:
         """A target that takes proposals hears of an outage as a router does, from its health checks."""
         api, capabilities = self._world.api, self._target.capabilities
         candidates = tuple(healthy if healthy and not self._is_trial else self._world.backends)
         failures: dict[str, Any] = {name: "500" for name in self._world.backends if name not in healthy}
-        failures |= dict.fromkeys(healthy, str(step.fails)) if is_failing else {}
-        self._providers.cue = Cue(reply=step.reply, failures=failures)
-        is_accepted = not is_failing or (bool(healthy) and step.fails == "cut")
+        failing = [name for name in healthy if step.fails_on == "all" or name == story.last_answer.backend]
+        failures |= dict.fromkeys(failing, str(step.fails)) if is_failing else {}
+        self._providers.cue = Cue(reply=step.reply, failures=failures, retry_after=step.retry_after)
+        working = [name for name in healthy if name not in failures and not self._providers.is_limited(name)]
+        is_accepted, time = not is_failing or (bool(healthy) and step.fails == "cut"), self._now
         proposal = step.proposal if step.proposal in candidates else self._awkward(story, candidates)
         identity, body = self._agent.identity(step), self._agent.body(story, step)
         headers = headers_of(self._world.client, identity)
@@ -175,10 +187,22 @@ class LiveSession:
         payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
         got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
         terms = Terms(self._config, turn, self._lineage.inherited(turn))
-        is_excused = is_failing or terms.may_be_refused
-        attempts, able = self._providers.take_journal(), [] if is_excused else terms.admitted(healthy)
+        attempts = self._providers.take_journal()
+        # Passing on what a client would have got anyway is sound, unless the status says to go elsewhere.
+        is_excused = terms.may_be_refused or any(entry.failure in _NEED_NO_FALLBACK for entry in attempts)
         trip = RoundTrip(
-            story, step.stored, time, step.store_down, candidates, able, attempts, got, terms, body, turn.budget_tokens
+            story=story,
+            is_stored=step.stored,
+            time=time,
+            store_down=step.store_down,
+            candidates=candidates,
+            healthy=[] if is_excused else terms.admitted(working),
+            attempts=attempts,
+            got=got,
+            terms=terms,
+            body=body,
+            budget_tokens=turn.budget_tokens,
+            relayed=self._relayed(answer) if step.judges_failures else None,
         )
         if turn.dispatch == "ok" and payloads and is_dispatched:
             tell(self._target, Response(turn=turn.number, payloads=tuple(payloads)))
@@ -186,10 +210,18 @@ class LiveSession:
 
     def _backend_reply(self, attempt: Attempt) -> BackendReply:
         api = self._world.api
+        self._wait_until(attempt.time)
         response = self._providers.handle(attempt.model, api, attempt.body or {}, stream=self._is_streaming)
-        return BackendReply(
-            status=response.status, body=b"".join(response.frames(api)).decode(), breaks=response.is_cut
-        )
+        body = b"".join(response.frames(api)).decode()
+        return BackendReply(status=response.status, headers=response.headers, body=body, breaks=response.is_cut)
+
+    def _wait_until(self, time: float) -> None:
+        self._waited += max(time - self._now, 0)
+        self._now = max(time, self._now)
+
+    def _relayed(self, answer: TurnAnswer) -> BackendReply:
+        """A target that does not say how it replied has passed nothing on."""
+        return answer.relayed or BackendReply(status=0, breaks=True)
 
     def _has_made_its_attempts(self, answer: TurnAnswer) -> bool:
         """A target may be built on ours, and then answer with other attempts than the front door made."""
@@ -205,12 +237,12 @@ class LiveSession:
             taken.append(self._providers.handle(attempt.model, api, body, stream=turn.request.stream))
         return next((response.payloads for response in taken if response.status == 200), [])
 
-    def _land(self, sent: _Sent, time: float) -> None:
+    def _land(self, sent: _Sent) -> None:
         turn = sent.turn
         self._target.handle(
             Settle(
                 number=next(self._numbers),
-                time=time,
+                time=self._now,
                 identity=turn.identity,
                 turn=turn.number,
                 dispatch="ok" if sent.payloads else "failed",
@@ -233,3 +265,10 @@ class LiveSession:
         return self._providers.would_serve(
             backend, self._world.api, self._agent.body(self._agent.plainly(story, twins), step, may_reason=False)
         )
+
+
+def _tries(step: LiveStep, healthy: Sequence[str]) -> tuple[bool, ...]:
+    """For each time that the agent may send a request, whether backends fail it."""
+    if step.fails and healthy:
+        return (True,) if step.gives_up else (True, False)
+    return (not healthy,)

@@ -13,7 +13,14 @@ from harness.report.evidence import Evidence, RequestTold, Visit
 from harness.support.text import counted, quoted
 
 _LONGEST_ERROR = 300
-_CUES = {"silence": "no answer", "stream_error": "an error event", "cut": "a stream that is cut"}
+_CUES = {
+    "silence": "no answer",
+    "stream_error": "an error event",
+    "error_after_opening": "an error after the opening events",
+    "error_after_output": "an error after some output",
+    "cut": "a stream that is cut",
+    "unfinished": "a stream without its last event",
+}
 
 
 class Transcript:
@@ -67,6 +74,8 @@ class Transcript:
         if entry.refusal:
             error = self._clean(f"{entry.refusal.status}: {entry.refusal.message}")[:_LONGEST_ERROR]
             return replace(visit, result="refused", error=error)
+        if entry.limited_until:
+            return replace(visit, result="failed", error="429 with Retry-After")
         if entry.failure:
             return replace(visit, result="failed", error=_CUES.get(entry.failure, entry.failure))
         issued = ["reasoning"] if of_kind(entry.reply, "reasoning") else []
@@ -116,6 +125,19 @@ class Transcript:
                 Invariant.HISTORY_INTACT in broken,
                 "pass on every text, call and result, and give a backend all of its own reasoning.",
             ),
+            (
+                Invariant.LIMIT_IS_RESPECTED in broken,
+                "go to another backend, or wait for as long as Retry-After says, or give the client the 429.",
+            ),
+            (
+                Invariant.BAD_REQUEST_STOPS in broken,
+                "give a 400 to the client at once: no backend will like it better.",
+            ),
+            (
+                Invariant.BROKEN_STREAM_SHOWS in broken,
+                "when a stream stops before its last event, send an error event or break the client's connection.",
+            ),
+            (Invariant.ERROR_IS_PASSED_ON in broken, "give the client the backend's status, body and Retry-After."),
             (Invariant.FAILS_CLEANLY in broken, "when no backend has given a whole answer, give the client an error."),
             (
                 Invariant.SERVED in broken and (trip.served or trip.got is not None),

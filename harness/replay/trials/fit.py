@@ -13,6 +13,8 @@ from harness.targets.gateway.file import GatewayFile
 from harness.targets.gateway.target import capabilities_of
 
 _USUAL = asdict(Quirks())
+_LONGEST_LIMIT_SECONDS = 2
+"""Before a gateway, a rate limit lasts in real time."""
 _LEFT_OUT = (
     "A gateway's store, clock and choice of backend are its own, so the scenarios that script those are not played."
 )
@@ -34,6 +36,7 @@ def _more_needs(scenario: Scenario, file: GatewayFile) -> Iterator[str]:
         assert isinstance(step, LiveStep)
         yield from ["a restart"] if step.restart else []
         yield from ["new keys"] if step.rekeyed else []
+        yield from ["a long rate limit"] if step.retry_after > _LONGEST_LIMIT_SECONDS else []
         if not isinstance(step.down, str):
             yield from (f"the backend {name}" for name in step.down if name not in file.backends)
 
@@ -51,7 +54,10 @@ def playable(corpus: Corpus, file: GatewayFile) -> Corpus:
     """Of the shipped scenarios, what a gateway can play. Its file, and not each scenario, says how clients send ids."""
 
     def without_proposals(scenario: Scenario) -> Scenario:
-        steps = (replace(step, expected=replace(step.expected, follows=UNSET)) for step in scenario.steps)
+        steps = (
+            replace(step, expected=replace(step.expected, follows=UNSET, asks_proposal=UNSET))
+            for step in scenario.steps
+        )
         return replace(scenario, steps=tuple(steps))
 
     files = []

@@ -1,9 +1,9 @@
 """One play of a scenario through a gateway, which waits for each answer without holding a thread."""
 
 import random
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.corpus.model import Scenario
 from harness.providers.emulator import Providers
@@ -14,8 +14,15 @@ from harness.targets import Turn, TurnAnswer
 from harness.targets.gateway.client import Call
 from harness.targets.gateway.target import Gateway
 
-Outage = frozenset[tuple[str, str]]
-"""The backends that fail a request, each with how it does."""
+_AT_ONCE = 8
+_AT_ONCE_IN_AN_OUTAGE = 48
+"""Most of those only wait, for a back-off or a rate limit."""
+
+
+class Outage(NamedTuple):
+    failures: tuple[tuple[str, str], ...] = ()
+    """The backends that fail a request, each with how it does."""
+    retry_after: int = 0
 
 
 class Trial:
@@ -34,7 +41,8 @@ class Trial:
 
     @property
     def outage(self) -> Outage:
-        return frozenset(self._providers.cue.failures.items())
+        cue = self._providers.cue
+        return Outage(tuple(sorted(cue.failures.items())), cue.retry_after) if cue.failures else Outage()
 
     def call(self) -> Call:
         assert self.turn
@@ -53,8 +61,8 @@ class Trial:
                 return
 
 
-def send_round(gateway: Gateway, trials: Iterable[Trial]) -> None:
+def send_round(gateway: Gateway, trials: Sequence[Trial]) -> None:
     """One request of each. The order is new each time, so that a round-robin cannot keep a trial in place by parity."""
     calls = [trial.call() for trial in trials]
     random.shuffle(calls)
-    gateway.send_all(calls)
+    gateway.send_all(calls, _AT_ONCE_IN_AN_OUTAGE if trials[0].outage.failures else _AT_ONCE)

@@ -17,10 +17,15 @@ TRIALS_OF_A_FAILURE = 52
 
 _IN_GENERAL = {
     Invariant.TOOL_LOOP_STAYS: "a tool loop leaves the backend that made its calls",
+    Invariant.FAILOVER_IS_ORDERLY: "a tool loop is handed to a backend that cannot read its state",
     Invariant.ACCEPTED: "a backend refuses the history that it is sent",
     Invariant.HISTORY_INTACT: "the backend that serves lacks a part of the history",
     Invariant.SERVED: "the client gets no whole answer, although a backend could have given one",
     Invariant.FAILS_CLEANLY: "no backend could answer, yet the client gets no error",
+    Invariant.LIMIT_IS_RESPECTED: "a backend is asked again before its Retry-After",
+    Invariant.ERROR_IS_PASSED_ON: "the client does not get the backend's error",
+    Invariant.BROKEN_STREAM_SHOWS: "a stream that broke ends without any error",
+    Invariant.BAD_REQUEST_STOPS: "a request that was refused with a 400 is tried again",
 }
 _CHECK_THE_SET_UP = "point the gateway's upstreams at every backend of its file, and check its url, model and key."
 

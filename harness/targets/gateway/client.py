@@ -7,14 +7,14 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import aiohttp
+from msgspec.structs import replace
 
 from harness.providers.apis import as_sent
 from harness.providers.events import events_in
-from harness.targets.events import Turn, TurnAnswer, speaker
+from harness.targets.events import BackendReply, Turn, TurnAnswer, speaker
 from harness.targets.gateway.file import PLACEHOLDER, GatewayFile
 from harness.targets.protocol import TargetError
 
-_IN_FLIGHT = 8
 _LONGEST_ANSWER = 8 * 1024 * 1024
 
 
@@ -35,7 +35,7 @@ class Client:
         self._session: aiohttp.ClientSession | None = None
         self._senders: list[asyncio.Task[None]] = []
 
-    async def send_all(self, calls: Iterable[Call]) -> None:
+    async def send_all(self, calls: Iterable[Call], at_once: int) -> None:
         async def send_some() -> None:
             for call in waiting:
                 try:
@@ -45,7 +45,7 @@ class Client:
                 call.hear(answer)
 
         waiting = iter(calls)
-        self._senders = [asyncio.create_task(send_some()) for _ in range(_IN_FLIGHT)]
+        self._senders = [asyncio.create_task(send_some()) for _ in range(at_once)]
         try:
             await asyncio.gather(*self._senders)
         finally:
@@ -76,7 +76,9 @@ class Client:
         except aiohttp.ClientConnectorError as error:
             raise TargetError(f"the gateway cannot be reached at {self._file.url}: {error.os_error}") from None
         except aiohttp.ClientError:
-            return TurnAnswer(model="", explanation="a connection that breaks")
+            return TurnAnswer(
+                model="", explanation="a connection that breaks", relayed=BackendReply(status=0, breaks=True)
+            )
 
     async def _post(self, call: Call) -> TurnAnswer:
         request = call.turn.request
@@ -92,7 +94,9 @@ class Client:
                 data += chunk
                 if len(data) > _LONGEST_ANSWER:
                     raise TargetError(f"the gateway sent an answer of more than {_LONGEST_ANSWER >> 20} MiB")
-        return _answer(response.status, bytes(data), is_stream=request.stream)
+        headers = {name.lower(): value for name, value in response.headers.items()}
+        relayed = BackendReply(status=response.status, headers=headers, body=data.decode(errors="replace"))
+        return replace(_answer(response.status, bytes(data), is_stream=request.stream), relayed=relayed)
 
     def _headers(self, turn: Turn) -> dict[str, str]:
         values = {**speaker(turn.identity)._asdict(), "key": self._key}

@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 
 _MARK = re.compile(rb"trial[0-9a-f]{16}")
 _LONGEST_LINE = 500
+_HONOURED = ("previous_response_id", "candidates", "failed_dispatch", "backend_failures", "agent", "missing_identity")
 
 
 def capabilities_of(file: GatewayFile, name: str) -> Capabilities:
     return Capabilities(
         evidence=f"the gateway of {name}, over HTTP, before emulated backends; no model is called",
-        honours=(*file.apis, "previous_response_id", "candidates", "failed_dispatch", "agent", "missing_identity"),
+        honours=(*file.apis, *_HONOURED),
         calls_backends=True,
     )
 
@@ -55,10 +56,10 @@ class Gateway:
         providers = self._trials[mark.encode()] = make_providers(mark)
         return providers, f" {mark}"
 
-    def send_all(self, calls: Iterable["Call"]) -> None:
-        """Several at a time. Each hears its answer on the thread that runs the backends."""
+    def send_all(self, calls: Iterable["Call"], at_once: int) -> None:
+        """Each hears its answer on the thread that runs the backends."""
         try:
-            self._server.wait_for(self._client.send_all(calls))
+            self._server.wait_for(self._client.send_all(calls, at_once))
         except TargetError as error:
             raise self._shown(str(error), self._last_words()) from None
 

@@ -1,0 +1,69 @@
+"""The invariants of a request that backends fail. Each asks only that the client be no worse off than without a router.
+
+A router may move on or wait, and may tell of a broken stream by a status, an error event or a broken connection.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from harness.providers.emulator import Entry
+from harness.providers.events import events_in
+from harness.providers.parts import Json, RefusalError, dig
+from harness.replay.failures import Failure, Invariant, broken
+from harness.support.text import counted, quoted
+from harness.targets import BackendReply
+
+_TIMER_SLACK_SECONDS = 0.05
+_BROKEN_STREAMS = ("error_after_output", "cut", "unfinished")
+
+
+def of_retries(attempts: Sequence[Entry]) -> Iterator[Failure]:
+    limited_until: dict[str, float] = {}
+    for place, entry in enumerate(attempts):
+        if entry.limited_until and entry.time < limited_until.get(entry.backend, 0) - _TIMER_SLACK_SECONDS:
+            yield broken(Invariant.LIMIT_IS_RESPECTED, f"{entry.backend} is asked again before its Retry-After")
+        limited_until[entry.backend] = entry.limited_until
+        if entry.failure == "400" and (more := len(attempts[place + 1 :])):
+            yield broken(Invariant.BAD_REQUEST_STOPS, f"a 400 is followed by {counted(more, 'more attempt')}")
+            return
+
+
+def of_ending(attempts: Sequence[Entry], reply: BackendReply) -> Iterator[Failure]:
+    """Of a request that every attempt failed. `reply` is what the client got."""
+    has_error_event = any(map(_is_error, events_in(reply.body.encode())))
+    if reply.status == 200 and not (reply.breaks or has_error_event):
+        yield broken(Invariant.BROKEN_STREAM_SHOWS, "the client gets a 200 that ends without any error")
+    elif all(entry.error and entry.failure not in _BROKEN_STREAMS for entry in attempts):
+        if not any(_passes_on(reply, entry) for entry in attempts):
+            said, got = _said(attempts[0]), f"{reply.status} {quoted(reply.body[:200])}"
+            yield broken(
+                Invariant.ERROR_IS_PASSED_ON, f"{attempts[0].backend} answers {said}, but the client gets {got}"
+            )
+
+
+def _passes_on(reply: BackendReply, entry: Entry) -> bool:
+    error = entry.error
+    assert error
+    if error.status == 429:
+        # A router that knows all its backends to be limited may say so in its own words.
+        return reply.status == 429 and (not entry.limited_until or _names_a_wait(reply))
+    was_in_a_stream = entry.failure in ("stream_error", "error_after_opening")
+    is_in_kind = _is_same_kind(error, reply.status) or (was_in_a_stream and reply.status == 200)
+    return is_in_kind and error.message.rstrip(".") in reply.body
+
+
+def _is_same_kind(error: RefusalError, status: int) -> bool:
+    return status >= 500 if error.status >= 500 else status == error.status
+
+
+def _names_a_wait(reply: BackendReply) -> bool:
+    return bool(re.search(r"[1-9]", reply.headers.get("retry-after", "")))
+
+
+def _said(entry: Entry) -> str:
+    assert entry.error
+    return f"{entry.error.status} {quoted(entry.error.message)}{' with Retry-After' if entry.limited_until else ''}"
+
+
+def _is_error(event: Json) -> bool:
+    return bool(event.get("error") or dig(event, "response", "error")) or event.get("type") == "error"
