@@ -17,6 +17,7 @@ from harness.policy.serving.async_policy import AsyncPolicy
 from harness.policy.serving.commands import Dispatch
 from harness.policy.serving.guard import AsyncGuard, Guard
 from harness.policy.serving.policy import CommitResult, Policy, Recollection
+from harness.policy.serving.reply import Reply
 from harness.policy.wire import Api, read_body, read_messages
 from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.facts import Facts, Message, ReasoningBlock
@@ -57,6 +58,7 @@ __all__ = [
     "ReasoningBlock",
     "Recollection",
     "RedisStore",
+    "Reply",
     "Request",
     "Role",
     "Scope",

@@ -1,5 +1,6 @@
 """The errors that the library raises."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,12 +37,22 @@ class StoreError(Exception):
 
 
 class UnservedError(Exception):
-    """The client must get an error with this HTTP `status`: 400 for a malformed body, 503 for a rejection, and 502
-    when every attempt has failed."""
+    """The client must get an error. `status`, `headers` and `body` are ready for it, and are a backend's own if one
+    answered. `decision` is set for a rejection."""
 
-    def __init__(self, status: int, message: str, *, decision: "Decision | None" = None) -> None:
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        decision: "Decision | None" = None,
+    ) -> None:
         super().__init__(status, message)
         self.status, self.decision = status, decision
+        self.headers = {name.lower(): value for name, value in (headers or {}).items()}
+        self.body = message.encode(errors="replace") if body is None else body
 
     def __str__(self) -> str:
         return str(self.args[1])

@@ -8,7 +8,7 @@ from threading import Thread
 import msgspec
 from msgspec.structs import replace
 
-from harness.policy import Decision, Dispatch, Guard, Proposal, UnservedError
+from harness.policy import Decision, Dispatch, Guard, Proposal, Reply, UnservedError
 from harness.providers.events import events_in
 from harness.targets.events import Attempt, BackendReply, Turn, TurnAnswer, fields_in_common
 from harness.targets.protocol import Backends
@@ -43,7 +43,7 @@ class LiveTurn:
     def _serve(self) -> TurnAnswer:
         turn, request, got = self._turn, self._request, b""
         try:
-            answer = self._guard.serve(
+            reply = self._guard.serve(
                 request.api,
                 request.headers,
                 request.body,
@@ -55,31 +55,29 @@ class LiveTurn:
                 role=turn.role,
             )
         except UnservedError as error:
+            answer = self._answer(self._dispatches[0], b"") if self._dispatches else answer_of(error.decision)
             return replace(
-                self._answer(self._dispatches[0], b"") if self._dispatches else answer_of(error.decision),
-                relayed=BackendReply(status=error.status, body=str(error)),
+                answer, relayed=BackendReply(status=error.status, headers=error.headers, body=error.body.decode())
             )
         breaks = False
         try:
-            for chunk in [answer] if isinstance(answer, bytes) else answer:
+            for chunk in [reply.body] if isinstance(reply.body, bytes) else reply.body:
                 got += chunk
         except OSError:
             breaks = True
-        return replace(
-            self._answer(self._dispatches[-1], got), relayed=BackendReply(status=200, body=got.decode(), breaks=breaks)
-        )
+        relayed = BackendReply(status=reply.status, headers=reply.headers, body=got.decode(), breaks=breaks)
+        return replace(self._answer(self._dispatches[-1], got), relayed=relayed)
 
-    def _send(self, dispatch: Dispatch) -> bytes | Iterator[bytes]:
+    def _send(self, dispatch: Dispatch) -> Reply:
         self._dispatches.append(dispatch)
-        reply = self._backends(Attempt(model=dispatch.model, body=dispatch.body))
-        if reply.status in (0, 429) or reply.status >= 500:
-            raise ConnectionError(f"status {reply.status}")
-        if reply.status != 200:
-            raise UnservedError(reply.status, reply.body)
-        if self._turn.dispatch == "pending" and not self._foreseen.done():
+        reply = self._backends(Attempt(model=dispatch.model, body=dispatch.body, time=self._guard.policy.clock()))
+        if not reply.status:
+            raise ConnectionResetError
+        if reply.status == 200 and self._turn.dispatch == "pending" and not self._foreseen.done():
             self._foreseen.set_result(self._answer(dispatch, reply.body.encode()))
             self._arrival.result()
-        return _chunks(reply) if self._request.stream else reply.body.encode()
+        body = _chunks(reply) if self._request.stream else reply.body.encode()
+        return Reply(status=reply.status, headers=reply.headers, body=body)
 
     def _answer(self, dispatch: Dispatch, got: bytes) -> TurnAnswer:
         payloads = events_in(got) if self._request.stream or not got else [msgspec.json.decode(got)]

@@ -29,6 +29,18 @@ from harness.targets.protocol import FIELDS, INPUTS, Backends, Capabilities, Set
 _PASSED_ON = fields_in_common(Turn, Request)
 
 
+class _Clock:
+    """Waiting takes no real time."""
+
+    now = 0.0
+
+    def __call__(self) -> float:
+        return self.now
+
+    def sleep(self, seconds: float) -> None:
+        self.now += seconds
+
+
 class PolicyTarget:
     capabilities = Capabilities(
         evidence="the real protection policy, with scripted proposals and outcomes; no model is called",
@@ -41,7 +53,7 @@ class PolicyTarget:
     def __init__(self, make_policy: Callable[..., Policy] = Policy) -> None:
         """`make_policy(config, clock=clock)` is called for each scenario, and must give fresh memory."""
         self._make_policy = make_policy
-        self._now = 0.0
+        self._clock = _Clock()
         self._backends: Backends | None = None
         self._in_flight: dict[int, LiveTurn] = {}
 
@@ -50,7 +62,7 @@ class PolicyTarget:
 
     def reset(self, setup: Setup) -> None:
         self.close()
-        self._policy = self._make_policy(setup.config, clock=lambda: self._now)
+        self._policy = self._make_policy(setup.config, clock=self._clock)
         self._policy.store = self._store = Unreliable(self._policy.store)
         self._safeguards = Safeguards(self._policy, setup)
         self._histories = Histories()
@@ -65,7 +77,7 @@ class PolicyTarget:
         }
 
     def handle(self, event: Event) -> Answer:
-        self._now, self._store.down = event.time, event.store_down
+        self._clock.now, self._store.down = event.time, event.store_down
         answer = self._handlers[type(event)](event)
         self._store.down = False
         return answer

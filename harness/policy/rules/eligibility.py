@@ -90,8 +90,8 @@ def pool_for(config: Config, request: Request, record: Record | None, inherited:
         raise PolicyError("role", f"{request.role!r} is not a role")
     stated_tokens = max(request.context_tokens, request.history_tokens)
     demands = Demands(request.constraints, inherited, request.facts, stated_tokens)
-    objections, failed = demands.objections(config, request.candidates), request.failed_models
-    eligible = [model for model in request.candidates if model not in objections and model not in failed]
+    objections, out = demands.objections(config, request.candidates), request.failed_models + request.resting
+    eligible = [model for model in request.candidates if model not in objections and model not in out]
     eligible = _yet_to_ask(config, request.refused_by, eligible) if request.refused_by else eligible
     role, members = _role_and_members(config, request.role, eligible)
     objections |= {

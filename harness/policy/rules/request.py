@@ -20,7 +20,7 @@ Mode = Literal["apply", "observe", "bypass"]
 _MODES = get_args(Mode)
 STATE_HEADERS = ("x-codex-turn-state",)
 Exclusion = Literal["authorization", "safety", "residency", "capability", "context", "budget", "role"]
-Cause = Literal["failed", "timed_out", "cancelled", "refused", "unavailable", "cooling_down", Exclusion]
+Cause = Literal["failed", "timed_out", "cancelled", "refused", "unavailable", "cooling_down", "resting", Exclusion]
 
 
 class Experience(Settings, frozen=True, kw_only=True):
@@ -83,9 +83,11 @@ class Request(Struct, frozen=True, kw_only=True):
     role: str = ""
     """One of the config's roles, which narrows the free choice."""
     attempts: Sequence[FailedAttempt] = ()
-    """The earlier tries of this request. A model that failed, timed out or refused its state is passed over."""
+    """The earlier tries of this request. A model that failed, timed out, refused its state or rests is passed over."""
     drops_reasoning: bool = False
     """For a last try after refusals: it goes without any of its reasoning, and those that refused may serve."""
+    is_stuck: bool = False
+    """Its loop went unserved, the user spoke again, and its model has failed again. It may then be handed off."""
     headers: Mapping[str, str] = {}
     """The client's. With them, `foreign_headers` follows a backend's token over any number of turns."""
 
@@ -116,6 +118,10 @@ class Request(Struct, frozen=True, kw_only=True):
     def failed_models(self) -> list[str]:
         """A cancelled attempt says nothing about its model."""
         return [attempt.model for attempt in self.attempts if attempt.failure in ("failed", "timed_out")]
+
+    @property
+    def resting(self) -> list[str]:
+        return [attempt.model for attempt in self.attempts if attempt.failure == "resting"]
 
     @property
     def refused_by(self) -> list[str]:

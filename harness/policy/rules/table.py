@@ -233,7 +233,8 @@ def _handoff(case: Case) -> Choice | None:
     """`prepare` cannot move what a server holds or still runs, nor vouch for an item that it does not know."""
     situation, facts = case.situation, case.request.facts
     is_movable = situation.tool_loop and not (situation.provider_bound or facts.open_calls or facts.unknown_items)
-    if is_movable and case.config.tuning.loop_failover == "handoff":
+    failover = case.config.tuning.loop_failover
+    if is_movable and (failover == "handoff" or (failover == "boundary" and case.request.is_stuck)):
         return Choice(model=case.proposal, reason="loop_handoff")
     return None
 

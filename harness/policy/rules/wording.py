@@ -58,6 +58,8 @@ def why_out(case: Case, model: str) -> str:
         return f"{objection.detail} ({objection.reason})"
     if model in case.request.failed_models:
         return "timed out" if FailedAttempt(model, "timed_out") in case.request.attempts else "failed"
+    if model in case.request.resting:
+        return "rests until its Retry-After"
     if model in case.request.refused_by:
         return "refused its state"
     return "is cooling down" if model in case.pool.cooling else "is not a candidate"
@@ -80,6 +82,8 @@ def warnings(case: Case, removed: Sequence[ReasoningBlock], gate_would_take: str
         found.append("the request's parent is not remembered, so its newest constraints are not known")
     if case.request.drops_reasoning:
         found.append("the request's reasoning was refused, so it is sent without any")
+    if case.request.is_stuck:
+        found.append("the tool loop went unserved, and its model has failed again since the user spoke")
     if gate_would_take:
         found.append(f"the progress gate would move to {gate_would_take}, and only {_tie(case)} holds the request")
     if case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:

@@ -1,4 +1,7 @@
-"""All that an exchange can ask of its driver. The driver sends back the result, or throws in what was raised."""
+"""All that an exchange can ask of its driver. The driver sends back the result, or throws in what was raised.
+
+The result of a `Dispatch` is a `Reply`.
+"""
 
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
@@ -6,11 +9,14 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 
 from harness.policy.rules.decision import Decision
+from harness.policy.serving.reply import Reply
 
 Result = TypeVar("Result")
 
 END = object()
 """The result of a `Read` when the stream has no more."""
+LATE = object()
+"""The result of a `Read` whose time has run out."""
 
 
 class Dispatch(Struct, frozen=True, kw_only=True):
@@ -28,22 +34,28 @@ class UseStore(NamedTuple):
     work: Callable[[], Any]
 
 
+class Sleep(NamedTuple):
+    seconds: float
+
+
 class Read(NamedTuple):
-    """The next piece of the backend's stream."""
+    """The next piece of the backend's stream. A driver that blocks cannot give up, and ignores `seconds`."""
+
+    seconds: float | None = None
 
 
 class Close(NamedTuple):
-    """The backend's stream, if there is one."""
+    """The backend's reply, if there is one."""
 
 
 class Answer(NamedTuple):
     """What `serve` returns. The pieces of a stream follow."""
 
-    whole: Any = None
+    reply: Reply
 
 
 class Relay(NamedTuple):
     piece: Any
 
 
-Steps = Generator[Dispatch | UseStore | Read | Close | Answer | Relay, Any, Result]
+Steps = Generator[Dispatch | UseStore | Sleep | Read | Close | Answer | Relay, Any, Result]

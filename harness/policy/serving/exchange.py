@@ -2,32 +2,33 @@
 
 An exchange does no I/O. `run` yields commands, and a driver carries them out: `Guard` with blocking calls, and
 `AsyncGuard` with coroutines. LiteLLM has a retry loop of its own, so its callback takes the single steps.
-
-The client sees nothing until a backend has answered, so until then an attempt can be repeated anywhere. Then the
-decision is committed, and each piece is recorded before it is relayed: a client may run a tool as soon as it sees the
-call, and its result must not arrive first.
 """
 
 import logging
-from collections.abc import Iterable, Mapping
+import random
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from harness.policy.errors import UnservedError
 from harness.policy.identity import trimmed
 from harness.policy.rules.decision import Decision, prepare
 from harness.policy.rules.request import Cause, FailedAttempt, Proposal, Request, compact_request
-from harness.policy.serving.commands import END, Answer, Close, Dispatch, Read, Relay, Steps, UseStore
+from harness.policy.serving.attempt import Attempt
+from harness.policy.serving.commands import Dispatch, Sleep, Steps, UseStore
+from harness.policy.serving.failures import LONGEST_WAIT_SECONDS, Failure, last_word, own_error
 from harness.policy.serving.headers import joined, safe_to_pass_on
 from harness.policy.serving.policy import Policy
-from harness.policy.wire import Api, read_body
-from harness.policy.wire.refusals import Refusal, refusal_in
-from harness.policy.wire.streams import WHOLE, Tap, is_error, parsed
+from harness.policy.serving.steering import Steering, Wish
+from harness.policy.wire import Api, format_of, read_body
+from harness.policy.wire.access import lenient
 
 MOST_ASKED = 3
 """Boundaries, for a request of unknown origin."""
+_FIRST_BACK_OFF_SECONDS = 0.5
 
 _log = logging.getLogger("harness.policy")
 
@@ -49,95 +50,125 @@ class Exchange:
         self.request = Request(facts=facts, headers=self._headers, **fields)
         if budget_tokens:
             self.request, self._body = compact_request(self.request, api, body, budget_tokens=budget_tokens)
+        self._failures: dict[str, tuple[Failure, Decision]] = {}
+        """The latest of each model, with the decision that led to it."""
+        self._waits = 0
 
     def decide(self, proposal: Proposal) -> Decision:
         """Uses the store."""
-        decision = self._policy.decide(self.request, proposal)
-        for warning in decision.warnings:
-            _log.warning("%s", warning)
-        return decision
+        return _logged(self._policy.decide(self.request, proposal))
 
     def dispatch(self, decision: Decision) -> Dispatch:
         headers = safe_to_pass_on(self._headers, decision.foreign_headers)
         body = prepare(self.api, self._body, decision)
         return Dispatch(model=decision.model, body=body, headers=headers, decision=decision)
 
-    def run(self, proposal: Proposal, retries: int) -> Steps[None]:
+    def run(self, wish: Wish, retries: int, requested_model: str | None) -> Steps[None]:
         """Raises `UnservedError` when nothing serves."""
-        decision = yield UseStore(partial(self.decide, proposal))
+        requested_model = lenient(self._body, "model") if requested_model is None else requested_model
+        self._steering, self._retries = Steering(self._policy, self.request, wish, requested_model), retries
+        decision = _logged((yield UseStore(partial(self._steering.first_decision, self.request))))
         if decision.rejected:
-            raise UnservedError(503, decision.explanation, decision=decision)
-        said, dispatch = [], self.dispatch(decision)
-        while error := (yield from self._attempt(dispatch)):
-            _log.warning("%s failed: %s", dispatch.model, error)
-            if refusal := refusal_in(str(error)):
-                if not (another := (yield from self._after_refusal(dispatch, refusal, proposal))):
-                    raise error if isinstance(error, UnservedError) else UnservedError(400, str(error))
-                dispatch = another
-                continue
-            if isinstance(error, UnservedError):
-                raise error
-            said.append(f"{dispatch.model} failed with {type(error).__name__}")
-            self._note(dispatch.model, "timed_out" if isinstance(error, TimeoutError) else "failed")
-            decision = yield UseStore(partial(self.decide, proposal))
-            if decision.model not in ("", *self.request.failed_models):
-                dispatch = self.dispatch(decision)
-            elif (retries := retries - 1) < 0:
-                raise UnservedError(502, f"no model that may take the request answered: {'; '.join(said)}") from error
+            raise self._rejection(decision)
+        has_timed_out = False
+        while failure := (yield from self._attempt(decision)):
+            _log.warning("%s failed with %s", failure.model, failure.summary)
+            self._failures[failure.model] = failure, decision
+            if failure.kind == "limited" and failure.wait:
+                yield UseStore(partial(self._steering.note_limit, failure.model, failure.ready_at))
+            if failure.reply and failure.kind == "request" and not failure.refusal:
+                raise failure.reply
+            # An attempt that timed out may have been billed, so only one follows it.
+            following = None if has_timed_out else (yield from self._next(failure, decision))
+            if following is None:
+                yield UseStore(self._steering.note_unserved)
+                raise last_word(self.api, [failure for failure, _ in self._failures.values()])
+            decision, has_timed_out = following, failure.kind == "timed_out"
 
-    def _after_refusal(self, refused: Dispatch, refusal: Refusal, proposal: Proposal) -> Steps[Dispatch | None]:
+    def _attempt(self, decision: Decision) -> Steps[Failure | None]:
+        rest = 0 if decision.model in self._failures else self._steering.rest_left(decision.model)
+        if 0 < rest <= LONGEST_WAIT_SECONDS and self._waits < self._retries:
+            yield from self._wait(rest)
+        try:
+            dispatch = self.dispatch(decision)
+            own_copy = msgspec.to_builtins(dispatch.body, builtin_types=(bytes, bytearray))  # `send` may edit it.
+        except RecursionError:
+            raise own_error(self.api, 400, "the body is nested too deeply") from None
+        on_finish = partial(self._steering.note_served, decision.model)
+        return (yield from Attempt(self._policy, self.api, replace(dispatch, body=own_copy), on_finish).run())
+
+    def _next(self, failure: Failure, failed: Decision) -> Steps[Decision | None]:
+        """Another model that may take the request, or else one that has failed, after a wait."""
+        if failure.refusal:
+            return (yield from self._after_refusal(failure, failed))
+        self._note(failure.model, "timed_out" if failure.kind == "timed_out" else "failed")
+        if another := (yield from self._decide_again()):
+            return another
+        if not failure.is_short_limit and (yield UseStore(self._steering.has_spoken_since_unserved)):
+            self.request = replace(self.request, is_stuck=True)
+            if another := (yield from self._decide_again()):
+                return another
+        return (yield from self._repeat())
+
+    def _after_refusal(self, failure: Failure, refused: Decision) -> Steps[Decision | None]:
         """Asks another boundary where the issuer was a guess, and at last goes without the reasoning."""
-        request = self.request
+        assert failure.reply
+        request, is_guess = self.request, refused.situation.is_guess
         if request.drops_reasoning or request.mode != "apply":
-            return None
-        self._note(refused.model, "refused")
-        is_guess = refused.decision.situation.is_guess
+            raise failure.reply
+        self._note(failure.model, "refused")
         # A stored id that this tenant was not issued may be another's.
         may_be_anothers = request.provider_bound and trimmed(request.identity.tenant)
-        if is_guess and not may_be_anothers and len(self.request.refused_by) < MOST_ASKED:
-            decision = yield UseStore(partial(self.decide, proposal))
-            if decision.model not in ("", *self.request.refused_by):
-                return self.dispatch(decision)
+        may_search = is_guess and not may_be_anothers and len(self.request.refused_by) < MOST_ASKED
+        if may_search and (another := (yield from self._decide_again())):
+            return another
         # A model that could not be asked may be the issuer.
-        if refusal != "reasoning" or (is_guess and request.failed_models):
+        if is_guess and request.failed_models:
+            return (yield from self._repeat())
+        if failure.refusal == "reasoning":
+            self.request = replace(self.request, drops_reasoning=True)
+            without = yield from self._decide_again()
+            if without and self.dispatch(without).body != self.dispatch(refused).body:
+                return without
+        raise failure.reply
+
+    def _decide_again(self) -> Steps[Decision | None]:
+        decision = yield UseStore(partial(self._steering.decision, self.request))
+        return None if decision.rejected else _logged(decision)
+
+    def _repeat(self) -> Steps[Decision | None]:
+        now = self._policy.clock()
+        options = [(failure, decision) for failure, decision in self._failures.values() if failure.may_be_repeated(now)]
+        if not options or self._waits >= self._retries:
             return None
-        self.request = replace(self.request, drops_reasoning=True)
-        decision = yield UseStore(partial(self.decide, proposal))
-        if decision.rejected or (without := self.dispatch(decision)).body == refused.body:
-            return None
-        return without
+        # Seeded, so that a replay waits alike, while requests that failed together do not return together.
+        jitter = random.Random(f"{now} {self.request.identity} {self.request.facts._marks.history}").uniform(0.5, 1)
+        back_off = min(_FIRST_BACK_OFF_SECONDS * 2 ** min(self._waits, 8), LONGEST_WAIT_SECONDS) * jitter
+        waits = [back_off if failure.wait is None else failure.ready_at - now for failure, _ in options]
+        yield from self._wait(max(min(waits), 0))
+        return options[waits.index(min(waits))][1]
+
+    def _wait(self, seconds: float) -> Steps[None]:
+        self._waits += 1
+        yield Sleep(seconds)
 
     def _note(self, model: str, cause: Cause) -> None:
         self.request = replace(self.request, attempts=(*self.request.attempts, FailedAttempt(model, cause)))
 
-    def _attempt(self, dispatch: Dispatch) -> Steps[Exception | None]:
-        """Serves the client, or returns why not."""
-        tap, pieces, payloads = Tap(), [], list[object]()
-        try:
-            answer = yield dispatch
-            if is_whole := isinstance(answer, WHOLE):
-                payloads.append(parsed(answer) if isinstance(answer, bytes | str) else answer)
-            while not payloads and (piece := (yield Read())) is not END:
-                pieces.append(piece)
-                payloads += tap.payloads(piece)
-            payloads = payloads or tap.last_payloads()
-            if not payloads or is_error(payloads[0]):
-                raise ConnectionError(f"it answered with {payloads[0] if payloads else 'nothing'}")
-        except (OSError, UnservedError) as error:
-            yield Close()
-            return error
-        yield UseStore(partial(self._policy.commit, dispatch.decision))
-        yield from self._record(dispatch.decision, payloads)
-        yield Answer(answer if is_whole else None)
-        for piece in pieces:
-            yield Relay(piece)
-        while (piece := (yield Read())) is not END:
-            yield from self._record(dispatch.decision, tap.payloads(piece))
-            yield Relay(piece)
-        yield from self._record(dispatch.decision, tap.last_payloads())
-        return None
+    def _rejection(self, decision: Decision) -> UnservedError:
+        """Where a shorter history would have been served, the client hears what a provider would have said."""
+        tie, request = decision.situation.tie, self.request
+        too_small = [model for model, why in decision.excluded.items() if why == "context" and tie in ("", model)]
+        if not too_small or not (tie or decision.reason == "no_eligible_model"):
+            return own_error(self.api, 503, decision.explanation, decision=decision)
+        window = max(self._policy.config.model(model).context_window or 0 for model in too_small)
+        tokens = max(request.context_tokens, request.history_tokens) or request.facts._marks.prompt_tokens
+        tokens += request.facts._marks.output_tokens if tokens <= window else 0
+        words = format_of(self.api).OVERFLOW.format(tokens=tokens, window=window)
+        return own_error(self.api, 400, words, code="context_length_exceeded", decision=decision)
 
-    def _record(self, decision: Decision, payloads: Iterable[object]) -> Steps[None]:
-        for payload in payloads:
-            if (heard := self._policy._listen(decision, self.api, payload)).is_news:
-                yield UseStore(partial(self._policy._write, decision, heard))
+
+def _logged(decision: Decision) -> Decision:
+    for warning in decision.warnings:
+        _log.warning("%s", warning)
+    return decision

@@ -1,24 +1,33 @@
-"""The front door. It makes an exchange for each request, and carries out its commands."""
+"""The front door. It makes an exchange for each request, and has a driver carry it out."""
 
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from harness.policy.config import Config, Model, ProgressGate, Role, Scope, Tuning
-from harness.policy.errors import BodyError, PolicyError, UnservedError
+from harness.policy.errors import BodyError, PolicyError
 from harness.policy.identity import Identity, trimmed
 from harness.policy.memory.store import Store
 from harness.policy.rules.request import Proposal, Request
-from harness.policy.serving.async_policy import in_thread
-from harness.policy.serving.commands import END, Answer, Close, Dispatch, Read, Relay, Steps, UseStore
+from harness.policy.serving.commands import Dispatch, Steps
+from harness.policy.serving.drivers import drive, drive_async
 from harness.policy.serving.exchange import Exchange
+from harness.policy.serving.failures import own_error
 from harness.policy.serving.policy import Policy
+from harness.policy.serving.reply import BareReply, Reply, is_whole
+from harness.policy.serving.steering import Wish
 from harness.policy.wire import Api
 from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.compaction import check_budget
-from harness.policy.wire.streams import WHOLE
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_STORE_THREADS = 256
+"""So that requests wait for a store that hangs side by side, and not in a queue. They start only when needed."""
 
 
 class _Door:
@@ -37,9 +46,10 @@ class _Door:
         limits_delegates: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        """`retries` is how often a model is tried again when no other may take the request.
+        """`retries` is how often one request may wait and ask a model again, when no other may take it.
 
-        With `budget_tokens`, every body is compacted to fit that before it is routed.
+        With `budget_tokens`, every body is compacted to fit that before it is routed. If `clock` has a method
+        `sleep(seconds)`, the guard waits with that.
         """
         if budget_tokens is not None:
             check_budget(budget_tokens)
@@ -63,21 +73,24 @@ class _Door:
         api: Api,
         headers: Mapping[str, str],
         body: Mapping[str, Any],
-        proposal: str | Proposal | None,
+        proposal: Wish,
         tenant: str | None,
+        requested_model: str | None,
         fields: dict[str, Any],
     ) -> Steps[None]:
         fields = {"candidates": list(self.policy.config.models), **fields}
-        identity = fields.get("identity") or read_identity(api, headers, body, clients=self._clients)
-        fields["identity"] = _of_tenant(identity, tenant)
+        if fields["candidates"] in ([], ()):
+            raise own_error(api, 503, "no model is on offer")
         try:
+            identity = fields.get("identity") or read_identity(api, headers, body, clients=self._clients)
+            fields["identity"] = _of_tenant(identity, tenant)
             exchange = Exchange(self.policy, api, headers, body, budget_tokens=self._budget, **fields)
         except BodyError as error:
-            raise UnservedError(400, str(error)) from None
+            raise own_error(api, 400, str(error)) from None
+        except RecursionError:
+            raise own_error(api, 400, "the body is nested too deeply") from None
         _check_names(exchange.request, self.policy.config)
-        if not isinstance(proposal, Proposal):
-            proposal = Proposal(model=proposal or exchange.request.candidates[0])
-        return exchange.run(proposal, self._retries)
+        return exchange.run(proposal, self._retries, requested_model)
 
 
 class Guard(_Door):
@@ -90,47 +103,28 @@ class Guard(_Door):
         body: Mapping[str, Any],
         send: Callable[[Dispatch], Any],
         *,
-        proposal: str | Proposal | None = None,
+        proposal: str | Sequence[str] | Proposal | None = None,
         tenant: str | None = None,
+        requested_model: str | None = None,
         **fields: Any,
     ) -> Any:
-        """Returns what `send` did: a whole response, or an iterator over its stream. Raises `UnservedError`.
+        """Returns the answer that served, in the form that `send` gave it. Raises `UnservedError`.
 
-        `send` returns the response, parsed or as bytes; or an iterable of parsed events, or of a stream's raw chunks.
-        If it raises `OSError`, or a stream starts with an error, the next attempt follows. Any other error passes.
+        `send` returns a `Reply`, or only a body: parsed or as bytes, or an iterable of parsed events or raw chunks.
+        A stream comes back as an iterator, which raises `OSError` if the backend's breaks.
+        A list as the `proposal` names models that are equally good.
+        `requested_model` is what the client asked for, where that is not the body's `model`.
         Other keywords are fields of the `Request`, such as `constraints`, `role` and `candidates`.
         """
-        run = self._drive(self._steps(api, headers, body, proposal, tenant, fields), send)
-        whole = next(run)
-        return run if whole is None else whole
-
-    def _drive(self, steps: Steps[None], send: Callable[[Dispatch], Any]) -> Generator[Any, None, None]:
-        """Yields the answer, and then the pieces of its stream."""
-        stream: Any = None
-        result: Any = None
-        try:
-            while (command := _resumed(steps, result)) is not None:
-                try:
-                    match command:
-                        case Read():
-                            result = next(stream, END)
-                        case Relay(value) | Answer(value):
-                            result = yield value
-                        case UseStore(work):
-                            result = work()
-                        case Dispatch():
-                            result = send(command)
-                            stream = None if isinstance(result, WHOLE) else iter(result)
-                        case Close():
-                            result = getattr(stream, "close", object)()
-                except Exception as error:
-                    result = error
-        finally:
-            getattr(stream, "close", object)()
+        run = drive(self._steps(api, headers, body, proposal, tenant, requested_model, fields), send, self.policy.clock)
+        if not is_whole(reply := next(run)):
+            return _as_given(reply, run, run.close)
+        run.close()
+        return _as_given(reply, reply.body, None)
 
 
 class AsyncGuard(_Door):
-    """`Guard` for asyncio. The store is used from threads, so it never blocks the loop."""
+    """`Guard` for asyncio. The store is used from threads of its own, so it never blocks the loop."""
 
     async def serve(
         self,
@@ -139,39 +133,28 @@ class AsyncGuard(_Door):
         body: Mapping[str, Any],
         send: Callable[[Dispatch], Awaitable[Any]],
         *,
-        proposal: str | Proposal | None = None,
+        proposal: str | Sequence[str] | Proposal | None = None,
         tenant: str | None = None,
+        requested_model: str | None = None,
         **fields: Any,
     ) -> Any:
         """As `Guard.serve`, where `send` is a coroutine function and a stream is an async iterable."""
-        run = self._drive(self._steps(api, headers, body, proposal, tenant, fields), send)
-        if (whole := await anext(run)) is None:
-            return run
+        steps = self._steps(api, headers, body, proposal, tenant, requested_model, fields)
+        run = drive_async(steps, send, self.policy.clock, self._threads)
+        if not is_whole(reply := await anext(run)):
+            return _as_given(reply, run, run.aclose)
         await run.aclose()
-        return whole
+        return _as_given(reply, reply.body, None)
 
-    async def _drive(self, steps: Steps[None], send: Callable[[Dispatch], Awaitable[Any]]) -> AsyncGenerator[Any, None]:
-        stream: Any = None
-        result: Any = None
-        try:
-            while (command := _resumed(steps, result)) is not None:
-                try:
-                    match command:
-                        case Read():
-                            result = await anext(stream, END)
-                        case Relay(value) | Answer(value):
-                            result = yield value
-                        case UseStore(work):
-                            result = await in_thread(None, work)
-                        case Dispatch():
-                            result = await send(command)
-                            stream = None if isinstance(result, WHOLE) else aiter(result)
-                        case Close():
-                            result = await _close(stream)
-                except Exception as error:
-                    result = error
-        finally:
-            await _close(stream)
+    @cached_property
+    def _threads(self) -> "Executor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="guard-store")
+
+
+def _as_given(reply: Reply, body: object, close: Callable[[], object] | None) -> Any:
+    return body if isinstance(reply, BareReply) else replace(reply, body=body, close=close)
 
 
 def _of_tenant(identity: Identity, tenant: str | None) -> Identity:
@@ -187,16 +170,3 @@ def _check_names(request: Request, config: Config) -> None:
     for name in request.constraints.unsafe:
         if name.strip().casefold() not in {model.strip().casefold() for model in (*config.models, *request.candidates)}:
             raise PolicyError("constraints.unsafe", f"{name!r} is not one of the guard's models")
-
-
-def _resumed(steps: Steps[None], result: object) -> object:
-    """The next command, or None at the end."""
-    try:
-        return steps.throw(result) if isinstance(result, Exception) else steps.send(result)
-    except StopIteration:
-        return None
-
-
-async def _close(stream: object) -> Any:
-    if close := getattr(stream, "aclose", None):
-        await close()

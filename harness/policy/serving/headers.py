@@ -1,4 +1,4 @@
-"""Which of a client's headers a backend may see."""
+"""Which of a client's headers a backend may see, and which of a backend's the client."""
 
 import re
 from collections.abc import Container, Mapping
@@ -12,6 +12,9 @@ _OF_THIS_HOP = frozenset(
 _OF_THE_CLIENTS_ACCOUNT = frozenset(
     ("openai-organization", "openai-project", "chatgpt-account-id", "anthropic-workspace-id", "x-goog-user-project")
 )
+_OF_THE_BACKEND_ITSELF = frozenset(
+    ("date", "server", "alt-svc", "location", "strict-transport-security", "anthropic-organization-id")
+)
 _CREDENTIAL = re.compile(
     r"auth(?!or(?!iz))|cookie|secret|passw|credential|signature|assertion|jwt|dpop|apikey|(?<!idempotency)[-_]key|token(?!s)"
 )
@@ -21,7 +24,7 @@ def joined(headers: Mapping[str, str]) -> dict[str, str]:
     """With the names in lower case, and the lines that repeat one joined."""
     lines: dict[str, list[str]] = {}
     for name, value in headers.items():
-        lines.setdefault(name.lower(), []).append(value)
+        lines.setdefault(name.lower(), []).append(str(value))
     return {name: ", ".join(values) for name, values in lines.items()}
 
 
@@ -34,3 +37,9 @@ def safe_to_pass_on(headers: Mapping[str, str], foreign: Container[str]) -> dict
         return not (is_the_clients or name in hop_by_hop or name.startswith((":", "proxy-")) or name in foreign)
 
     return {name: value for name, value in headers.items() if is_safe(name)}
+
+
+def for_the_client(headers: Mapping[str, str]) -> dict[str, str]:
+    """Who may call a router from a web page is not a backend's to say."""
+    safe = safe_to_pass_on(joined(headers), _OF_THE_BACKEND_ITSELF)
+    return {name: value for name, value in safe.items() if not name.startswith("access-control-")}

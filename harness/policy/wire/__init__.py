@@ -13,7 +13,7 @@ from harness.policy.wire.access import Body, Path, lenient
 from harness.policy.wire.edits import Fit, capped
 from harness.policy.wire.facts import Facts, Marks, Message
 from harness.policy.wire.fold import Fold
-from harness.policy.wire.items import Item, Piece
+from harness.policy.wire.items import Item, Piece, Stage, Usage
 from harness.policy.wire.marking import add_digests
 from harness.policy.wire.sizes import size_of, strings_in
 
@@ -36,11 +36,20 @@ class Format(Protocol):
     """Whether a request is refused when its prompt and the output that it asks for exceed the window."""
     ENVELOPE: str
     """The field in which some services wrap a body."""
+    OVERFLOW: str
+    """How it says that `tokens` do not fit a `window`. Clients compact when they see these words."""
 
     def read(self, body: Body) -> Iterable[Item]: ...
 
     def hear(self, payload: Body, so_far: dict[str, list[str]]) -> Iterable[Item]:
         """Reads a response, or one event of a stream. `so_far` keeps the text that arrives in pieces."""
+
+    def stage(self, event: Body) -> Stage: ...
+
+    def usage(self, payload: Body) -> Usage: ...
+
+    def error(self, status: int, message: str, code: str | None) -> dict[str, Any]:
+        """The body of an error."""
 
     def pieces(self, entry: Body) -> Iterable[Piece]:
         """Of an entry that has been read without error."""

@@ -6,7 +6,7 @@ from typing import Any
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without
-from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece
+from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     Table,
@@ -36,6 +36,7 @@ FIELDS: tuple[str, ...] = (
 )
 WINDOW_HOLDS_OUTPUT = False
 ENVELOPE = ""
+OVERFLOW = "prompt is too long: {tokens} tokens > {window} maximum"
 
 
 def _skill(skill: object, path: Path) -> list[Item]:
@@ -239,6 +240,25 @@ def _hear_ending(message: Body) -> list[Item]:
         *state("resumption", lenient(message, "stop_details", "resumption", "token")),
         *state("fallback_credit", lenient(message, "stop_details", "fallback_credit_token")),
     ]
+
+
+def stage(event: Body) -> Stage:
+    kind = event.get("type")
+    if kind == "ping" or (kind == "message_start" and not lenient(event, "message", "content", kind=list)):
+        return "opening"
+    return "last" if kind == "message_stop" else "output"
+
+
+def usage(payload: Body) -> Usage:
+    """`input_tokens` leaves out what the cache has."""
+    counts = lenient(payload.get("message", payload), "usage", kind=dict)
+    cached = sum(lenient(counts, f"cache_{use}_input_tokens", kind=int) for use in ("read", "creation"))
+    return Usage(lenient(counts, "input_tokens", kind=int) + cached, cached)
+
+
+def error(status: int, message: str, code: str | None) -> dict[str, Any]:
+    kind = "api_error" if status >= 500 else "invalid_request_error"
+    return {"type": "error", "error": {"type": kind, "message": message}}
 
 
 def pieces(entry: Body) -> Iterator[Piece]:

@@ -6,7 +6,7 @@ from typing import Any
 from harness.policy.config import Dialect
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without, without_cache_marks
-from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece
+from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     PLACEHOLDER,
@@ -32,6 +32,7 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_completion_tokens",), ("max_
 FIELDS: tuple[str, ...] = ("container", "cached_content", "extra_body")
 WINDOW_HOLDS_OUTPUT = True
 ENVELOPE = ""
+OVERFLOW = "This model's maximum context length is {window} tokens. However, your messages resulted in {tokens} tokens."
 
 
 def _detail(block: object, path: Path) -> list[Item]:
@@ -192,6 +193,26 @@ def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
         if says_something(delta.get("content")) or calls or choice.get("finish_reason"):
             yield from unsigned("".join(thought), ())
             thought.clear()
+
+
+def stage(event: Body) -> Stage:
+    choices = lenient(event, "choices", kind=list)
+    if any(lenient(choice, "finish_reason") for choice in choices):
+        return "last"
+    deltas = [lenient(choice, "delta", kind=dict) for choice in choices]
+    return "output" if any(value for delta in deltas for key, value in delta.items() if key != "role") else "opening"
+
+
+def usage(payload: Body) -> Usage:
+    counts = lenient(payload, "usage", kind=dict)
+    return Usage(
+        lenient(counts, "prompt_tokens", kind=int), lenient(counts, "prompt_tokens_details", "cached_tokens", kind=int)
+    )
+
+
+def error(status: int, message: str, code: str | None) -> dict[str, Any]:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
 
 def pieces(entry: Body) -> Iterator[Piece]:

@@ -78,6 +78,8 @@ class Marks(Struct, kw_only=True, omit_defaults=True):
     """The fingerprint of the whole history, and the context of the calls that answer it."""
     backdrop: str = ""
     """A digest of the system prompts and media, which may be all that tells two conversations apart."""
+    earlier_backdrop: str = ""
+    """The same, from before the last reply."""
     short_call: tuple[str, str] | None = None
     """Where only a short call id marks the last reply: a key for that call, and the backdrop before it."""
     threads: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from typing import Any
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import Fit, by_entry
-from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece
+from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.marking import canonical
 from harness.policy.wire.tables import (
     PLACEHOLDER,
@@ -29,6 +29,7 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = tuple(
 FIELDS: tuple[str, ...] = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
 WINDOW_HOLDS_OUTPUT = False
 ENVELOPE = "request"
+OVERFLOW = "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
 """Code Assist's. Its responses come in one too."""
 
 _CALL = ("functionCall", "function_call")
@@ -138,6 +139,26 @@ def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
         yield from read({"contents": [{"role": "model", "parts": lenient(candidate, "content", "parts", kind=list)}]})
         yield from _continuation(lenient(candidate, "continuationToken"), ())
     yield from _continuation(payload.get("continuationToken"), ())
+
+
+def stage(event: Body) -> Stage:
+    event = lenient(event, "response", kind=dict) or event
+    candidates = lenient(event, "candidates", kind=list)
+    if lenient(event, "promptFeedback", "blockReason") or any(lenient(one, "finishReason") for one in candidates):
+        return "last"
+    parts = [part for candidate in candidates for part in lenient(candidate, "content", "parts", kind=list)]
+    return "output" if any(part not in ({}, {"text": ""}) for part in parts) else "opening"
+
+
+def usage(payload: Body) -> Usage:
+    counts = lenient(payload.get("response", payload), "usageMetadata", kind=dict)
+    return Usage(lenient(counts, "promptTokenCount", kind=int), lenient(counts, "cachedContentTokenCount", kind=int))
+
+
+def error(status: int, message: str, code: str | None) -> dict[str, Any]:
+    return {
+        "error": {"code": status, "message": message, "status": "UNAVAILABLE" if status >= 500 else "INVALID_ARGUMENT"}
+    }
 
 
 def pieces(entry: Body) -> Iterator[Piece]:

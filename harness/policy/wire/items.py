@@ -37,6 +37,18 @@ NAMED = "named"
 """The note on a call that is known only by its tool's name."""
 
 
+Stage = Literal["opening", "output", "last"]
+"""What an event means to its stream. One that says nothing, wherever it stands, is `opening`."""
+
+
+class Usage(NamedTuple):
+    """A prompt's tokens, as a provider counted them. 0 is unknown."""
+
+    prompt: int = 0
+    cached: int = 0
+    """Those that were read from its cache, or written there."""
+
+
 class Item(Struct, frozen=True, gc=False):
     kind: Kind
     value: Any = ""

@@ -109,15 +109,17 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
             marks.may_be_truncated = True
         elif kind == "prompt" or kind == "media":
             backdrop.append(item)
+    marks.backdrop = marks.earlier_backdrop = _backdrop_digest(backdrop)
+    if backdrop_before_reply < len(backdrop):
+        marks.earlier_backdrop = _backdrop_digest(backdrop[:backdrop_before_reply])
     # A short id may be another conversation's too, so it counts only where there is no seal to go by.
     for its_reply, key, call in short_calls:
         if replies and its_reply is reply and not (reply.keys or marks.short_call):
-            marks.short_call = _with_arguments(key, call), _backdrop_digest(backdrop[:backdrop_before_reply])
+            marks.short_call = _with_arguments(key, call), marks.earlier_backdrop
             # The second release took an id that is a name for unique.
             reply.keys += [digest(call.value)] if call.note != NAMED else []
         if not its_reply.has_seal:
             its_reply.keys.append(key)
-    marks.backdrop = _backdrop_digest(backdrop)
     # A client may drop a reply's seal, or give its calls new ids, and leave only its loose state to know it by.
     for reply, value in loose:
         if not reply.has_seal:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.policy.errors import BodyError
+from harness.policy.wire import chat
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without_cache_marks
-from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece
+from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     Table,
@@ -28,6 +29,7 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_output_tokens",),)
 FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt", "truncation")
 WINDOW_HOLDS_OUTPUT = True
 ENVELOPE = ""
+OVERFLOW = "Your input exceeds the context window of this model: {tokens} tokens, where it holds {window}."
 
 _CLIENT_TOOLS = (
     "function",
@@ -278,6 +280,23 @@ def _hear_items(items: list[Any]) -> Iterator[Item]:
             for citation in lenient(part, "annotations", kind=list):
                 is_made = lenient(citation, "type") in ("container_file_citation", "file_path")
                 yield from state("file", citation.get("file_id")) if is_made else ()
+
+
+def stage(event: Body) -> Stage:
+    family, _, name = lenient(event, "type").partition(".")
+    if family != "response" or name in ("created", "queued", "in_progress", "metadata"):
+        return "opening"
+    return "last" if name in ("completed", "incomplete", "cancelled", "done") else "output"
+
+
+def usage(payload: Body) -> Usage:
+    counts = lenient(payload.get("response", payload), "usage", kind=dict)
+    return Usage(
+        lenient(counts, "input_tokens", kind=int), lenient(counts, "input_tokens_details", "cached_tokens", kind=int)
+    )
+
+
+error = chat.error
 
 
 def pieces(entry: Body) -> Iterator[Piece]:

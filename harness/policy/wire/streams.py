@@ -2,60 +2,130 @@
 
 import codecs
 import json
-from collections.abc import Mapping
+import re
 
-WHOLE = (Mapping, list, bytes, str)
-"""What a response can be that is not a stream."""
+TEXT = (bytes, bytearray, memoryview, str)
 
-_LONGEST_EVENT = 64 * 1024 * 1024
+_LONGEST_PAYLOAD = 64 * 1024 * 1024
+_BRACE_OR_QUOTE = re.compile(rb'[{}"]')
+_INSIDE_A_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 
 class Tap:
-    """Takes the pieces of one stream: parsed events, or server-sent events in chunks of any size."""
+    """Takes the pieces of one answer: parsed events, or server-sent events or JSON in chunks of any size."""
 
     def __init__(self) -> None:
-        self._rest = bytearray()
-        self._data: list[bytes] = []
-        self._after_return = False
+        self._start = b""
+        self._reader: _Events | _Objects | None = None
 
     def payloads(self, piece: object) -> list[object]:
         """Those that the piece completes."""
-        if not isinstance(piece, (bytes, str)):
+        if not isinstance(piece, TEXT):
             return [piece]
-        chunk = piece if isinstance(piece, bytes) else piece.encode(errors="replace")
-        if self._after_return:
-            chunk = chunk.removeprefix(b"\n")
-        self._after_return = chunk.endswith(b"\r") if piece else self._after_return
-        found = []
-        for line in chunk.splitlines(keepends=True):
-            self._rest += line
-            del self._rest[_LONGEST_EVENT:]
-            if line.endswith((b"\n", b"\r")):
-                found += self._end_line()
-        return found
+        chunk = as_bytes(piece)
+        if self._reader is None:
+            self._start = chunk = (self._start + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
+            if codecs.BOM_UTF8.startswith(chunk):
+                return []
+            self._reader = _Objects(is_array=chunk.startswith(b"[")) if chunk[0] in b"[{" else _Events()
+        return self._reader.feed(chunk)
 
     def last_payloads(self) -> list[object]:
         """At the end of the stream: the event that no blank line has ended."""
-        return self._end_line() + self._end_line()
+        return self._reader.feed(b"\n\n\n") if isinstance(self._reader, _Events) else []
 
-    def _end_line(self) -> list[object]:
-        line = bytes(self._rest).rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
-        self._rest.clear()
-        if line.startswith(b"data:"):
-            self._data.append(line[5:])
-        if line or not self._data:
-            return []
-        data, self._data = self._data, []
-        return [parsed(b"\n".join(data))]
+    @property
+    def is_one_object(self) -> bool:
+        """Whether it has been a whole answer, and no stream."""
+        return isinstance(self._reader, _Objects) and self._reader.is_one_object
+
+    @property
+    def is_inside_json(self) -> bool:
+        return isinstance(self._reader, _Objects) and self._reader.is_open
 
 
-def parsed(text: bytes | str) -> object:
+class _Events:
+    def __init__(self) -> None:
+        self._line, self._data, self._after_return = bytearray(), bytearray(), False
+
+    def feed(self, chunk: bytes) -> list[object]:
+        lines = (chunk.removeprefix(b"\n") if self._after_return else chunk).splitlines(keepends=True)
+        self._after_return = chunk.endswith(b"\r") if chunk else self._after_return
+        found = []
+        for part in lines:
+            self._line += part
+            del self._line[_LONGEST_PAYLOAD:]
+            if not part.endswith((b"\n", b"\r")):
+                continue
+            line, self._line = self._line.rstrip(b"\r\n"), bytearray()
+            if line.startswith(b"data:"):
+                self._data += line[5:] + b"\n"
+                del self._data[_LONGEST_PAYLOAD:]
+            elif self._data and not line:
+                found.append(parsed(self._data))
+                self._data.clear()
+        return found
+
+
+class _Objects:
+    """One JSON object, or those of an array, as Gemini streams them without `alt=sse`. Each byte is scanned once."""
+
+    def __init__(self, *, is_array: bool) -> None:
+        self._is_array, self._text = is_array, bytearray()
+        self._scanned = self._depth = self._count = 0
+        self._in_string = False
+
+    def feed(self, chunk: bytes) -> list[object]:
+        if self._scanned > _LONGEST_PAYLOAD:
+            self._drop_scanned()
+        self._text += chunk
+        found = []
+        while brace := self._next_brace():
+            self._depth += 1 if brace == b"{" else -1
+            if self._depth == 0:
+                found.append(parsed(self._drop_scanned().lstrip(b"[, \t\r\n")))
+        self._count += len(found)
+        return found
+
+    @property
+    def is_one_object(self) -> bool:
+        return self._count == 1 and not (self._is_array or self._text.strip())
+
+    @property
+    def is_open(self) -> bool:
+        return self._depth > 0 or (self._is_array and not self._text.rstrip().endswith(b"]"))
+
+    def _next_brace(self) -> bytes:
+        """Outside of strings. Empty when the text runs out."""
+        while True:
+            if self._in_string:
+                inside = _INSIDE_A_STRING.match(self._text, self._scanned)
+                assert inside
+                self._scanned = inside.end()
+                if not self._text.startswith(b'"', self._scanned):
+                    return b""
+            if not (mark := _BRACE_OR_QUOTE.search(self._text, self._scanned)):
+                self._scanned = len(self._text)
+                return b""
+            self._scanned = mark.end()
+            if mark[0] != b'"':
+                return bytes(mark[0])
+            self._in_string = not self._in_string
+
+    def _drop_scanned(self) -> bytearray:
+        scanned = self._text[: self._scanned]
+        del self._text[: self._scanned]
+        self._scanned = 0
+        return scanned
+
+
+def as_bytes(text: bytes | bytearray | memoryview | str) -> bytes:
+    return text.encode(errors="replace") if isinstance(text, str) else bytes(text)
+
+
+def parsed(text: bytes | bytearray) -> object:
     """What is not JSON stays text, which is how a stream says [DONE]."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        return (text.decode(errors="replace") if isinstance(text, bytes) else text).strip()
-
-
-def is_error(payload: object) -> bool:
-    return isinstance(payload, Mapping) and (bool(payload.get("error")) or payload.get("type") == "error")
+        return text.decode(errors="replace").strip()

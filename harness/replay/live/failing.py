@@ -33,12 +33,13 @@ def of_ending(attempts: Sequence[Entry], reply: BackendReply) -> Iterator[Failur
     has_error_event = any(map(_is_error, events_in(reply.body.encode())))
     if reply.status == 200 and not (reply.breaks or has_error_event):
         yield broken(Invariant.BROKEN_STREAM_SHOWS, "the client gets a 200 that ends without any error")
-    elif all(entry.error and entry.failure not in _BROKEN_STREAMS for entry in attempts):
-        if not any(_passes_on(reply, entry) for entry in attempts):
-            said, got = _said(attempts[0]), f"{reply.status} {quoted(reply.body[:200])}"
-            yield broken(
-                Invariant.ERROR_IS_PASSED_ON, f"{attempts[0].backend} answers {said}, but the client gets {got}"
-            )
+    elif all(map(_is_a_plain_error, attempts)) and not any(_passes_on(reply, entry) for entry in attempts):
+        said, got = _said(attempts[0]), f"{reply.status} {quoted(reply.body[:200])}"
+        yield broken(Invariant.ERROR_IS_PASSED_ON, f"{attempts[0].backend} answers {said}, but the client gets {got}")
+
+
+def _is_a_plain_error(entry: Entry) -> bool:
+    return entry.error is not None and entry.failure not in _BROKEN_STREAMS
 
 
 def _passes_on(reply: BackendReply, entry: Entry) -> bool:
