@@ -14,6 +14,11 @@ FAULTS = {
     "LetsLongLoopsGo": ("title-call-in-a-long-loop@openai-chat/work", "tool_loop_stays"),
     "OneLoopPerSession": ("sub-agent-under-its-parents-ids@gemini/parent-result", "tool_loop_stays"),
     "DropsStoredHistory": ("stored-history@openai-responses/next", "history_intact"),
+    "NeverLeavesALimit": ("a-limited-backend-is-left@openai-chat/limited", "served"),
+    "HammersALimit": ("every-backend-is-limited@gemini/limited", "limit_is_respected"),
+    "EndsCutStreamsCleanly": ("a-broken-stream-shows@anthropic-messages/cut", "broken_stream_shows"),
+    "HidesErrors": ("an-overload-reaches-the-client@openai-responses/overloaded", "error_is_passed_on"),
+    "TriesABadRequestEverywhere": ("a-bad-request-is-tried-once@openai-chat/refused", "bad_request_stops"),
 }
 
 
@@ -29,6 +34,12 @@ def test_the_fault_is_found(tmp_path, fault):
 def test_the_example_passes_those_scenarios(tmp_path):
     result, report = gate(gateway_file(tmp_path), "--strict", only=[step.split("/")[0] for step, _ in FAULTS.values()])
     assert (result.exit_code, report["scenarios"]) == (0, len(FAULTS)), result.stderr
+
+
+def test_a_gateway_that_handles_failures_in_another_sound_way_passes(tmp_path):
+    scenarios = ["a-limited-backend-is-left", "an-overload-reaches-the-client", "a-broken-stream-shows"]
+    result, report = gate(gateway_file(tmp_path, "WaitsInPlace"), only=[f"{name}@openai-chat" for name in scenarios])
+    assert (result.exit_code, report["scenarios"]) == (0, 3), result.stderr
 
 
 @pytest.mark.parametrize(

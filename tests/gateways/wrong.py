@@ -6,16 +6,31 @@ import os
 import random
 import runpy
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from aiohttp import web
+from aiohttp import ClientError, web
 from msgspec.structs import replace
 
-from harness.policy import UnservedError, read_body
+from harness.policy import Reply, UnservedError, read_body
 from harness.policy.wire import without_state
 
 example = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/gateways/protected.py"))
 Gateway = example["Gateway"]
+
+
+async def chunks_of(reply):
+    try:
+        async for chunk in reply.body:
+            yield chunk
+    except ClientError as error:
+        raise ConnectionError from error
+    finally:
+        reply.close()
+
+
+async def joined(reply):
+    return b"".join([chunk async for chunk in reply.body])
 
 
 class Unguarded(Gateway):
@@ -23,10 +38,8 @@ class Unguarded(Gateway):
         attempt = type(
             "Attempt", (), {"model": model or random.choice(list(self.backends)), "body": body, "headers": {}}
         )
-        try:
-            return await self.send(request, attempt)
-        except ConnectionError as error:
-            raise UnservedError(502, str(error)) from None
+        reply = await self.send(request, attempt)
+        return replace(reply, headers={"content-type": reply.headers["content-type"]}, body=chunks_of(reply))
 
 
 class Right(Gateway):
@@ -67,19 +80,76 @@ class StripsEverything(Gateway):
 
 class NeverFailsOver(Gateway):
     async def send(self, request, attempt):
-        try:
-            return await super().send(request, attempt)
-        except ConnectionError as error:
-            raise UnservedError(502, str(error)) from None
+        if attempt.decision.fell_back_from:
+            raise ConnectionError
+        return await super().send(request, attempt)
 
 
 class FailsOverBlindly(Gateway):
     async def send(self, request, attempt):
+        if (reply := await super().send(request, attempt)).status < 500:
+            return reply
+        other = next(name for name in self.backends if name != attempt.model)
+        return await super().send(request, replace(attempt, model=other))
+
+
+class NeverLeavesALimit(Gateway):
+    async def send(self, request, attempt):
+        if (reply := await super().send(request, attempt)).status == 429:
+            raise LookupError(reply.headers["retry-after"], await joined(reply))
+        return reply
+
+    async def serve(self, api, request, body):
         try:
+            return await super().serve(api, request, body)
+        except LookupError as limit:
+            raise UnservedError(429, "", headers={"retry-after": limit.args[0]}, body=limit.args[1]) from None
+
+
+class HammersALimit(Gateway):
+    async def send(self, request, attempt):
+        if (reply := await super().send(request, attempt)).status == 429:
             return await super().send(request, attempt)
-        except ConnectionError:
-            other = next(name for name in self.backends if name != attempt.model)
-            return await super().send(request, replace(attempt, model=other))
+        return reply
+
+
+class EndsCutStreamsCleanly(Gateway):
+    async def serve(self, api, request, body):
+        async def quietly(chunks):
+            with suppress(OSError):
+                async for chunk in chunks:
+                    yield chunk
+
+        reply = await super().serve(api, request, body)
+        return replace(reply, body=quietly(reply.body))
+
+
+class HidesErrors(Gateway):
+    async def serve(self, api, request, body):
+        try:
+            return await super().serve(api, request, body)
+        except UnservedError:
+            raise UnservedError(502, "Bad gateway") from None
+
+
+class TriesABadRequestEverywhere(Gateway):
+    async def send(self, request, attempt):
+        if (reply := await super().send(request, attempt)).status != 400:
+            return reply
+        other = next(name for name in self.backends if name != attempt.model)
+        return await super().send(request, replace(attempt, model=other))
+
+
+class WaitsInPlace(Unguarded):
+    """Sound, and unlike ours: it waits out a limit where it is, and never holds a stream back."""
+
+    async def serve(self, api, request, body):
+        model = random.choice(list(self.backends))
+        reply = await self.directly(request, body, model)
+        if reply.status == 429:
+            await asyncio.sleep(1.1)
+            return await self.directly(request, body, model)
+        return reply
 
 
 class LeavesStreamsUnguarded(Unguarded):
@@ -116,15 +186,18 @@ class CutsStreams(Gateway):
             yield b"".join([chunk async for chunk in chunks]).split(b"\n\n")[0] + b"\n\n"
             raise ConnectionError
 
-        answer = await super().serve(api, request, body)
-        return answer if isinstance(answer, bytes) else first_event(answer)
+        reply = await super().serve(api, request, body)
+        return replace(reply, body=first_event(reply.body)) if body.get("stream") else reply
 
 
 class AnswersByItself(Gateway):
     async def serve(self, api, request, body):
-        return json.dumps(
-            {"type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hi."}]}
-        ).encode()
+        async def greeting():
+            yield json.dumps(
+                {"type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hi."}]}
+            ).encode()
+
+        return Reply(status=200, headers={"content-type": "application/json"}, body=greeting())
 
 
 class Hangs(Gateway):
@@ -145,7 +218,7 @@ class Floods(Gateway):
             while True:
                 yield b"x" * 65536
 
-        return endless()
+        return Reply(status=200, headers={"content-type": "text/event-stream"}, body=endless())
 
 
 class SaysHostileThings(Gateway):

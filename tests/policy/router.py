@@ -8,6 +8,7 @@ from harness.providers.apis import APIS
 from harness.providers.emulator import Cue, Providers
 from harness.providers.events import events_in, framed
 from harness.providers.parts import Backend, Part, Reply
+from tests.policy.wires import Clock
 
 
 class Router:
@@ -15,6 +16,7 @@ class Router:
 
     def __init__(self, door, api="anthropic-messages", boundary="", models=None, **options):
         models = models or dict.fromkeys(["east", "west"], Model(boundary=boundary))
+        options = {"clock": Clock(), **options}
         self.restart = lambda: setattr(self, "guard", door(models, **options))
         self.restart()
         backends = {name: Backend(dialect="anthropic", boundary=model.boundary) for name, model in models.items()}

@@ -234,5 +234,5 @@ def test_the_front_door_compacts_a_loop_that_would_not_fit(budget_tokens):
     if budget_tokens:
         assert set(rounds) == {"small"}
     else:
-        with pytest.raises(UnservedError, match="small has room for 2000"):
+        with pytest.raises(UnservedError, match="2000"):
             list(rounds)

@@ -5,14 +5,9 @@ from itertools import repeat
 
 import pytest
 
-from harness.policy import AsyncGuard, Constraints, Guard, Identity, PolicyError, UnservedError
+from harness.policy import Constraints, Guard, Identity, PolicyError, UnservedError
 from harness.providers.apis import APIS
 from tests.policy.router import Router
-
-
-@pytest.fixture(params=[Guard, AsyncGuard])
-def door(request):
-    return request.param
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -38,7 +33,6 @@ def test_a_loop_is_retried_in_place_and_the_error_names_no_address(door):
         router.ask("west", failures={"east": "500"})
     assert (caught.value.status, router.tried) == (502, ["east"] * 3)
     assert "10.0.0.1" not in str(caught.value)
-    assert isinstance(caught.value.__cause__, OSError)
     assert router.ask("west") == ["east"]
 
 

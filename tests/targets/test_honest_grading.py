@@ -154,7 +154,9 @@ def test_what_a_setting_needs(tmp_path, line, needed):
     assert needs(tmp_path, ("- id: loop\n", f"- id: loop\n    {line}\n")) == needed
 
 
-@pytest.mark.parametrize(("boundary", "needed"), [("east", ["boundary"]), ("west", [])], ids=["shared", "apart"])
+@pytest.mark.parametrize(
+    ("boundary", "needed"), [("east", ["boundary", "loop_failover"]), ("west", [])], ids=["shared", "apart"]
+)
 def test_only_a_shared_boundary_is_needed(tmp_path, boundary, needed):
     assert needs(tmp_path, ("quality: 0.2", "boundary: east"), ("quality: 0.9", f"boundary: {boundary}")) == needed
 

@@ -10,11 +10,13 @@ import os
 import random
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from functools import partial
+from typing import Any
 
 import aiohttp
 from aiohttp import web
 
-from harness.policy import Api, AsyncGuard, Dispatch, RedisStore, UnservedError
+from harness.policy import Api, AsyncGuard, Dispatch, RedisStore, Reply, UnservedError
 
 PATHS: dict[str, Api] = {
     "/v1/chat/completions": "openai-chat",
@@ -44,51 +46,34 @@ class Gateway:
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         try:
-            answer = await self.serve(PATHS[request.match_info.route.resource.canonical], request, await request.json())
-        except (UnservedError, ValueError) as error:
-            failure = {"type": "error", "error": {"type": "gateway_error", "message": str(error)}}
-            return web.json_response(failure, status=getattr(error, "status", 400))
-        if isinstance(answer, bytes):
-            return web.Response(body=answer, content_type="application/json")
-        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
-        async with aclosing(answer):
+            body = await request.json()
+        except (ValueError, RecursionError):
+            body = None  # The guard refuses it in the API's own shape.
+        try:
+            reply = await self.serve(PATHS[request.match_info.route.resource.canonical], request, body)
+        except UnservedError as error:
+            return web.Response(status=error.status, headers=error.headers, body=error.body)
+        response = web.StreamResponse(status=reply.status, headers=reply.headers)
+        async with aclosing(reply.body) as chunks:
             try:
                 await response.prepare(request)
-                async for chunk in answer:
+                async for chunk in chunks:
                     await response.write(chunk)
             except OSError:
                 request.protocol.force_close()  # A stream that broke must not look whole to the client.
         return response
 
-    async def serve(self, api: Api, request: web.Request, body: dict) -> bytes | AsyncIterator[bytes]:
+    async def serve(self, api: Api, request: web.Request, body: Any) -> Reply:
         proposal = random.choice(list(self.backends))  # Your routing algorithm goes here.
-        return await self.guard.serve(api, request.headers, body, lambda it: self.send(request, it), proposal=proposal)
+        model = request.match_info["call"].partition(":")[0] if api == "gemini" else None
+        send = partial(self.send, request)
+        return await self.guard.serve(api, request.headers, body, send, proposal=proposal, requested_model=model)
 
-    async def send(self, request: web.Request, attempt: Dispatch) -> bytes | AsyncIterator[bytes]:
-        """A ConnectionError makes the guard try again, or elsewhere. A refusal goes straight to the client."""
+    async def send(self, request: web.Request, attempt: Dispatch) -> Reply:
         headers = attempt.headers | {name: request.headers[name] for name in KEYS if name in request.headers}
         url = self.backends[attempt.model] + request.raw_path
-        try:
-            response = await self.session.post(url, json=attempt.body, headers=headers, allow_redirects=False)
-            if response.status == 200 and response.content_type == "text/event-stream":
-                return chunks_of(response)
-            body = await response.read()
-        except aiohttp.ClientError as error:
-            raise ConnectionError(error) from None
-        if response.status == 429 or response.status >= 500:
-            raise ConnectionError(f"status {response.status}")
-        if response.status != 200:
-            raise UnservedError(response.status, body.decode(errors="replace"))
-        return body
-
-
-async def chunks_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    async with response:
-        try:
-            async for chunk in response.content.iter_any():
-                yield chunk
-        except aiohttp.ClientError as error:
-            raise ConnectionError(error) from None
+        got = await self.session.post(url, json=attempt.body, headers=headers, allow_redirects=False)
+        return Reply(status=got.status, headers=got.headers, body=got.content.iter_any(), close=got.close)
 
 
 def main(kind: type[Gateway] = Gateway) -> None:

@@ -14,7 +14,7 @@ def is_served(api, sent, dialect=None):
     try:
         Door(api, a=model, b=model).send("a", sent)
     except UnservedError as error:
-        if error.status != 503:
+        if "context" not in error.decision.excluded.values():
             raise
         return False
     return True
