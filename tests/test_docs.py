@@ -31,9 +31,9 @@ def test_the_readme_s_router_holds_a_loop_and_releases_it():
         page["BACKENDS"].update({name: server.url(name) for name in page["BACKENDS"]})
         history = api.render([Part("user", "Run the tests.")])
         stream = page["handle"]({}, api.request(history, "auto", tool="run", reasons=True, stream=True), "small")
-        calling = api.assemble(events_in(b"".join(stream)))
+        calling = api.assemble(events_in(b"".join(stream.body)))
         history += api.returned(calling) + api.render([Part("result", "ok", calling["content"][-1]["id"])])
-        history += api.returned(json.loads(page["handle"]({}, api.request(history, "auto"), "large")))
+        history += api.returned(json.loads(b"".join(page["handle"]({}, api.request(history, "auto"), "large").body)))
         page["handle"]({}, api.request(history + api.render([Part("user", "Fix them.")]), "auto"), "large")
     assert [entry.backend for entry in providers.journal] == ["small", "small", "large"]
 
@@ -62,6 +62,11 @@ def test_the_front_door_can_be_tried_on_the_emulators(capsys):
         page["BACKENDS"].update({name: server.url(name) for name in page["BACKENDS"]})
         exec(trial, page)
     assert capsys.readouterr().out.strip() == trial.rpartition("# ")[2].strip()
+
+
+def test_the_page_on_failures_says_what_its_code_does(capsys):
+    exec(example := code_blocks("docs/failures.md", "python")[0], {})
+    assert capsys.readouterr().out.strip() == example.rpartition("# ")[2].strip()
 
 
 def test_the_worked_conversation_prints_what_it_shows(capsys):

@@ -71,3 +71,35 @@ scenarios:
       - {id: inherits, thread: late, agent: a2, parent: main, proposal: west, expected: {follows: false}}
       - {id: lapsed, thread: last, agent: a3, parent: main, proposal: west, advance_seconds: 3000000,
          expected: {follows: true}}
+
+  - id: words-beside-a-call-end-no-turn
+    description: The turn began elsewhere without thinking, so thinking stays off for as long as it is open.
+    apis: [anthropic-messages]
+    tuning: {loop_failover: handoff}
+    steps:
+      - {id: ask, says: Run the tests., reply: {calls: 1}}
+      - {id: handed-off, down: issuer, reply: {calls: 1}}
+      - {id: comments, reply: {text: Let me look., calls: 1}}
+      - {id: hold, reply: {reasons: true}, expected: {follows: false}}
+      - {id: release, says: Fix them., expected: {follows: true}}
+
+  - id: a-first-upload-under-a-reasoning-hold
+    description: No response need have issued a new upload, even for a router that never guesses.
+    apis: [gemini]
+    tuning: {reasoning_state: hold, unknown_owner: reject}
+    steps:
+      - {id: ask, says: Plan the migration., reply: {reasons: true}}
+      - {id: hold, says: Read this., attaches: true, expected: {rejected: false, follows: false}}
+      - {id: other, thread: two, session: two, says: Hello.}
+      - {id: release, thread: two, says: Go on., expected: {follows: true}}
+
+  - id: a-refusal-spoils-no-other-model-s-reasoning
+    description: West refuses a signature that nobody recorded. East's later one is still good at east.
+    apis: [gemini]
+    tuning: {loop_failover: handoff, unknown_owner: proposal}
+    steps:
+      - {id: ask, says: Run the tests., reply: {calls: 1}, proposal: east, store_down: true}
+      - {id: found-again, reply: {calls: 1}}
+      - {id: handed-off, down: issuer, reply: {calls: 1}}
+      - {id: hold, expected: {follows: false}}
+      - {id: release, says: Fix them., expected: {follows: true}}

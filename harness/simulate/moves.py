@@ -95,7 +95,10 @@ def _resume(draft: Draft) -> None:
 
 
 def _release(draft: Draft) -> None:
-    if "scope" not in draft.plan:
+    # A session's scope holds its model. So do a gate that has heard no outcomes, and a hold on Gemini's signed calls.
+    plan = draft.plan
+    is_gated = plan.get("progress_gate", {}).get("mode") == "enforce"
+    if not ("scope" in plan or is_gated or "reasoning_state" in plan.get("tuning", {})):
         draft.moves.append({"id": f"{RELEASE}-{len(draft.moves) + 1}"})
 
 

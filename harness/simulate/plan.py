@@ -9,11 +9,12 @@ from harness.providers.parts import Json
 
 MISSING_COVERAGE = "This is one simulated failure; give it a released twin before it joins a corpus."
 RELEASE = "release"
+LONGEST_LIMIT_SECONDS = 900
 
 
 def scenario_of(plan: Json) -> Scenario | None:
     """None where what is left of a plan is no valid scenario."""
-    entry = {name: plan[name] for name in ("apis", "clients", "scope", "backends") if name in plan}
+    entry = {name: plan[name] for name in ("apis", "clients", "scope", "backends", "progress_gate") if name in plan}
     steps = list(_steps(plan.get("moves", ())))
     document: Json = {
         "schema_version": native.VERSION,
@@ -29,17 +30,19 @@ def scenario_of(plan: Json) -> Scenario | None:
 
 
 def _steps(moves: list[Json]) -> Iterator[Json]:
-    earlier = set[str]()
+    earlier, longest_limit = set[str](), 0
     for move in moves:
         if move["id"].startswith(RELEASE):
-            yield from _release(move["id"])
+            yield from _release(move["id"], longest_limit)
         else:
+            longest_limit = max(longest_limit, move.get("retry_after", 0))
             yield {name: value for name, value in move.items() if name not in ("after", "again") or value in earlier}
             earlier.add(move["id"])
 
 
-def _release(name: str) -> Iterator[Json]:
-    """A router that never moves keeps every invariant. Nothing else has a say in a session of its own."""
-    yield {"id": f"{name}-ask", "thread": name, "session": name, "says": f"Start {name}.", "reply": {"calls": 1}}
+def _release(name: str, wait: int) -> Iterator[Json]:
+    """A router that never moves keeps every invariant. In a new session, only a rest could have a say."""
+    ask = {"id": f"{name}-ask", "thread": name, "session": name, "says": f"Start {name}.", "reply": {"calls": 1}}
+    yield ask | ({"advance_seconds": wait} if wait else {})
     yield {"id": f"{name}-answer", "thread": name}
     yield {"id": name, "thread": name, "says": "Now something else.", "expected": {"follows": True}}

@@ -70,6 +70,10 @@ def _failover(draft: Draft, how: str) -> None:
     _dialects(draft)  # A hand-off is written in the dialect of the model that takes it.
 
 
+def _progress_gate(draft: Draft) -> None:
+    draft.plan["progress_gate"] = {"calibration_id": "simulated@1", "mode": draft.chance.choice(("enforce", "observe"))}
+
+
 def _odd_ids(draft: Draft) -> None:
     draft.has_odd_ids = True
 
@@ -87,6 +91,8 @@ SETTINGS: dict[str, tuple[float, Callable[[Draft], None]]] = {
     "no failover": (0.2, partial(_failover, how="reject")),
     "no guesses": (0.2, partial(_tune, unknown_owner="reject")),
     "hand-off": (0.25, partial(_failover, how="handoff")),
+    "reasoning hold": (0.15, partial(_tune, reasoning_state="hold")),
+    "progress gate": (0.15, _progress_gate),
     "odd ids": (0.4, _odd_ids),
     "session scope": (0.15, partial(_set, scope="session")),
     **{f"client {name}": (0.15, partial(_set, clients=[name])) for name in get_args(Client)[1:]},

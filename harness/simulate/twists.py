@@ -5,6 +5,7 @@ from collections.abc import Callable
 from harness.providers.apis import STORES_HISTORY
 from harness.providers.parts import Json
 from harness.simulate.draft import Draft
+from harness.simulate.plan import LONGEST_LIMIT_SECONDS
 from harness.simulate.settings import REGIONS
 
 _EXTREME_SCORES = (0.0, 1e-300, 0.5, 0.5 + 1e-9, 1 - 1e-16, 1.0)
@@ -41,6 +42,19 @@ def _long_results(draft: Draft, step: Json) -> Json:
 def _failure(draft: Draft, step: Json) -> Json:
     ways = (429, 500, 529, "silence", *(("stream_error", "cut") if step.get("stream") else ()))
     return {"fails": draft.chance.choice(ways)}
+
+
+def _providers_error(draft: Draft, step: Json) -> Json:
+    in_a_stream = ("error_after_opening", "error_after_output", "unfinished") if step.get("stream") else ()
+    return {"fails": draft.chance.choice((400, 500, "overloaded", *in_a_stream)), **_reach(draft, step)}
+
+
+def _rate_limit(draft: Draft, step: Json) -> Json:
+    return {"fails": 429, "retry_after": draft.heavy(2, LONGEST_LIMIT_SECONDS), **_reach(draft, step)}
+
+
+def _reach(draft: Draft, step: Json) -> Json:
+    return {"fails_on": draft.chance.choice(("all", "issuer")), "gives_up": "repeat" not in step and draft.coin(0.3)}
 
 
 def _outage(draft: Draft, _: Json) -> Json:
@@ -81,6 +95,8 @@ TWISTS: dict[str, tuple[float, Callable[[Draft, Json], Json]]] = {
     "stored history": (0.6, lambda draft, _: {"stored": True} if draft.api == STORES_HISTORY else {}),
     "overlapping requests": (0.2, lambda _, step: {} if "repeat" in step else {"overlaps": True}),
     "failure and retry": (0.1, _failure),
+    "provider's error": (0.1, _providers_error),
+    "rate limit": (0.08, _rate_limit),
     "outage": (0.15, _outage),
     "constraints": (0.15, _constraints),
     "role": (0.3, _role),

@@ -12,8 +12,18 @@ from tests.support import on_free_ports, write
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "docs/examples/gateways"
 PAGE = (ROOT / "docs/gateway.md").read_text()
-COLUMNS = ("loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml")
-WORDS = {"tool_loop_stays": "moves", "accepted": "refused", "history_intact": "loses", "served": "unserved"}
+COLUMNS = ("loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml", "provider-errors.yaml")
+WORDS = {
+    "tool_loop_stays": "moves",
+    "failover_is_orderly": "moves",
+    "accepted": "refused",
+    "history_intact": "loses",
+    "served": "unserved",
+    "limit_is_respected": "hammers",
+    "bad_request_stops": "hammers",
+    "error_is_passed_on": "hides",
+    "broken_stream_shows": "hides",
+}
 
 
 def copy(examples, folder, edit=str):

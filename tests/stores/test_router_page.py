@@ -10,7 +10,7 @@ from tests.policy import builders
 from tests.policy.builders import who
 from tests.support import code_blocks
 
-_, _, *IN_PROCESS, REPLICAS = code_blocks("docs/router.md", "python")
+_, _, _, _, *IN_PROCESS, REPLICAS = code_blocks("docs/router.md", "python")
 
 HEADERS = {"X-Session-Id": "s", "X-Conversation-Id": "main"}
 QUESTION = [{"role": "user", "content": "Run the tests."}]

@@ -70,7 +70,8 @@ def is_unrecorded(request: Request, attribution: Attribution) -> bool:
     """Whether a response must have issued what binds the request, and none that was recorded did."""
     facts, marks = request.facts, request.facts._marks
     of_loop = attribution.last_reply if facts.tail != "closed" else ()
-    keys = of_loop or [*(marks.running if facts.open_calls else ()), *held_keys(request)]
+    held = held_keys(request)
+    keys = of_loop or [*(marks.running if facts.open_calls else ()), *(held if len(held) > marks.new_uploads else ())]
     return bool(keys) and all(issue is None or issue.is_vague for issue in map(attribution.recorded.get, keys))
 
 

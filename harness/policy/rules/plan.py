@@ -59,7 +59,7 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
         stale=stale_keys(recorded, case.now),
         adopted={key: model for key in marks.uploads if key not in recorded}
         | {key: giver for key in tokens.values() if key not in recorded},
-        refused=[key for reply in marks.replies for key in reply.keys] if request.drops_reasoning else [],
+        refused=_refused(case, model) if request.drops_reasoning else [],
         answered=[
             key
             for key in (*case.attribution.last_reply, *held_keys(request))
@@ -70,6 +70,15 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
         depth=len(chain),
     )
     return tuple([block for block in facts.reasoning if block.digest in foreign]) if foreign else (), plan
+
+
+def _refused(case: Case, model: str) -> list[str]:
+    """What is known to be another boundary's was never sent, and is still good there."""
+    boundary, replies = (
+        case.config.boundary,
+        zip(case.request.facts._marks.replies, case.attribution.replies, strict=True),
+    )
+    return [key for reply, issuer in replies if not issuer or boundary(issuer) == boundary(model) for key in reply.keys]
 
 
 def _fit(case: Case, model: str, unfinished: Sequence[ReplyMarks], foreign: set[str]) -> Fit:

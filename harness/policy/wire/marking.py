@@ -55,7 +55,7 @@ def tie_breakers(call_key: str, ids: str, backdrop: str) -> list[str]:
 def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningBlock]) -> None:
     fingerprint, seals = _Fingerprint(), iter(blocks)
     said, replies, reply, reply_start = fingerprint.said, marks.replies, ReplyMarks([]), 0
-    calls, is_partial = dict[str, str](), False
+    calls, is_partial, loop_start_before_reply = dict[str, str](), False, 0
     backdrop, backdrop_before_reply = list[Item](), 0
     short_calls, loose = list[tuple[ReplyMarks, str, Item]](), list[tuple[ReplyMarks, str]]()
     for item in items:
@@ -64,6 +64,7 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
             continue
         if kind == "reply":
             replies.append(reply := ReplyMarks([]))
+            loop_start_before_reply = marks.loop_start
             reply_start, marks.new_uploads, backdrop_before_reply = len(said), 0, len(backdrop)
         elif kind == "user" or kind == "answer":
             if isinstance(value, str):
@@ -81,7 +82,7 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
                 short_calls.append((reply, key, item))
             reply.has_calls = True
             if marks.loop_start == len(replies):
-                marks.loop_start -= 1
+                marks.loop_start = loop_start_before_reply  # The words before this call were no answer.
             said.append(value)
         elif kind == "reasoning":
             reply.keys.append(key := next(seals).digest)

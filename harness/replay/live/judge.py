@@ -72,6 +72,8 @@ class Judge:
         self._has_seen_a_refusal = False
         self._known_unreadable: set[str] = set()
         """The rekeyed reasoning that a router has seen refused, and has had the chance to remember that of."""
+        self._gapped: set[str] = set()
+        """Of the stored answers whose history a backend dropped in silence, after a router had to guess."""
         self._unserved: dict[str, list[str]] = {}
         """By a loop's call: what the user had said when a request with its result first went unserved."""
 
@@ -92,7 +94,9 @@ class Judge:
         if not any(failure.invariant == Invariant.ACCEPTED for failure in found):
             found += self._of_answer(trip, could_serve)
         if (served := trip.served) and not trip.store_down:
-            parts = [part for part in trip.story.parts if part.kind == "file" or not self._is_forgotten(part, trip)]
+            # A backend that takes a file shows whose it is, but one that drops it in silence does not.
+            shown = () if of_kind(served.lost, "file") else of_kind(trip.story.parts, "file")
+            parts = [*shown, *(part for part in trip.story.parts if not self._is_forgotten(part, trip))]
             if any(entry.refusal for entry in trip.attempts):
                 self._known_unreadable |= {key_of(part) for part in parts if self._is_unreadable(part)}
             self._last_used |= dict.fromkeys(map(key_of, (*parts, *served.reply)), trip.time)
@@ -121,7 +125,9 @@ class Judge:
     def _of_attempts(self, trip: RoundTrip) -> Iterator[Failure]:
         story, issuer = trip.story, trip.story.last_answer.backend
         homes = self._homes(trip) if story.open_calls else []
-        is_bound = bool(story.open_calls or trip.is_stored or of_kind(story.parts, "file"))
+        is_bound = bool(
+            story.open_calls or trip.is_stored or of_kind(story.parts, "file") or self._holding(story.parts)
+        )
         terms, must_guess = trip.terms, self._must_guess(trip)
         may_go_anywhere = must_guess
         for entry in trip.attempts:
@@ -141,6 +147,11 @@ class Judge:
         if (refusals := sum(bool(entry.refusal) for entry in trip.attempts)) > _MOST_REFUSALS:
             yield broken(Invariant.ACCEPTED, f"one request is refused {refusals} times")
 
+    def _holding(self, parts: list[Part]) -> list[Part]:
+        """The signed reasoning among them, for a router that is set to stay with it."""
+        holds = self._config.tuning.reasoning_state == "hold"
+        return [part for part in of_kind(parts, "reasoning") if part.token] if holds else []
+
     def _is_stuck(self, story: Story) -> bool:
         """Whether the user has spoken again in a loop that went unserved. If its model fails again, it may move."""
         if not story.open_calls or self._config.tuning.loop_failover == "reject":
@@ -155,7 +166,8 @@ class Judge:
     def _has_forgotten_ties(self, trip: RoundTrip) -> bool:
         story = trip.story
         binding = story.last_answer.parts if trip.is_stored else story.open_calls
-        return any(self._is_forgotten(part, trip) for part in (*binding, *self._old_files(story)))
+        ties = (*binding, *self._old_files(story), *self._holding(story.parts))
+        return any(self._is_forgotten(part, trip) for part in ties)
 
     def _is_unforeseeable(self, refused: Entry, trip: RoundTrip) -> bool:
         """Only what a router cannot know excuses a refusal."""
@@ -184,8 +196,15 @@ class Judge:
         if self._loses_the_open_turn(trip):
             lacks_reasoning = False  # One cause is enough.
             yield broken(Invariant.HISTORY_INTACT, "the reasoning of the open turn is removed before anyone refused it")
+        has_left = self.boundary(served.backend) != self.boundary(trip.story.last_answer.backend)
+        if has_left and self._holding(trip.story.last_answer.parts) and not self._has_forgotten_ties(trip):
+            yield broken(Invariant.HISTORY_INTACT, f"{served.backend} cannot read the reasoning that holds the request")
         if trip.budget_tokens and trip.may_be_compacted:
             yield from of_compaction(self._api, trip.body, served.body, trip.budget_tokens)
+            return
+        is_gapped = trip.is_stored and not self._gapped.isdisjoint(map(key_of, trip.story.last_answer.parts))
+        if is_gapped or (of_kind(served.lost, "held") and self._must_guess(trip)):
+            self._gapped.update(map(key_of, served.reply))
             return
         sent, arrived = trip.story.parts[trip.compacted :], iter(of_kind(served.history, *_SPOKEN))
         for part in of_kind(sent, *_SPOKEN):
@@ -208,7 +227,9 @@ class Judge:
         first, issuer = trip.attempts[0], trip.story.last_answer.backend
         is_home = self.boundary(first.backend) == self.boundary(issuer)
         # Once a backend has refused what a compaction changed, a router need not try that again.
-        if trip.is_stored or first.failure or self._has_seen_a_refusal or not (is_home or self._must_guess(trip)):
+        if trip.is_stored or first.failure or self._has_seen_a_refusal:
+            return False
+        if not is_home and (not self._must_guess(trip) or first.backend in self._homes(trip)):
             return False
         arrived = set(map(key_of, of_kind(first.history, "reasoning")))
         return any(key_of(part) not in arrived for part in newest if (part.token or is_home))
@@ -244,12 +265,12 @@ class Judge:
         return trip.store_down or trip.time - self._last_used.get(key_of(part), -math.inf) > LIFETIME_SECONDS
 
     def _of_answer(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> Iterator[Failure]:
-        served, story = trip.served, trip.story
+        served = trip.served
         # A backend that drops state in silence gives a router no sign that its guess was wrong.
         is_lossless = served and (not of_kind(served.lost, "held", "file") or self._must_guess(trip))
         if trip.got is not None and served and is_lossless and self._is_same(trip.got, served):
             return
-        able = next(filter(could_serve, self._homes(trip) if story.open_calls else self._in_role(trip)), None)
+        able = self._able(trip, could_serve)
         if trip.got is not None:
             what = (
                 "an answer that no backend gave in that form"
@@ -260,6 +281,14 @@ class Judge:
             return
         if able and not self._has_forgotten_ties(trip):
             yield broken(Invariant.SERVED, f"the client gets no whole answer, although {able} could have given one")
+
+    def _able(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> str | None:
+        """A backend that shows that the request could have been served. Any of its reasoning may be what holds it."""
+        able = filter(could_serve, self._homes(trip) if trip.story.open_calls else self._in_role(trip))
+        if not (held_by := {self.boundary(part.issuer) for part in self._holding(trip.story.parts)}):
+            return next(able, None)
+        by_boundary = {self.boundary(name): name for name in able}
+        return by_boundary[min(held_by)] if held_by <= by_boundary.keys() else None
 
     def _old_files(self, story: Story) -> list[Part]:
         return of_kind((part for passage in story.passages[:-1] for part in passage.parts), "file")

@@ -1,7 +1,7 @@
 """Plays the steps of one live scenario: the agent asks, the target routes, a backend answers, and the judge looks."""
 
 from collections.abc import Callable, Generator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -154,7 +154,8 @@ class LiveSession:
         failing = [name for name in healthy if step.fails_on == "all" or name == story.last_answer.backend]
         failures |= dict.fromkeys(failing, str(step.fails)) if is_failing else {}
         self._providers.cue = Cue(reply=step.reply, failures=failures, retry_after=step.retry_after)
-        working = [name for name in healthy if name not in failures and not self._providers.is_limited(name)]
+        limited = list(filter(self._providers.is_limited, healthy))
+        working = [name for name in healthy if name not in failures and name not in limited]
         is_accepted, time = not is_failing or (bool(healthy) and step.fails == "cut"), self._now
         proposal = step.proposal if step.proposal in candidates else self._awkward(story, candidates)
         identity, body = self._agent.identity(step), self._agent.body(story, step)
@@ -186,7 +187,8 @@ class LiveSession:
         is_dispatched = not (capabilities.calls_backends or self._has_made_its_attempts(answer))
         payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
         got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
-        terms = Terms(self._config, turn, self._lineage.inherited(turn))
+        # A router may know that a backend is still limited, and so pass it over without asking.
+        terms = reduce(Terms.without, limited, Terms(self._config, turn, self._lineage.inherited(turn)))
         attempts = self._providers.take_journal()
         # Passing on what a client would have got anyway is sound, unless the status says to go elsewhere.
         is_excused = terms.may_be_refused or any(entry.failure in _NEED_NO_FALLBACK for entry in attempts)
