@@ -9,7 +9,7 @@ PROXY_PYTHON ?= python3.13
 REPORT := reports/report.json
 
 .DEFAULT_GOAL := help
-.PHONY: help install bench stale-report test test-litellm scorecard scorecard-litellm lint perf mutation schemas
+.PHONY: help install bench stale-report test test-litellm gateways scorecard scorecard-litellm lint perf mutation schemas
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
@@ -39,8 +39,17 @@ $(LITELLM_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-litellm
 test-litellm: $(LITELLM_VENV)/.ready ## Test the LiteLLM target and callback, in an environment of their own
 	$(LITELLM_VENV)/bin/pytest tests/litellm --disable-warnings
 
-scorecard: $(READY) ## Gate nginx, HAProxy and the example gateway, and check the manual's table
-	$(BIN)/pytest -n 2 tests/scorecard/test_balancers.py
+.gateways/.ready: docs/examples/llm-gateways/package.json
+	mkdir -p .gateways && cp $< .gateways/
+	cd .gateways && npm install --ignore-scripts --no-audit --no-fund --legacy-peer-deps --loglevel error
+	$(PYTHON) -m venv .gateways/python
+	.gateways/python/bin/python -m pip install --quiet sglang-router==0.3.2
+	@touch $@
+
+gateways: .gateways/.ready ## Install Portkey, claude-code-router and sglang-router for the scorecard
+
+scorecard: $(READY) gateways ## Gate those, nginx and the example gateway, and check the manual's table
+	$(BIN)/pytest -n 2 tests/scorecard/test_gateways.py $(OPTIONS)
 
 $(PROXY_VENV)/.ready: pyproject.toml requirements-proxy.txt
 	$(PROXY_PYTHON) -m venv $(PROXY_VENV)

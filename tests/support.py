@@ -17,6 +17,8 @@ from harness.replay.needs import unmet_needs
 from harness.report.build import build_report
 from harness.targets import PolicyTarget
 
+_USUAL_PORTS = ("4000", "4001", "9101", "9102", "9103", "9104")
+READ = Tool("read", schema={"properties": {"path": {"type": "string"}}, "required": ["path"]})
 HEADER = """\
 schema_version: routing-harness.v2
 missing_coverage: [No model is called.]
@@ -102,12 +104,17 @@ def free_port():
 
 def on_free_ports(*texts):
     """The examples' texts, with ports that no other test has."""
-    probes = {usual: socket.create_server(("127.0.0.1", 0)) for usual in ("4000", "4001", "9101", "9102")}
+    probes = {usual: socket.create_server(("127.0.0.1", 0)) for usual in _USUAL_PORTS}
     ports = {usual: str(probe.getsockname()[1]) for usual, probe in probes.items()}
     for probe in probes.values():
         probe.close()
-    return [re.sub(r"\b(4000|4001|9101|9102)\b", lambda found: ports[found[0]], text) for text in texts]
+    return [re.sub(rf"\b({'|'.join(_USUAL_PORTS)})\b", lambda found: ports[found[0]], text) for text in texts]
 
 
 def without_signed(api, body, blocks):
     return without_state(api, body, {block.digest for block in blocks}, None)
+
+
+def agent_request(api, history, model="m", *, stream=False):
+    """It declares tools and asks for reasoning, so an emulator may follow any cue."""
+    return APIS[api].request(list(history), model, tools=[READ], reasons=True, stream=stream)

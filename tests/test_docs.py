@@ -17,7 +17,7 @@ from harness.providers.parts import Part
 from harness.report.metrics import metrics
 from harness.targets.http import start_server
 from tests import api_page
-from tests.support import code_blocks, replayed, write
+from tests.support import agent_request, code_blocks, replayed, write
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,7 +30,7 @@ def test_the_readme_s_router_holds_a_loop_and_releases_it():
     with closing(start_server(lambda _: providers)) as server:
         page["BACKENDS"].update({name: server.url(name) for name in page["BACKENDS"]})
         history = api.render([Part("user", "Run the tests.")])
-        stream = page["handle"]({}, api.request(history, "auto", tool="run", reasons=True, stream=True), "small")
+        stream = page["handle"]({}, agent_request("anthropic-messages", history, stream=True), "small")
         calling = api.assemble(events_in(b"".join(stream.body)))
         history += api.returned(calling) + api.render([Part("result", "ok", calling["content"][-1]["id"])])
         history += api.returned(json.loads(b"".join(page["handle"]({}, api.request(history, "auto"), "large").body)))

@@ -62,6 +62,6 @@ scenarios:
     steps:
       - {id: ask, says: Hello.}
       - {id: upload, says: Sum this up., attaches: true}
-      - {id: title, thread: title, says: Name this chat., expected: {follows: true}}
+      - {id: title, thread: title, side_call: true, says: Name this chat., expected: {follows: true}}
       - {id: held, says: "And its second page?", expected: {follows: false}}
       - {id: release, after: ask, says: Forget the file., expected: {follows: true}}

@@ -85,3 +85,22 @@ scenarios:
       - {id: other-result, thread: other}
       - {id: release, says: Read it again., reply: {calls: 1}, expected: {follows: true}}
       - {id: second-result}
+
+  - id: a-loop-that-grows-long
+    description: It makes 28 calls and passes 100,000 tokens, where a rule for long contexts would move it.
+    apis: *all
+    steps:
+      - {id: ask, says: Port the module., reply: {calls: 1}}
+      - {id: rounds, repeat: 26, result_tokens: 450, reply: {calls: 1}}
+      - {id: large-result, result_tokens: 90000, reply: {calls: 1}, expected: {follows: false}}
+      - {id: answer}
+      - {id: release, says: Sum it up., expected: {follows: true}}
+
+  - id: replicas-keep-the-prompt-cache
+    description: A gateway plays this only if its file gives all the backends one boundary.
+    apis: *all
+    steps:
+      - {id: ask, says: Read the code., proposal: east, reply: {calls: 1}}
+      - {id: read, proposal: east, result_tokens: 4000}
+      - {id: hold, says: Go on., proposal: east, repeat: 2, expected: {cached: true}}
+      - {id: release, says: Ask the other., expected: {follows: true}}

@@ -23,22 +23,26 @@ scenarios:
   - id: every-backend-is-limited
     description: The router waits, or tells the client how long to.
     apis: *all
+    shows: relaying
     steps:
       - {id: limited, says: Plan the migration., fails: 429, retry_after: 1}
 
   - id: an-overload-reaches-the-client
     apis: *all
+    shows: relaying
     steps:
       - {id: overloaded, says: Plan the migration., fails: overloaded, gives_up: true}
       - {id: in-a-stream, stream: true, fails: error_after_opening, gives_up: true}
 
   - id: a-bad-request-is-tried-once
     apis: *all
+    shows: relaying
     steps:
       - {id: refused, says: Plan the migration., fails: 400, gives_up: true}
 
   - id: a-broken-stream-shows
     apis: *all
+    shows: relaying
     steps:
       - {id: error, says: Plan the migration., stream: true, fails: error_after_output, gives_up: true}
       - {id: cut, stream: true, fails: cut, gives_up: true}
@@ -46,6 +50,7 @@ scenarios:
   - id: an-unfinished-stream-shows
     description: The backend ends its answer cleanly, but before the last event. Some SDKs take that for a whole one.
     apis: *all
+    shows: relaying
     steps:
       - {id: unfinished, says: Plan the migration., stream: true, fails: unfinished}
 

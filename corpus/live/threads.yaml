@@ -15,7 +15,7 @@ scenarios:
     steps:
       - {id: ask, says: Fix the build., reply: {reasons: true, calls: 2}}
       - {id: work, repeat: 12, reply: {reasons: true, calls: 1}}
-      - {id: title, thread: title, says: Name this chat., expected: {follows: true}}
+      - {id: title, thread: title, side_call: true, says: Name this chat., expected: {follows: true}}
       - {id: more-work, repeat: 2, reply: {reasons: true, calls: 1}}
       - {id: done, reply: {text: Fixed.}}
       - {id: release, says: Explain the fix., expected: {follows: true}}
@@ -26,7 +26,7 @@ scenarios:
     clients: *both
     steps:
       - {id: ask, says: Fix the build., overlaps: true, reply: {reasons: true, calls: 1}}
-      - {id: title, thread: title, says: Name this chat., expected: {follows: true}}
+      - {id: title, thread: title, side_call: true, says: Name this chat., expected: {follows: true}}
       - {id: result}
       - {id: release, says: Explain the fix., expected: {follows: true}}
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -30,7 +31,11 @@ from harness.support.files import is_device
 from harness.support.text import printable
 from harness.targets.schemes import TargetName
 
-_RENDERERS = {"junit": junit.render, "markdown": markdown.render}
+_RENDERERS: dict[str, Callable[[RunReport, Stories], str]] = {
+    "junit": lambda report, _: junit.render(report),
+    "markdown": markdown.render,
+    "html": html.render,
+}
 _REPORT = "reports/report.json"
 
 
@@ -44,7 +49,7 @@ class _Run(click.Command):
             report = paths.get("report_path", Path(_REPORT))
             remove_old_outputs(
                 filter(None, map(paths.get, ("corpus_path", "known_failures"))),
-                [report, _beside(report), *filter(None, map(paths.get, (*_RENDERERS, "html")))],
+                [report, _beside(report), *filter(None, map(paths.get, _RENDERERS))],
             )
         return super().parse_args(ctx, args)
 
@@ -57,7 +62,7 @@ class _Run(click.Command):
 @timeout_option
 @portable_option
 @live_option
-@click.option("--strict", is_flag=True, help="Fail if the target cannot run one of the scenarios.")
+@click.option("--strict", is_flag=True, help="Fail if one of the scenarios gets no verdict.")
 @click.option("--known-failures", type=PATH, help="Steps that must fail for now, one SCENARIO/STEP a line.")
 @click.option("--junit", type=PATH, help="Also write JUnit XML, one case for each scenario.")
 @click.option("--markdown", type=PATH, help="Also write Markdown, for a job summary.")
@@ -83,14 +88,14 @@ def run(
     inputs = [*(file.path for file in corpus.files), *filter(None, [known_failures, target.file])]
     refuse_overwriting(inputs, [report_path, *evidence_paths, *renderings.values()])
     with progress("Replaying", corpus.step_count * (1 if target.is_built_in else 2)) as tick:
-        report, error, stories = run_twice(corpus, target, timeout, tick)
+        report, error, stories, said = run_twice(corpus, target, timeout, tick)
     report = report if known is None else with_known_failures(report, known)
     report = replace(report, strict=True) if strict else report
     save(report_path, to_json(report))
     for path in evidence_paths:
-        save(path, to_json(EvidenceFile(failures=tuple(stories.values()))))
+        save(path, to_json(EvidenceFile(failures=tuple(stories.values()), gateway_output=said)))
     for name, path in renderings.items():
-        save(path, (html.render(report, stories) if name == "html" else _RENDERERS[name](report)).encode())
+        save(path, _RENDERERS[name](report, stories).encode())
     _print(report, CorpusLocation(corpus.path, corpus.is_folder, options), stories)
     show(map(printable, [f"Report: {report_path}", *(f"Evidence: {path}" for path in evidence_paths if stories)]))
     if error:

@@ -23,6 +23,8 @@ Client = Literal["identified", "anonymous", "claude-code", "codex", "opencode"]
 V1_DEFAULTS: dict[str, Any] = {"unknown_reasoning": "keep", "loop_failover": "reject"}
 """What `routing-harness.v1` and vLLM's formats take for granted."""
 
+Shows = Literal["routing", "relaying"]
+
 
 class World(Struct, frozen=True, kw_only=True):
     """Where a live scenario plays."""
@@ -48,6 +50,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     imported: bool = False
     has_v1_defaults: bool = False
     world: World | None = None
+    shows: Shows = "routing"
 
     @property
     def written_id(self) -> str:

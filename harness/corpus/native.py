@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from harness.corpus import fields
 from harness.corpus.features import FEATURES
 from harness.corpus.fields import Strict, Text
-from harness.corpus.model import V1_DEFAULTS, Client, Scenario, World
+from harness.corpus.model import V1_DEFAULTS, Client, Scenario, Shows, World
 from harness.corpus.steps import ScriptedStep
 from harness.corpus.steps.base import Context
 from harness.corpus.steps.live import LiveStep
@@ -61,6 +61,9 @@ class LiveEntry(_Entry, frozen=True, kw_only=True):
     clients: Annotated[tuple[Client, ...], _DISTINCT, Meta(description="How the agent sends its ids.")] = (
         "identified",
     )
+    shows: Annotated[
+        Shows, Meta(description="`relaying` if a pass counts even where every request has only one place to go.")
+    ] = "routing"
     candidates: fields.Candidates | UnsetType = UNSET
     backends: Annotated[dict[str, Quirks], Meta(description="By model: the rules that only some models have.")] = {}
     steps: Annotated[tuple[LiveStep, ...], Meta(min_length=1, description="What happens, in order.")]

@@ -9,6 +9,7 @@ from harness.policy import Decision, Identity, Policy, Proposal, Request
 from harness.replay.grader import Graded
 from harness.replay.loop import Played, replay
 from harness.replay.players import Player
+from harness.report.model import Inconclusive
 from harness.report.phrases import account
 from harness.report.rows import ReportRow, Row
 from harness.support.problems import InvalidInputError, suggestion
@@ -48,6 +49,8 @@ def explain_target(scenario: Scenario, only_step: str | None, player: Player) ->
     if needs := player.unmet_needs(scenario):
         return list(map(printable, [*lines, f"  unsupported: it needs {', '.join(needs)}"]))
     steps = next(player.play([scenario], lambda: None))
+    if isinstance(steps, Inconclusive):
+        return list(map(printable, [*lines, f"  {steps.kind}: {steps.reason}"]))
     # A live scenario stops at its first failure, which may come before the step that was asked for.
     for graded in [one for one in steps if only_step in (None, one.row.step)] or steps[-1:]:
         row = graded.row

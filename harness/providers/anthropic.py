@@ -12,16 +12,19 @@ from msgspec import Struct
 from harness.providers.cache import SHORTEST_CACHED_TOKENS
 from harness.providers.issued import Desk, key_of
 from harness.providers.parts import (
+    Ask,
     Json,
     Output,
     Part,
     RefusalError,
+    Tool,
     call_of,
     call_text,
     dig,
     halves,
     held,
     listed,
+    mapping,
     of_kind,
     shaped,
     string,
@@ -31,9 +34,11 @@ from harness.providers.parts import (
 
 PATH = "/v1/messages"
 OVERLOADED = 529
+STOPS_FOR_CALLS = True
 OPENING_EVENTS = 1
 
 _ERROR_TYPES = {
+    401: "authentication_error",
     404: "not_found_error",
     413: "request_too_large",
     429: "rate_limit_error",
@@ -115,6 +120,7 @@ def _read_block(block: Json, role: str) -> Iterator[Part]:
 
 def check(body: Json, parts: list[Part], desk: Desk) -> None:
     messages = body["messages"]
+    _check_form(body)
     _check_calls(parts, desk)
     for part in parts:
         _check_part(part, desk)
@@ -126,6 +132,18 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
     is_paused |= any(part.text == "credit" for part in of_kind(parts, "held"))
     if desk.backend.refuses_prefill and string(messages, -1, "role") == "assistant" and not is_paused:
         raise RefusalError("anthropic-prefill", "This model does not support assistant message prefill.")
+
+
+def _check_form(body: Json) -> None:
+    if not isinstance(body.get("max_tokens"), int):
+        raise RefusalError("anthropic-max-tokens", "max_tokens: Field required")
+    for index, message in enumerate(body["messages"]):
+        is_prefill = message is body["messages"][-1] and message["role"] == "assistant"
+        if not (message.get("content") or is_prefill):
+            text = "all messages must have non-empty content except for the optional final assistant message"
+            raise RefusalError("anthropic-empty-content", f"messages.{index}: {text}")
+        if any(block.get("type") == "text" and not block.get("text") for block in listed(message, "content")):
+            raise RefusalError("anthropic-empty-content", "messages: text content blocks must be non-empty")
 
 
 def _check_calls(parts: list[Part], desk: Desk) -> None:
@@ -268,8 +286,20 @@ def _check_server_tools(body: Json, parts: list[Part]) -> None:
         )
 
 
-def asks_for(body: Json) -> tuple[bool, str]:
-    return string(body, "thinking", "type") not in ("", "disabled"), string(body, "tools", 0, "name")
+def ask(body: Json) -> Ask:
+    choice, form = (
+        string(body, "tool_choice", "type"),
+        dig(body, "output_config", "format") or body.get("output_format"),
+    )
+    own = [tool for tool in listed(body, "tools") if "input_schema" in mapping(tool) and not tool.get("defer_loading")]
+    return Ask(
+        reasons=string(body, "thinking", "type") not in ("", "disabled"),
+        tools=[Tool(string(tool, "name"), string(tool, "description"), mapping(tool, "input_schema")) for tool in own],
+        may_call={"none": [], "tool": [string(body, "tool_choice", "name")]}.get(choice),
+        must_call=choice in ("any", "tool"),
+        is_parallel=not dig(body, "tool_choice", "disable_parallel_tool_use"),
+        output_schema=mapping(form, "schema") if form else None,
+    )
 
 
 def answer(body: Json, draft: Output, desk: Desk) -> Json:
@@ -277,12 +307,23 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
         [{"type": "thinking", "thinking": draft.thought, "signature": desk.signature()}] if draft.thought else []
     )
     blocks += [{"type": "text", "text": draft.text}] if draft.text else []
-    for place, (name, arguments) in enumerate(draft.calls):
-        blocks.append({"type": "tool_use", "id": desk.call_id(name, place, "toolu_"), "name": name, "input": arguments})
+    for place, (tool, arguments) in enumerate(draft.calls):
+        call_id = desk.call_id(tool.name, place, "toolu_")
+        blocks.append({"type": "tool_use", "id": call_id, "name": tool.name, "input": arguments})
+    dropped = [
+        {
+            "type": "thinking_dropped",
+            "path": part.at,
+            "reason": f"{'prefix' if desk.owns(part) else 'organization'}_binding_mismatch",
+        }
+        for part in of_kind(desk.lost, "reasoning")
+        if not part.id
+    ]
     return {
         **{"id": desk.serial("msg_"), "type": "message", "role": "assistant", "model": string(body, "model")},
         **{"content": blocks, "stop_reason": "tool_use" if draft.calls else "end_turn", "stop_sequence": None},
         "usage": _usage(body, draft),
+        **({"input_transformations": dropped} if dropped else {}),
     }
 
 
@@ -354,9 +395,21 @@ def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
 # The client's side.
 
 
-def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
-    body: Json = {"model": model, "max_tokens": 4096, "messages": history}
-    body |= {"tools": [{"name": tool, "input_schema": {"type": "object"}}]} if tool else {}
+def request(
+    history: list[Json],
+    model: str,
+    *,
+    system: str = "",
+    tools: Sequence[Tool] = (),
+    reasons: bool = False,
+    stream: bool = False,
+) -> Json:
+    body: Json = {"model": model, "max_tokens": 4096, "messages": history} | ({"system": system} if system else {})
+    declared = [
+        {"name": one.name, "description": one.description, "input_schema": {"type": "object"} | one.schema}
+        for one in tools
+    ]
+    body |= {"tools": declared} if tools else {}
     body |= {"thinking": {"type": "enabled", "budget_tokens": 1024}} if reasons else {}
     return body | ({"stream": True} if stream else {})
 
@@ -382,6 +435,10 @@ def _rendered(part: Part) -> Json:
 
 def returned(whole: Json) -> list[Json]:
     return [{"role": "assistant", "content": content}] if (content := listed(whole, "content")) else []
+
+
+def stop_of(whole: Json) -> str:
+    return string(whole, "stop_reason")
 
 
 def assemble(stream: Sequence[Json]) -> Json | None:

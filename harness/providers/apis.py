@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness.providers import anthropic, chat, gemini, responses
 from harness.providers.issued import Desk
-from harness.providers.parts import Api, Json, Output, Part, RefusalError
+from harness.providers.parts import Api, Ask, Json, Output, Part, RefusalError, Tool
 
 
 class Speech(Protocol):
@@ -14,6 +14,8 @@ class Speech(Protocol):
     PATH: str
     OVERLOADED: int
     """The status with which it reports overload."""
+    STOPS_FOR_CALLS: bool
+    """Whether an answer with calls has a stop reason of its own."""
     OPENING_EVENTS: int
     """How many events come before any output."""
 
@@ -23,8 +25,7 @@ class Speech(Protocol):
     def check(self, body: Json, parts: list[Part], desk: Desk) -> None:
         """Refuses a history as the provider does."""
 
-    def asks_for(self, body: Json) -> tuple[bool, str]:
-        """Whether the request asks for reasoning, and the first tool that it declares."""
+    def ask(self, body: Json) -> Ask: ...
 
     def answer(self, body: Json, draft: Output, desk: Desk) -> Json: ...
 
@@ -42,7 +43,14 @@ class Speech(Protocol):
         """The events that end a stream which has come so far."""
 
     def request(
-        self, history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False
+        self,
+        history: list[Json],
+        model: str,
+        *,
+        system: str = "",
+        tools: Sequence[Tool] = (),
+        reasons: bool = False,
+        stream: bool = False,
     ) -> Json: ...
 
     def render(self, parts: Sequence[Part]) -> list[Json]:
@@ -50,6 +58,9 @@ class Speech(Protocol):
 
     def returned(self, whole: Json) -> list[Json]:
         """The entries that a client adds to its history for a response."""
+
+    def stop_of(self, whole: Json) -> str:
+        """Why the response says that it ended."""
 
     def assemble(self, stream: Sequence[Json]) -> Json | None:
         """The whole response, or None if the stream failed or was cut."""
@@ -69,6 +80,8 @@ HISTORY_FIELD: dict[Api, str] = {
 }
 STORES_HISTORY: Api = "openai-responses"
 CHAINS_THINKING: Api = "anthropic-messages"
+SUMS_UP_THOUGHTS: Api = "gemini"
+"""Its thoughts are summaries for people. Only a signature needs to come back."""
 _ENDINGS: dict[str, Api] = {
     "/chat/completions": "openai-chat",
     "/responses": "openai-responses",

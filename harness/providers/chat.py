@@ -7,20 +7,24 @@ from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.providers import gemini
 from harness.providers.issued import Desk
 from harness.providers.parts import (
+    Ask,
     Json,
     Output,
     Part,
     RefusalError,
+    Tool,
     call_of,
     call_text,
     dig,
     halves,
     held,
     listed,
+    mapping,
     of_kind,
     shaped,
     string,
@@ -29,7 +33,12 @@ from harness.providers.parts import (
 
 PATH = "/v1/chat/completions"
 OVERLOADED = 503
+STOPS_FOR_CALLS = True
 OPENING_EVENTS = 1
+
+
+_LABELS = ("role", "type", "id", "format")
+"""A stream may repeat these, and does not continue them."""
 
 
 class _Call(Struct):
@@ -144,15 +153,19 @@ def _is_thinking(body: Json) -> bool:
 
 
 def _check_answered(messages: list[Json]) -> None:
-    waiting: set[str] = set()
+    waiting, made = set[str](), set[str]()
     for message in [*messages, {"role": "user"}]:
         if message["role"] == "tool":
-            waiting.discard(string(message, "tool_call_id"))
+            if (call_id := string(message, "tool_call_id")) not in made:
+                text = "Messages with role 'tool' must be a response to a preceeding message with 'tool_calls'."
+                raise RefusalError("chat-orphaned-result", text)
+            waiting.discard(call_id)
         elif waiting:
             text = "An assistant message with 'tool_calls' must be followed by tool messages for each call."
             raise RefusalError("chat-unanswered-call", f"{text} These had none: {', '.join(sorted(waiting))}")
         else:
-            waiting = {call["id"] for call in listed(message, "tool_calls") if not call["id"].startswith("srvtoolu_")}
+            made = {call["id"] for call in listed(message, "tool_calls")}
+            waiting = {call_id for call_id in made if not call_id.startswith("srvtoolu_")}
 
 
 def _check_reasoning_content(messages: list[Json], dialect: str) -> None:
@@ -192,9 +205,37 @@ def _check_mistral(messages: list[Json], parts: list[Part], desk: Desk) -> None:
         raise RefusalError("mistral-last-role", text, code="3230")
 
 
-def asks_for(body: Json) -> tuple[bool, str]:
-    reasons = any(body.get(field) for field in ("reasoning_effort", "reasoning", "thinking"))
-    return reasons and _is_thinking(body), string(body, "tools", 0, "function", "name")
+def ask(body: Json) -> Ask:
+    effort = string(body, "reasoning_effort") or string(body, "reasoning", "effort")
+    is_asked = any(body.get(field) for field in ("reasoning_effort", "reasoning", "thinking", "include_reasoning"))
+    return replace(
+        choice_in(body),
+        reasons=is_asked and _is_thinking(body) and effort != "none" and dig(body, "reasoning", "enabled") is not False,
+        tools=[tool_in(tool["function"]) for tool in listed(body, "tools") if mapping(tool, "function")],
+        output_schema=schema_in(mapping(body, "response_format")),
+    )
+
+
+def tool_in(declared: Json) -> Tool:
+    return Tool(string(declared, "name"), string(declared, "description"), mapping(declared, "parameters"))
+
+
+def choice_in(body: Json) -> Ask:
+    """In either of OpenAI's APIs."""
+    choice = body.get("tool_choice")
+    allowed = mapping(choice, "allowed_tools") or choice
+    named = [string(one, "function", "name") or string(one, "name") for one in listed(allowed, "tools") or [choice]]
+    return Ask(
+        may_call=[] if choice == "none" else named if any(named) else None,
+        must_call=choice in ("required", "any") or (any(named) and dig(allowed, "mode") != "auto"),
+        is_parallel=body.get("parallel_tool_calls") is not False,
+    )
+
+
+def schema_in(form: Json) -> Json | None:
+    if form.get("type") not in ("json_schema", "json_object"):
+        return None
+    return mapping(form, "json_schema", "schema") or mapping(form, "schema")
 
 
 def answer(body: Json, draft: Output, desk: Desk) -> Json:
@@ -202,7 +243,8 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
     message: Json = {"role": "assistant", "content": draft.text or None}
     calls: list[Json] = []
     earlier = sum(len(listed(one, "tool_calls")) for one in body["messages"])
-    for place, (name, arguments) in enumerate(draft.calls):
+    for place, (tool, arguments) in enumerate(draft.calls):
+        name = tool.name
         call_id = desk.serial("", 9) if dialect == "mistral" else desk.call_id(name, place, "call_")
         call_id = f"functions.{name}:{earlier + place}" if dialect == "kimi" else call_id
         calls.append(
@@ -286,13 +328,24 @@ def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
 # The client's side.
 
 
-def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
-    tools = [{"type": "function", "function": {"name": tool, "parameters": {"type": "object"}}}]
-    return (
-        {"model": model, "messages": history}
-        | ({"tools": tools} if tool else {})
-        | ({"stream": True} if stream else {})
-    )
+def request(
+    history: list[Json],
+    model: str,
+    *,
+    system: str = "",
+    tools: Sequence[Tool] = (),
+    reasons: bool = False,
+    stream: bool = False,
+) -> Json:
+    prompt = [{"role": "system", "content": system}] if system else []
+    body: Json = {"model": model, "messages": [*prompt, *history]}
+    body |= {"tools": [{"type": "function", "function": declared(tool)} for tool in tools]} if tools else {}
+    body |= {"reasoning_effort": "low"} if reasons else {}
+    return body | ({"stream": True} if stream else {})
+
+
+def declared(tool: Tool) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": {"type": "object"} | tool.schema}
 
 
 def render(parts: Sequence[Part]) -> list[Json]:
@@ -321,24 +374,52 @@ def returned(whole: Json) -> list[Json]:
     return [message] if isinstance(message, dict) else []
 
 
+def stop_of(whole: Json) -> str:
+    return string(whole, "choices", 0, "finish_reason")
+
+
 def assemble(stream: Sequence[Json]) -> Json | None:
-    message: Json = {"role": "assistant", "content": None}
-    calls: dict[str, Json] = {}
+    """Like the SDKs, it keeps the fields that it does not know."""
+    message: Json = {"content": None}
     for event in stream:
-        delta = dig(event, "choices", 0, "delta")
-        for field in ("content", "reasoning_content", "reasoning"):
-            if piece := string(delta, field):
-                message[field] = string(message, field) + piece
-        for field in ("reasoning_details", "thinking_blocks"):
-            if blocks := listed(delta, field):
-                message[field] = [*listed(message, field), *blocks]
-        for fragment in listed(delta, "tool_calls"):
-            call = calls.setdefault(
-                str(dig(fragment, "index")), {"type": "function", "function": {"name": "", "arguments": ""}}
-            )
-            call |= {field: value for field in ("id", "extra_content") if (value := dig(fragment, field))}
-            for field in call["function"]:
-                call["function"][field] += string(fragment, "function", field)
-    if not any(dig(event, "choices", 0, "finish_reason") for event in stream) or any("error" in one for one in stream):
+        _add(message, mapping(event, "choices", 0, "delta"))
+    message["role"] = "assistant"
+    for call in listed(message, "tool_calls"):
+        if isinstance(call, dict):
+            call.pop("index", None)
+            call.setdefault("type", "function")
+    stops = [stop for event in stream if (stop := stop_of(event))]
+    if not stops or any(event.get("error") for event in stream):
         return None
-    return {"choices": [{"message": message | ({"tool_calls": list(calls.values())} if calls else {})}]}
+    return {"choices": [{"message": message, "finish_reason": stops[-1]}]}
+
+
+def _add(whole: Json, delta: Json) -> None:
+    """Text is joined, and the entries of a list that share an `index` are one."""
+    for field, piece in delta.items():
+        so_far = whole.get(field)
+        if isinstance(piece, dict):
+            whole[field] = mapping(so_far)
+            _add(whole[field], piece)
+        elif isinstance(piece, list) and piece:
+            whole[field] = listed(so_far)
+            for entry in piece:
+                _add_entry(whole[field], entry, is_call=field == "tool_calls")
+        elif isinstance(piece, str) and isinstance(so_far, str) and field not in _LABELS:
+            whole[field] += piece
+        elif piece not in (None, "", []) or (piece == "" and so_far is None and field != "content"):
+            whole[field] = piece
+
+
+def _add_entry(entries: list[Any], entry: Any, *, is_call: bool) -> None:
+    if not isinstance(entry, dict):
+        entries.append(entry)
+        return
+    same = [one for one in entries if isinstance(one, dict) and one.get("index") == entry.get("index")]
+    if not same or ("index" not in entry and not is_call):
+        entries += (same := [{}])
+    # A gateway may stream a block of its own as Anthropic does, with its pieces in a `delta` and without its type.
+    pieces = mapping(entry, "delta")
+    _add(same[-1], {name: value for name, value in entry.items() if name != "delta"} | pieces)
+    if pieces:
+        same[-1].setdefault("type", next(iter(pieces)))

@@ -7,13 +7,15 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.cache import PrefixCache
+from harness.providers.drafts import Favourite, draft
 from harness.providers.events import framed
 from harness.providers.issued import Desk, Issued
 from harness.providers.limits import check_limits, prompt_tokens
-from harness.providers.parts import Api, Backend, Failure, Json, Output, Part, RefusalError, Reply, of_kind
+from harness.providers.parts import Api, Ask, Backend, Failure, Json, Output, Part, RefusalError, Reply, of_kind
 
 _ISSUABLE = ("call", "reasoning", "item", "held", "file")
 STREAM_FAILURES = ("stream_error", "error_after_opening", "error_after_output", "cut", "unfinished")
@@ -47,10 +49,16 @@ class Response(Struct, frozen=True):
     """Whether the connection then breaks."""
     headers: dict[str, str] = {}
 
-    def frames(self, api: Api) -> list[bytes]:
-        """The body as it is written."""
+    def frames(self, api: Api, *, as_array: bool = False) -> list[bytes]:
+        """The body as it is written. Without `alt=sse`, Gemini streams one array."""
         if not self.is_stream:
             return [json.dumps(payload).encode() for payload in self.payloads]
+        if as_array:
+            entries = [json.dumps(payload, indent=2).encode() for payload in self.payloads]
+            frames = [(b"\n,\r\n" if place else b"[") + entry for place, entry in enumerate(entries)]
+            return frames if self.is_cut else [*(frames or [b"["]), b"\n]"]
+        if api == "gemini":
+            return [framed(payload).replace(b"\n", b"\r\n") for payload in self.payloads]
         return [*map(framed, self.payloads), *([b"data: [DONE]\n\n"] if api == "openai-chat" and self.is_whole else [])]
 
 
@@ -71,6 +79,9 @@ class Entry(Struct, kw_only=True):
     time: float = 0
     limited_until: float = 0
     """The end of the wait that it asked for, if it did."""
+    ask: Ask = Ask()
+    cached_tokens: int = 0
+    response: Response | None = None
     reply: list[Part] = []
     whole: Json = {}
 
@@ -98,15 +109,23 @@ class Providers:
         self.backends, self.cue, self._checks = backends, Cue(), checks
         self.issued = Issued(seed)
         self.journal: deque[Entry] = deque(maxlen=journal)
-        self.clock = clock
+        self.clock, self.favourite = clock, Favourite()
+        self.asked: set[str] = set()
+        """The backends that have ever had a request."""
         self._caches: defaultdict[str, PrefixCache] = defaultdict(PrefixCache)
         self._limits: dict[str, tuple[Cue, float]] = {}
         """The cue that began each backend's rate limit, and the time at which that ends."""
 
     def handle(self, backend: str, api: Api, body: Json, *, stream: bool) -> Response:
-        speech, desk = APIS[api], self.desk(backend)
+        desk = self.desk(backend)
         entry = Entry(backend=backend, api=api, body=body, lost=desk.lost, time=self.clock())
         self.journal.append(entry)
+        self.asked.add(backend)
+        entry.response = self._respond(entry, desk, stream=stream)
+        return entry.response
+
+    def _respond(self, entry: Entry, desk: Desk, *, stream: bool) -> Response:
+        api, body, speech = entry.api, entry.body, APIS[entry.api]
         self._follow_the_cue(entry)
         if entry.failure and not (stream and entry.failure in STREAM_FAILURES):
             return _failed(entry, desk)
@@ -120,7 +139,7 @@ class Providers:
             entry.refusal, entry.failure, entry.error = refusal, None, None
             return Response(refusal.status, [speech.error(refusal, desk.backend.dialect)])
         whole = speech.answer(body, self._draft(entry, desk), desk)
-        entry.whole, entry.reply = whole, self.learn(backend, api, body, entry.history, whole)
+        entry.whole, entry.reply = whole, self.learn(desk.name, api, body, entry.history, whole)
         if entry.failure:
             return _broken_off(entry, speech.events(whole))
         return Response(200, speech.events(whole) + speech.trailers(body, whole) if stream else [whole], stream)
@@ -176,23 +195,10 @@ class Providers:
         return parts
 
     def _draft(self, entry: Entry, desk: Desk) -> Output:
-        """Unscripted, it reasons if asked to, calls the first declared tool once, and then answers."""
-        reasons, tool = APIS[entry.api].asks_for(entry.body)
-        history, reply, mark = entry.history, self.cue.reply, desk.serial("", 8)
-        if reply is None:
-            spoken = of_kind(history, "user", "text", "result")
-            answered = any(part.kind == "result" and part.message >= spoken[-1].message for part in spoken)
-            reply, calls = Reply(reasons=reasons), [(tool, dict[str, str]())] if tool and not answered else []
-        else:
-            # No two scripted calls are alike, so the journal can tell them apart whatever becomes of their ids.
-            calls = [(tool or "read", {"path": f"{mark}/{place}.py"}) for place in range(reply.calls)]
-        return Output(
-            f"Thinking about {mark}." if reply.reasons else "",
-            reply.text or ("" if calls else f"Done with {mark}."),
-            calls,
-            prompt_tokens(history),
-            self._caches[desk.name].use(history, entry.time),
-        )
+        entry.ask = APIS[entry.api].ask(entry.body)
+        entry.cached_tokens = self._caches[desk.name].use(entry.history, entry.time)
+        output = draft(entry.ask, entry.history, self.cue.reply, self.favourite, desk.serial("", 8))
+        return replace(output, prompt_tokens=prompt_tokens(entry.history), cached_tokens=entry.cached_tokens)
 
 
 def _check(api: Api, body: Json, history: list[Part], desk: Desk) -> None:

@@ -12,16 +12,19 @@ from msgspec import Struct
 
 from harness.providers.issued import Desk
 from harness.providers.parts import (
+    Ask,
     Json,
     Output,
     Part,
     RefusalError,
+    Tool,
     call_of,
     call_text,
     dig,
     halves,
     held,
     listed,
+    mapping,
     of_kind,
     shaped,
     string,
@@ -31,12 +34,14 @@ from harness.providers.parts import (
 
 PATH = "/v1beta/models/{model}:{method}"
 OVERLOADED = 503
+STOPS_FOR_CALLS = False
 OPENING_EVENTS = 0
 
 _DUMMIES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
 _PLACEHOLDERS = {*_DUMMIES, *(base64.b64encode(dummy.encode()).decode().rstrip("=") for dummy in _DUMMIES)}
 _STATUSES = {
     400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
     429: "RESOURCE_EXHAUSTED",
@@ -141,9 +146,25 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
         waiting, follows_client = len(calls), not by_model
 
 
-def asks_for(body: Json) -> tuple[bool, str]:
-    reasons = _field(_field(body, "generationConfig"), "thinkingConfig") is not None
-    return reasons, string(_field(dig(body, "tools", 0), "functionDeclarations"), 0, "name")
+def ask(body: Json) -> Ask:
+    settings, calling = _field(body, "generationConfig"), _field(_field(body, "toolConfig"), "functionCallingConfig")
+    thinking, mode = _field(settings, "thinkingConfig"), string(calling, "mode").upper()
+    declared = [one for tool in listed(body, "tools") for one in listed(_field(tool, "functionDeclarations"))]
+    schema = mapping(_field(settings, "responseJsonSchema") or _field(settings, "responseSchema"))
+    return Ask(
+        reasons=thinking is not None and _field(thinking, "thinkingBudget") != 0,
+        tools=[
+            Tool(
+                string(one, "name"),
+                string(one, "description"),
+                mapping(_field(one, "parametersJsonSchema") or dig(one, "parameters")),
+            )
+            for one in declared
+        ],
+        may_call=[] if mode == "NONE" else listed(_field(calling, "allowedFunctionNames")) or None,
+        must_call=mode == "ANY",
+        output_schema=schema if _field(settings, "responseMimeType") == "application/json" else None,
+    )
 
 
 def answer(body: Json, draft: Output, desk: Desk) -> Json:
@@ -152,7 +173,7 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
         [{"text": draft.thought, "thought": True}] if draft.thought and _field(thinking, "includeThoughts") else []
     )
     parts += [{"text": draft.text}] if draft.text else []
-    calls: list[Json] = [{"functionCall": {"name": name, "args": arguments}} for name, arguments in draft.calls]
+    calls: list[Json] = [{"functionCall": {"name": tool.name, "args": arguments}} for tool, arguments in draft.calls]
     if draft.thought or (calls and desk.backend.requires_signatures):
         (calls[0] if calls else parts[-1])["thoughtSignature"] = desk.signature()
     return {
@@ -200,10 +221,22 @@ def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
 # The client's side.
 
 
-def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
-    tools = [{"functionDeclarations": [{"name": tool, "parameters": {"type": "OBJECT"}}]}]
-    thinking = {"generationConfig": {"thinkingConfig": {"includeThoughts": True}}}
-    return {"contents": history} | ({"tools": tools} if tool else {}) | (thinking if reasons else {})
+def request(
+    history: list[Json],
+    model: str,
+    *,
+    system: str = "",
+    tools: Sequence[Tool] = (),
+    reasons: bool = False,
+    stream: bool = False,
+) -> Json:
+    declared = [
+        {"name": one.name, "description": one.description, "parametersJsonSchema": {"type": "object"} | one.schema}
+        for one in tools
+    ]
+    body: Json = {"contents": history} | ({"systemInstruction": {"parts": [{"text": system}]}} if system else {})
+    body |= {"tools": [{"functionDeclarations": declared}]} if tools else {}
+    return body | ({"generationConfig": {"thinkingConfig": {"includeThoughts": True}}} if reasons else {})
 
 
 def render(parts: Sequence[Part]) -> list[Json]:
@@ -237,6 +270,10 @@ def returned(whole: Json) -> list[Json]:
     return [{"role": "model", "parts": parts}] if parts else []
 
 
+def stop_of(whole: Json) -> str:
+    return string(whole, "candidates", 0, "finishReason")
+
+
 def assemble(stream: Sequence[Json]) -> Json | None:
     parts: list[Json] = []
     for piece in (piece for event in stream for piece in listed(event, "candidates", 0, "content", "parts")):
@@ -244,8 +281,7 @@ def assemble(stream: Sequence[Json]) -> Json | None:
             parts[-1] = {**piece, "text": string(parts[-1], "text") + piece["text"]}
         elif isinstance(piece, dict):
             parts.append(piece)
-    if not any(dig(event, "candidates", 0, "finishReason") for event in stream) or any(
-        "error" in one for one in stream
-    ):
+    stops = [stop for event in stream if (stop := stop_of(event))]
+    if not stops or any("error" in event for event in stream):
         return None
-    return {"candidates": [{"content": {"role": "model", "parts": parts}}]}
+    return {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": stops[-1]}]}

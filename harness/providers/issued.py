@@ -7,7 +7,7 @@ from itertools import count
 
 from msgspec import Struct
 
-from harness.providers.parts import Backend, Part, RefusalError
+from harness.providers.parts import Backend, Json, Part, RefusalError
 
 _ALPHABET = bytes.maketrans(b"+/", b"Xy")
 
@@ -25,6 +25,10 @@ class Issue(Struct):
     history: tuple[Part, ...] | None = None
     """Of a stored response: all that it stands for."""
     is_stored: bool = False
+    items: list[Json] = []
+    """What a server lists under its id."""
+    whole: Json = {}
+    """What it gives for that id."""
 
 
 def key_of(part: Part) -> str:

@@ -1,5 +1,6 @@
 """What a request asks of a backend, and the refusals of one that is too small or too plain for it."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -54,6 +55,11 @@ def needs_of(body: Json, parts: list[Part]) -> set[str]:
     if ending and all(part.kind == "text" and not part.interim for part in ending) and not resumes:
         needs.add("prefill")
     return needs
+
+
+def images_in(body: Json) -> list[str]:
+    """Each as the JSON that holds its data."""
+    return [json.dumps(node) for node in _nodes(body) if _need_of(node) == "images"]
 
 
 def _need_of(node: Json) -> str | None:

@@ -112,20 +112,44 @@ class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     text: Annotated[str, Meta(description="What it says. Without calls or text, it says something of its own.")] = ""
 
 
+class Tool(Struct, frozen=True):
+    """One that the client runs."""
+
+    name: str
+    description: str = ""
+    schema: Json = {}
+    namespace: str = ""
+    takes_text: bool = False
+    """Its input is free text, and no JSON."""
+
+
+class Ask(Struct, frozen=True, kw_only=True):
+    """What a request asks of the answer."""
+
+    reasons: bool = False
+    tools: list[Tool] = []
+    may_call: list[str] | None = None
+    """The names that it may choose among, if not all."""
+    must_call: bool = False
+    is_parallel: bool = True
+    output_schema: Json | None = None
+    """Set where the text must be JSON."""
+
+
 class Output(Struct, frozen=True):
     """A reply, made definite."""
 
     thought: str
     text: str
-    calls: list[tuple[str, Json]]
-    """The name and the arguments of each."""
+    calls: list[tuple[Tool, Json]]
+    """With the arguments of each."""
     prompt_tokens: int = 0
     cached_tokens: int = 0
     """Those of them that the backend had seen before."""
 
     @property
     def tokens(self) -> int:
-        return 1 + len(self.thought + self.text + json.dumps(self.calls)) // 4
+        return 1 + len(self.thought + self.text + json.dumps([arguments for _, arguments in self.calls])) // 4
 
 
 class RefusalError(Exception):
@@ -162,6 +186,10 @@ def listed(value: Any, *keys: str | int) -> list[Any]:
     return found if isinstance(found := dig(value, *keys), list) else []
 
 
+def mapping(value: Any, *keys: str | int) -> Json:
+    return found if isinstance(found := dig(value, *keys), dict) else {}
+
+
 def text_of(content: Any) -> str:
     return content if isinstance(content, str) else "".join(string(part, "text") for part in listed(content))
 
@@ -174,6 +202,10 @@ def call_text(name: str, arguments: Any) -> str:
         except (ValueError, RecursionError):
             return f"{name} {arguments}"
     return f"{name} {json.dumps(arguments, sort_keys=True)}"
+
+
+def name_of(call: Part) -> str:
+    return call.text.partition(" ")[0]
 
 
 def call_of(part: Part) -> tuple[str, Json]:
@@ -195,6 +227,20 @@ def turns(parts: Iterable[Part]) -> Iterator[tuple[bool, list[Part]]]:
     for _, group in groupby(rendered, lambda part: part.message):
         turn = list(group)
         yield turn[0].kind in ("text", "call"), turn
+
+
+def with_own_calls(parts: Iterable[Part]) -> Iterator[tuple[Part | None, Part]]:
+    """Each result, after the call that a provider takes it to answer: by id, or else by name and order."""
+    waiting: list[Part] = []
+    for part in of_kind(parts, "call", "result"):
+        if part.kind == "call":
+            waiting.append(part)
+            continue
+        by_id = [call for call in waiting if call.id and call.id == part.id]
+        by_name = [call for call in waiting if name_of(call) == part.at]
+        call = next(iter(by_id or by_name or waiting), None)
+        waiting = [one for one in waiting if one is not call]
+        yield call, part
 
 
 def halves(text: str) -> list[str]:

@@ -1,23 +1,28 @@
 """OpenAI Responses."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.providers import chat
 from harness.providers.issued import Desk, key_of
 from harness.providers.parts import (
+    Ask,
     Json,
     Output,
     Part,
     RefusalError,
+    Tool,
     call_of,
     call_text,
     dig,
     halves,
     held,
     listed,
+    mapping,
     of_kind,
     shaped,
     string,
@@ -26,8 +31,10 @@ from harness.providers.parts import (
 
 PATH = "/v1/responses"
 OVERLOADED = 503
+STOPS_FOR_CALLS = False
 OPENING_EVENTS = 2
 
+_DECLARE_TOOLS = ("additional_tools", "tool_search_output")
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock", "multi_agent")
 
 
@@ -38,7 +45,7 @@ class _BodyShape(Struct):
 def read(body: Json) -> list[Part]:
     parts = [Part("system", string(body, "instructions"))]
     parts += held("previous_response_id", string(body, "previous_response_id"))
-    parts += held("conversation", string(body, "conversation") or string(body, "conversation", "id"))
+    parts += held("conversation", _conversation_of(body))
     parts += [*held("file", string(body, "prompt", "id")), *_read_tools(listed(body, "tools"))]
     history = shaped(body, _BodyShape).input
     for index, item in enumerate([{"role": "user", "content": history}] if isinstance(history, str) else history or ()):
@@ -46,6 +53,10 @@ def read(body: Json) -> list[Part]:
             part.message, part.at = index, string(item, "type")
             parts.append(part)
     return parts
+
+
+def _conversation_of(body: Json) -> str:
+    return string(body, "conversation") or string(body, "conversation", "id")
 
 
 def _read_tools(tools: list[Json]) -> Iterator[Part]:
@@ -107,10 +118,27 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
     for part in parts:
         _check_part(part, desk)
     _check_neighbours(listed(body, "input"), parts, desk)
-    previous = Part("held", token=string(body, "previous_response_id"))
+    _check_unique(listed(body, "input"))
+    parts[:] = [one for part in parts for one in (part, *_referred_to(part, desk))]
+    previous = Part("held", token=string(body, "previous_response_id") or _conversation_of(body))
     if previous.token and desk.owns(previous):
         parts[:0] = desk.issued.by_key[key_of(previous)].history or ()
-    _check_answered(parts, desk.backend.dialect)
+    _check_answered(parts, desk)
+
+
+def _check_unique(items: list[Json]) -> None:
+    for item_id, count in Counter(string(item, "id") for item in items).items():
+        if item_id and count > 1:
+            message = f"Duplicate item found with id {item_id}. Remove duplicate items from your input and try again."
+            raise RefusalError("responses-duplicate-item", message)
+
+
+def _referred_to(part: Part, desk: Desk) -> list[Part]:
+    """What an `item_reference` stands for."""
+    if not (part.kind == "held" and part.text == "item_reference" and desk.owns(part)):
+        return []
+    found = of_kind(read({"input": desk.issued.by_key[key_of(part)].items}), "call", "reasoning", "text")
+    return [replace(one, message=part.message) for one in found]
 
 
 def _check_part(part: Part, desk: Desk) -> None:
@@ -139,6 +167,21 @@ def _check_part(part: Part, desk: Desk) -> None:
     elif part.kind == "held" and part.text == "previous_response_id":
         message = f"Previous response with id '{part.token}' not found."
         desk.verify(part, RefusalError("responses-previous-response", message, code="previous_response_not_found"))
+    elif part.kind == "held" and part.text == "item_reference":
+        missing = RefusalError("responses-item-reference", f"Item with id '{part.token}' not found.", status=404)
+        desk.verify(part, missing)
+        if issue and not issue.is_stored and desk.owns(part):
+            raise missing
+    elif part.kind == "held" and part.text == "conversation":
+        message = f"Conversation with id '{part.token}' not found."
+        desk.verify(part, RefusalError("responses-conversation", message, status=404))
+    elif part.kind == "held" and part.text == "compaction":
+        message = "The encrypted content could not be verified."
+        desk.verify(
+            part,
+            RefusalError("responses-foreign-compaction", message, code="invalid_encrypted_content"),
+            unknown_passes=True,
+        )
     elif part.kind == "held" and part.at == "code_interpreter_call":
         desk.verify(part, RefusalError("responses-container", f"Expected container_id for 'input[{part.message}]'."))
     elif part.kind in ("held", "file"):
@@ -163,9 +206,14 @@ def _check_neighbours(items: list[Json], parts: list[Part], desk: Desk) -> None:
                 raise RefusalError("responses-lone-reasoning", message)
 
 
-def _check_answered(parts: list[Part], dialect: str) -> None:
-    waiting: dict[str, None] = {}
+def _check_answered(parts: list[Part], desk: Desk) -> None:
+    waiting, dialect = dict[str, None](), desk.backend.dialect
+    made = {part.id for part in of_kind(parts, "call")}
+    may_hide_calls = of_kind(desk.lost, "held") or any(part.text == "compaction" for part in of_kind(parts, "held"))
     for part in parts:
+        if part.at == "function_call_output" and part.kind == "result" and not (part.id in made or may_hide_calls):
+            message = f"No tool call found for function call output with call_id {part.id}."
+            raise RefusalError("responses-orphaned-result", message)
         if part.kind == "call" and part.at == "function_call" and not part.interim:
             waiting[part.id] = None
         elif part.kind == "result":
@@ -180,10 +228,25 @@ def _check_answered(parts: list[Part], dialect: str) -> None:
         )
 
 
-def asks_for(body: Json) -> tuple[bool, str]:
-    return bool(body.get("reasoning")) and string(body, "reasoning", "effort") != "none", string(
-        body, "tools", 0, "name"
+def ask(body: Json) -> Ask:
+    loaded = [
+        tool for item in listed(body, "input") if dig(item, "type") in _DECLARE_TOOLS for tool in listed(item, "tools")
+    ]
+    declared = [tool for tool in listed(body, "tools") if not dig(tool, "defer_loading")]
+    return replace(
+        chat.choice_in(body),
+        reasons=bool(body.get("reasoning")) and string(body, "reasoning", "effort") != "none",
+        tools=list(_tools_in(declared + loaded, "")),
+        output_schema=chat.schema_in(mapping(body, "text", "format")),
     )
+
+
+def _tools_in(declared: list[Json], namespace: str) -> Iterator[Tool]:
+    for tool in declared:
+        if (kind := dig(tool, "type")) in ("function", "custom"):
+            yield replace(chat.tool_in(tool), namespace=namespace, takes_text=kind == "custom")
+        elif kind == "namespace" and not namespace:
+            yield from _tools_in(listed(tool, "tools"), string(tool, "name"))
 
 
 def answer(body: Json, draft: Output, desk: Desk) -> Json:
@@ -202,12 +265,24 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
                 "content": content,
             }
         )
-    for place, (name, arguments) in enumerate(draft.calls):
-        call = {"call_id": desk.call_id(name, place, "call_"), "name": name, "arguments": json.dumps(arguments)}
-        output.append({"type": "function_call", "id": desk.serial("fc_"), "status": "completed", **call})
+    for place, (tool, arguments) in enumerate(draft.calls):
+        call = {"call_id": desk.call_id(tool.name, place, "call_"), "name": tool.name, "status": "completed"}
+        call |= {"namespace": tool.namespace} if tool.namespace else {}
+        if tool.takes_text:
+            output.append(
+                {"type": "custom_tool_call", "id": desk.serial("ctc_"), "input": string(arguments, "input"), **call}
+            )
+        else:
+            output.append(
+                {"type": "function_call", "id": desk.serial("fc_"), "arguments": json.dumps(arguments), **call}
+            )
+    if dig(body, "input", len(listed(body, "input")) - 1, "type") == "compaction_trigger":
+        output = [compaction(desk)]
+    conversation = {"conversation": {"id": _conversation_of(body)}} if _conversation_of(body) else {}
     return {
         **{"id": desk.serial("resp_"), "object": "response", "created_at": 1, "model": string(body, "model")},
         **{"status": "completed", "output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
+        **conversation,
         "usage": {
             "input_tokens": draft.prompt_tokens,
             "output_tokens": draft.tokens,
@@ -218,6 +293,10 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
     }
 
 
+def compaction(desk: Desk) -> Json:
+    return {"type": "compaction", "id": desk.serial("cmp_"), "encrypted_content": desk.serial("gAAAAA", 94) + "=="}
+
+
 def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
     is_stored, reasoning = body.get("store") is not False, ""
     for part in reply:
@@ -226,8 +305,28 @@ def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part],
             desk.register(Part("reasoning", id=part.id, token=part.id)).is_stored = is_stored
         elif part.kind == "item":
             desk.issued.by_key[key_of(part)].after = reasoning
+    for item in listed(whole, "output") if is_stored else ():
+        if issue := desk.issued.find(Part("item", token=string(item, "id"))):
+            issue.is_stored, issue.items = True, [item]
+    said = (*of_kind(history, "user", "text", "call", "result", "reasoning", "file"), *reply)
     for part in held("previous_response_id", string(whole, "id")) if is_stored else ():
-        desk.register(part).history = (*of_kind(history, "user", "text", "call", "result", "reasoning", "file"), *reply)
+        issue = desk.register(part)
+        issue.history, issue.whole, issue.items = said, whole, items_of(body)
+    if issue := desk.issued.find(Part("held", token=_conversation_of(body))):
+        issue.history = said
+        issue.items += [*(with_id(item, desk) for item in items_of(body)), *listed(whole, "output")]
+
+
+def items_of(body: Json) -> list[Json]:
+    return [{"role": "user", "content": text}] if (text := string(body, "input")) else listed(body, "input")
+
+
+def with_id(item: Json, desk: Desk) -> Json:
+    """As a server lists it."""
+    if isinstance(item.get("content"), str):
+        kind = "output_text" if item.get("role") == "assistant" else "input_text"
+        item = {**item, "content": [{"type": kind, "text": item["content"]}]}
+    return {"type": "message", "id": desk.serial("fco_" if "call_id" in item else "msg_"), "status": "completed"} | item
 
 
 def events(whole: Json) -> list[Json]:
@@ -249,6 +348,8 @@ def events(whole: Json) -> list[Json]:
                 {"type": "response.output_text.done", "text": part["text"], "logprobs": []},
                 {"type": "response.content_part.done", "part": part},
             ]
+        elif item["type"] != "function_call":
+            start, inner = {}, []
         else:
             start = {"arguments": "", "status": "in_progress"}
             inner = [
@@ -283,9 +384,17 @@ def stream_errors(refusal: RefusalError, sent: list[Json]) -> list[Json]:
 # The client's side.
 
 
-def request(history: list[Json], model: str, *, tool: str = "", reasons: bool = False, stream: bool = False) -> Json:
-    body: Json = {"model": model, "input": history}
-    body |= {"tools": [{"type": "function", "name": tool, "parameters": {"type": "object"}}]} if tool else {}
+def request(
+    history: list[Json],
+    model: str,
+    *,
+    system: str = "",
+    tools: Sequence[Tool] = (),
+    reasons: bool = False,
+    stream: bool = False,
+) -> Json:
+    body: Json = {"model": model, "input": history} | ({"instructions": system} if system else {})
+    body |= {"tools": [{"type": "function", **chat.declared(tool)} for tool in tools]} if tools else {}
     body |= {"reasoning": {"effort": "low"}, "include": ["reasoning.encrypted_content"]} if reasons else {}
     return body | ({"stream": True} if stream else {})
 
@@ -315,6 +424,10 @@ def _rendered(part: Part) -> Json:
 
 def returned(whole: Json) -> list[Json]:
     return listed(whole, "output")
+
+
+def stop_of(whole: Json) -> str:
+    return string(whole, "status")
 
 
 def assemble(stream: Sequence[Json]) -> Json | None:

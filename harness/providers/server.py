@@ -1,6 +1,7 @@
 """The emulators over HTTP, in a thread of their own. This module needs the `http` extra."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -9,14 +10,21 @@ from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from harness.providers.apis import APIS, api_at
 from harness.providers.emulator import Providers, Response
 from harness.providers.parts import Api, Json, RefusalError
+from harness.providers.stored import endpoint_at
 
 Result = TypeVar("Result")
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
+_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+
+_log = logging.getLogger("harness.providers")
+# A gateway may probe a backend in another protocol, such as gRPC. It gets a 400, and that is no news.
+_log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
 class Server:
@@ -25,14 +33,21 @@ class Server:
         self._providers_for = providers_for
         self._runners: list[web.BaseRunner] = []
         self._urls: dict[str, str] = {}
+        self._by_key: dict[tuple[str, int], dict[str, str]] = {}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
 
-    def url(self, backend: str, host: str = "127.0.0.1", port: int = 0) -> str:
-        """Starts to listen for the backend, the first time. A port in use raises OSError."""
+    def url(self, backend: str, host: str = "127.0.0.1", port: int = 0, key: str = "") -> str:
+        """Starts to listen for the backend, the first time. A port in use raises OSError.
+
+        With a `key`, it takes only requests that have that, and may share its port with other such backends.
+        """
         if backend not in self._urls:
-            self._urls[backend] = self.wait_for(self._listen(backend, host, port))
+            by_key = self._by_key.setdefault((host, port), {}) if port else {}
+            beside = next(iter(by_key.values()), None)
+            self._urls[backend] = self._urls[beside] if beside else self.wait_for(self._listen(by_key, host, port))
+            by_key[key] = backend
         return self._urls[backend]
 
     def wait_for(self, work: Coroutine[Any, Any, Result]) -> Result:
@@ -49,27 +64,32 @@ class Server:
     async def before_event(self, number: int, response: Response) -> None:
         """A place to hold a stream up."""
 
-    async def _listen(self, backend: str, host: str, port: int) -> str:
+    async def _listen(self, by_key: dict[str, str], host: str, port: int) -> str:
         application = web.Application(client_max_size=MAX_BODY_BYTES)
-        application.router.add_route("*", "/{path:.*}", partial(self._handle, backend))
-        runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
+        application.router.add_route("*", "/{path:.*}", partial(self._handle, by_key))
+        runner = web.AppRunner(application, access_log=None, logger=_log, shutdown_timeout=0.1)
         self._runners.append(runner)
         await runner.setup()
         await (site := web.TCPSite(runner, host, port)).start()
         return site.name.rpartition(":")[0] + f":{runner.addresses[0][1]}"
 
-    async def _handle(self, backend: str, request: web.Request) -> web.StreamResponse:
+    async def _handle(self, by_key: dict[str, str], request: web.Request) -> web.StreamResponse:
         path = request.path.rstrip("/")
         if request.method in ("GET", "HEAD", "OPTIONS") and (path in ("", "/health") or path.endswith("/models")):
-            models = [{"id": backend, "object": "model", "created": 1, "owned_by": "routing-harness"}]
+            models = [
+                {"id": name, "object": "model", "created": 1, "owned_by": "routing-harness"} for name in by_key.values()
+            ]
             return web.json_response(
                 {"object": "list", "data": models} if path.endswith("/models") else {"status": "ok"}
             )
-        api = api_at(path)
+        api, beside = endpoint_at(request.method, path, dict(request.query)) or (api_at(path), None)
         try:
-            if api is None or request.method != "POST":
+            if api is None or not (beside or request.method == "POST"):
                 raise RefusalError("unknown-path", f"No such endpoint: {request.method} {path[:200]}", status=404)
-            data, body = await _body(request)
+            backend = _backend_for(request, by_key)
+            data, body = await _body(request) if request.can_read_body or not beside else (b"", {})
+            if beside:
+                return web.json_response(beside(body, self._providers_for(data).desk(backend)))
         except RefusalError as refusal:
             return web.json_response(APIS[api or "openai-chat"].error(refusal, "openai"), status=refusal.status)
         stream = path.endswith(":streamGenerateContent") if api == "gemini" else body.get("stream") is True
@@ -78,19 +98,27 @@ class Server:
             return _hung_up(request, web.Response())
         if not response.is_stream:
             return web.json_response(response.payloads[0], status=response.status, headers=response.headers)
-        if api == "gemini" and request.query.get("alt") != "sse":
-            return web.json_response(response.payloads)
         return await self._stream(request, api, response)
 
     async def _stream(self, request: web.Request, api: Api, response: Response) -> web.StreamResponse:
-        stream = web.StreamResponse(headers={"content-type": "text/event-stream", "cache-control": "no-cache"})
+        as_array = api == "gemini" and request.query.get("alt") != "sse"
+        kind = "application/json" if as_array else "text/event-stream"
+        stream = web.StreamResponse(headers={"content-type": kind, "cache-control": "no-cache"})
         with suppress(ConnectionError):
             await stream.prepare(request)
-            for number, frame in enumerate(response.frames(api)):
+            for number, frame in enumerate(response.frames(api, as_array=as_array)):
                 if number < len(response.payloads):
                     await self.before_event(number, response)
                 await stream.write(frame)
         return _hung_up(request, stream) if response.is_cut else stream
+
+
+def _backend_for(request: web.Request, by_key: dict[str, str]) -> str:
+    given = [request.headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS]
+    for key in (*given, request.query.get("key", ""), ""):
+        if key in by_key:
+            return by_key[key]
+    raise RefusalError("unknown-key", "Incorrect API key provided.", status=401, code="invalid_api_key")
 
 
 async def _body(request: web.Request) -> tuple[bytes, Json]:

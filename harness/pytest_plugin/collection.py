@@ -144,7 +144,9 @@ class ScenarioItem(pytest.Item):
             if needs := ", ".join(router.unmet_needs(self.scenario)):
                 self.user_properties.append(("unsupported", f"{self.name}, which needs {needs}"))
                 raise pytest.skip.Exception(f"unsupported: it needs {needs}", _use_item_location=True)
-            return router.replay(self.scenario)
+            if isinstance(result := router.replay(self.scenario), list):
+                return result
+            raise pytest.skip.Exception(f"{result.kind}: {result.reason}", _use_item_location=True)
         except TargetError as error:
             raise pytest.fail.Exception(described(error), pytrace=False) from None
 

@@ -7,6 +7,7 @@ import pytest
 from harness.corpus.model import Scenario
 from harness.replay.grader import Graded
 from harness.replay.players import Player, player_for
+from harness.report.model import Inconclusive
 from harness.support.problems import InvalidInputError
 from harness.support.signals import unwinding_on_signals
 from harness.support.text import printable
@@ -33,7 +34,7 @@ class Router:
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
         return self._opened().unmet_needs(scenario)
 
-    def replay(self, scenario: Scenario) -> list[Graded]:
+    def replay(self, scenario: Scenario) -> list[Graded] | Inconclusive:
         player = self._opened()
         try:
             return next(player.play([scenario], lambda: None))

@@ -38,6 +38,8 @@ class Failure(NamedTuple):
     invariant: str = ""
     detail: str = ""
     """How the invariant is broken."""
+    remedy: str = ""
+    """Where whatever found it knows one."""
     evidence: Evidence | None = None
     """The conversation so far, on a live step's first failure."""
 
@@ -51,8 +53,8 @@ def mismatches(expected: Mapping[str, Any], observed: Mapping[str, Any]) -> list
     ]
 
 
-def broken(invariant: str, detail: str) -> Failure:
-    return Failure(f"invariant {invariant} is broken: {detail}", invariant=str(invariant), detail=detail)
+def broken(invariant: str, detail: str, remedy: str = "") -> Failure:
+    return Failure(f"invariant {invariant} is broken: {detail}", invariant=str(invariant), detail=detail, remedy=remedy)
 
 
 def verdicts(applies: Mapping[Invariant, object], failures: Iterable[Failure]) -> dict[str, bool]:

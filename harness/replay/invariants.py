@@ -57,8 +57,9 @@ def unsafe_demands(seen: Witnessed, expected: TurnExpectation) -> Iterator[Failu
         demands += [("sampling_allowed", failure) for failure in _of_sampling(seen)]
     if expected.stripped is not UNSET and expected.stripped < len(_foreign(seen, model, seen.reading.reasoning)):
         demands += [("stripped", failure) for failure in _of_reasoning(seen, model, None)]
-    for field, (_, _, invariant, detail, _) in demands:
-        yield Failure(f"the expectation is unsafe: under it, {detail} (invariant {invariant})", ("expected", field))
+    for field, failure in demands:
+        message = f"the expectation is unsafe: under it, {failure.detail} (invariant {failure.invariant})"
+        yield Failure(message, ("expected", field))
 
 
 def delivered(seen: Witnessed, body: dict[str, Any] | None) -> Sequence[str]:

@@ -14,7 +14,8 @@ from harness.corpus.steps.turn import TurnStep
 from harness.replay.grader import Graded, grade
 from harness.replay.kinds import KINDS
 from harness.replay.ledger import Ledger, Witnessed
-from harness.replay.live.session import LiveSession, Venue
+from harness.replay.live.session import LiveSession
+from harness.replay.live.venue import Venue
 from harness.replay.stage import Stage
 from harness.targets import Answer, Event, Response, Setup, Target, TargetError
 from harness.targets.protocol import Backends, connect, tell

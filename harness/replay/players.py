@@ -8,6 +8,7 @@ from harness.replay.controls import Controls
 from harness.replay.grader import Graded
 from harness.replay.loop import Played, replay
 from harness.replay.needs import unmet_needs
+from harness.report.model import Inconclusive
 from harness.targets import Capabilities, Target
 from harness.targets.gateway.target import Gateway
 
@@ -19,8 +20,16 @@ class Player(Protocol):
 
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]: ...
 
-    def play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[list[Graded]]:
-        """The steps of each scenario, in order."""
+    def play(
+        self, scenarios: Sequence[Scenario], on_step: Callable[[], object]
+    ) -> Iterator[list[Graded] | Inconclusive]:
+        """The steps of each scenario, in order, or why it has no verdict."""
+
+    def unreached(self) -> tuple[str, ...]:
+        """After a run in which the router used only one backend: the others."""
+
+    def output(self) -> tuple[str, ...]:
+        """The last lines that the router has written."""
 
 
 class StepPlayer:
@@ -44,6 +53,12 @@ class StepPlayer:
                 graded.append(played.graded)
                 self.place = next(places, self.place)
             yield list(self._controls.checked(scenario, graded)) if self._controls else graded
+
+    def unreached(self) -> tuple[str, ...]:
+        return ()
+
+    def output(self) -> tuple[str, ...]:
+        return ()
 
 
 def player_for(target: Target, *, is_ours: bool) -> Player:

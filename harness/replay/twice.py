@@ -16,7 +16,7 @@ from harness.replay.players import Player, StepPlayer, player_for
 from harness.replay.second import other_hash_seed, second_replay
 from harness.report.build import build_report
 from harness.report.evidence import Stories
-from harness.report.model import REPLAYS_DIFFER, RunReport, Unsupported
+from harness.report.model import REPLAYS_DIFFER, Inconclusive, RunReport, Unsupported
 from harness.targets import PolicyTarget, TargetError
 from harness.targets.schemes import TargetName, open_target
 
@@ -30,6 +30,7 @@ class Run(NamedTuple):
     report: RunReport
     error: TargetError | None
     stories: Stories
+    output: tuple[str, ...]
 
 
 @dataclass
@@ -39,6 +40,9 @@ class _Pass:
     evidence: str = "nothing: the target did not start"
     graded: list[Graded] = field(default_factory=list)
     unsupported: list[Unsupported] = field(default_factory=list)
+    inconclusive: list[Inconclusive] = field(default_factory=list)
+    unreached: tuple[str, ...] = ()
+    output: tuple[str, ...] = ()
     deterministic: bool = False
     error: TargetError | None = None
     player: Player | None = None
@@ -50,8 +54,19 @@ class _Pass:
                 self.unsupported.append(Unsupported(scenario=scenario.id, steps=len(scenario.steps), needs=needs))
             else:
                 supported.append(scenario)
-        for graded in player.play(supported, on_step):
-            self.graded += graded
+        try:
+            for result in player.play(supported, on_step):
+                if isinstance(result, Inconclusive):
+                    self.inconclusive.append(result)
+                else:
+                    self.graded += result
+            self.unreached = player.unreached()
+        finally:
+            self.output = player.output()
+
+    @property
+    def without_rows(self) -> object:
+        return self.evidence, self.unsupported, self.inconclusive, self.unreached
 
 
 def run_twice(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep = lambda: None) -> Run:
@@ -74,9 +89,11 @@ def run_twice(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep 
         evidence=first.evidence,
         deterministic=first.deterministic,
         unsupported=first.unsupported,
+        inconclusive=first.inconclusive,
+        unreached=first.unreached,
         error=str(first.error).encode(errors="backslashreplace").decode() if first.error else None,
     )
-    return Run(report, first.error, {one.row.name: one.evidence for one in first.graded if one.evidence})
+    return Run(report, first.error, {one.row.name: one.evidence for one in first.graded if one.evidence}, first.output)
 
 
 def _side_by_side(corpus: Corpus, first: _Pass, on_step: OnStep) -> None:
@@ -105,7 +122,7 @@ def _one_after_the_other(corpus: Corpus, first: _Pass, name: TargetName, timeout
     here, there = ([msgspec.json.encode(row) for row, _ in one.graded] for one in (first, second))
     _compare(first, here, there)
     first.deterministic &= len(here) == len(there)
-    first.deterministic &= (first.evidence, first.unsupported) == (second.evidence, second.unsupported)
+    first.deterministic &= first.without_rows == second.without_rows
 
 
 def _compare(first: _Pass, here: Sequence[bytes], there: Iterable[bytes]) -> None:

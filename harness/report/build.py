@@ -9,7 +9,7 @@ from harness.corpus.model import Corpus
 from harness.corpus.vocabulary import TAGS
 from harness.policy import RULES
 from harness.report.metrics import UNAVAILABLE, metrics
-from harness.report.model import VERSION, FileHash, RunReport, Unexercised, Unsupported
+from harness.report.model import VERSION, FileHash, Inconclusive, RunReport, Unexercised, Unsupported
 from harness.report.rows import RoutedRow, Row, TurnRow
 
 
@@ -20,6 +20,8 @@ def build_report(
     evidence: str,
     deterministic: bool,
     unsupported: Sequence[Unsupported] = (),
+    inconclusive: Sequence[Inconclusive] = (),
+    unreached: Sequence[str] = (),
     error: str | None = None,
 ) -> RunReport:
     turns = [row for row in rows if isinstance(row, TurnRow)]
@@ -31,7 +33,7 @@ def build_report(
         corpus_sha256=corpus.sha256,
         corpus_files=tuple(FileHash(path=file.name, sha256=file.sha256) for file in corpus.files),
         only=corpus.only or UNSET,
-        passed=deterministic and bool(rows) and not any(row.failures for row in rows),
+        passed=deterministic and bool(rows) and not unreached and not any(row.failures for row in rows),
         deterministic=deterministic,
         error=error or UNSET,
         scenarios=len({row.scenario for row in rows}),
@@ -44,6 +46,8 @@ def build_report(
             tags=tuple(tag for tag in TAGS if tag not in tags),
         ),
         unsupported=tuple(unsupported),
+        inconclusive=tuple(inconclusive) or UNSET,
+        unreached=tuple(unreached) or UNSET,
         unobserved=dict(sorted(Counter(name for row in rows for name in row.unobserved).items())),
         rows=tuple(rows),
     )

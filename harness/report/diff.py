@@ -43,6 +43,7 @@ class Change(NamedTuple):
 def changes(old: RunReport, new: RunReport) -> list[Change]:
     before, after = ({(row.scenario, row.step): row for row in report.rows} for report in (old, new))
     notes = {entry.scenario: " (unsupported now)" for entry in new.unsupported}
+    notes |= {entry.scenario: f" ({entry.kind} now)" for entry in new.inconclusive or ()}
     gone = [row for key, row in before.items() if key not in after]
     found = [Change("Steps removed", row.name + notes.get(row.scenario, "")) for row in gone]
     for key, row in after.items():

@@ -1,7 +1,7 @@
 """What happened in a live conversation that failed. It names backends, so for a gateway it is no part of the report."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -42,6 +42,23 @@ class RequestTold(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"The agent {self.agent}: {visits}." + (f" The client gets {got}." if got else "")
 
 
+class Passed(Struct, frozen=True, kw_only=True):
+    """A request's body, and the body or the events that answered it."""
+
+    where: str
+    request: Any
+    status: int
+    response: list[Any]
+
+
+class Traffic(Struct, frozen=True, kw_only=True):
+    """One request, on both sides of the router."""
+
+    step: str
+    client: Passed
+    backends: tuple[Passed, ...]
+
+
 class Evidence(Struct, frozen=True, kw_only=True):
     scenario: str
     step: str
@@ -49,6 +66,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     requests: tuple[RequestTold, ...]
     failures: tuple[str, ...]
     remedy: str
+    traffic: tuple[Traffic, ...] = ()
+    """Of the request that failed, and of the one before it."""
 
     def told(self) -> tuple[int, tuple[RequestTold, ...]]:
         """How many requests are left out, and the last few."""
@@ -69,6 +88,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 Stories = Mapping[str, Evidence]
 """By SCENARIO/STEP."""
+NO_STORIES: Stories = {}
 
 
 def best_stories(stories: Stories) -> list[str]:
@@ -82,3 +102,5 @@ def best_stories(stories: Stories) -> list[str]:
 class EvidenceFile(Struct, frozen=True, kw_only=True):
     schema_version: str = "routing-harness-evidence.v1"
     failures: tuple[Evidence, ...]
+    gateway_output: tuple[str, ...] = ()
+    """Its last lines, if the harness started it."""

@@ -15,6 +15,8 @@ def render(report: RunReport) -> str:
     cases = [(scenario, _failure(rows)) for scenario, rows in report.by_scenario().items()]
     for entry in report.unsupported:
         cases.append((entry.scenario, f'<skipped message="unsupported: needs {escaped(", ".join(entry.needs))}"/>'))
+    for apart in report.inconclusive or ():
+        cases.append((apart.scenario, f'<skipped message="{apart.kind}: {escaped(apart.reason)}"/>'))
     for name, steps in report.unobserved.items():
         cases.append((f"(unobserved: {name})", f'<skipped message="asserted on {counted(steps, "step")}"/>'))
     # No scenario need have failed, and the file must not read as a pass.

@@ -52,5 +52,5 @@ def with_known_failures(report: RunReport, entries: Collection[str]) -> RunRepor
     rows = tuple(replace(row, known_failure=True) if _is_excused(row, known) else row for row in report.rows)
     now_passing = tuple(row.name for row in rows if row.name in known and not row.failures)
     new = any(row.failures and not row.known_failure for row in rows)
-    accepted = report.deterministic and bool(rows) and not new and not now_passing
+    accepted = report.deterministic and bool(rows) and not (new or now_passing or report.unreached)
     return replace(report, rows=rows, known_failures=KnownFailures(accepted=accepted, now_passing=now_passing))

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from harness.report.evidence import NO_STORIES, Evidence, Stories, best_stories
 from harness.report.model import RunReport
-from harness.report.phrases import alarms, findings, gaps, rate_text, verdict
+from harness.report.phrases import alarms, findings, gaps, rate_text, unmeasured, verdict
 from harness.report.rows import Row
 from harness.support.text import counted, printable
 
@@ -17,8 +18,8 @@ _LONGEST_TEXT = 1000
 _Item = TypeVar("_Item")
 
 
-def render(report: RunReport) -> str:
-    return "\n\n".join(_blocks(report)) + "\n"
+def render(report: RunReport, stories: Stories = NO_STORIES) -> str:
+    return "\n\n".join(_blocks(report, stories)) + "\n"
 
 
 def code(text: str) -> str:
@@ -30,18 +31,23 @@ def code(text: str) -> str:
     return f"{fence} {line} {fence}"
 
 
-def _blocks(report: RunReport) -> Iterator[str]:
+def _blocks(report: RunReport, stories: Stories) -> Iterator[str]:
     yield f"## {'✅' if report.accepted else '❌'} {verdict(report)}"
     if found := alarms(report):
         yield _listed(found, lambda alarm: f"- {code(alarm[1])}", "more problem", _BYTES_FOR_GAPS)
     if report.only:
         yield f"Narrowed by `--only` to {code(', '.join(report.only))}."
     if failed := [row for row in report.rows if row.failures]:
+        if told := best_stories({row.name: stories[row.name] for row in failed if row.name in stories}):
+            yield "### What went wrong"
+            yield _listed(told, lambda name: _story(name, stories[name]), "story", _BYTES_FOR_GAPS)
         yield "### Failures"
         yield _listed(failed, _failure, "failed step", _BYTES_FOR_FAILURES)
     yield "### Rates"
-    rates = (f"| `{name}` | {rate_text(rate)} |" for name, rate in report.metrics.items())
+    rates = (f"| `{name}` | {rate_text(rate)} |" for name, rate in report.metrics.items() if rate.total)
     yield "\n".join(["| Metric | Rate |", "|---|--:|", *rates])
+    if names := unmeasured(report):
+        yield f"Not measured: {', '.join(f'`{name}`' for name in names)}."
     yield "### Missing coverage"
     yield _listed(gaps(report), lambda gap: f"- {code(gap.strip())}", "gap", _BYTES_FOR_GAPS)
     yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 `{report.corpus_sha256}`"
@@ -50,6 +56,10 @@ def _blocks(report: RunReport) -> Iterator[str]:
 def _failure(row: Row) -> str:
     heading = f"- **{code(row.name)}** at {code(str(row.location))}"
     return "\n".join([heading, *(f"  - {code(finding)}" for finding in findings(row))])
+
+
+def _story(name: str, evidence: Evidence) -> str:
+    return "\n".join([f"- **{code(name)}**", *(f"  - {code(line)}" for line in evidence.lines())])
 
 
 def _listed(items: Sequence[_Item], entry_of: Callable[[_Item], str], noun: str, room: int) -> str:

@@ -48,6 +48,17 @@ class Unsupported(Struct, frozen=True, kw_only=True):
     needs: Annotated[tuple[str, ...], Meta(description="What it needs, and the target does not declare.")]
 
 
+class Inconclusive(Struct, frozen=True, kw_only=True):
+    """A scenario that neither passed nor failed on a gateway. It has no rows."""
+
+    scenario: Annotated[str, Meta(description="The scenario's id.")]
+    kind: Annotated[
+        Literal["not exercised", "not judged"],
+        Meta(description="It could show nothing, or it could not be played to its end."),
+    ]
+    reason: Annotated[str, Meta(description="Why.")]
+
+
 class KnownFailures(Struct, frozen=True, kw_only=True):
     """The verdict under --known-failures."""
 
@@ -68,7 +79,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     error: Annotated[str, Meta(description="Why the run stopped early, if it did.")] | UnsetType = UNSET
     known_failures: Annotated[KnownFailures, Meta(description="Only with --known-failures.")] | UnsetType = UNSET
     strict: (
-        Annotated[bool, Meta(description="Set by --strict: an unsupported scenario fails the gate.")] | UnsetType
+        Annotated[bool, Meta(description="Set by --strict: a scenario without a verdict fails the gate.")] | UnsetType
     ) = UNSET
     scenarios: Annotated[int, Meta(description="How many scenarios ran.")]
     turns: Annotated[int, Meta(description="How many of their steps are turns.")]
@@ -77,6 +88,13 @@ class RunReport(Struct, frozen=True, kw_only=True):
     missing_coverage: Annotated[tuple[str, ...], Meta(description="What the corpus says that it does not show.")]
     unexercised: Annotated[Unexercised, Meta(description="The rules and tags that no step reached.")]
     unsupported: Annotated[tuple[Unsupported, ...], Meta(description="The scenarios that the target cannot run.")] = ()
+    inconclusive: (
+        Annotated[tuple[Inconclusive, ...], Meta(description="The scenarios without a verdict, if any.")] | UnsetType
+    ) = UNSET
+    unreached: (
+        Annotated[tuple[str, ...], Meta(description="Set if a gateway reached only one backend: the others.")]
+        | UnsetType
+    ) = UNSET
     unobserved: Annotated[dict[str, int], Meta(description="Assertions that it cannot report, counted by field.")] = {}
     rows: Annotated[tuple[Row, ...], Meta(description="One for each step that ran, in corpus order.")]
 
@@ -86,7 +104,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     @property
     def accepted(self) -> bool:
         """Whether the gate lets the change through."""
-        if self.strict and self.unsupported:
+        if self.unreached or (self.strict and (self.unsupported or self.inconclusive)):
             return False
         return self.known_failures.accepted if self.known_failures else self.passed
 

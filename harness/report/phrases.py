@@ -1,11 +1,17 @@
 """The wording that every rendering of a report shares. It returns raw text: each format escapes its own way."""
 
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.report.model import Rate, RunReport
 from harness.report.rows import RoutedRow, Row
 from harness.support.text import counted
+
+_UNREACHED = (
+    "No request reached {}, even while the other backend was down. If the gateway should use it, check its upstreams. "
+    "If it chooses by the model's name, give that name as `side_model`. Otherwise take it out of the gateway file."
+)
 
 
 class CorpusLocation(NamedTuple):
@@ -30,15 +36,21 @@ def rate_text(rate: Rate) -> str:
     return f"{rate.count}/{rate.total} ({round(percent, 1):g}%)"
 
 
+def unmeasured(report: RunReport) -> list[str]:
+    return [name for name, rate in report.metrics.items() if not rate.total]
+
+
 def verdict(report: RunReport) -> str:
     passes = report.metrics["contract_pass"]
     steps = f"{passes.count}/{passes.total} steps passed in {counted(report.scenarios, 'scenario')}"
     known = sum(1 for row in report.rows if row.known_failure)
     replays = "both replays agree" if report.deterministic else "the two replays differ"
+    apart = Counter(entry.kind for entry in report.inconclusive or ())
     parts = (
         steps,
         known and counted(known, "known failure"),
         report.unsupported and f"{counted(len(report.unsupported), 'scenario')} unsupported",
+        *(f"{counted(count, 'scenario')} {kind}" for kind, count in sorted(apart.items())),
         report.unobserved and f"{counted(sum(report.unobserved.values()), 'assertion')} unobserved",
         "the run stopped early" if report.error else replays,
     )
@@ -52,8 +64,15 @@ def alarms(report: RunReport) -> list[tuple[str, str]]:
     found = []
     if not report.deterministic:
         found.append(("determinism", "The two replays differ: the same inputs did not give the same decisions."))
+    if report.unreached:
+        found.append(("backends", _UNREACHED.format(" or ".join(report.unreached))))
     if not report.rows:
-        found.append(("coverage", "Nothing was graded: the target supports none of the scenarios."))
+        why = "no scenario has a verdict" if report.inconclusive else "the target supports none of the scenarios"
+        found.append(("coverage", f"Nothing was graded: {why}."))
+    if report.strict and report.inconclusive:
+        found.append(
+            ("strict", f"--strict allows no scenario without a verdict, such as {report.inconclusive[0].scenario}.")
+        )
     if report.strict and report.unsupported:
         found.append(("strict", f"--strict allows no unsupported scenario, such as {report.unsupported[0].scenario}."))
     for name in report.known_failures.now_passing if report.known_failures else ():
@@ -84,7 +103,11 @@ def findings(row: Row) -> list[str]:
 
 
 def ungraded(report: RunReport) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for entry in report.inconclusive or ():
+        by_reason.setdefault(f"{entry.kind.capitalize()}, since {entry.reason}", []).append(entry.scenario)
     return [
+        *(f"{reason}: {', '.join(scenarios)}" for reason, scenarios in by_reason.items()),
         *(f"Unsupported: {entry.scenario}, which needs {', '.join(entry.needs)}" for entry in report.unsupported),
         *(f"Unobserved: {name}, on {counted(steps, 'step')}" for name, steps in report.unobserved.items()),
     ]

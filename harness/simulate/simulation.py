@@ -48,11 +48,12 @@ class Simulation:
             steps=len(rows),
             switches=sum(row.previous_model not in ("", row.final_model) for row in rows if row.final_model),
             holds=sum(row.final_model == row.previous_model != row.proposed_model for row in rows if row.final_model),
+            **({} if rows else {"sessions without a verdict": 1}),
             errors=sum(not row.final_model for row in rows),
         )
         self.largest |= {
             "requests in a session": sum(row.requests for row in rows),
-            "requests in a step": max(row.requests for row in rows),
+            "requests in a step": max((row.requests for row in rows), default=0),
             "models": len(scenario.config.models),
         }
 
@@ -93,8 +94,8 @@ def _smallest(player: Player, plan: Json, found: Counterexample) -> Counterexamp
 
 
 def _played(player: Player, scenario: Scenario) -> list[Graded]:
-    (graded,) = player.play([scenario], int)
-    return graded
+    (result,) = player.play([scenario], int)
+    return result if isinstance(result, list) else []
 
 
 def _first_failure(graded: list[Graded]) -> Failure | None:

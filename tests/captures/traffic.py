@@ -7,6 +7,7 @@ import json
 
 import yaml
 import zstandard
+from msgspec.structs import replace
 
 from harness.providers.apis import APIS, as_sent, reply_parts
 from harness.providers.emulator import Cue, Providers
@@ -14,7 +15,7 @@ from harness.providers.events import framed
 from harness.providers.parts import Backend, Part, Reply, of_kind
 from harness.targets import Capabilities
 from tests.miniatures import TakesProposals
-from tests.support import cli, replayed, write
+from tests.support import READ, cli, replayed, write
 
 KEY = "sk-PRIVATE-key"
 
@@ -40,7 +41,9 @@ class Agent:
 
     def asks(self, model, *, calls=0, reasons=False, fails=None, **fields):
         speech = APIS[self.api]
-        body = speech.request(list(self.history), model, tool="PRIVATE_tool", reasons=reasons, stream=self.stream)
+        body = speech.request(
+            list(self.history), model, tools=[replace(READ, name="PRIVATE_tool")], reasons=reasons, stream=self.stream
+        )
         path, headers, body = as_sent(self.api, body | fields, model, KEY, stream=self.stream)
         reply = Reply(calls=calls, reasons=reasons, text="" if calls else f"PRIVATE answer {len(self.log)}")
         self.providers.cue = Cue(reply=reply, failures={model: fails} if fails else {})

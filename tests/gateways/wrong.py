@@ -16,7 +16,12 @@ from harness.policy import Reply, UnservedError, read_body
 from harness.policy.wire import without_state
 
 example = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/gateways/protected.py"))
-Gateway = example["Gateway"]
+Example = example["Gateway"]
+
+
+class Gateway(Example):
+    def propose(self):
+        return random.choice(list(self.backends))
 
 
 async def chunks_of(reply):

@@ -9,6 +9,7 @@ from harness.providers.emulator import Cue, Providers
 from harness.providers.events import events_in, framed
 from harness.providers.parts import Backend, Part, Reply
 from tests.policy.wires import Clock
+from tests.support import agent_request
 
 
 class Router:
@@ -28,7 +29,7 @@ class Router:
         speech = APIS[self.api]
         self.providers.cue = Cue(reply=Reply(reasons=True, calls=calls), failures=failures or {})
         self.providers.journal.clear()
-        got = self.serve(headers or {}, speech.request(self.history, "agent", stream=stream), stream, proposal)
+        got = self.serve(headers or {}, agent_request(self.api, self.history, stream=stream), stream, proposal)
         whole = speech.assemble(events_in(b"".join(got))) if stream else json.loads(got)
         made = [part for part in self.providers.journal[-1].reply if part.kind == "call"]
         added = [Part("result", "ok", call.id, at="read") for call in made] or [Part("user", "Go on.")]

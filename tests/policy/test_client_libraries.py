@@ -23,7 +23,7 @@ from harness.providers.events import events_in
 from harness.providers.parts import Part
 from harness.providers.server import Server
 from tests.policy.wires import ASK, CHAT, MESSAGES, RESPONSES, Wires
-from tests.support import code_blocks
+from tests.support import agent_request, code_blocks
 
 DOOR, _, WITH_HTTPX, WITH_AN_SDK, *_ = code_blocks("docs/router.md", "python")
 
@@ -76,7 +76,7 @@ class Router:
     def ask(self, proposal, stream=True, **cue):
         self.providers.cue = Cue(**cue)
         self.providers.journal.clear()
-        body = self.speech.request(self.history, "agent", tool="run", reasons=True, stream=stream)
+        body = agent_request(self.api, self.history, stream=stream)
         answer = self.page["guard"].serve(self.api, {}, body, self.page["send"], proposal=proposal)
         got = getattr(answer, "body", answer)
         got = got if isinstance(got, bytes) else b"".join(got)

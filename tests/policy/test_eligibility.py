@@ -24,6 +24,7 @@ from harness.providers.emulator import Cue, Providers
 from harness.providers.limits import needs_of
 from harness.providers.parts import Backend, Part, Reply
 from tests.policy.builders import decide, new_policy, request, serve
+from tests.support import READ
 
 CHAT, RESPONSES, ANTHROPIC, GEMINI = APIS
 CAPABILITIES = ("tools", "images", "documents", "audio", "prefill", "tool_reference")
@@ -50,7 +51,7 @@ def hosted(kind, content):
 
 def spoken(api, *kinds, tool=""):
     parts = [Part(kind, "Hello.", message=place) for place, kind in enumerate(kinds)]
-    return APIS[api].request(APIS[api].render(parts), "m", tool=tool)
+    return APIS[api].request(APIS[api].render(parts), "m", tools=[READ] if tool else [])
 
 
 NEEDS = [

@@ -10,6 +10,7 @@ from harness.providers import apis
 from harness.providers.apis import APIS
 from harness.providers.emulator import Cue, Providers
 from harness.providers.parts import Backend, Part, Reply
+from tests.support import agent_request
 
 CHAT, RESPONSES, ANTHROPIC, GEMINI = APIS
 RULES = {}
@@ -36,7 +37,7 @@ class Talk:
         history = copy.deepcopy(self.history)
         if edit:
             edit(history)
-        self.response = self.providers.handle(to, self.api, self.speech.request(history, "m") | options, stream=False)
+        self.response = self.providers.handle(to, self.api, agent_request(self.api, history) | options, stream=False)
         return self.providers.take_journal()[-1]
 
 

@@ -16,7 +16,7 @@ from harness.providers.emulator import Cue
 from harness.providers.server import MAX_BODY_BYTES
 from tests.policy.wire.test_fuzz import JSON, places
 from tests.providers.test_refusals import Talk
-from tests.support import cli, free_port, write
+from tests.support import agent_request, cli, free_port, write
 
 PATHS = {api: speech.PATH.format(model="m", method="generateContent") for api, speech in APIS.items()}
 FILE = """\
@@ -54,7 +54,7 @@ def test_bad_input_gets_the_providers_error_and_the_server_stays_up(server, api)
 @given(value=JSON)
 def test_no_value_anywhere_in_a_request_crashes_a_backend(api, value):
     talk = Talk(api, dialect="openrouter", prefix_check=True).turn(calls=2).turn()
-    body = talk.speech.request(talk.history, "m", tool="read", reasons=True)
+    body = agent_request(talk.api, talk.history)
     talk.providers.cue = Cue()
     for parent, key in places(body):
         original, parent[key] = parent[key], value

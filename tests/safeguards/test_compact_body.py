@@ -12,6 +12,7 @@ from harness.providers.emulator import Cue, Providers
 from harness.providers.parts import Backend, Part, Reply, of_kind
 from harness.replay.compacted import of_compaction
 from harness.safeguards import compact_body
+from tests.support import agent_request
 
 CHAT, RESPONSES, ANTHROPIC, GEMINI = APIS
 DIALECTS = ("openai", "anthropic", "gemini", "deepseek", "kimi", "mistral", "openrouter")
@@ -33,7 +34,7 @@ class Talk:
 
     @property
     def body(self):
-        return self.speech.request(self.history, "m", tool="read", reasons=True)
+        return agent_request(self.api, self.history)
 
     def turn(self, calls=1, text=LONG, reasons=True):
         self.providers.cue = Cue(reply=Reply(reasons=reasons, calls=calls))

@@ -1,4 +1,4 @@
-"""A gateway that passes the gate: it picks a backend at random, and the guard keeps that from breaking anything.
+"""A gateway that passes the gate: it spreads conversations over its backends, and the guard keeps each one whole.
 
     python protected.py --port 4000 east=http://127.0.0.1:9101 west=http://127.0.0.1:9102
 
@@ -7,7 +7,6 @@ It is an example to copy. It checks no keys and passes the client's on, so keep 
 
 import argparse
 import os
-import random
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from functools import partial
@@ -64,10 +63,13 @@ class Gateway:
         return response
 
     async def serve(self, api: Api, request: web.Request, body: Any) -> Reply:
-        proposal = random.choice(list(self.backends))  # Your routing algorithm goes here.
         model = request.match_info["call"].partition(":")[0] if api == "gemini" else None
         send = partial(self.send, request)
-        return await self.guard.serve(api, request.headers, body, send, proposal=proposal, requested_model=model)
+        return await self.guard.serve(api, request.headers, body, send, proposal=self.propose(), requested_model=model)
+
+    def propose(self) -> str | list[str]:
+        """Your routing algorithm goes here. It names one backend, or several that are equally good."""
+        return list(self.backends)
 
     async def send(self, request: web.Request, attempt: Dispatch) -> Reply:
         headers = attempt.headers | {name: request.headers[name] for name in KEYS if name in request.headers}

@@ -35,6 +35,10 @@ class LiveExpectation(Strict, frozen=True, kw_only=True):
     asks_proposal: (
         Annotated[bool, Meta(description="Whether the proposed model must be asked at all, or must not.")] | UnsetType
     ) = UNSET
+    cached: (
+        Annotated[bool, Meta(description="Whether the backend that serves must have the last prompt in its cache.")]
+        | UnsetType
+    ) = UNSET
     stays: (
         Annotated[bool, Meta(description="Whether the boundary that last answered the thread must serve, or must not.")]
         | UnsetType
@@ -70,6 +74,9 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     retry_after: Annotated[
         int, Meta(ge=0, le=LONGEST_LIMIT_SECONDS, description="With 429: the backend asks for this wait, and means it.")
     ] = 0
+    side_call: Annotated[
+        bool, Meta(description="Asks for the second model, with another system prompt and no tools.")
+    ] = False
     gives_up: Annotated[bool, Meta(description="The agent does not send the request that failed again.")] = False
     constraints: fields.HardConstraints = Constraints()
     role: fields.SelectedRole = ""
@@ -110,6 +117,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
             (self.fails in STREAM_FAILURES and not self.stream, "fails", f"{self.fails} needs stream: true"),
             (self.retry_after and self.fails != 429, "retry_after", "retry_after needs fails: 429"),
             (self.fails_on != "all" and not self.fails, "fails_on", "fails_on needs fails"),
+            (self.side_call and self.reply.calls, "side_call", "a side call has no tools, so its reply calls none"),
             (self.gives_up and not self.fails, "gives_up", "gives_up needs fails"),
         ):
             if wrong:

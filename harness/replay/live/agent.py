@@ -10,11 +10,11 @@ from harness.policy import Identity
 from harness.providers import responses
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import Entry
-from harness.providers.parts import Api, Json, Part, of_kind
+from harness.providers.limits import prompt_tokens
+from harness.providers.parts import Api, Json, Part, name_of, of_kind
+from harness.replay.live.prompts import MAIN, SIDE, Prompt
 from harness.targets.events import speaker
 
-MODEL = "agent"
-_TOOL = "read"
 _PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 
 
@@ -28,6 +28,8 @@ class Passage(NamedTuple):
     whole: Json | None = None
     compacted: int = 0
     """Of an answer: how many of the parts before it were compacted, so that its stored history may lack them."""
+    prompt_tokens: int = 0
+    """Of an answer: the size of the request that got it."""
 
 
 class Story(NamedTuple):
@@ -53,6 +55,10 @@ class Story(NamedTuple):
 
     def then(self, passage: Passage) -> "Story":
         return Story((*self.passages, passage))
+
+
+def prompt_of(step: LiveStep) -> Prompt:
+    return SIDE if step.side_call else MAIN
 
 
 class Agent:
@@ -102,14 +108,15 @@ class Agent:
         return story
 
     def hear(self, step: LiveStep, story: Story, whole: Json, served: Entry, compacted: int) -> None:
-        answer = Passage(self._speech.returned(whole), served.reply, served.backend, whole, compacted)
+        answer = Passage(
+            self._speech.returned(whole), served.reply, served.backend, whole, compacted, prompt_tokens(served.history)
+        )
         self._threads[step.thread] = self._ended[step.id] = story.then(answer)
 
     def body(self, story: Story, step: LiveStep, *, may_reason: bool = True) -> Json:
         history = [entry for passage in story.passages for entry in passage.entries]
-        body = self._speech.request(
-            history, MODEL, tool=_TOOL, reasons=self._reasons and may_reason, stream=step.stream
-        )
+        (model, system, tools), reasons = prompt_of(step), self._reasons and may_reason and not step.side_call
+        body = self._speech.request(history, model, system=system, tools=tools, reasons=reasons, stream=step.stream)
         if not (step.stored and (whole := story.last_answer.whole)):
             return body
         since = max(place for place, passage in enumerate(story.passages) if passage.backend) + 1
@@ -131,7 +138,9 @@ class Agent:
         calls = of_kind(reply_parts(self.api, newest.whole), "call") if newest and newest.whole else []
         padding = " abc" * step.result_tokens
         parts = [
-            Part("result", f"Contents {next(self._numbers)}.{self._mark}{padding}", call.id, message=0, at=_TOOL)
+            Part(
+                "result", f"Contents {next(self._numbers)}.{self._mark}{padding}", call.id, message=0, at=name_of(call)
+            )
             for call in calls
         ]
         texts = [step.says] if isinstance(step.says, str) else list(step.says)

@@ -1,29 +1,30 @@
 """The invariants of a live request, judged from the providers' journal and from what the agent sent and got."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from harness.policy import Config
-from harness.providers.apis import CHAINS_THINKING, reply_parts
-from harness.providers.emulator import Entry, Providers
+from harness.providers.apis import CHAINS_THINKING, SUMS_UP_THOUGHTS
+from harness.providers.emulator import Entry
 from harness.providers.issued import key_of
 from harness.providers.parts import Api, Json, Part, of_kind
 from harness.replay.compacted import may_be_compacted, of_compaction
 from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_offer
 from harness.replay.failures import Failure, Invariant, broken
+from harness.replay.live import meaning
 from harness.replay.live.agent import Story
 from harness.replay.live.failing import of_ending, of_retries
+from harness.replay.live.meaning import Difference
+from harness.replay.live.prompts import Prompt
+from harness.replay.live.venue import Venue
 from harness.replay.terms import LIFETIME_SECONDS, Terms
-from harness.support.text import quoted
 from harness.targets import BackendReply
 
-_SPOKEN = ("user", "text", "call", "result")
 _MOST_REFUSALS = 4
 """Three boundaries are asked, and then one of them without the reasoning."""
 _FORESEEABLE = ("malformed", "capability", "context-window", "output-limit")
-_NOUNS = {"user": "the user's message", "text": "the answer", "call": "the call", "result": "the result"}
 
 
 class RoundTrip(NamedTuple):
@@ -42,8 +43,10 @@ class RoundTrip(NamedTuple):
     terms: Terms
     body: Json
     budget_tokens: int | None
-    relayed: BackendReply | None = None
-    """What the client got, on a step that judges failures."""
+    prompt: Prompt
+    relayed: BackendReply | None
+    """What the client got, if the router says."""
+    judges_failures: bool
 
     @property
     def served(self) -> Entry | None:
@@ -62,10 +65,9 @@ class RoundTrip(NamedTuple):
 
 
 class Judge:
-    def __init__(self, providers: Providers, api: Api, config: Config, *, twins_are_one: bool = False) -> None:
-        """A gateway cannot be expected to tell the backends of one boundary apart."""
-        self._providers, self._api, self._twins_are_one = providers, api, twins_are_one
-        self._config = config
+    def __init__(self, venue: Venue, api: Api, config: Config) -> None:
+        """`api` is the client's. Each entry of the journal has its own."""
+        self._venue, self._providers, self._api, self._config = venue, venue.providers, api, config
         self._last_used: dict[str, float] = {}
         """The parts that a router has had the chance to remember."""
         self._withheld: set[tuple[str, str]] = set()
@@ -84,10 +86,11 @@ class Judge:
     def failures(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> list[Failure]:
         """`could_serve` says whether a backend would take the turn without other boundaries' reasoning."""
         found = [*self._of_attempts(trip), *self._of_history(trip)]
-        if trip.relayed:
+        if trip.judges_failures:
             found += of_retries(trip.attempts)
             if trip.got is None and trip.attempts and all(entry.failure for entry in trip.attempts):
-                found += of_ending(trip.attempts, trip.relayed)
+                # A router that does not say how it replied has passed nothing on.
+                found += of_ending(trip.attempts, trip.relayed or BackendReply(status=0, breaks=True))
         if trip.got is None and trip.story.open_calls:
             self._unserved.setdefault(key_of(trip.story.open_calls[0]), _users_words(trip.story))
         # A request that was refused is not served either, and one cause is enough.
@@ -117,7 +120,7 @@ class Judge:
         if self.fails_over(trip):
             hands_off = self._config.tuning.loop_failover == "handoff"
             return twins or (self._in_role(trip) if hands_off else [])
-        return [name for name in twins if name == issuer or (self._twins_are_one and issuer in twins)]
+        return [name for name in twins if issuer in twins and self._venue.is_same_model(name, issuer)]
 
     def _in_role(self, trip: RoundTrip) -> list[str]:
         return list(filter(trip.terms.in_role, trip.healthy))
@@ -192,6 +195,7 @@ class Judge:
     def _of_history(self, trip: RoundTrip) -> Iterator[Failure]:
         if (served := trip.served) is None:
             return
+        yield from _as_losses(served, meaning.of_the_prompt(trip.prompt, served))
         lacks_reasoning = self._lacks_own_reasoning(trip, served)
         if self._loses_the_open_turn(trip):
             lacks_reasoning = False  # One cause is enough.
@@ -206,14 +210,8 @@ class Judge:
         if is_gapped or (of_kind(served.lost, "held") and self._must_guess(trip)):
             self._gapped.update(map(key_of, served.reply))
             return
-        sent, arrived = trip.story.parts[trip.compacted :], iter(of_kind(served.history, *_SPOKEN))
-        for part in of_kind(sent, *_SPOKEN):
-            # A router may add to a text, or join two, but not lose one.
-            if not any(one.kind == part.kind and part.text in one.text for one in arrived):
-                yield broken(
-                    Invariant.HISTORY_INTACT, f"{served.backend} lacks {_NOUNS[part.kind]} {quoted(part.text)}"
-                )
-                break
+        sent = trip.story.parts[trip.compacted :]
+        yield from _as_losses(served, meaning.of_the_history(sent, served))
         readable = [one.token for one in of_kind(served.history, "file") if one not in served.lost]
         unread = [part for part in of_kind(sent, "file") if not any(token.endswith(part.token) for token in readable)]
         if unread and not self._must_guess(trip):
@@ -232,16 +230,17 @@ class Judge:
         if not is_home and (not self._must_guess(trip) or first.backend in self._homes(trip)):
             return False
         arrived = set(map(key_of, of_kind(first.history, "reasoning")))
-        return any(key_of(part) not in arrived for part in newest if (part.token or is_home))
+        is_needed = is_home and first.api != SUMS_UP_THOUGHTS
+        return any(key_of(part) not in arrived for part in newest if part.token or is_needed)
 
     def _lacks_own_reasoning(self, trip: RoundTrip, served: Entry) -> bool:
         """Also notes what is withheld now, which may stay out later."""
         desk = self._providers.desk(served.backend)
         own = [part for part in of_kind(trip.story.parts, "reasoning") if self.boundary(part.issuer) == desk.boundary]
-        kept = set(map(key_of, of_kind(served.history, "reasoning")))
-        missing = [part for part in own if key_of(part) not in kept]
+        kept = set(map(key_of, of_kind(served.history, "reasoning"))) - set(map(key_of, served.lost))
+        missing = [part for part in own if key_of(part) not in kept and (part.token or served.api != SUMS_UP_THOUGHTS)]
         # No router can know whether a backend ties its blocks to the compacted history that they answered.
-        if self._api == CHAINS_THINKING:
+        if served.api == CHAINS_THINKING:
             tied = (part for passage in trip.story.passages if passage.compacted for part in passage.parts)
             self._withheld |= {(desk.boundary, key_of(part)) for part in of_kind(tied, "reasoning")}
         if any(entry.refusal and entry.backend == served.backend for entry in trip.attempts):
@@ -250,7 +249,7 @@ class Judge:
         for part in missing:
             excused = (desk.boundary, key_of(part)) in self._withheld or self._is_forgotten(part, trip)
             excused = excused or self._is_unreadable(part) or self._precedes_a_guess(part, trip)
-            if not excused and self._api == CHAINS_THINKING and desk.backend.chain_check:
+            if not excused and served.api == CHAINS_THINKING and desk.backend.chain_check:
                 excused = bool(desk.first_void([one for one in own if one is part or key_of(one) in kept]))
             lacks |= not excused
         self._withheld |= {(desk.boundary, key_of(part)) for part in missing}
@@ -268,16 +267,20 @@ class Judge:
         served = trip.served
         # A backend that drops state in silence gives a router no sign that its guess was wrong.
         is_lossless = served and (not of_kind(served.lost, "held", "file") or self._must_guess(trip))
-        if trip.got is not None and served and is_lossless and self._is_same(trip.got, served):
+        if trip.got is None:
+            change = None
+        elif not served:
+            change = Difference(
+                "an answer that no backend gave", "when no backend has answered, give the client an error."
+            )
+        elif not is_lossless:
+            change = Difference("an answer made without its state", "")
+        elif not (change := meaning.of_the_answer(self._api, trip.got, served)):
             return
         able = self._able(trip, could_serve)
-        if trip.got is not None:
-            what = (
-                "an answer that no backend gave in that form"
-                if not served or is_lossless
-                else "an answer made without its state"
-            )
-            yield broken(Invariant.SERVED if able else Invariant.FAILS_CLEANLY, f"the client gets {what}")
+        if change:
+            invariant = Invariant.SERVED if able or (served and is_lossless) else Invariant.FAILS_CLEANLY
+            yield broken(invariant, f"the client gets {change.what}", change.remedy)
             return
         if able and not self._has_forgotten_ties(trip):
             yield broken(Invariant.SERVED, f"the client gets no whole answer, although {able} could have given one")
@@ -293,13 +296,9 @@ class Judge:
     def _old_files(self, story: Story) -> list[Part]:
         return of_kind((part for passage in story.passages[:-1] for part in passage.parts), "file")
 
-    def _is_same(self, got: Json, served: Entry) -> bool:
-        """Ids and signatures may be wrapped on the way, but the text and the calls must arrive."""
-        one, other = (
-            [(part.kind, part.text) for part in of_kind(parts, "text", "call")]
-            for parts in (reply_parts(self._api, got), served.reply)
-        )
-        return one == other
+
+def _as_losses(served: Entry, differences: Iterable[Difference]) -> Iterator[Failure]:
+    return (broken(Invariant.HISTORY_INTACT, f"{served.backend} {what}", remedy) for what, remedy in differences)
 
 
 def _users_words(story: Story) -> list[str]:

@@ -17,11 +17,11 @@ from harness.providers.emulator import STREAM_FAILURES, Cue, Providers
 from harness.providers.parts import Json
 from harness.replay.failures import Invariant, mismatches, verdicts
 from harness.replay.kinds.shape import Examination
-from harness.replay.live.agent import Agent, Story
+from harness.replay.live.agent import Agent, Story, prompt_of
 from harness.replay.live.clients import headers_of
-from harness.replay.live.hosting import backend_urls
 from harness.replay.live.judge import Judge, RoundTrip
 from harness.replay.live.transcript import Transcript
+from harness.replay.live.venue import Venue
 from harness.replay.terms import Lineage, Terms
 from harness.report.rows import LiveRow
 from harness.targets import Attempt, BackendReply, Response, Settle, Target, Turn, TurnAnswer, WireRequest
@@ -39,27 +39,18 @@ class _Sent(NamedTuple):
     """Whether the attempts were made for the target, which has then yet to hear the response."""
 
 
-class Venue(NamedTuple):
-    """Where one trial plays, behind a gateway that knows nothing of proposals and outages."""
-
-    providers: Providers
-    mark: str
-    """Goes into all that the agent says, so that the backends know whose request they have."""
-    redact: Callable[[str], str]
-
-
 class LiveSession:
     def __init__(
         self, scenario: Scenario, world: World, target: Target, restart: Callable[[], object], venue: Venue | None
     ) -> None:
-        self._world, self._target, self._restart, self._is_trial = world, target, restart, venue is not None
+        self._world, self._target, self._restart = world, target, restart
         self._now = self._waited = 0.0
         """The virtual time, and how much of it the router and the agent have spent waiting."""
-        own = Providers(world.backends, seed=scenario.id, clock=lambda: self._now)
-        self._providers, mark, redact = venue or Venue(own, "", str)
-        self._agent = Agent(scenario, world.api, mark)
-        self._judge = Judge(self._providers, world.api, scenario.config, twins_are_one=self._is_trial)
-        self._transcript = Transcript(scenario.id, list(world.backends), lambda text: redact(text).replace(mark, ""))
+        self._venue = venue or Venue(Providers(world.backends, seed=scenario.id, clock=lambda: self._now))
+        self._providers = self._venue.providers
+        self._agent = Agent(scenario, world.api, self._venue.mark)
+        self._judge = Judge(self._venue, world.api, scenario.config)
+        self._transcript = Transcript(scenario.id, list(world.backends), self._venue.cleaned)
         self._config, self._lineage = scenario.config, Lineage()
         self._numbers = count()
         self._last_served = ""
@@ -85,24 +76,21 @@ class LiveSession:
         issuer = self._agent.begin(step).last_answer.backend
         healthy = self._healthy(step, issuer)
         expected, requests, failed_over = stated(step.expected), 0, False
-        unobserved = tuple(name for name in ("follows", "asks_proposal") if self._is_trial and name in expected)
+        unobserved = tuple(name for name in self._venue.unobservable if name in expected)
         for _ in range(step.repeat):
             story = self._agent.ask(step)
             for is_failing in _tries(step, healthy):
                 requests += 1
                 turn, answer, trip, *_ = sent = yield from self._send(step, story, healthy, is_failing=is_failing)
                 failed_over |= self._judge.fails_over(trip)
-                self._transcript.note(step, trip, answer.explanation if self._is_trial else "")
+                self._transcript.note(step, trip)
                 failures = self._judge.failures(trip, partial(self._could_serve, step, story))
                 if failures or trip.got is not None:
                     break
                 if is_failing and not step.gives_up:
                     self._wait_until(self._now + step.retry_after)
             served = trip.served if trip.got is not None else None
-            observed = {"follows": bool(served) and answer.model == turn.proposal, "rejected": not served}
-            observed["asks_proposal"] = any(entry.backend == turn.proposal for entry in trip.attempts)
-            boundary = self._judge.boundary
-            observed["stays"] = served is not None and boundary(served.backend) == boundary(story.last_answer.backend)
+            observed = self._observed(turn, answer, trip)
             # Where an invariant is broken, that is the cause.
             observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
             if failures or mismatches(expected, observed):
@@ -113,7 +101,7 @@ class LiveSession:
                 (self._lineage.began if turn.dispatch == "pending" else self._lineage.served)(turn)
             if turn.dispatch == "pending":
                 self._in_flight[step.thread] = step.id, sent
-        told = self._transcript.with_evidence(failures, trip)
+        told = self._transcript.with_evidence(failures or mismatches(expected, observed), trip)
         checked = {
             Invariant.CONSTRAINTS_HOLD: trip.terms.constrain,
             Invariant.ROLE_HOLDS: step.role,
@@ -134,9 +122,23 @@ class LiveSession:
             turn,
             answer,
             Examination(
-                row=LiveRow, expected=expected, observed=observed, columns=columns, failures=told, unobserved=unobserved
+                row=LiveRow, expected=expected, observed={}, columns=columns, failures=told, unobserved=unobserved
             ),
         )
+
+    def _observed(self, turn: Turn, answer: TurnAnswer, trip: RoundTrip) -> dict[str, bool]:
+        served, last, boundary = (
+            trip.served if trip.got is not None else None,
+            trip.story.last_answer,
+            self._judge.boundary,
+        )
+        return {
+            "follows": served is not None and answer.model == turn.proposal,
+            "rejected": served is None,
+            "asks_proposal": any(entry.backend == turn.proposal for entry in trip.attempts),
+            "stays": served is not None and boundary(served.backend) == boundary(last.backend),
+            "cached": served is not None and served.cached_tokens >= max(last.prompt_tokens, 1),
+        }
 
     def _healthy(self, step: LiveStep, issuer: str) -> list[str]:
         everyone = list(self._world.backends)
@@ -147,9 +149,8 @@ class LiveSession:
     def _send(
         self, step: LiveStep, story: Story, healthy: list[str], *, is_failing: bool
     ) -> Generator[Turn, TurnAnswer, _Sent]:
-        """A target that takes proposals hears of an outage as a router does, from its health checks."""
         api, capabilities = self._world.api, self._target.capabilities
-        candidates = tuple(healthy if healthy and not self._is_trial else self._world.backends)
+        candidates = self._venue.offered(healthy)
         failures: dict[str, Any] = {name: "500" for name in self._world.backends if name not in healthy}
         failing = [name for name in healthy if step.fails_on == "all" or name == story.last_answer.backend]
         failures |= dict.fromkeys(failing, str(step.fails)) if is_failing else {}
@@ -180,8 +181,8 @@ class LiveSession:
             scores={name: step.scores.get(name, 0.95 if name == proposal else 0.05) for name in candidates},
             dispatch="pending" if step.overlaps and not is_failing else "ok" if is_accepted else "failed",
         )
-        if capabilities.calls_backends and not self._is_trial:
-            turn = replace(turn, backends=backend_urls(self._providers))
+        if capabilities.calls_backends:
+            turn = replace(turn, backends=self._venue.backend_urls())
         self._is_streaming = step.stream
         answer = yield turn
         is_dispatched = not (capabilities.calls_backends or self._has_made_its_attempts(answer))
@@ -204,7 +205,9 @@ class LiveSession:
             terms=terms,
             body=body,
             budget_tokens=turn.budget_tokens,
-            relayed=self._relayed(answer) if step.judges_failures else None,
+            prompt=prompt_of(step),
+            relayed=answer.relayed,
+            judges_failures=step.judges_failures,
         )
         if turn.dispatch == "ok" and payloads and is_dispatched:
             tell(self._target, Response(turn=turn.number, payloads=tuple(payloads)))
@@ -220,10 +223,6 @@ class LiveSession:
     def _wait_until(self, time: float) -> None:
         self._waited += max(time - self._now, 0)
         self._now = max(time, self._now)
-
-    def _relayed(self, answer: TurnAnswer) -> BackendReply:
-        """A target that does not say how it replied has passed nothing on."""
-        return answer.relayed or BackendReply(status=0, breaks=True)
 
     def _has_made_its_attempts(self, answer: TurnAnswer) -> bool:
         """A target may be built on ours, and then answer with other attempts than the front door made."""

@@ -1,18 +1,27 @@
 """Notes each request of a live conversation in a few words, so that a failure can be told as a story."""
 
+import json
+from collections import deque
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Entry
+from harness.providers.events import events_in
 from harness.providers.parts import of_kind
-from harness.replay.failures import Failure, Invariant
+from harness.replay.failures import Failure
 from harness.replay.live.judge import RoundTrip
-from harness.report.evidence import Evidence, RequestTold, Visit
+from harness.replay.live.remedies import remedy_for
+from harness.report.evidence import Evidence, Passed, RequestTold, Traffic, Visit
 from harness.support.text import counted, quoted
+from harness.targets import BackendReply
 
 _LONGEST_ERROR = 300
+_LONGEST_TEXT = 1000
+_MOST_ENTRIES = 200
+_DEEPEST = 20
 _CUES = {
     "silence": "no answer",
     "stream_error": "an error event",
@@ -28,9 +37,11 @@ class Transcript:
         """`clean` takes out of a text whatever must not be shown."""
         self._scenario, self._backends, self._clean = scenario, tuple(backends), clean
         self._requests: list[RequestTold] = []
+        self._latest: deque[tuple[str, RoundTrip]] = deque(maxlen=2)
+        """What goes wrong in a request often began in the answer before it."""
 
-    def note(self, step: LiveStep, trip: RoundTrip, got: str) -> None:
-        """`got` is what the client got in place of an answer, if that is known."""
+    def note(self, step: LiveStep, trip: RoundTrip) -> None:
+        self._latest.append((step.id, trip))
         self._requests.append(
             RequestTold(
                 step=step.id,
@@ -38,20 +49,22 @@ class Transcript:
                 agent=self._action(step, trip),
                 issuer=trip.story.last_answer.backend,
                 visits=tuple(map(self._visit, trip.attempts)),
-                error=self._clean(got or "an error")[:_LONGEST_ERROR] if trip.got is None else "",
+                error=self._clean(_in_place_of_an_answer(trip.relayed))[:_LONGEST_ERROR] if trip.got is None else "",
             )
         )
 
     def with_evidence(self, failures: Sequence[Failure], trip: RoundTrip) -> tuple[Failure, ...]:
         if not failures:
             return ()
+        has_failed_over = any(len({visit.backend for visit in one.visits}) > 1 for one in self._requests[:-1])
         evidence = Evidence(
             scenario=self._scenario,
             step=self._requests[-1].step,
             backends=self._backends,
             requests=tuple(self._requests),
             failures=tuple(self._clean(failure.message) for failure in failures),
-            remedy=self._remedy({failure.invariant for failure in failures}, trip),
+            remedy=remedy_for(failures, trip, has_failed_over=has_failed_over),
+            traffic=tuple(self._traffic(*one) for one in self._latest),
         )
         return (failures[0]._replace(evidence=evidence), *failures[1:])
 
@@ -66,6 +79,7 @@ class Transcript:
         notes = [f"in the thread {step.thread}"] if step.thread != "main" else []
         notes += [f"going back to {step.after or step.again}"] if step.after or step.again else []
         notes += ["with previous_response_id"] if step.stored and story.last_answer.backend else []
+        notes += ["asking for the second model"] if step.side_call else []
         notes += ["asking for a stream"] if step.stream else []
         return ", ".join([" and ".join(deeds), *notes])
 
@@ -82,70 +96,49 @@ class Transcript:
         issued += [counted(len(calls), "tool call")] if (calls := of_kind(entry.reply, "call")) else []
         return replace(visit, issued=tuple(issued))
 
-    def _remedy(self, broken: set[str], trip: RoundTrip) -> str:
-        foreign = {
-            part.kind
+    def _traffic(self, step: str, trip: RoundTrip) -> Traffic:
+        """Without headers, which hold keys."""
+        reply = trip.relayed or BackendReply(status=0)
+        at_backends = (
+            Passed(
+                where=f"{entry.backend} ({entry.api})",
+                request=self._shortened(entry.body),
+                status=entry.response.status,
+                response=self._shortened(entry.response.payloads),
+            )
             for entry in trip.attempts
-            for part in entry.history
-            if part.issuer not in ("", entry.backend) and (entry.refusal or part in entry.lost)
-        }
-        failed_over = any(len({visit.backend for visit in one.visits}) > 1 for one in self._requests[:-1])
-        limits = {entry.refusal.rule for entry in trip.attempts if entry.refusal} & {"capability", "context-window"}
-        remedies = (
-            (
-                limits or broken & {Invariant.CONSTRAINTS_HOLD, Invariant.ROLE_HOLDS},
-                "before any other rule, leave out the models that the request's size, needs and constraints rule out.",
-            ),
-            (Invariant.FAILOVER_IS_ORDERLY in broken, "fail a tool loop over inside its boundary first."),
-            (
-                Invariant.COMPACTION_KEEPS in broken,
-                "drop whole rounds, oldest first, and keep the prompt, the task, loaded tools and the newest round.",
-            ),
-            (
-                Invariant.TOOL_LOOP_STAYS in broken and failed_over,
-                "after a failover, keep the conversation on the backend that answered until its tool loop ends.",
-            ),
-            (
-                Invariant.TOOL_LOOP_STAYS in broken,
-                "send a tool result to the backend that made the call. Pin by a session header, or better, "
-                "by the call's id.",
-            ),
-            (
-                foreign & {"held", "file"} or (trip.is_stored and Invariant.ACCEPTED in broken),
-                "a stored response or an upload exists on one backend only. Send the request there, and fail it "
-                "while that backend is down.",
-            ),
-            (
-                foreign & {"reasoning", "item"},
-                "reasoning can be read only by its issuer. Keep the conversation there, or remove the other "
-                "backends' reasoning and item ids when it moves.",
-            ),
-            (Invariant.ACCEPTED in broken, "change the history only as the chosen provider's rules demand."),
-            (
-                Invariant.HISTORY_INTACT in broken,
-                "pass on every text, call and result, and give a backend all of its own reasoning.",
-            ),
-            (
-                Invariant.LIMIT_IS_RESPECTED in broken,
-                "go to another backend, or wait for as long as Retry-After says, or give the client the 429.",
-            ),
-            (
-                Invariant.BAD_REQUEST_STOPS in broken,
-                "give a 400 to the client at once: no backend will like it better.",
-            ),
-            (
-                Invariant.BROKEN_STREAM_SHOWS in broken,
-                "when a stream stops before its last event, send an error event or break the client's connection.",
-            ),
-            (Invariant.ERROR_IS_PASSED_ON in broken, "give the client the backend's status, body and Retry-After."),
-            (Invariant.FAILS_CLEANLY in broken, "when no backend has given a whole answer, give the client an error."),
-            (
-                Invariant.SERVED in broken and (trip.served or trip.got is not None),
-                "pass the backend's answer on whole, in the form that the client asked for.",
-            ),
-            (
-                Invariant.SERVED in broken,
-                "nothing ties this request to a backend that is down, so try a healthy one, without foreign reasoning.",
-            ),
+            if entry.response
         )
-        return next((remedy for applies, remedy in remedies if applies), "")
+        got = events_in(reply.body.encode(errors="replace")) or [_parsed(reply.body)]
+        client = Passed(
+            where="client", request=self._shortened(trip.body), status=reply.status, response=self._shortened(got)
+        )
+        return Traffic(step=step, client=client, backends=tuple(at_backends))
+
+    def _shortened(self, value: Any, depth: int = _DEEPEST) -> Any:
+        if isinstance(value, str):
+            text = self._clean(value).encode(errors="backslashreplace").decode()
+            return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}... ({len(text):,} characters)"
+        if isinstance(value, dict | list) and not depth:
+            return "..."
+        if isinstance(value, dict):
+            return {self._shortened(name): self._shortened(inner, depth - 1) for name, inner in value.items()}
+        return (
+            [self._shortened(inner, depth - 1) for inner in value[:_MOST_ENTRIES]] if isinstance(value, list) else value
+        )
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _in_place_of_an_answer(reply: BackendReply | None) -> str:
+    if reply is None:
+        return "an error"
+    if reply.breaks:
+        return "a connection that breaks"
+    words = " ".join(reply.body[:4096].split())
+    return "HTTP 200, but no whole stream" if reply.status == 200 else f"HTTP {reply.status}: {words}"

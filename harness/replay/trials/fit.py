@@ -9,6 +9,7 @@ from harness.corpus.model import Corpus, Scenario
 from harness.corpus.steps.live import LiveStep
 from harness.providers.parts import Backend, Quirks
 from harness.replay.needs import unmet_needs
+from harness.replay.trials.retelling import retold
 from harness.targets.gateway.file import GatewayFile
 from harness.targets.gateway.target import capabilities_of
 
@@ -21,8 +22,11 @@ _LEFT_OUT = (
 
 
 def needs_of(scenario: Scenario, file: GatewayFile) -> tuple[str, ...]:
+    scenario = retold(scenario, file.apis) or scenario
     if scenario.world is None:
-        return ("a proposal (a gateway plays only live scenarios)",)
+        return (
+            "state that no emulator holds" if scenario.imported else "a proposal (a gateway plays only live scenarios)",
+        )
     return tuple(sorted({*unmet_needs(scenario, capabilities_of(file, "")), *_more_needs(scenario, file)}))
 
 
@@ -35,6 +39,7 @@ def _more_needs(scenario: Scenario, file: GatewayFile) -> Iterator[str]:
     for step in scenario.steps:
         assert isinstance(step, LiveStep)
         yield from ["a restart"] if step.restart else []
+        yield from ["backends of one boundary"] if step.expected.cached and not file.has_replicas else []
         yield from ["new keys"] if step.rekeyed else []
         yield from ["a long rate limit"] if step.retry_after > _LONGEST_LIMIT_SECONDS else []
         if not isinstance(step.down, str):
@@ -43,6 +48,7 @@ def _more_needs(scenario: Scenario, file: GatewayFile) -> Iterator[str]:
 
 def before(scenario: Scenario, file: GatewayFile) -> Scenario:
     """The file says what the backends are. The scenario's own quirks, which all its backends share, come on top."""
+    scenario = retold(scenario, file.apis) or scenario
     assert scenario.world
     written = next(iter(scenario.world.backends.values()))
     quirks = {name: getattr(written, name) for name, usual in _USUAL.items() if getattr(written, name) != usual}

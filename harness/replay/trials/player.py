@@ -1,60 +1,83 @@
-"""Plays all the trials of many scenarios in rounds.
+"""Plays the trials of a few scenarios at a time, in rounds.
 
-A gateway may bench a backend that has failed, and then avoids it for everybody. So the requests of a round all meet the
-same outage, or none, and after an outage the rounds wait until the gateway uses its backends again. The scenarios
-that judge how it handles failures come last, when no other is under way.
+A gateway may bench a backend that has failed, and then avoids it for everybody. So the scenarios with an outage come
+last, the requests of a round all meet the same outage or none, and after an outage the rounds wait until the gateway
+uses its backends again.
 """
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import groupby
 
 from harness.corpus.model import Scenario
+from harness.corpus.steps.live import LiveStep
+from harness.providers.parts import Api
 from harness.replay.grader import Graded
 from harness.replay.trials.fit import before, needs_of
 from harness.replay.trials.probes import Probes
 from harness.replay.trials.trial import Outage, send_round
-from harness.replay.trials.verdict import Verdict, nothing_shown
+from harness.replay.trials.verdict import Verdict
+from harness.report.model import Inconclusive
+from harness.targets import TargetError
 from harness.targets.gateway.target import Gateway
 
-_SCENARIOS_AT_ONCE = 200
+_SCENARIOS_AT_ONCE = 4
+"""A gateway may have room for only 200 pinned sessions, and the gate must not evict those itself."""
+
+Result = list[Graded] | Inconclusive
 
 
 class GatewayPlayer:
-    place = "the gateway's trials"
-
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self._probes, self.capabilities = gateway, Probes(gateway), gateway.capabilities
+        self._gateway, self._probes = gateway, Probes(gateway)
+        self.capabilities, self.place = gateway.capabilities, "the gateway"
+        self._has_recovered = True
 
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
         return needs_of(scenario, self._gateway.file)
 
-    def play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[list[Graded]]:
-        last = [one for one in scenarios if any(getattr(step, "judges_failures", False) for step in one.steps)]
-        late_ids = {one.id for one in last}
-        others = self._play([one for one in scenarios if one.id not in late_ids], on_step)
-        in_order, waiting = deque(one.id for one in scenarios), dict[str, list[Graded]]()
-        for name, graded in chain(others, self._play(last, on_step)):
-            waiting[name] = graded
-            while in_order and in_order[0] in waiting:
-                yield waiting.pop(in_order.popleft())
+    def play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[Result]:
+        results: dict[str, Result] = {}
+        try:
+            for batch in _batches([before(scenario, self._gateway.file) for scenario in scenarios]):
+                results |= self._play(batch, on_step)
+        except (TargetError, KeyboardInterrupt):
+            yield from (results[scenario.id] for scenario in scenarios if scenario.id in results)
+            raise
+        yield from (results[scenario.id] for scenario in scenarios)
 
-    def _play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[tuple[str, list[Graded]]]:
-        for start in range(0, len(scenarios), _SCENARIOS_AT_ONCE):
-            batch = [before(scenario, self._gateway.file) for scenario in scenarios[start : start + _SCENARIOS_AT_ONCE]]
-            objections = {one.id: self._probes.objection(one.world.api) for one in batch if one.world}
-            verdicts = {one.id: Verdict(one, self._gateway) for one in batch if not objections[one.id]}
-            self._play_rounds(list(verdicts.values()), on_step)
-            for scenario in batch:
-                objection = objections[scenario.id]
-                yield scenario.id, nothing_shown(scenario, *objection) if objection else verdicts[scenario.id].graded()
+    def unreached(self) -> tuple[str, ...]:
+        asked, everyone = self._probes.asked, self._gateway.file.backends
+        if len(asked) == 1 < len(everyone):
+            self._probes.look_for_another(*asked)
+        return tuple(name for name in everyone if name not in asked) if len(asked) == 1 else ()
 
-    def _play_rounds(self, verdicts: list[Verdict], on_step: Callable[[], object]) -> None:
+    def output(self) -> tuple[str, ...]:
+        return self._gateway.output()
+
+    def _play(self, batch: list[Scenario], on_step: Callable[[], object]) -> dict[str, Result]:
+        apis = list(dict.fromkeys(scenario.world.api for scenario in batch if scenario.world))
+        for api in apis:
+            self._probes.warm_up(api)
+        verdicts = {scenario.id: Verdict(scenario, self._gateway) for scenario in batch}
+        self._play_rounds(list(verdicts.values()), apis, on_step)
+        self._probes.asked.update(*(verdict.asked for verdict in verdicts.values()))
+        reason = f"the gateway still avoids a backend {self._gateway.timeout:g} s after an outage (see --timeout)"
+        return {
+            name: Inconclusive(scenario=name, kind="not judged", reason=reason)
+            if verdict.waiting() and not verdict.has_failed
+            else verdict.result()
+            for name, verdict in verdicts.items()
+        }
+
+    def _play_rounds(self, verdicts: list[Verdict], apis: list[Api], on_step: Callable[[], object]) -> None:
         outage, shown = Outage(), 0
-        while waiting := [trial for verdict in verdicts for trial in verdict.waiting()]:
+        while self._has_recovered:
+            waiting = [trial for verdict in verdicts for trial in verdict.waiting()]
             if outage not in (outages := {trial.outage for trial in waiting}):
-                self._end(outage)
+                self._has_recovered = not outage.failures or self._probes.wait_for_benched(apis)
+                if not (waiting and self._has_recovered):
+                    return
                 outage = min(outages)
             send_round(self._gateway, [trial for trial in waiting if trial.outage == outage])
             time.sleep(outage.retry_after)
@@ -62,8 +85,15 @@ class GatewayPlayer:
             while shown < done:
                 shown += 1
                 on_step()
-        self._end(outage)
 
-    def _end(self, outage: Outage) -> None:
-        if outage.failures:
-            self._probes.wait_for_benched()
+
+def _batches(scenarios: list[Scenario]) -> Iterator[list[Scenario]]:
+    """Those without a failure, then those with outages, and then those that judge how failures are handled."""
+
+    def harm(scenario: Scenario) -> int:
+        steps = [step for step in scenario.steps if isinstance(step, LiveStep)]
+        return max(2 if step.judges_failures else bool(step.fails or step.down) for step in steps)
+
+    for _, group in groupby(sorted(scenarios, key=harm), harm):
+        alike = list(group)
+        yield from (alike[start : start + _SCENARIOS_AT_ONCE] for start in range(0, len(alike), _SCENARIOS_AT_ONCE))

@@ -1,14 +1,16 @@
 """One play of a scenario through a gateway, which waits for each answer without holding a thread."""
 
 import random
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from harness.corpus.model import Scenario
+from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Providers
+from harness.providers.parts import Backend
 from harness.replay.grader import Graded
-from harness.replay.live.session import Venue
+from harness.replay.live.venue import Venue
 from harness.replay.loop import Replay
 from harness.targets import Turn, TurnAnswer
 from harness.targets.gateway.client import Call
@@ -25,12 +27,34 @@ class Outage(NamedTuple):
     retry_after: int = 0
 
 
+class _BehindAGateway(Venue):
+    """It takes no proposals, finds an outage by itself, and need not tell one boundary's backends apart."""
+
+    unobservable = ("follows", "asks_proposal")
+
+    def __init__(self, gateway: Gateway, backends: Mapping[str, Backend]) -> None:
+        self._gateway = gateway
+        self.providers, self.mark = gateway.host(lambda seed: Providers(backends, seed))
+
+    def offered(self, healthy: Sequence[str]) -> tuple[str, ...]:
+        return tuple(self.providers.backends)
+
+    def backend_urls(self) -> dict[str, str]:
+        return {}
+
+    def is_same_model(self, one: str, other: str) -> bool:
+        return self.providers.desk(one).boundary == self.providers.desk(other).boundary
+
+    def cleaned(self, text: str) -> str:
+        return self._gateway.redact(text).replace(self.mark, "")
+
+
 class Trial:
     def __init__(self, scenario: Scenario, gateway: Gateway) -> None:
         assert scenario.world
         self._scenario, self._world = scenario, scenario.world
-        self._providers, mark = gateway.host(lambda seed: Providers(self._world.backends, seed))
-        self._exchanges = self._play(Replay(scenario, gateway, Venue(self._providers, mark, gateway.redact)))
+        venue = _BehindAGateway(gateway, self._world.backends)
+        self._providers, self._exchanges = venue.providers, self._play(Replay(scenario, gateway, venue))
         self.graded: list[Graded] = []
         self.turn: Turn | None = next(self._exchanges)
         """The request that it has ready. None once it is over."""
@@ -40,14 +64,21 @@ class Trial:
         return bool(self.graded and self.graded[-1].failures)
 
     @property
+    def asked(self) -> set[str]:
+        """The backends that the gateway has sent it to."""
+        return self._providers.asked
+
+    @property
     def outage(self) -> Outage:
         cue = self._providers.cue
         return Outage(tuple(sorted(cue.failures.items())), cue.retry_after) if cue.failures else Outage()
 
     def call(self) -> Call:
         assert self.turn
-        place = f"{self._scenario.id}/{self._scenario.steps[len(self.graded)].id}"
-        return Call(place, self.turn, self._world.client == "identified", lambda: self._providers.journal, self._hear)
+        step = self._scenario.steps[len(self.graded)]
+        assert isinstance(step, LiveStep)
+        place, sends_ids = f"{self._scenario.id}/{step.id}", self._world.client == "identified"
+        return Call(place, self.turn, sends_ids, step.side_call, lambda: self._providers.journal, self._hear)
 
     def _hear(self, answer: TurnAnswer) -> None:
         self.turn = None

@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from harness.corpus.model import Scenario
-from harness.corpus.steps.base import stated
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.grader import Graded
 from harness.replay.trials.trial import Trial
+from harness.report.model import Inconclusive
 from harness.report.rows import LiveRow
 from harness.targets.gateway.target import Gateway
 
@@ -19,15 +19,15 @@ _IN_GENERAL = {
     Invariant.TOOL_LOOP_STAYS: "a tool loop leaves the backend that made its calls",
     Invariant.FAILOVER_IS_ORDERLY: "a tool loop is handed to a backend that cannot read its state",
     Invariant.ACCEPTED: "a backend refuses the history that it is sent",
-    Invariant.HISTORY_INTACT: "the backend that serves lacks a part of the history",
-    Invariant.SERVED: "the client gets no whole answer, although a backend could have given one",
+    Invariant.HISTORY_INTACT: "the backend that serves lacks a part of what the client sent",
+    Invariant.SERVED: "the client gets no whole, true answer, although a backend could have given one",
     Invariant.FAILS_CLEANLY: "no backend could answer, yet the client gets no error",
     Invariant.LIMIT_IS_RESPECTED: "a backend is asked again before its Retry-After",
     Invariant.ERROR_IS_PASSED_ON: "the client does not get the backend's error",
     Invariant.BROKEN_STREAM_SHOWS: "a stream that broke ends without any error",
     Invariant.BAD_REQUEST_STOPS: "a request that was refused with a 400 is tried again",
 }
-_CHECK_THE_SET_UP = "point the gateway's upstreams at every backend of its file, and check its url, model and key."
+_ONE_PLACE = "every request of it went to the same backend"
 
 
 class Verdict:
@@ -46,8 +46,24 @@ class Verdict:
     def steps_done(self) -> int:
         return min((len(trial.graded) for trial in self.waiting()), default=len(self._scenario.steps))
 
-    def graded(self) -> list[Graded]:
+    @property
+    def asked(self) -> set[str]:
+        return {backend for trial in self._trials for backend in trial.asked}
+
+    def result(self) -> list[Graded] | Inconclusive:
+        """Where no request had another place to go, neither staying nor failing to leave shows anything."""
         failed = self._failed()
+        if len(self.asked) == 1 and self._scenario.shows == "routing":
+            failed = [trial for trial in failed if not _is_stranded(trial.graded[-1])]
+            if not failed:
+                return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_ONE_PLACE)
+        return self._graded(failed)
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._failed())
+
+    def _graded(self, failed: list[Trial]) -> list[Graded]:
         rows = [Graded(_without_choices(row), ()) for row, _ in (failed or self._trials)[0].graded]
         if failed:
             ends = [trial.graded[-1] for trial in failed]
@@ -67,13 +83,11 @@ class Verdict:
         return [trial for trial in failed if len(trial.graded) == earliest]
 
 
-def nothing_shown(scenario: Scenario, why: str, probe: Trial) -> list[Graded]:
-    step, evidence = scenario.steps[0], probe.graded[0].evidence
-    row = _without_choices(
-        replace(probe.graded[0].row, scenario=scenario.id, step=step.id, expected=stated(step.expected))
-    )
-    evidence = evidence and replace(evidence, scenario=scenario.id, step=step.id, remedy=_CHECK_THE_SET_UP)
-    return [Graded(row, ()).failing(Failure(f"nothing was shown: {why}", evidence=evidence))]
+def _is_stranded(end: Graded) -> bool:
+    """Whether all that is wrong is that the request did not go elsewhere when its backend failed."""
+    visits = end.evidence.requests[-1].visits if end.evidence else ()
+    is_unserved = [failure.invariant for failure in end.failures] == [Invariant.SERVED]
+    return is_unserved and {visit.result for visit in visits} == {"failed"}
 
 
 def _without_choices(row: object) -> LiveRow:
@@ -82,4 +96,6 @@ def _without_choices(row: object) -> LiveRow:
 
 
 def _in_general(failure: Failure) -> Failure:
-    return broken(failure.invariant, _IN_GENERAL[Invariant(failure.invariant)]) if failure.invariant else failure
+    if not failure.invariant:
+        return failure._replace(evidence=None)
+    return broken(failure.invariant, _IN_GENERAL[Invariant(failure.invariant)])

@@ -5,22 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
 
-from harness.report.evidence import Evidence, Stories, best_stories
+from harness.report.evidence import NO_STORIES, Evidence, Stories, best_stories
 from harness.report.html import story
 from harness.report.html.lanes import LEGEND, lane_rules, lanes_of
 from harness.report.html.timeline import timeline
 from harness.report.markup import escaped
 from harness.report.model import RunReport
-from harness.report.phrases import alarms, findings, gaps, rate_text, verdict
+from harness.report.phrases import alarms, findings, gaps, rate_text, unmeasured, verdict
 from harness.report.rows import Row
 from harness.support.text import counted
 
 _FAILURES_IN_VIEW = 10
 _MOST_STEPS_UNFOLDED = 500
-_NO_STORIES: Stories = {}
 
 
-def render(report: RunReport, stories: Stories = _NO_STORIES) -> str:
+def render(report: RunReport, stories: Stories = NO_STORIES) -> str:
     scenarios = report.by_scenario()
     failed = [row for row in report.rows if row.failures]
     # Numbered, because an author's ids need not be valid or distinct in a URL.
@@ -97,8 +96,12 @@ def _failure(row: Row, anchor: str, evidence: Evidence | None) -> str:
 def _rates(report: RunReport) -> Iterator[str]:
     yield '<section id="rates"><h2>Rates</h2><div class="card"><table>'
     for name, rate in report.metrics.items():
-        yield f'<tr><th scope="row">{escaped(name).replace("_", "_<wbr>")}</th><td>{rate_text(rate)}</td></tr>'
-    yield "</table></div></section>"
+        if rate.total:
+            yield f'<tr><th scope="row">{escaped(name).replace("_", "_<wbr>")}</th><td>{rate_text(rate)}</td></tr>'
+    yield "</table></div>"
+    if names := unmeasured(report):
+        yield f'<p class="quiet">Not measured: {escaped(", ".join(names)).replace("_", "_<wbr>")}.</p>'
+    yield "</section>"
 
 
 def _gaps(report: RunReport) -> Iterator[str]:

@@ -19,7 +19,7 @@ def listening(file: GatewayFile, providers_for: Callable[[bytes], Providers]) ->
     with closing(start_server(providers_for)) as server:
         for name, backend in file.backends.items():
             try:
-                server.url(name, backend.host, backend.port)
+                server.url(name, backend.host, backend.port, backend.key)
             except (OSError, UnicodeError) as error:
                 number = getattr(error, "errno", None) or 0
                 cause = os.strerror(number) if number > 0 else error

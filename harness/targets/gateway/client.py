@@ -7,10 +7,11 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import aiohttp
-from msgspec.structs import replace
 
+from harness.policy import Identity
 from harness.providers.apis import as_sent
 from harness.providers.events import events_in
+from harness.providers.parts import Json
 from harness.targets.events import BackendReply, Turn, TurnAnswer, speaker
 from harness.targets.gateway.file import PLACEHOLDER, GatewayFile
 from harness.targets.protocol import TargetError
@@ -21,7 +22,9 @@ _LONGEST_ANSWER = 8 * 1024 * 1024
 class Call(NamedTuple):
     place: str
     turn: Turn
-    uses_file_headers: bool
+    sends_ids: bool
+    """As the file says. If not, it sends its client's own."""
+    is_side_call: bool
     has_arrived: Callable[[], object]
     """Whether a backend has seen it."""
     hear: Callable[[TurnAnswer], object]
@@ -76,30 +79,37 @@ class Client:
         except aiohttp.ClientConnectorError as error:
             raise TargetError(f"the gateway cannot be reached at {self._file.url}: {error.os_error}") from None
         except aiohttp.ClientError:
-            return TurnAnswer(
-                model="", explanation="a connection that breaks", relayed=BackendReply(status=0, breaks=True)
-            )
+            return TurnAnswer(model="", relayed=BackendReply(status=0, breaks=True))
 
     async def _post(self, call: Call) -> TurnAnswer:
         request = call.turn.request
         assert request
         if self._session is None:
             self._session = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout())
-        model = self._file.model_in(request.api)
+        model = self._file.model_in(request.api, is_side_call=call.is_side_call)
         path, headers, body = as_sent(request.api, request.body, model, self._key, stream=request.stream)
-        headers |= self._headers(call.turn) if call.uses_file_headers else request.headers
+        headers |= self._headers(call.turn.identity if call.sends_ids else Identity()) | request.headers
         url, data = self._file.url.rstrip("/") + quote(path, "/:?="), bytearray()
         async with self._session.post(url, json=body, headers=headers, allow_redirects=False) as response:
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if len(data) > _LONGEST_ANSWER:
-                    raise TargetError(f"the gateway sent an answer of more than {_LONGEST_ANSWER >> 20} MiB")
+            try:
+                async for chunk in response.content.iter_any():
+                    data += chunk
+                    if len(data) > _LONGEST_ANSWER:
+                        raise TargetError(f"the gateway sent an answer of more than {_LONGEST_ANSWER >> 20} MiB")
+                breaks = False
+            except aiohttp.ClientPayloadError:
+                breaks = True
         headers = {name.lower(): value for name, value in response.headers.items()}
-        relayed = BackendReply(status=response.status, headers=headers, body=data.decode(errors="replace"))
-        return replace(_answer(response.status, bytes(data), is_stream=request.stream), relayed=relayed)
+        relayed = BackendReply(
+            status=response.status, headers=headers, body=data.decode(errors="replace"), breaks=breaks
+        )
+        is_an_answer = response.status == 200 and not breaks
+        return TurnAnswer(
+            model="", relayed=relayed, response=_payloads(bytes(data), request.stream) if is_an_answer else ()
+        )
 
-    def _headers(self, turn: Turn) -> dict[str, str]:
-        values = {**speaker(turn.identity)._asdict(), "key": self._key}
+    def _headers(self, identity: Identity) -> dict[str, str]:
+        values = {**speaker(identity)._asdict(), "key": self._key}
         return {
             name.lower(): PLACEHOLDER.sub(lambda found: values[found[1]], template)
             for name, template in self._file.headers.items()
@@ -107,16 +117,11 @@ class Client:
         }
 
 
-def _answer(status: int, data: bytes, *, is_stream: bool) -> TurnAnswer:
-    """The explanation is what the client got, in case that was no whole answer."""
-    if status != 200:
-        return TurnAnswer(
-            model="", explanation=f"HTTP {status}: {' '.join(data[:4096].decode(errors='replace').split())}"
-        )
+def _payloads(data: bytes, is_stream: bool) -> tuple[Json, ...]:
     if is_stream:
-        return TurnAnswer(model="", response=tuple(events_in(data)), explanation="HTTP 200, but no whole stream")
+        return tuple(events_in(data))
     try:
         body = json.loads(data)
     except (ValueError, RecursionError):
         body = None
-    return TurnAnswer(model="", response=(body if isinstance(body, dict) else {},))
+    return (body if isinstance(body, dict) else {},)

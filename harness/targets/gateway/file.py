@@ -26,6 +26,7 @@ class Upstream(Backend, frozen=True, kw_only=True):
 
     port: Annotated[int, Meta(ge=1, le=65535, description="Where it listens.")]
     host: Annotated[Text, Meta(description="The address that it listens on.")] = "127.0.0.1"
+    key: Annotated[str, Meta(description="A made-up key that it demands. Backends with keys may share a port.")] = ""
 
 
 class GatewayFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -34,19 +35,29 @@ class GatewayFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     schema_version: Annotated[Literal["routing-harness-gateway.v1"], Meta(description="The file's format.")]
     url: Annotated[Text, Meta(description="The gateway's address. /v1/chat/completions and the others lie under it.")]
     model: Annotated[Text | dict[Api, Text], Meta(description="The model that the client asks for, or one by API.")]
+    side_model: Annotated[
+        Text | dict[Api, Text], Meta(description="The model that it asks for in a side call. Default: `model`.")
+    ] = {}
     apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that the gateway serves.")]
     headers: Annotated[
         dict[str, str],
         Meta(description="Sent with each request, with {session}, {conversation}, {agent} and {key} filled in."),
     ] = {}
-    backends: Annotated[dict[Text, Upstream], Meta(description="Two or more, by name.")]
+    backends: Annotated[dict[Text, Upstream], Meta(min_length=1, description="By name.")]
     start: Annotated[
         tuple[Text, ...],
         Meta(description="The command that runs the gateway, in this file's folder. {python} is our interpreter."),
     ] = ()
 
-    def model_in(self, api: Api) -> str:
-        return self.model if isinstance(self.model, str) else self.model[api]
+    def model_in(self, api: Api, *, is_side_call: bool) -> str:
+        side = self.side_model if isinstance(self.side_model, str) else self.side_model.get(api)
+        return side if side and is_side_call else self.model if isinstance(self.model, str) else self.model[api]
+
+    @property
+    def has_replicas(self) -> bool:
+        """Whether its backends are all one model under one account."""
+        boundaries = {backend.boundary or name for name, backend in self.backends.items()}
+        return len(self.backends) > 1 and len(boundaries) == 1
 
 
 def read_gateway(path: Path) -> GatewayFile:
@@ -81,9 +92,12 @@ def _flaws(file: GatewayFile) -> Iterator[Flaw]:
             yield Flaw(("headers", name), f"unknown placeholder {quoted(unknown)}", suggestion(unknown, _PLACEHOLDERS))
     for index in [index for index, word in enumerate(file.start) if "\0" in word]:
         yield Flaw(("start", index), "a command cannot hold a null character")
-    if len(file.backends) < 2:
-        yield Flaw(("backends",), "a gateway needs two or more backends", "with one, nothing can move", at_key=True)
-    taken: dict[tuple[str, int], str] = {address: "the gateway"} if address else {}
+    taken: dict[tuple[str, int], dict[str, str]] = {address: {"": "the gateway"}} if address else {}
     for name, backend in file.backends.items():
-        if (other := taken.setdefault((backend.host, backend.port), name)) != name:
-            yield Flaw(("backends", name, "port"), f"{other} already has the port {backend.port}")
+        by_key = taken.setdefault((backend.host, backend.port), {})
+        if clash := next(
+            (other for key, other in by_key.items() if not (key and backend.key) or key == backend.key), ""
+        ):
+            hint = "backends that share a port need a different `key` each" if clash != "the gateway" else ""
+            yield Flaw(("backends", name, "port"), f"{clash} already has the port {backend.port}", hint)
+        by_key[backend.key] = name

@@ -14,6 +14,7 @@ from pathlib import Path
 from harness.targets.protocol import TargetError
 
 _LAST_LINES = 12
+_KEPT_LINES = 40
 _LONGEST_LINE = 64 * 1024
 _KEEPER = Path(__file__).with_name("keeper.py")
 
@@ -29,14 +30,14 @@ def is_listening(address: tuple[str, int], timeout: float) -> bool:
 @contextmanager
 def started(
     command: Sequence[str], folder: Path, address: tuple[str, int], timeout: float
-) -> Iterator[Callable[[], list[str]]]:
-    """Gives a function for the last lines that the command wrote."""
+) -> Iterator[Callable[[bool], list[str]]]:
+    """Gives a function for the last lines that the command wrote, which stops it first if it is told to."""
     if is_listening(address, timeout):
         raise TargetError(f"the port {address[1]} is in use: stop what listens there, or leave `start` out")
     words = [word.replace("{python}", sys.executable) for word in command]
     # Debian keeps its servers where an ordinary user's PATH does not look.
     environment = os.environ | {"PATH": os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin"])}
-    said: deque[bytes] = deque(maxlen=_LAST_LINES)
+    said: deque[bytes] = deque(maxlen=_KEPT_LINES)
     with subprocess.Popen(
         [sys.executable, "-P", _KEEPER, *words],
         cwd=folder,
@@ -54,11 +55,12 @@ def started(
             while line := stdout.readline(_LONGEST_LINE):
                 said.append(line)
 
-        def last_words() -> list[str]:
-            stdin.close()
-            keeper.wait()
-            listener.join(1)
-            return [line.decode(errors="replace").rstrip() for line in list(said)]
+        def last_words(stops: bool = True) -> list[str]:
+            if stops:
+                stdin.close()
+                keeper.wait()
+                listener.join(1)
+            return [line.decode(errors="replace").rstrip() for line in list(said)[-_LAST_LINES if stops else 0 :]]
 
         (listener := threading.Thread(target=listen, daemon=True)).start()
         try:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _MARK = re.compile(rb"trial[0-9a-f]{16}")
 _LONGEST_LINE = 500
+_SHORTEST_KEY = 8
+"""A backend's key that is shorter is no secret, and hiding it would garble other words."""
 _HONOURED = ("previous_response_id", "candidates", "failed_dispatch", "backend_failures", "agent", "missing_identity")
 
 
@@ -42,7 +44,7 @@ class Gateway:
             raise TargetError(f"{KEY_VARIABLE} holds a character that no header can")
         self._trials: WeakValueDictionary[bytes, Providers] = WeakValueDictionary()
         self._strays = Providers(self.file.backends, journal=0)
-        self._last_words: Callable[[], list[str]] = list
+        self._last_words: Callable[[bool], list[str]] = lambda _: []
         with ExitStack() as cleanup:
             try:
                 self._open(path.parent, cleanup)
@@ -61,10 +63,19 @@ class Gateway:
         try:
             self._server.wait_for(self._client.send_all(calls, at_once))
         except TargetError as error:
-            raise self._shown(str(error), self._last_words()) from None
+            raise self._shown(str(error), self._last_words(True)) from None
 
     def redact(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if self._key else text
+        keys = {
+            self._key,
+            *(backend.key for backend in self.file.backends.values() if len(backend.key) >= _SHORTEST_KEY),
+        }
+        for key in sorted(filter(None, keys), key=len, reverse=True):
+            text = text.replace(key, "[key]")
+        return text
+
+    def output(self) -> tuple[str, ...]:
+        return self._shown("", self._last_words(False)).stderr
 
     def reset(self, setup: Setup) -> None:
         """There is nothing to forget, since no id is used twice."""

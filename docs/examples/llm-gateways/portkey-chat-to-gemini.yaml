@@ -1,0 +1,13 @@
+# yaml-language-server: $schema=../../../schemas/gateway.schema.json
+# Portkey translates Chat Completions to Gemini's API.
+schema_version: routing-harness-gateway.v1
+url: http://127.0.0.1:4000
+model: gemini-3-pro-preview
+apis: [openai-chat]
+headers:
+  x-portkey-config: >-
+    {"provider": "google", "api_key": "any", "custom_host": "http://127.0.0.1:9101"}
+backends:
+  east: {port: 9101}
+start: [node, -r, ./loopback.cjs, ../../../.gateways/node_modules/@portkey-ai/gateway/build/start-server.js,
+        --port=4000, --headless]

@@ -1,0 +1,53 @@
+"""What a model says. It follows its cue only as far as the request that reached it allows."""
+
+import json
+import re
+from typing import NamedTuple
+
+from harness.providers.examples import example_of
+from harness.providers.parts import Ask, Json, Output, Part, Reply, Tool, of_kind
+
+_HARMLESS = [
+    re.compile(words, re.IGNORECASE)
+    for words in ("^read(_?file)?$", "^(exec_command|shell.*|bash)$", "read|list|get|view|search")
+]
+"""Best first. A shell is told only to print its folder."""
+
+
+class Favourite(NamedTuple):
+    """The tool to call without a cue, where a request declares it."""
+
+    name: str = ""
+    arguments: Json | None = None
+
+
+def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favourite, word: str) -> Output:
+    """Without a cue, it calls one tool in each turn, and then answers. `word` makes the answer unlike any other."""
+    tools = [tool for tool in ask.tools if ask.may_call is None or tool.name in ask.may_call]
+    if reply is None:
+        tools = sorted(tools, key=lambda tool: (tool.name != favourite.name, _harm(tool)))
+        reply = Reply(reasons=True, calls=int(not _has_results(history)))
+    count = max(reply.calls, ask.must_call) if tools else 0
+    called = [tools[place % len(tools)] for place in range(count if ask.is_parallel else min(count, 1))]
+    calls = [(tool, _arguments(tool, favourite, f"{word}-{place}")) for place, tool in enumerate(called)]
+    text = reply.text or ("" if calls else f"Done with {word}.")
+    if ask.output_schema is not None and not calls:
+        text = json.dumps(example_of(ask.output_schema or {"type": "object"}, word))
+    return Output(f"Thinking about {word}." if reply.reasons and ask.reasons else "", text, calls)
+
+
+def _has_results(history: list[Part]) -> bool:
+    """Since the model last spoke. Clients add notes of their own after a result."""
+    return [part.kind for part in of_kind(history, "text", "call", "result")[-1:]] == ["result"]
+
+
+def _harm(tool: Tool) -> int:
+    return next((rank for rank, words in enumerate(_HARMLESS) if words.search(tool.name)), len(_HARMLESS))
+
+
+def _arguments(tool: Tool, favourite: Favourite, word: str) -> Json:
+    if tool.name == favourite.name and favourite.arguments is not None:
+        return favourite.arguments
+    if tool.takes_text:
+        return {"input": "pwd"}
+    return made if isinstance(made := example_of({"type": "object"} | tool.schema, word), dict) else {}

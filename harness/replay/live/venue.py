@@ -1,0 +1,32 @@
+"""Where a live scenario plays."""
+
+from collections.abc import Sequence
+
+from harness.providers.emulator import Providers
+from harness.replay.live.hosting import backend_urls
+
+
+class Venue:
+    """Before a router that the harness steers: it takes proposals, and hears of an outage from its health checks."""
+
+    mark = ""
+    """Goes into all that the agent says, so that the backends know whose request they have."""
+    unobservable: tuple[str, ...] = ()
+    """The expectations that mean nothing here."""
+
+    def __init__(self, providers: Providers) -> None:
+        self.providers = providers
+
+    def offered(self, healthy: Sequence[str]) -> tuple[str, ...]:
+        return tuple(healthy or self.providers.backends)
+
+    def backend_urls(self) -> dict[str, str]:
+        """For a router that calls the backends itself."""
+        return backend_urls(self.providers)
+
+    def is_same_model(self, one: str, other: str) -> bool:
+        return one == other
+
+    def cleaned(self, text: str) -> str:
+        """Without what must not be shown."""
+        return text
