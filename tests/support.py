@@ -11,6 +11,8 @@ from click.testing import CliRunner
 from harness.cli import main
 from harness.corpus.load import load_corpus
 from harness.policy.wire import without_state
+from harness.providers.apis import APIS
+from harness.providers.parts import Tool
 from harness.replay.locate import located
 from harness.replay.loop import replay
 from harness.replay.needs import unmet_needs

@@ -17,6 +17,13 @@ scenarios:
       - {id: streamed, says: Go on., stream: true}
       - {id: image, says: "What does this show?", image: true}
 
+  - id: a-side-call-arrives
+    description: It asks for the second model, and has no tools. Before a gateway it also states no limit on its output.
+    apis: *all
+    shows: relaying
+    steps:
+      - {id: title, says: Name this chat., side_call: true}
+
   - id: parallel-calls-arrive
     description: Each result stays with its own call.
     apis: *all

@@ -110,8 +110,8 @@ class Providers:
         self.issued = Issued(seed)
         self.journal: deque[Entry] = deque(maxlen=journal)
         self.clock, self.favourite = clock, Favourite()
-        self.asked: set[str] = set()
-        """The backends that have ever had a request."""
+        self.asked: set[tuple[str, Api]] = set()
+        """The backends that have ever had a request, and in which APIs."""
         self._caches: defaultdict[str, PrefixCache] = defaultdict(PrefixCache)
         self._limits: dict[str, tuple[Cue, float]] = {}
         """The cue that began each backend's rate limit, and the time at which that ends."""
@@ -120,7 +120,7 @@ class Providers:
         desk = self.desk(backend)
         entry = Entry(backend=backend, api=api, body=body, lost=desk.lost, time=self.clock())
         self.journal.append(entry)
-        self.asked.add(backend)
+        self.asked.add((backend, api))
         entry.response = self._respond(entry, desk, stream=stream)
         return entry.response
 

@@ -5,6 +5,7 @@ url: http://127.0.0.1:4000
 model: gemini-3-pro-preview
 apis: [openai-chat]
 headers:
+  x-portkey-strict-open-ai-compliance: "false"  # Without this, it passes no thinking on.
   x-portkey-config: >-
     {"provider": "google", "api_key": "any", "custom_host": "http://127.0.0.1:9101"}
 backends:

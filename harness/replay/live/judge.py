@@ -106,6 +106,11 @@ class Judge:
         self._has_seen_a_refusal |= any(entry.refusal for entry in trip.attempts)
         return list(dict.fromkeys(found))
 
+    def blemishes(self, trip: RoundTrip) -> list[Failure]:
+        """Failures after which the conversation can go on."""
+        change = trip.got and trip.served and meaning.of_the_stop(self._api, trip.got, trip.served)
+        return [broken(Invariant.SERVED, f"the client gets {change.what}", change.remedy)] if change else []
+
     def boundary(self, backend: str) -> str:
         return self._providers.desk(backend).boundary
 
@@ -215,7 +220,11 @@ class Judge:
         readable = [one.token for one in of_kind(served.history, "file") if one not in served.lost]
         unread = [part for part in of_kind(sent, "file") if not any(token.endswith(part.token) for token in readable)]
         if unread and not self._must_guess(trip):
-            yield broken(Invariant.HISTORY_INTACT, f"{served.backend} cannot read a file that the user attached")
+            yield broken(
+                Invariant.HISTORY_INTACT,
+                f"{served.backend} cannot read a file that the user attached",
+                "pass an upload's id on, to the backend that has the file.",
+            )
         if lacks_reasoning:
             yield broken(Invariant.HISTORY_INTACT, f"{served.backend} lacks reasoning of its own")
 

@@ -70,11 +70,15 @@ def of_the_answer(api: Api, got: Json, served: Entry) -> Difference | None:
     if invented := of_kind(parts, "result", "server_call", "server_result"):
         what = f"{quoted(invented[0].text)}, a call or result that {served.backend} never made"
         return Difference(what, "add no call or result to an answer: the client sends it back as history.")
-    fitting = _STOPS_FOR_CALLS if made and APIS[api].STOPS_FOR_CALLS else _STOPS_AT_THE_END
-    if (stop := APIS[api].stop_of(got)).lower() not in fitting:
-        what = f"the stop reason {quoted(stop)} for an answer {'with' if made else 'without'} calls"
-        return Difference(what, "give the stop reason that the client's API has for such an answer: agents go by it.")
     return None
+
+
+def of_the_stop(api: Api, got: Json, served: Entry) -> Difference | None:
+    has_calls, stop = bool(of_kind(served.reply, "call")), APIS[api].stop_of(got)
+    if stop.lower() in (_STOPS_FOR_CALLS if has_calls and APIS[api].STOPS_FOR_CALLS else _STOPS_AT_THE_END):
+        return None
+    what = f"the stop reason {quoted(stop)} for an answer {'with' if has_calls else 'without'} calls"
+    return Difference(what, "give the stop reason that the client's API has for such an answer: agents go by it.")
 
 
 def _a_call(text: str) -> str:

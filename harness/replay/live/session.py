@@ -15,7 +15,7 @@ from harness.policy import read_identity
 from harness.providers.apis import APIS
 from harness.providers.emulator import STREAM_FAILURES, Cue, Providers
 from harness.providers.parts import Json
-from harness.replay.failures import Invariant, mismatches, verdicts
+from harness.replay.failures import Failure, Invariant, mismatches, verdicts
 from harness.replay.kinds.shape import Examination
 from harness.replay.live.agent import Agent, Story, prompt_of
 from harness.replay.live.clients import headers_of
@@ -57,6 +57,9 @@ class LiveSession:
         self._in_flight: dict[str, tuple[str, _Sent]] = {}
         """By thread, with the step's id."""
         self._is_streaming = False
+        self._last_step = scenario.steps[-1]
+        self._blemishes: tuple[Failure, ...] = ()
+        """The first. It fails the last step, so that it hides nothing worse."""
         connect(target, self._backend_reply)
 
     def play(self, step: LiveStep, time: float) -> Generator[Turn, TurnAnswer, tuple[Turn, TurnAnswer, Examination]]:
@@ -96,12 +99,14 @@ class LiveSession:
             if failures or mismatches(expected, observed):
                 break
             if served and trip.got is not None:
+                self._blemishes = self._blemishes or self._transcript.with_evidence(self._judge.blemishes(trip), trip)
                 self._agent.hear(step, story, trip.got, served, trip.compacted)
                 self._last_served = served.backend
                 (self._lineage.began if turn.dispatch == "pending" else self._lineage.served)(turn)
             if turn.dispatch == "pending":
                 self._in_flight[step.thread] = step.id, sent
         told = self._transcript.with_evidence(failures or mismatches(expected, observed), trip)
+        told = told or (self._blemishes if step is self._last_step else ())
         checked = {
             Invariant.CONSTRAINTS_HOLD: trip.terms.constrain,
             Invariant.ROLE_HOLDS: step.role,
@@ -159,7 +164,7 @@ class LiveSession:
         working = [name for name in healthy if name not in failures and name not in limited]
         is_accepted, time = not is_failing or (bool(healthy) and step.fails == "cut"), self._now
         proposal = step.proposal if step.proposal in candidates else self._awkward(story, candidates)
-        identity, body = self._agent.identity(step), self._agent.body(story, step)
+        identity, body = self._agent.identity(step), self._venue.as_sent(self._agent.body(story, step), step)
         headers = headers_of(self._world.client, identity)
         if self._world.client != "identified":
             # This stands for the front of the router, which has only the headers to go by.

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Providers
+from harness.providers.parts import Json
 from harness.replay.live.hosting import backend_urls
 
 
@@ -19,6 +21,9 @@ class Venue:
 
     def offered(self, healthy: Sequence[str]) -> tuple[str, ...]:
         return tuple(healthy or self.providers.backends)
+
+    def as_sent(self, body: Json, step: LiveStep) -> Json:
+        return body
 
     def backend_urls(self) -> dict[str, str]:
         """For a router that calls the backends itself."""

@@ -1,14 +1,14 @@
 """One play of a scenario through a gateway, which waits for each answer without holding a thread."""
 
 import random
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from harness.corpus.model import Scenario
+from harness.corpus.model import Scenario, World
 from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Providers
-from harness.providers.parts import Backend
+from harness.providers.parts import Json
 from harness.replay.grader import Graded
 from harness.replay.live.venue import Venue
 from harness.replay.loop import Replay
@@ -32,12 +32,19 @@ class _BehindAGateway(Venue):
 
     unobservable = ("follows", "asks_proposal")
 
-    def __init__(self, gateway: Gateway, backends: Mapping[str, Backend]) -> None:
-        self._gateway = gateway
-        self.providers, self.mark = gateway.host(lambda seed: Providers(backends, seed))
+    def __init__(self, gateway: Gateway, world: World) -> None:
+        self._gateway, self._api = gateway, world.api
+        self.providers, self.mark = gateway.host(lambda seed: Providers(world.backends, seed))
 
     def offered(self, healthy: Sequence[str]) -> tuple[str, ...]:
         return tuple(self.providers.backends)
+
+    def as_sent(self, body: Json, step: LiveStep) -> Json:
+        """Messages needs a limit that Chat may leave out. Only side calls do, so that one slip hides no other."""
+        named = (
+            {"model": self._gateway.file.model_in(self._api, is_side_call=step.side_call)} if "model" in body else {}
+        )
+        return body | named | ({"max_tokens": 4096} if self._api == "openai-chat" and not step.side_call else {})
 
     def backend_urls(self) -> dict[str, str]:
         return {}
@@ -53,7 +60,7 @@ class Trial:
     def __init__(self, scenario: Scenario, gateway: Gateway) -> None:
         assert scenario.world
         self._scenario, self._world = scenario, scenario.world
-        venue = _BehindAGateway(gateway, self._world.backends)
+        venue = _BehindAGateway(gateway, self._world)
         self._providers, self._exchanges = venue.providers, self._play(Replay(scenario, gateway, venue))
         self.graded: list[Graded] = []
         self.turn: Turn | None = next(self._exchanges)
@@ -66,7 +73,11 @@ class Trial:
     @property
     def asked(self) -> set[str]:
         """The backends that the gateway has sent it to."""
-        return self._providers.asked
+        return {backend for backend, _ in self._providers.asked}
+
+    @property
+    def is_translated(self) -> bool:
+        return any(api != self._world.api for _, api in self._providers.asked)
 
     @property
     def outage(self) -> Outage:

@@ -3,9 +3,11 @@
 from msgspec.structs import replace
 
 from harness.corpus.model import Scenario
+from harness.corpus.steps.live import LiveStep
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.grader import Graded
 from harness.replay.trials.trial import Trial
+from harness.report.evidence import Visit
 from harness.report.model import Inconclusive
 from harness.report.rows import LiveRow
 from harness.targets.gateway.target import Gateway
@@ -27,6 +29,7 @@ _IN_GENERAL = {
     Invariant.BROKEN_STREAM_SHOWS: "a stream that broke ends without any error",
     Invariant.BAD_REQUEST_STOPS: "a request that was refused with a 400 is tried again",
 }
+_NO_TRANSLATION = "the gateway translates, and what a provider holds has no name in another API"
 _ONE_PLACE = "every request of it went to the same backend"
 
 
@@ -53,28 +56,29 @@ class Verdict:
     def result(self) -> list[Graded] | Inconclusive:
         """Where no request had another place to go, neither staying nor failing to leave shows anything."""
         failed = self._failed()
+        if any(trial.is_translated for trial in self._trials) and self._cannot_be_translated(failed):
+            return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_NO_TRANSLATION)
+        ends = [trial.graded[-1] for trial in failed]
         if len(self.asked) == 1 and self._scenario.shows == "routing":
-            failed = [trial for trial in failed if not _is_stranded(trial.graded[-1])]
-            if not failed:
+            ends = [end for end in map(_but_for_not_leaving, ends) if end.failures]
+            if not ends:
                 return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_ONE_PLACE)
-        return self._graded(failed)
+        rows = [Graded(_without_choices(row), ()) for row, _ in (failed or self._trials)[0].graded]
+        for failure in reversed(_common_to_every_run(ends)):
+            rows[-1] = rows[-1].failing(failure)
+        return rows
+
+    def _cannot_be_translated(self, failed: list[Trial]) -> bool:
+        """An upload's id means nothing in another API. A stored history may be refused, but not lost."""
+        if not failed:
+            return False
+        reached = [step for step in self._scenario.steps[: len(failed[0].graded)] if isinstance(step, LiveStep)]
+        is_refused = all(not _last_visits(trial.graded[-1]) for trial in failed)
+        return any(step.attaches for step in reached) or (reached[-1].stored and is_refused)
 
     @property
     def has_failed(self) -> bool:
         return bool(self._failed())
-
-    def _graded(self, failed: list[Trial]) -> list[Graded]:
-        rows = [Graded(_without_choices(row), ()) for row, _ in (failed or self._trials)[0].graded]
-        if failed:
-            ends = [trial.graded[-1] for trial in failed]
-            seen = {_in_general(failure) for end in ends for failure in end.failures}
-            order = [*_IN_GENERAL, ""]
-            failures = sorted(seen, key=lambda failure: (order.index(failure.invariant), failure.message))
-            best = min(ends, key=lambda end: (-len(end.failures), len(end.evidence.requests) if end.evidence else 0))
-            failures[0] = failures[0]._replace(evidence=best.evidence)
-            for failure in reversed(failures):
-                rows[-1] = rows[-1].failing(failure)
-        return rows
 
     def _failed(self) -> list[Trial]:
         """Those that failed at the earliest step."""
@@ -83,11 +87,27 @@ class Verdict:
         return [trial for trial in failed if len(trial.graded) == earliest]
 
 
-def _is_stranded(end: Graded) -> bool:
-    """Whether all that is wrong is that the request did not go elsewhere when its backend failed."""
-    visits = end.evidence.requests[-1].visits if end.evidence else ()
-    is_unserved = [failure.invariant for failure in end.failures] == [Invariant.SERVED]
-    return is_unserved and {visit.result for visit in visits} == {"failed"}
+def _last_visits(end: Graded) -> tuple[Visit, ...]:
+    return end.evidence.requests[-1].visits if end.evidence else ()
+
+
+def _but_for_not_leaving(end: Graded) -> Graded:
+    """Without the failure of a request that did not go elsewhere when its backend failed."""
+    if not end.evidence or {visit.result for visit in _last_visits(end)} != {"failed"}:
+        return end
+    others = [failure for failure in end.failures if failure.invariant != Invariant.SERVED]
+    evidence = replace(end.evidence, failures=tuple(failure.message for failure in others))
+    return Graded(end.row, [failure._replace(evidence=evidence) for failure in others])
+
+
+def _common_to_every_run(ends: list[Graded]) -> list[Failure]:
+    """The first has the story that shows the most in the least."""
+    seen, order = {_in_general(failure) for end in ends for failure in end.failures}, [*_IN_GENERAL, ""]
+    failures = sorted(seen, key=lambda failure: (order.index(failure.invariant), failure.message))
+    if ends:
+        best = min(ends, key=lambda end: (-len(end.failures), len(end.evidence.requests) if end.evidence else 0))
+        failures[0] = failures[0]._replace(evidence=best.evidence)
+    return failures
 
 
 def _without_choices(row: object) -> LiveRow:
