@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 from pathlib import Path
 
@@ -15,6 +16,13 @@ def gateway_file(folder, kind="Right", example="protected.yaml"):
     script = f"{json.dumps(str(Path(__file__).with_name('wrong.py')))}, {kind}"
     (text,) = on_free_ports((EXAMPLES / example).read_text())
     return write(folder, text.replace(" protected.py", f" {script}"), "gateway.yaml")
+
+
+def translator_file(folder, kind, backends=1, more=""):
+    """The same for those in translators.py."""
+    text = gateway_file(folder, kind).read_text().replace("wrong.py", "translators.py")
+    text = re.sub(r"(?m)^apis: .*", "apis: [openai-chat]", text)
+    return write(folder, (text if backends == 2 else re.sub(r"(?m)^  west: .*\n", "", text)) + more, "gateway.yaml")
 
 
 def gate(path, *options, only=(LOOP,), env=None):

@@ -42,11 +42,7 @@ def test_a_gateway_that_handles_failures_in_another_sound_way_passes(tmp_path):
     assert (result.exit_code, report["scenarios"]) == (0, 3), result.stderr
 
 
-@pytest.mark.parametrize(
-    ("kind", "why"),
-    [("OneBackend", "only one backend was ever reached"), ("AnswersByItself", "no backend's answer ever reached")],
-)
-def test_a_hold_without_a_control_shows_nothing(tmp_path, kind, why):
-    result, _ = gate(gateway_file(tmp_path, kind), "--timeout", "8")
+def test_a_gateway_that_answers_by_itself_fails(tmp_path):
+    result, _ = gate(gateway_file(tmp_path, "AnswersByItself"))
     assert result.exit_code == 1
-    assert f"nothing was shown: {why}" in result.stderr
+    assert "the client gets an answer that no backend gave" in result.stderr

@@ -63,9 +63,26 @@ class Random(Unguarded):
         return await self.directly(request, body)
 
 
-class OneBackend(Unguarded):
-    async def serve(self, api, request, body):
-        return await self.directly(request, body, "east")
+class AddsKeys(Gateway):
+    async def send(self, request, attempt):
+        return await super().send(request, replace(attempt, headers={"api-key": f"key-of-{attempt.model}"}))
+
+
+class BenchesForGood(Gateway):
+    benched = set()
+
+    async def send(self, request, attempt):
+        if attempt.model in self.benched:
+            raise ConnectionError
+        reply = await super().send(request, attempt)
+        self.benched |= {attempt.model} if reply.status == 500 else set()
+        return reply
+
+
+class HangsInAnOutage(Gateway):
+    async def send(self, request, attempt):
+        reply = await super().send(request, attempt)
+        return await asyncio.Event().wait() if reply.status == 500 else reply
 
 
 class StripsNothing(Gateway):

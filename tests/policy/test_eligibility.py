@@ -24,7 +24,7 @@ from harness.providers.emulator import Cue, Providers
 from harness.providers.limits import needs_of
 from harness.providers.parts import Backend, Part, Reply
 from tests.policy.builders import decide, new_policy, request, serve
-from tests.support import READ
+from tests.support import READ, agent_request
 
 CHAT, RESPONSES, ANTHROPIC, GEMINI = APIS
 CAPABILITIES = ("tools", "images", "documents", "audio", "prefill", "tool_reference")
@@ -203,7 +203,7 @@ class Agent:
 
     def round(self, result="ok", **fields):
         speech, self.providers.cue = APIS[RESPONSES], Cue(reply=Reply(reasons=True, calls=1))
-        whole = self.guard.serve(RESPONSES, {}, speech.request(self.history, "agent"), self.send, **fields)
+        whole = self.guard.serve(RESPONSES, {}, agent_request(RESPONSES, self.history), self.send, **fields)
         self.history += speech.returned(whole)
         self.history += speech.render([Part("result", result, self.history[-1]["call_id"])])
         return self.decision

@@ -10,10 +10,12 @@ from harness.providers import apis
 from harness.providers.apis import APIS
 from harness.providers.emulator import Cue, Providers
 from harness.providers.parts import Backend, Part, Reply
-from tests.support import agent_request
+from harness.providers.stored import endpoint_at
+from tests.support import READ, agent_request
 
 CHAT, RESPONSES, ANTHROPIC, GEMINI = APIS
 RULES = {}
+ASKS_TO_THINK = ("reasoning_effort", "reasoning", "thinking")
 
 
 class Talk:
@@ -23,10 +25,14 @@ class Talk:
         self.api, self.speech = api, APIS[api]
         self.providers = Providers(dict.fromkeys(("east", "west"), Backend(**settings)))
         self.history = self.speech.render([Part("user", "Go.")])
+        self.tools = [] if "capabilities" in settings else [READ]
 
     def turn(self, calls=0, reasons=True, **options):
         self.providers.cue = Cue(reply=Reply(reasons=reasons, calls=calls))
-        entry = self.send(**options)
+        asks = {name: value for name, value in agent_request(self.api, []).items() if name in ASKS_TO_THINK}
+        entry = self.send(
+            **(asks | ({"generationConfig": {"thinkingConfig": {}}} if self.api == GEMINI else {}) | options)
+        )
         assert entry.is_served
         self.whole = entry.whole
         results = [Part("result", "ok", part.id, at="read") for part in entry.reply if part.kind == "call"]
@@ -37,7 +43,8 @@ class Talk:
         history = copy.deepcopy(self.history)
         if edit:
             edit(history)
-        self.response = self.providers.handle(to, self.api, agent_request(self.api, history) | options, stream=False)
+        body = self.speech.request(history, "m", tools=self.tools) | options
+        self.response = self.providers.handle(to, self.api, body, stream=False)
         return self.providers.take_journal()[-1]
 
 
@@ -221,7 +228,64 @@ def _():
 @rule("responses-two-histories")
 def _():
     talk = Talk(RESPONSES).turn()
-    return talk.send(conversation="c", previous_response_id=talk.whole["id"]), talk.send(conversation="c")
+    return talk.send(conversation="c", previous_response_id=talk.whole["id"]), talk.send()
+
+
+@rule("responses-conversation")
+def _():
+    talk = Talk(RESPONSES)
+    _, create = endpoint_at("POST", "/v1/conversations", {})
+    made = create({}, talk.providers.desk("east"))["id"]
+    assert talk.send(conversation="conv_none").refusal
+    return talk.send(conversation=made, to="west"), talk.send(conversation=made), talk.send(conversation={"id": made})
+
+
+@rule("responses-item-reference")
+def _():
+    def by_reference(history):
+        history[1:3] = [{"type": "item_reference", "id": item["id"]} for item in history[1:3]]
+
+    talk, unstored = Talk(RESPONSES).turn(calls=1), Talk(RESPONSES).turn(calls=1, store=False)
+    assert unstored.send(by_reference).refusal.status == 404
+    assert talk.send(appended({"type": "item_reference", "id": "rs_none"})).refusal.status == 404
+    return talk.send(by_reference, to="west"), talk.send(by_reference)
+
+
+@rule("responses-foreign-compaction")
+def _():
+    talk = Talk(RESPONSES)
+    talk.history += talk.send(appended({"type": "compaction_trigger"})).whole["output"]
+    return talk.send(drop(1, "id"), to="west"), talk.send()
+
+
+@rule("responses-duplicate-item")
+def _():
+    talk = Talk(RESPONSES).turn(reasons=False)
+    return talk.send(appended(talk.history[1])), talk.send(appended(USER, USER))
+
+
+@rule("responses-orphaned-result")
+def _():
+    talk = Talk(RESPONSES).turn(calls=1, reasons=False)
+    return talk.send(drop(1)), talk.send(), talk.send(both(drop(0), drop(0)), previous_response_id=talk.whole["id"])
+
+
+@rule("chat-orphaned-result")
+def _():
+    talk = Talk(CHAT).turn(calls=1)
+    return talk.send(drop(1)), talk.send()
+
+
+@rule("anthropic-max-tokens")
+def _():
+    return Talk(ANTHROPIC).send(max_tokens=None), Talk(ANTHROPIC).send(max_tokens=1)
+
+
+@rule("anthropic-empty-content")
+def _():
+    talk, nothing = Talk(ANTHROPIC), {"role": "assistant", "content": []}
+    assert talk.send(put(0, "content", 0, "text", value="")).refusal
+    return talk.send(appended(nothing, USER)), talk.send(appended(nothing))
 
 
 @rule("responses-container")

@@ -108,7 +108,7 @@ def test_a_port_in_use_is_named(tmp_path):
         ("kimi", "kimmi", '7:31: dialect cannot be "kimmi"'),
         ("9102", "9101", "7:16: east already has the port 9101"),
         ("west:", "east:", '7:3: duplicate key "east"'),
-        ("  east: {port: 9101}\n", "", "5:1: a gateway needs two or more backends"),
+        ("9102", "9101, key: two", "7:16: east already has the port 9101"),
         (FILE, "[1]", "1:1: the file must be a mapping"),
     ],
 )

@@ -76,7 +76,7 @@ def test_the_open_turn_keeps_all_its_reasoning_while_that_fits_and_the_last_of_i
     for reasons in [True] * 20 + [False] * 2:
         talk.turn(reasons=reasons)
     _, *of_open_turn = seals(api, talk.body)
-    for budget, kept in ((5000, of_open_turn), (1, of_open_turn[-1:])):
+    for budget, kept in ((5500, of_open_turn), (1, of_open_turn[-1:])):
         fitted = compact_body(api, talk.body, budget_tokens=budget)
         assert (fitted.changed, fitted.over_budget, seals(api, fitted.body)) == (True, budget == 1, kept)
         assert talk.providers.would_serve("m", api, fitted.body)

@@ -15,7 +15,6 @@ PAGE = (ROOT / "docs/gateway.md").read_text()
 COLUMNS = ("loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml", "provider-errors.yaml")
 WORDS = {
     "tool_loop_stays": "moves",
-    "failover_is_orderly": "moves",
     "accepted": "refused",
     "history_intact": "loses",
     "served": "unserved",

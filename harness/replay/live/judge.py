@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from harness.policy import Config
@@ -216,7 +216,7 @@ class Judge:
             self._gapped.update(map(key_of, served.reply))
             return
         sent = trip.story.parts[trip.compacted :]
-        yield from _as_losses(served, meaning.of_the_history(sent, served))
+        yield from _as_losses(served, islice(meaning.of_the_history(sent, served), 1))
         readable = [one.token for one in of_kind(served.history, "file") if one not in served.lost]
         unread = [part for part in of_kind(sent, "file") if not any(token.endswith(part.token) for token in readable)]
         if unread and not self._must_guess(trip):

@@ -35,7 +35,6 @@ def of_the_prompt(prompt: Prompt, served: Entry) -> Iterator[Difference]:
 
 
 def of_the_history(sent: Sequence[Part], served: Entry) -> Iterator[Difference]:
-    """The first difference of each kind."""
     for kind, noun in (("user", "the user's message"), ("text", "the answer")):
         if part := _first_missing(of_kind(sent, kind), of_kind(served.history, kind)):
             is_beside_a_call = kind == "text" and _is_beside_a_call(part, sent)

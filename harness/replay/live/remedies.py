@@ -49,8 +49,8 @@ def remedy_for(failures: Sequence[Failure], trip: RoundTrip, *, has_failed_over:
         ),
         (
             foreign & {"reasoning", "item"},
-            "reasoning can be read only by its issuer. Keep the conversation there, or remove the other backends' "
-            "reasoning and item ids when it moves.",
+            "reasoning and item ids can be read only by their issuer. Keep the conversation there, or remove those "
+            "of the other backends when it moves.",
         ),
         (
             any(word in rule for rule in rules for word in _OF_REASONING),

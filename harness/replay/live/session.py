@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.corpus.model import Scenario, World
 from harness.corpus.steps.base import stated
 from harness.corpus.steps.live import LiveStep
-from harness.policy import read_identity
+from harness.policy import Config, read_identity
 from harness.providers.apis import APIS
 from harness.providers.emulator import STREAM_FAILURES, Cue, Providers
 from harness.providers.parts import Json
@@ -49,7 +49,7 @@ class LiveSession:
         self._venue = venue or Venue(Providers(world.backends, seed=scenario.id, clock=lambda: self._now))
         self._providers = self._venue.providers
         self._agent = Agent(scenario, world.api, self._venue.mark)
-        self._judge = Judge(self._venue, world.api, scenario.config)
+        self._judge = Judge(self._venue, world.api, _as_honoured(scenario.config, target))
         self._transcript = Transcript(scenario.id, list(world.backends), self._venue.cleaned)
         self._config, self._lineage = scenario.config, Lineage()
         self._numbers = count()
@@ -271,6 +271,13 @@ class LiveSession:
         return self._providers.would_serve(
             backend, self._world.api, self._agent.body(self._agent.plainly(story, twins), step, may_reason=False)
         )
+
+
+def _as_honoured(config: Config, target: Target) -> Config:
+    """A router that has no such setting may fail a loop whose backend is down, or hand it to one that accepts it."""
+    if "loop_failover" in target.capabilities.honours:
+        return config
+    return replace(config, tuning=replace(config.tuning, loop_failover="reject"))
 
 
 def _tries(step: LiveStep, healthy: Sequence[str]) -> tuple[bool, ...]:

@@ -1,5 +1,6 @@
 """The trials of one scenario, and the rows that they come to."""
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from harness.corpus.model import Scenario
@@ -19,7 +20,6 @@ TRIALS_OF_A_FAILURE = 52
 
 _IN_GENERAL = {
     Invariant.TOOL_LOOP_STAYS: "a tool loop leaves the backend that made its calls",
-    Invariant.FAILOVER_IS_ORDERLY: "a tool loop is handed to a backend that cannot read its state",
     Invariant.ACCEPTED: "a backend refuses the history that it is sent",
     Invariant.HISTORY_INTACT: "the backend that serves lacks a part of what the client sent",
     Invariant.SERVED: "the client gets no whole, true answer, although a backend could have given one",
@@ -112,7 +112,8 @@ def _common_to_every_run(ends: list[Graded]) -> list[Failure]:
 
 def _without_choices(row: object) -> LiveRow:
     assert isinstance(row, LiveRow)
-    return replace(row, failures=(), explanation="", requests=0, previous_model="", proposed_model="", final_model="")
+    models = {"previous_model": "", "proposed_model": "", "final_model": ""}
+    return replace(row, failures=(), invariants=UNSET, explanation="", requests=0, **models)
 
 
 def _in_general(failure: Failure) -> Failure:

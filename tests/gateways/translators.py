@@ -1,0 +1,247 @@
+"""Gateways from Chat Completions to Messages, on the first backend alone. The first argument names one."""
+
+import json
+import sys
+
+import aiohttp
+from aiohttp import web
+
+from harness.providers import chat
+from harness.providers.events import framed
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+class Plain:
+    def __init__(self, backends):
+        self.urls = backends
+
+    def url(self, body):
+        return self.urls[0]
+
+    def system(self, messages):
+        return "".join(message["content"] for message in messages if message["role"] == "system")
+
+    def tools(self, declared):
+        functions = [tool["function"] for tool in declared]
+        return [
+            {"name": f["name"], "description": f["description"], "input_schema": f["parameters"]} for f in functions
+        ]
+
+    def user(self, content):
+        if isinstance(content, str):
+            return [text(content)]
+        data = [part["image_url"]["url"].partition(",")[2] for part in content if "image_url" in part]
+        return [{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": one}} for one in data]
+
+    def assistant(self, message):
+        calls = [
+            {"type": "tool_use", "id": self.backend_id(call["id"]), "name": call["function"]["name"]}
+            | {"input": json.loads(call["function"]["arguments"])}
+            for call in message.get("tool_calls", ())
+        ]
+        return ([text(message["content"])] if message.get("content") else []) + calls
+
+    def result(self, message):
+        return {
+            "type": "tool_result",
+            "tool_use_id": self.backend_id(message["tool_call_id"]),
+            "content": message["content"],
+        }
+
+    def messages(self, messages):
+        readers = {"user": lambda one: self.user(one["content"]), "assistant": self.assistant}
+        readers["tool"] = lambda one: [self.result(one)]
+        return [
+            {"role": "assistant" if one["role"] == "assistant" else "user", "content": readers[one["role"]](one)}
+            for one in messages
+            if one["role"] != "system"
+        ]
+
+    def request(self, body):
+        sent = {"max_tokens": body.get("max_tokens", 1024), "system": self.system(body["messages"])}
+        return sent | {"tools": self.tools(body.get("tools", ())), "messages": self.messages(body["messages"])}
+
+    def backend_id(self, call_id):
+        return call_id
+
+    def client_id(self, call_id):
+        return call_id
+
+    def choice(self, blocks):
+        calls = [
+            {"id": self.client_id(one["id"]), "type": "function"}
+            | {"function": {"name": one["name"], "arguments": json.dumps(one["input"])}}
+            for one in blocks
+            if one["type"] == "tool_use"
+        ]
+        message = {"role": "assistant", "content": "".join(one.get("text", "") for one in blocks) or None}
+        return {
+            "message": message | ({"tool_calls": calls} if calls else {}),
+            "finish_reason": "tool_calls" if calls else "stop",
+        }
+
+    def events(self, whole):
+        return chat.events(whole)
+
+    async def handle(self, request):
+        body = await request.json()
+        async with aiohttp.request("POST", self.url(body) + "/v1/messages", json=self.request(body)) as got:
+            answer = await got.json()
+        if got.status != 200:
+            return web.json_response(answer, status=got.status)
+        whole = {"id": "chatcmpl-1", "model": body["model"], "choices": [self.choice(answer["content"])]}
+        if not body.get("stream"):
+            return web.json_response(whole)
+        return web.Response(body=b"".join(map(framed, self.events(whole))), content_type="text/event-stream")
+
+
+class Rewrites(Plain):
+    """Sound: it changes all that may change."""
+
+    def system(self, messages):
+        return f"You are behind a gateway.\n\n{super().system(messages)}"
+
+    def tools(self, declared):
+        return [
+            tool | {"input_schema": tool["input_schema"] | {"additionalProperties": False}}
+            for tool in super().tools(declared)
+        ]
+
+    def user(self, content):
+        return [text(word) for word in content.split(" ", 1)] if isinstance(content, str) else super().user(content)
+
+    def result(self, message):
+        return super().result(message | {"content": json.dumps({"result": message["content"]})})
+
+    def messages(self, messages):
+        merged = []
+        for message in super().messages(messages):
+            if merged and merged[-1]["role"] == message["role"]:
+                is_result = message["content"][0]["type"] == "tool_result"
+                earlier = merged.pop()["content"]
+                message["content"] = message["content"] + earlier if is_result else earlier + message["content"]
+            merged.append(message)
+        return merged
+
+    def backend_id(self, call_id):
+        return call_id.removeprefix("call_")
+
+    def client_id(self, call_id):
+        return f"call_{call_id}"
+
+    def request(self, body):
+        return super().request(body) | {"tool_choice": {"type": "auto", "disable_parallel_tool_use": "stream" in body}}
+
+
+class CarriesThinking(Plain):
+    """Sound: the thinking travels in a field of its own, which it streams in pieces."""
+
+    def request(self, body):
+        return super().request(body) | ({"thinking": {"type": "enabled"}} if "reasoning_effort" in body else {})
+
+    def assistant(self, message):
+        thoughts = [
+            {name: block[name] for name in ("type", "thinking", "signature")} for block in message.get("own", ())
+        ]
+        return thoughts + super().assistant(message)
+
+    def choice(self, blocks):
+        choice = super().choice(blocks)
+        choice["message"]["own"] = [block for block in blocks if block["type"] == "thinking"]
+        return choice
+
+    def events(self, whole):
+        thoughts = whole["choices"][0]["message"]["own"]
+        pieces = [{"index": 0, "delta": {name: one[name]}} for one in thoughts for name in ("thinking", "signature")]
+        return [{"choices": [{"delta": {"own": [piece]}}]} for piece in pieces] + super().events(whole)
+
+
+class RoutesByName(Plain):
+    def url(self, body):
+        return self.urls[body["model"] == "small"]
+
+
+class MovesLongContexts(Plain):
+    def url(self, body):
+        return self.urls[len(json.dumps(body)) > 240_000]
+
+
+class DropsTheSystemPrompt(Plain):
+    def system(self, messages):
+        return ""
+
+
+class DropsTools(Plain):
+    def tools(self, declared):
+        return []
+
+
+class FlattensSchemas(Plain):
+    def tools(self, declared):
+        return json.loads(json.dumps(super().tools(declared)).replace('"array"', '"string"'))
+
+
+class SwapsResults(Plain):
+    def messages(self, messages):
+        results = [message for message in messages if message["role"] == "tool"][:2]
+        for message, content in zip(results, [one["content"] for one in reversed(results)], strict=True):
+            message["content"] = content
+        return super().messages(messages)
+
+
+class CutsResults(Plain):
+    def result(self, message):
+        return super().result(message | {"content": message["content"][:50_000]})
+
+
+class DropsTextBesideACall(Plain):
+    def assistant(self, message):
+        return super().assistant(message | ({"content": None} if "tool_calls" in message else {}))
+
+
+class SendsImagesAsText(Plain):
+    def user(self, content):
+        return [text(content if isinstance(content, str) else json.dumps(content))]
+
+
+class LeavesOutTheLimit(Plain):
+    def request(self, body):
+        return super().request(body) | {"max_tokens": body.get("max_tokens")}
+
+
+class LosesThinking(CarriesThinking):
+    assistant = Plain.assistant
+
+
+class StopsAtACall(Plain):
+    def choice(self, blocks):
+        return super().choice(blocks) | {"finish_reason": "stop"}
+
+
+class StreamsCallsUnderOneIndex(Plain):
+    def events(self, whole):
+        return json.loads(json.dumps(super().events(whole)).replace('"index": 1', '"index": 0'))
+
+
+class InventsASearch(Plain):
+    def choice(self, blocks):
+        search = {"type": "tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+        return super().choice([*blocks, search])
+
+
+class RefusesEverything(Plain):
+    async def handle(self, request):
+        print("no such model", flush=True)
+        return web.json_response({"error": "no such model"}, status=400)
+
+
+if __name__ == "__main__":
+    kind, _, port, *backends = sys.argv[1:]
+    application = web.Application(client_max_size=2**25)
+    application.router.add_post(
+        "/v1/chat/completions", globals()[kind]([one.partition("=")[2] for one in backends]).handle
+    )
+    web.run_app(application, host="127.0.0.1", port=int(port), access_log=None, print=None, shutdown_timeout=0.1)
