@@ -85,7 +85,7 @@ def test_an_interrupted_run_leaves_nothing(tmp_path, how):
         ("url: http://", "url: http://me:secret@", 3, "without a password"),
         ("\nmodel:", "/v1\nmodel:", 3, "must not end in the API's version"),
         ("{agent}", "{agnet}", 9, "unknown placeholder"),
-        ("  west:", "  # west:", 10, "two or more backends"),
+        ("model: agent", "model: agent\nside_model: [small]", 5, "side_model"),
     ],
 )
 def test_a_flaw_in_the_file_gets_its_position(tmp_path, old, new, line, said):

@@ -235,9 +235,9 @@ def _():
 def _():
     talk = Talk(RESPONSES)
     _, create = endpoint_at("POST", "/v1/conversations", {})
-    made = create({}, talk.providers.desk("east"))["id"]
+    made, other = (create({}, talk.providers.desk("east"))["id"] for _ in range(2))
     assert talk.send(conversation="conv_none").refusal
-    return talk.send(conversation=made, to="west"), talk.send(conversation=made), talk.send(conversation={"id": made})
+    return talk.send(conversation=made, to="west"), talk.send(conversation=made), talk.send(conversation={"id": other})
 
 
 @rule("responses-item-reference")
@@ -546,7 +546,9 @@ def test_every_rule_has_a_test_and_a_source():
         (folder / f"{name}.py").read_text() for name in ("parts", "limits", "chat", "responses", "anthropic", "gemini")
     )
     page = (folder.parents[1] / "docs/providers.md").read_text()
-    documented = re.findall(r"^\| `([a-z-]+)` \|.*\| (?:Documented|Quoted|Reported|Recorded) \|$", page, re.MULTILINE)
+    documented = re.findall(
+        r"^\| `([a-z-]+)` \|.*\| (?:Documented|Quoted|Reported|Recorded|Inferred) \|$", page, re.MULTILINE
+    )
     assert set(re.findall(r'RefusalError\(\s*"([a-z-]+)"', source)) == set(RULES) == {"malformed", *documented}
 
 

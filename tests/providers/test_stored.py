@@ -76,7 +76,7 @@ def test_a_response_is_fetched_by_id_only_where_it_was_stored(east, west):
 def test_a_compacted_history_goes_on_only_at_its_backend(east, west):
     first = east.responses.create(model="m", input=[ASK], tools=TOOLS)
     compacted = east.responses.compact(model="m", previous_response_id=first.id, input=result_for(first))
-    history = [*(item.to_dict() for item in compacted.output), ASK]
+    history = [*(item.to_dict(warnings=False) for item in compacted.output), ASK]
     assert [item.type for item in compacted.output] == ["message", "compaction"]
     assert east.responses.create(model="m", input=history).output_text
     with pytest.raises(openai.BadRequestError):

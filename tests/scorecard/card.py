@@ -12,12 +12,13 @@ from tests.support import on_free_ports, write
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "docs/examples/gateways"
 PAGE = (ROOT / "docs/gateway.md").read_text()
-COLUMNS = ("loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml", "provider-errors.yaml")
+COLUMNS = ("sessions.yaml", "loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml", "provider-errors.yaml")
 WORDS = {
     "tool_loop_stays": "moves",
     "accepted": "refused",
     "history_intact": "loses",
     "served": "unserved",
+    "fails_cleanly": "hides",
     "limit_is_respected": "hammers",
     "bad_request_stops": "hammers",
     "error_is_passed_on": "hides",
@@ -26,7 +27,7 @@ WORDS = {
 
 
 def copy(examples, folder, edit=str):
-    paths = [path for path in examples.rglob("*") if path.suffix in (".yaml", ".py", ".conf", ".cfg")]
+    paths = [path for path in examples.rglob("*") if path.suffix in (".yaml", ".py", ".conf", ".json", ".cjs")]
     for path, text in zip(paths, on_free_ports(*(path.read_text() for path in paths)), strict=True):
         (place := folder / path.parent.relative_to(examples)).mkdir(exist_ok=True)
         write(place, edit(text).replace("../../../", f"{ROOT}/"), path.name)
@@ -38,6 +39,7 @@ def gate(name, folder, *options, edit=str, examples=EXAMPLES, **more):
     command = [sys.executable, "-m", "harness", "run", "--target", f"gateway:{name}.yaml", *options]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **more)
     assert done.returncode in (0, 1), done.stderr
+    assert not (folder / "refused.log").exists()
     report = json.loads((folder / "reports/report.json").read_text())
     assert (report["deterministic"], report["unsupported"]) == (True, []), done.stderr
     return report
@@ -50,7 +52,9 @@ def measured(report):
         rows = [row for row in report["rows"] if row["scenario"] in names]
         played, failed = {row["scenario"] for row in rows}, [row["failures"][0] for row in rows if row["failures"]]
         words = {next((word for name, word in WORDS.items() if f" {name} " in text), "fails") for text in failed}
-        cells.append(f"{len(played) - len(failed)}/{len(played)} {', '.join(sorted(words))}".strip())
+        apart = sum(entry["scenario"] in names for entry in report.get("inconclusive", ()))
+        score = f"{len(played) - len(failed)}/{len(played)} {', '.join(sorted(words))}" if played else ""
+        cells.append(f"{score.strip()} {f'({apart})' if apart else ''}".strip() or "-")
     return " | ".join(cells)
 
 

@@ -32,9 +32,7 @@ def _master_key(monkeypatch):
 
 
 def gate_litellm(name, folder, *options):
-    report = gate(name, folder, "--timeout", str(PATIENCE_SECONDS), *options, examples=EXAMPLES)
-    assert not (folder / "refused.log").exists()
-    return report
+    return gate(name, folder, "--timeout", str(PATIENCE_SECONDS), *options, examples=EXAMPLES)
 
 
 def test_every_worker_is_sealed(tmp_path):
