@@ -80,6 +80,7 @@ scenarios:
     steps:
       - *start
       - {<<: *next, id: failed-switch, dispatch: failed, coverage: []}
+      - {<<: *start, id: back, expected: {model: small, category: hold}}
       - {id: fails, append_messages: *exchange, scores: *small, dispatch: failed, expected: *held}
       - *next-result
   - id: plain-failing-owner-releases

@@ -36,6 +36,7 @@ PATH = "/v1/messages"
 OVERLOADED = 529
 STOPS_FOR_CALLS = True
 OPENING_EVENTS = 1
+CLOSING_EVENTS = 2
 
 _ERROR_TYPES = {
     401: "authentication_error",

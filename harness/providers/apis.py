@@ -18,6 +18,8 @@ class Speech(Protocol):
     """Whether an answer with calls has a stop reason of its own."""
     OPENING_EVENTS: int
     """How many events come before any output."""
+    CLOSING_EVENTS: int
+    """And how many say that the answer is over."""
 
     def read(self, body: Json) -> list[Part]:
         """Refuses only a body of the wrong shape."""

@@ -35,6 +35,7 @@ PATH = "/v1/chat/completions"
 OVERLOADED = 503
 STOPS_FOR_CALLS = True
 OPENING_EVENTS = 1
+CLOSING_EVENTS = 1
 
 
 _LABELS = ("role", "type", "id", "format")

@@ -101,7 +101,9 @@ class Providers:
         journal: int = 1000,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        """Without `checks`, any history of the right shape is accepted. `default` stands for any other name.
+        """Without `checks`, any history of the right shape is accepted, and a model may reason unasked.
+
+        `default` stands for any other name.
 
         `journal` is how many entries are kept until they are taken.
         """
@@ -197,7 +199,8 @@ class Providers:
     def _draft(self, entry: Entry, desk: Desk) -> Output:
         entry.ask = APIS[entry.api].ask(entry.body)
         entry.cached_tokens = self._caches[desk.name].use(entry.history, entry.time)
-        output = draft(entry.ask, entry.history, self.cue.reply, self.favourite, desk.serial("", 8))
+        ask = entry.ask if self._checks else replace(entry.ask, reasons=True)
+        output = draft(ask, entry.history, self.cue.reply, self.favourite, desk.serial("", 8))
         return replace(output, prompt_tokens=prompt_tokens(entry.history), cached_tokens=entry.cached_tokens)
 
 
@@ -218,8 +221,7 @@ def _failed(entry: Entry, desk: Desk) -> Response:
 
 
 def _broken_off(entry: Entry, events: list[Json]) -> Response:
-    speech, sent = APIS[entry.api], events[:-1]
-    if entry.error:
-        sent = sent[: speech.OPENING_EVENTS + (2 if entry.failure == "error_after_output" else 0)]
-        sent += speech.stream_errors(entry.error, sent)
+    speech = APIS[entry.api]
+    sent = events[: speech.OPENING_EVENTS if entry.failure == "error_after_opening" else -speech.CLOSING_EVENTS]
+    sent += speech.stream_errors(entry.error, sent) if entry.error else []
     return Response(200, sent, is_stream=True, is_whole=False, is_cut=entry.failure == "cut")

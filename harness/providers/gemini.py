@@ -36,6 +36,7 @@ PATH = "/v1beta/models/{model}:{method}"
 OVERLOADED = 503
 STOPS_FOR_CALLS = False
 OPENING_EVENTS = 0
+CLOSING_EVENTS = 1
 
 _DUMMIES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
 _PLACEHOLDERS = {*_DUMMIES, *(base64.b64encode(dummy.encode()).decode().rstrip("=") for dummy in _DUMMIES)}

@@ -33,6 +33,7 @@ PATH = "/v1/responses"
 OVERLOADED = 503
 STOPS_FOR_CALLS = False
 OPENING_EVENTS = 2
+CLOSING_EVENTS = 1
 
 _DECLARE_TOOLS = ("additional_tools", "tool_search_output")
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock", "multi_agent")

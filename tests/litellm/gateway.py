@@ -44,7 +44,6 @@ class StreamingBackends(Backends):
         super().__init__()
         self.may_finish = threading.Event()
         self.may_finish.set()
-        self.breaking = set()
         self.server.before_event = self._before_event
 
     @property
@@ -52,16 +51,13 @@ class StreamingBackends(Backends):
         return list(self.providers.journal)
 
     async def _before_event(self, number, response):
-        """A stream waits, or breaks, once it has given its reasoning and the first of its text."""
+        """A stream waits once it has given its reasoning and the first of its text."""
         if (
             number
             and "Done" in json.dumps(response.payloads[number - 1])
             and "delta" in str(response.payloads[number - 1])
         ):
             await asyncio.to_thread(self.may_finish.wait, 60)
-            if self.received and self.received[-1].backend in self.breaking:
-                error = {"type": "error", "error": {"type": "overloaded_error", "code": 500, "message": "Overloaded."}}
-                response.payloads[number:] = [error]
 
 
 class Gateway:

@@ -190,10 +190,11 @@ async def test_no_retry_or_fallback_moves_a_tool_loop(api, stream, backends):
 async def test_a_portable_turn_falls_back_and_each_attempt_gets_only_its_own_reasoning(api, stream, backends):
     gateway = Gateway(api, backends, Protection(), num_retries=1, **FALLBACK)
     await gateway.send([ASK], "small")
+    signature = backends.received[0].reply[0].token
     backends.fail("small", "large")
-    history = [ASK, *reasoned(api, "by-small")]
+    history = [ASK, *reasoned(api, signature)]
     await finished(await gateway.send(history, "large", stream=stream))
-    received = [(request.backend, "by-small" in json.dumps(request.body)) for request in backends.received]
+    received = [(request.backend, signature in json.dumps(request.body)) for request in backends.received]
     assert received == [("large", False), ("small", True), ("spare", False)]
 
     backends.fail()
@@ -260,8 +261,8 @@ async def test_a_retry_leaves_a_failed_deployment_unless_a_loop_needs_it(api, ba
 async def test_a_stream_that_breaks_is_resumed_elsewhere_only_outside_a_tool_loop(api, backends):
     gateway = Gateway(api, backends, Protection(), enable_mid_stream_fallback_continuation=True, **FALLBACK)
     await gateway.send([ASK], "small")
-    backends.providers.cue = Cue(reply=Reply())  # LiteLLM does not resume an answer that has signed reasoning.
-    backends.breaking = {"small"}
+    # LiteLLM does not resume an answer that has signed reasoning.
+    backends.providers.cue = Cue(reply=Reply(), failures={"small": "error_after_output"})
     with pytest.raises(Exception, match=r"Overloaded|bound"):
         await finished(await gateway.send(LOOP[api], "small", stream=True))
     assert gateway.tried == ["small"]

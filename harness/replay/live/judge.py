@@ -280,7 +280,8 @@ class Judge:
             change = None
         elif not served:
             change = Difference(
-                "an answer that no backend gave", "when no backend has answered, give the client an error."
+                "an answer that no backend gave",
+                "when a backend fails or its stream stops early, give the client an error.",
             )
         elif not is_lossless:
             change = Difference("an answer made without its state", "")
