@@ -146,6 +146,7 @@ class ScenarioItem(pytest.Item):
                 raise pytest.skip.Exception(f"unsupported: it needs {needs}", _use_item_location=True)
             if isinstance(result := router.replay(self.scenario), list):
                 return result
+            self.user_properties.append(("unsupported", f"{self.name}, which is {result.kind}"))
             raise pytest.skip.Exception(f"{result.kind}: {result.reason}", _use_item_location=True)
         except TargetError as error:
             raise pytest.fail.Exception(described(error), pytrace=False) from None

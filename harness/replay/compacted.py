@@ -37,7 +37,7 @@ def _losses(api: Api, body: Json, sent: Json, budget_tokens: int) -> Iterator[st
         yield "a loaded tool is lost"
     if _unanswered(after) != _unanswered(before):
         yield "a call is parted from its result"
-    needed = set(map(id, of_kind((*newest, *_last_reasoned_reply(before)), "call")))
+    needed = set(map(id, of_kind((*newest, *_last_reasoned_replies(before)), "call")))
     has_spare_round = len(of_kind(after, "call")) > len(needed) + _loaded_tools(sent)
     if (tokens := prompt_tokens(after)) > budget_tokens and has_spare_round:
         yield f"{tokens} tokens are sent against a budget of {budget_tokens}, although older rounds could go"
@@ -54,12 +54,14 @@ def _newest_round(parts: list[Part]) -> list[Part]:
     return [*reply, *of_kind(spoken, "result")[-1:]] if of_kind(reply, "call") else reply
 
 
-def _last_reasoned_reply(parts: list[Part]) -> list[Part]:
-    """Of the open turn, whose reasoning a provider may insist on."""
+def _last_reasoned_replies(parts: list[Part]) -> list[Part]:
+    """Of the open turn, the last with reasoning and the last with a signature. A provider may insist on either."""
     spoken = of_kind(reversed(parts), "user", "result", *_REPLY)
     replies = (list(reply) for is_reply, reply in groupby(spoken, lambda part: part.kind in _REPLY) if is_reply)
     open_turn = takewhile(lambda reply: of_kind(reply, "call"), replies)
-    return next((reply for reply in open_turn if of_kind(reply, "reasoning")), [])
+    reasoned = [reply for reply in open_turn if of_kind(reply, "reasoning")]
+    signed = [reply for reply in reasoned if any(part.token for part in of_kind(reply, "reasoning"))]
+    return [part for reply in (*reasoned[:1], *signed[:1]) for part in reply]
 
 
 def _unanswered(parts: list[Part]) -> int:

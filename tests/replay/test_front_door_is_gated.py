@@ -3,7 +3,7 @@
 import pytest
 
 from harness.policy import Guard
-from harness.policy.serving.exchange import Exchange
+from harness.policy.serving.attempt import Attempt
 from harness.policy.wire.streams import Tap
 from harness.support.files import shipped
 from harness.targets import TargetError
@@ -18,7 +18,7 @@ def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch):
 
 @pytest.mark.parametrize("file", ["loops", "failures"])
 def test_one_that_records_nothing_fails_it(monkeypatch, file):
-    monkeypatch.setattr(Exchange, "_record", lambda *_: iter(()))
+    monkeypatch.setattr(Attempt, "_record", lambda *_: iter(()))
     assert not replayed(shipped("corpus") / f"live/{file}.yaml").passed
 
 

@@ -42,6 +42,7 @@ UNSAFE = [
 
 def test_the_table_has_every_invariant():
     live = {"accepted", "history_intact", "served", "fails_cleanly"}
+    live |= {"limit_is_respected", "error_is_passed_on", "broken_stream_shows", "bad_request_stops"}
     of_settings = {"role_holds", "failover_is_orderly", "compaction_keeps"}  # In test_eligibility_steps.py.
     assert {name for name, _, _ in UNSAFE} == set(Invariant) - live - of_settings
 

@@ -75,7 +75,7 @@ wording._tie = lambda case: " ".join({f"word-{number}" for number in range(64)})
 
 def test_a_second_replay_that_dies_is_no_pass(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.executable", "false")
-    report, error, _ = run_twice(load_corpus(write(tmp_path, TOOL_LOOP)), TargetName("policy"), timeout=60)
+    report, error, *_ = run_twice(load_corpus(write(tmp_path, TOOL_LOOP)), TargetName("policy"), timeout=60)
     assert (report.passed, report.deterministic) == (False, False)
     assert str(error).startswith("the second replay ended with status")
 

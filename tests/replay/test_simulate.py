@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from harness.audit.faults.seeding import misreads, overrules
 from harness.corpus.load import load_corpus
 from harness.policy import Facts, Policy, RedisStore
+from harness.policy.wire.facts import open_turn
 from harness.replay.players import player_for
 from harness.simulate.plan import scenario_of
 from harness.simulate.sessions import FEATURES, Repertoire
@@ -30,7 +31,7 @@ def unprotected_when(is_in_corner):
 
 
 CORNERS = {
-    "a long loop": unprotected_when(lambda request: request.facts.assistant_turns > 30),
+    "a long loop": unprotected_when(lambda request: len(open_turn(request.facts)) > 30),
     "many candidates": unprotected_when(lambda request: len(request.candidates) > 12),
     "a long id": unprotected_when(lambda request: len(request.identity.session or "") > 500),
     "an id that is not ASCII": unprotected_when(lambda request: not (request.identity.conversation or "").isascii()),

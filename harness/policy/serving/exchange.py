@@ -134,7 +134,8 @@ class Exchange:
 
     def _decide_again(self) -> Steps[Decision | None]:
         decision = yield UseStore(partial(self._steering.decision, self.request))
-        return None if decision.rejected else _logged(decision)
+        is_out = decision.rejected or decision.model in self.request.failed_models + self.request.refused_by
+        return None if is_out else _logged(decision)
 
     def _repeat(self) -> Steps[Decision | None]:
         now = self._policy.clock()
