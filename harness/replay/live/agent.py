@@ -12,10 +12,8 @@ from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import Entry
 from harness.providers.limits import prompt_tokens
 from harness.providers.parts import Api, Json, Part, name_of, of_kind
-from harness.replay.live.prompts import MAIN, SIDE, Prompt
+from harness.replay.live.prompts import MAIN, PIXEL, SIDE, Prompt
 from harness.targets.events import speaker
-
-_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 
 
 class Passage(NamedTuple):
@@ -151,5 +149,5 @@ class Agent:
             parts.append(
                 Part("file", "file", token=f"file-{next(self._numbers)}{self._mark.strip()}", message=parts[-1].message)
             )
-        parts += [Part("image", token=_PIXEL, message=parts[-1].message)] if step.image else []
+        parts += [Part("image", token=PIXEL, message=parts[-1].message)] if step.image else []
         return story.then(Passage(self._speech.render(parts), parts)) if parts else story

@@ -217,6 +217,8 @@ class Judge:
             return
         sent = trip.story.parts[trip.compacted :]
         yield from _as_losses(served, islice(meaning.of_the_history(sent, served), 1))
+        if of_kind(sent, "image"):
+            yield from _as_losses(served, meaning.of_the_images(trip.body, served))
         readable = [one.token for one in of_kind(served.history, "file") if one not in served.lost]
         unread = [part for part in of_kind(sent, "file") if not any(token.endswith(part.token) for token in readable)]
         if unread and not self._must_guess(trip):

@@ -11,7 +11,7 @@ from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import Entry
 from harness.providers.limits import images_in
 from harness.providers.parts import Api, Json, Part, Tool, dig, listed, mapping, of_kind, with_own_calls
-from harness.replay.live.prompts import Prompt
+from harness.replay.live.prompts import PIXEL, Prompt
 from harness.support.text import quoted
 
 _STOPS_FOR_CALLS = ("tool_calls", "tool_use")
@@ -49,8 +49,11 @@ def of_the_history(sent: Sequence[Part], served: Entry) -> Iterator[Difference]:
         yield Difference(f"lacks the call {quoted(lost.text)}", "pass on every call, with its name and its arguments.")
     elif change := _changed_result(sent, served.history):
         yield Difference(change, "pass on every result whole, and keep it with its own call.")
-    images = of_kind(sent, "image")
-    if images and sum(images[0].token in image for image in images_in(served.body)) < len(images):
+
+
+def of_the_images(body: Json, served: Entry) -> Iterator[Difference]:
+    """Only those of this request: a server that holds the history has the older ones."""
+    if sum(PIXEL in image for image in images_in(served.body)) < len(images_in(body)):
         yield Difference("lacks an image that the user showed", "pass an image on as an image of the backend's API.")
 
 

@@ -15,6 +15,9 @@ def _object(required: Json, **optional: Json) -> Json:
     return {"type": "object", "properties": required | optional, "required": list(required)}
 
 
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+"""The one image that it shows."""
+
 _TEXT = {"type": "string"}
 _CHANGES = {"type": "array", "items": _object({"old": _TEXT, "new": _TEXT})}
 
