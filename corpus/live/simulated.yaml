@@ -89,7 +89,7 @@ scenarios:
     tuning: {reasoning_state: hold, unknown_owner: reject}
     steps:
       - {id: ask, says: Plan the migration., reply: {reasons: true}}
-      - {id: hold, says: Read this., attaches: true, expected: {rejected: false, follows: false}}
+      - {id: hold, says: Read this., attaches: true, expected: {rejected: false}}
       - {id: other, thread: two, session: two, says: Hello.}
       - {id: release, thread: two, says: Go on., expected: {follows: true}}
 

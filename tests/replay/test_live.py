@@ -197,3 +197,17 @@ def test_a_mistake_gets_its_position(tmp_path, step, problem):
     result = cli("check", path := story(tmp_path, THINKS, step))
     assert result.exit_code == 2
     assert [line.startswith(f"{path}:{problem}") for line in result.stderr.splitlines()] == [True], result.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "tuning", "steps", "invariant"),
+    [
+        ("tuning", "reasoning_state: hold", (THINKS, "says: More."), "history_intact"),
+        ("loop_failover", "loop_failover: boundary", (LOOP[0], "down: issuer"), "failover_is_orderly"),
+    ],
+)
+def test_a_setting_binds_only_a_router_that_honours_it(tmp_path, setting, tuning, steps, invariant):
+    path, router = story(tmp_path, *steps, more=f"    tuning: {{{tuning}}}\n"), Router(follows, strips, thinks=False)
+    assert broken(path, router) == [invariant]
+    router.capabilities = replace(router.capabilities, honours=tuple(set(INPUTS) - {setting}))
+    assert broken(path, router) == []

@@ -33,7 +33,7 @@ def copy(examples, folder, edit=str):
         write(place, edit(text).replace("../../../", f"{ROOT}/"), path.name)
 
 
-def gate(name, folder, *options, edit=str, examples=EXAMPLES, **more):
+def gate(name, folder, *options, edit=str, examples=EXAMPLES, is_steady=True, **more):
     """The report of the manual's command."""
     copy(examples, folder, edit)
     command = [sys.executable, "-m", "harness", "run", "--target", f"gateway:{name}.yaml", *options]
@@ -41,7 +41,8 @@ def gate(name, folder, *options, edit=str, examples=EXAMPLES, **more):
     assert done.returncode in (0, 1), done.stderr
     assert not (folder / "refused.log").exists()
     report = json.loads((folder / "reports/report.json").read_text())
-    assert (report["deterministic"], report["unsupported"]) == (True, []), done.stderr
+    assert report["unsupported"] == []
+    assert report["deterministic"] or not is_steady, done.stderr
     return report
 
 

@@ -274,10 +274,10 @@ class LiveSession:
 
 
 def _as_honoured(config: Config, target: Target) -> Config:
-    """A router that has no such setting may fail a loop whose backend is down, or hand it to one that accepts it."""
-    if "loop_failover" in target.capabilities.honours:
-        return config
-    return replace(config, tuning=replace(config.tuning, loop_failover="reject"))
+    """A router without these settings holds no reasoning, and may fail or hand off a loop whose backend is down."""
+    tuning, honours = config.tuning, target.capabilities.honours
+    tuning = tuning if "loop_failover" in honours else replace(tuning, loop_failover="reject")
+    return replace(config, tuning=tuning if "tuning" in honours else replace(tuning, reasoning_state="strip"))
 
 
 def _tries(step: LiveStep, healthy: Sequence[str]) -> tuple[bool, ...]:
