@@ -124,7 +124,7 @@ def test_the_public_surface():
         ("Event", "number time identity store_down"),
         ("Answer", "explanation warnings"),
         ("WireRequest", "api body headers stream"),
-        ("Attempt", "model body"),
+        ("Attempt", "model body time"),
         (
             "Turn",
             "messages request candidates proposal scores mode decision turn_index previous_response_id cache_warmth "
@@ -134,7 +134,7 @@ def test_the_public_surface():
         (
             "TurnAnswer",
             "model previous_model owner sampling_allowed preflight_reason action reason hard_locked gate excluded "
-            "final_role fell_back_from rule body other_attempts response channel segments changed_segments",
+            "final_role fell_back_from rule body other_attempts response relayed channel segments changed_segments",
         ),
         ("Response", "turn payloads"),
         ("Settle", "turn dispatch"),
