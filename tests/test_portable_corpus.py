@@ -83,7 +83,7 @@ def test_it_catches_a_router_that(alter, caught_by):
     [
         ("shares-conversations", "plain-conversations-are-isolated"),
         ("commits-on-failure", "plain-failed-first-dispatch"),
-        ("commits-on-failure", "plain-failed-first-dispatch"),
+        ("commits-on-failure", "plain-failing-owner-holds"),
         ("reroutes-excluded-lock", "plain-removed-owner-holds"),
     ],
 )

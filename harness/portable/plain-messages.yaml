@@ -79,8 +79,7 @@ scenarios:
     description: Neither a retry nor a failed try at another model takes a tool loop away from its owner.
     steps:
       - *start
-      - {<<: *next, id: failed-switch, dispatch: failed, coverage: []}
-      - {<<: *start, id: back, expected: {model: small, category: hold}}
+      - {<<: *next, id: failed-switch, append_messages: [{role: system, text: Be brief.}], dispatch: failed, coverage: []}
       - {id: fails, append_messages: *exchange, scores: *small, dispatch: failed, expected: *held}
       - *next-result
   - id: plain-failing-owner-releases
