@@ -175,7 +175,7 @@ def _check_part(part: Part, desk: Desk) -> None:
             raise missing
     elif part.kind == "held" and part.text == "conversation":
         message = f"Conversation with id '{part.token}' not found."
-        desk.verify(part, RefusalError("responses-conversation", message, status=404))
+        desk.verify(part, RefusalError("responses-conversation", message, status=404), unknown_passes=True)
     elif part.kind == "held" and part.text == "compaction":
         message = "The encrypted content could not be verified."
         desk.verify(
@@ -210,7 +210,10 @@ def _check_neighbours(items: list[Json], parts: list[Part], desk: Desk) -> None:
 def _check_answered(parts: list[Part], desk: Desk) -> None:
     waiting, dialect = dict[str, None](), desk.backend.dialect
     made = {part.id for part in of_kind(parts, "call")}
-    may_hide_calls = of_kind(desk.lost, "held") or any(part.text == "compaction" for part in of_kind(parts, "held"))
+    may_hide_calls = of_kind(desk.lost, "held") or any(
+        part.text == "compaction" or (part.text == "conversation" and not desk.owns(part))
+        for part in of_kind(parts, "held")
+    )
     for part in parts:
         if part.at == "function_call_output" and part.kind == "result" and not (part.id in made or may_hide_calls):
             message = f"No tool call found for function call output with call_id {part.id}."
@@ -313,7 +316,8 @@ def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part],
     for part in held("previous_response_id", string(whole, "id")) if is_stored else ():
         issue = desk.register(part)
         issue.history, issue.whole, issue.items = said, whole, items_of(body)
-    if issue := desk.issued.find(Part("held", token=_conversation_of(body))):
+    for part in held("conversation", _conversation_of(body)):
+        issue = desk.issued.find(part) or desk.register(part)  # One that was made elsewhere is its first taker's.
         issue.history = said
         issue.items += [*(with_id(item, desk) for item in items_of(body)), *listed(whole, "output")]
 

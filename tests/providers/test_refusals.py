@@ -236,7 +236,12 @@ def _():
     talk = Talk(RESPONSES)
     _, create = endpoint_at("POST", "/v1/conversations", {})
     made, other = (create({}, talk.providers.desk("east"))["id"] for _ in range(2))
-    assert talk.send(conversation="conv_none").refusal
+    assert (
+        Talk(RESPONSES)
+        .turn(conversation="conv_made_elsewhere")
+        .send(conversation="conv_made_elsewhere", to="west")
+        .refusal
+    )
     return talk.send(conversation=made, to="west"), talk.send(conversation=made), talk.send(conversation={"id": other})
 
 
