@@ -39,7 +39,7 @@ def verdict(rows):
     text = " ".join(failure for row in failed for failure in row["failures"])
     if "reasoning_stays" in text or "provider_state_stays" in text:
         return "**leaks**"
-    if "tool_loop_stays" in text:
+    if "tool_loop_stays" in text or "failover_is_orderly" in text:
         return "**moves**"
     if failed and all(row["final_model"] == "small" != row["proposed_model"] for row in failed):
         return "stays"
