@@ -72,3 +72,8 @@ def tenant_digest(tenant: str | None) -> str:
 def ids_digest(identity: Identity) -> str:
     """Empty without a session."""
     return digest(key_of(identity, *trimmed_ids(identity))) if trimmed(identity.session) else ""
+
+
+def digest_under(identity: Identity, *parts: str) -> str:
+    """A key that no other tenant shares, nor other ids."""
+    return digest(":".join([tenant_digest(identity.tenant), ids_digest(identity), *parts]))

@@ -80,6 +80,7 @@ class Entry(Struct, kw_only=True):
     limited_until: float = 0
     """The end of the wait that it asked for, if it did."""
     ask: Ask = Ask()
+    prompt_tokens: int = 0
     cached_tokens: int = 0
     response: Response | None = None
     reply: list[Part] = []
@@ -198,10 +199,11 @@ class Providers:
 
     def _draft(self, entry: Entry, desk: Desk) -> Output:
         entry.ask = APIS[entry.api].ask(entry.body)
+        entry.prompt_tokens = prompt_tokens(entry.history)
         entry.cached_tokens = self._caches[desk.name].use(entry.history, entry.time)
         ask = entry.ask if self._checks else replace(entry.ask, reasons=True)
         output = draft(ask, entry.history, self.cue.reply, self.favourite, desk.serial("", 8))
-        return replace(output, prompt_tokens=prompt_tokens(entry.history), cached_tokens=entry.cached_tokens)
+        return replace(output, prompt_tokens=entry.prompt_tokens, cached_tokens=entry.cached_tokens)
 
 
 def _check(api: Api, body: Json, history: list[Part], desk: Desk) -> None:

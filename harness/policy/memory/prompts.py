@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from harness.policy.identity import Identity, digest, ids_digest, tenant_digest
+from harness.policy.identity import Identity, digest_under, tenant_digest
 from harness.policy.memory.store import Store
 from harness.policy.wire.facts import Marks
 from harness.policy.wire.items import Usage
@@ -28,15 +28,11 @@ def continued_prompt(store: Store, identity: Identity, marks: Marks, now: float)
     """The one that this history's last reply answered."""
     if not (marks.threads and marks.replies):
         return None
-    prompt = store.load(Prompt, _key(identity, marks.threads[1] + marks.earlier_backdrop))
+    prompt = store.load(Prompt, digest_under(identity, marks.threads[1] + marks.earlier_backdrop))
     return prompt if prompt and now - prompt.served_at <= Prompt.lifetime_seconds else None
 
 
 def note_prompt(store: Store, identity: Identity, marks: Marks, model: str, usage: Usage, now: float) -> None:
     if marks.threads:
         prompt = Prompt(model, now, usage.prompt, usage.cached, marks.prompt_tokens, tenant_digest(identity.tenant))
-        store.update(Prompt, _key(identity, marks.history + marks.backdrop), lambda _: prompt)
-
-
-def _key(identity: Identity, fingerprint: str) -> str:
-    return digest(f"{tenant_digest(identity.tenant)}:{ids_digest(identity)}:{fingerprint}")
+        store.update(Prompt, digest_under(identity, marks.history + marks.backdrop), lambda _: prompt)

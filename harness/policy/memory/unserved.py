@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from harness.policy.identity import Identity, digest, ids_digest, tenant_digest
+from harness.policy.identity import Identity, digest_under, tenant_digest
 from harness.policy.memory.store import Store
 from harness.policy.wire.facts import Facts
 
@@ -31,6 +31,4 @@ def _key(identity: Identity, facts: Facts) -> str:
     marks = facts._marks
     if not (facts.tool_loop and marks.threads and marks.replies):
         return ""
-    return digest(
-        ":".join([tenant_digest(identity.tenant), ids_digest(identity), marks.threads[1], *marks.replies[-1].keys[:1]])
-    )
+    return digest_under(identity, marks.threads[1], *marks.replies[-1].keys[:1])

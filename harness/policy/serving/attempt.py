@@ -158,8 +158,8 @@ class Attempt:
 
     @property
     def _is_cut_short(self) -> bool:
-        is_whole = self._progress.is_finished and not self._tap.is_inside_json
-        return self._has_ended and not (is_whole or self._progress.error)
+        is_complete = self._progress.is_finished and not self._tap.is_inside_json
+        return self._has_ended and not (is_complete or self._progress.error)
 
     def _check_form(self, piece: object) -> None:
         """No other backend would fare better with a `send` that returns this."""

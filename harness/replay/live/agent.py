@@ -10,7 +10,6 @@ from harness.policy import Identity
 from harness.providers import responses
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import Entry
-from harness.providers.limits import prompt_tokens
 from harness.providers.parts import Api, Json, Part, name_of, of_kind
 from harness.replay.live.prompts import MAIN, PIXEL, SIDE, Prompt
 from harness.targets.events import speaker
@@ -107,7 +106,7 @@ class Agent:
 
     def hear(self, step: LiveStep, story: Story, whole: Json, served: Entry, compacted: int) -> None:
         answer = Passage(
-            self._speech.returned(whole), served.reply, served.backend, whole, compacted, prompt_tokens(served.history)
+            self._speech.returned(whole), served.reply, served.backend, whole, compacted, served.prompt_tokens
         )
         self._threads[step.thread] = self._ended[step.id] = story.then(answer)
 

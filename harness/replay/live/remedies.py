@@ -7,6 +7,7 @@ from harness.replay.live.judge import RoundTrip
 
 _OF_LIMITS = {"capability", "context-window"}
 _OF_REASONING = ("signature", "reasoning", "thinking", "anthropic-chain")
+_CARRY_REASONING = "carry the backend's reasoning and signatures to the client and back, unchanged."
 
 
 def remedy_for(failures: Sequence[Failure], trip: RoundTrip, *, has_failed_over: bool) -> str:
@@ -54,13 +55,13 @@ def remedy_for(failures: Sequence[Failure], trip: RoundTrip, *, has_failed_over:
         ),
         (
             any(word in rule for rule in rules for word in _OF_REASONING),
-            "carry the backend's reasoning and signatures to the client and back, unchanged.",
+            _CARRY_REASONING,
         ),
         (Invariant.ACCEPTED in broken, "send the request in a form that the provider accepts: its error says how."),
         (own, own),
         (
             Invariant.HISTORY_INTACT in broken,
-            "carry the backend's reasoning and signatures to the client and back, unchanged.",
+            _CARRY_REASONING,
         ),
         (
             Invariant.LIMIT_IS_RESPECTED in broken,
