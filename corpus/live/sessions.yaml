@@ -2,7 +2,7 @@
 # What a real session sends and gets must arrive, whatever API each side speaks. One backend is enough to show that.
 schema_version: routing-harness.v2
 missing_coverage:
-  - The agent has three tools and one small image, so the rest of JSON Schema and other media are not translated.
+  - The agent has three tools and one small image, so the rest of JSON Schema and other media are not tested.
 models:
   # In Chat Completions, this dialect signs its reasoning.
   east: {dialect: anthropic}
