@@ -1,6 +1,7 @@
 """Generates the published schemas from the types: `python -m harness.schemas`."""
 
 from harness.corpus.formats import corpus_schema
+from harness.proxy.file import ProxyFile
 from harness.report.model import report_schema, to_json
 from harness.support.files import shipped
 from harness.support.json_schema import schema_of
@@ -12,6 +13,7 @@ def generated() -> dict[str, bytes]:
     protocol = schema_of(Call | Reply, title="routing-harness target protocol")
     schemas = {"corpus": corpus_schema(), "report": report_schema(), "target-protocol": protocol}
     schemas["gateway"] = schema_of(GatewayFile, title="routing-harness gateway")
+    schemas["proxy"] = schema_of(ProxyFile, title="routing-harness proxy")
     return {f"{name}.schema.json": to_json(schema) for name, schema in schemas.items()}
 
 

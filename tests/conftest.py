@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harness.policy import MemoryStore, RedisStore
+from harness.policy import MemoryStore, RedisStore, SQLiteStore
 from tests.redis_server import RedisServer, why_unavailable
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
@@ -35,11 +35,14 @@ def own_redis(redis_installed):
         yield server
 
 
-@pytest.fixture(params=["memory", "redis"])
+@pytest.fixture(params=["memory", "redis", "sqlite"])
 def store(request):
     """An empty store of each kind."""
     if request.param == "memory":
         yield MemoryStore()
+    elif request.param == "sqlite":
+        with closing(SQLiteStore(request.getfixturevalue("tmp_path") / "store.sqlite")) as it:
+            yield it
     else:
         with closing(RedisStore(request.getfixturevalue("shared_redis").patient_url, prefix=f"{uuid.uuid4()}:")) as it:
             yield it

@@ -11,6 +11,7 @@ from harness.cli.explore import explore
 from harness.cli.import_ import import_
 from harness.cli.init import init
 from harness.cli.providers import providers
+from harness.cli.proxy import proxy
 from harness.cli.record import record
 from harness.cli.run import run
 from harness.cli.serve import serve
@@ -19,7 +20,7 @@ from harness.cli.simulate import simulate
 
 @click.group(
     cls=Program,
-    commands=[run, check, record, explain, init, diff, audit, explore, simulate, import_, providers, serve],
+    commands=[run, check, record, explain, init, diff, audit, explore, simulate, import_, providers, serve, proxy],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="routing-harness")

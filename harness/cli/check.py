@@ -1,19 +1,46 @@
 """`routing-harness check`."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from harness.cli.options import corpus_or_shipped
+from harness.cli.options import PATH
 from harness.corpus.load import load_corpus
+from harness.documents.encoding import reading, to_utf8
+from harness.documents.files import read_bytes
+from harness.proxy.file import read_proxy
 from harness.support.files import shipped
 from harness.support.text import counted
+from harness.targets.gateway.file import read_gateway
+
+
+def _corpus(path: Path) -> str:
+    corpus = load_corpus(path)
+    scenarios = counted(sum(1 for _ in corpus.scenarios()), "scenario")
+    return f"{counted(len(corpus.files), 'file')}, {scenarios}, {counted(corpus.step_count, 'step')}"
+
+
+def _gateway(path: Path) -> str:
+    return f"a gateway with {counted(len(read_gateway(path).backends), 'backend')}"
+
+
+def _proxy(path: Path) -> str:
+    return f"a proxy with {counted(len(read_proxy(path, needs_keys=False).backends), 'backend')}"
+
+
+_CHECKS: dict[bytes, Callable[[Path], str]] = {b"gateway": _gateway, b"proxy": _proxy}
+_FORMAT = re.compile(
+    rb"""(?:^|[\r{,])[ \t]*["']?schema_version["']?\s*:\s*["']?routing-harness-(\w+)\.""", re.MULTILINE
+)
 
 
 @click.command()
-@corpus_or_shipped
-def check(corpus_path: Path | None) -> None:
-    """Validate a corpus without replaying it."""
-    corpus = load_corpus(corpus_path or shipped("corpus"))
-    scenarios = counted(sum(1 for _ in corpus.scenarios()), "scenario")
-    click.echo(f"Valid: {counted(len(corpus.files), 'file')}, {scenarios}, {counted(corpus.step_count, 'step')}")
+@click.argument("path", metavar="[FILE]", type=PATH, required=False)
+def check(path: Path | None) -> None:
+    """Validate a corpus, a gateway file, a proxy's file or a plan, and run nothing."""
+    path = path or shipped("corpus")
+    with reading(path):
+        stated = _FORMAT.search(to_utf8(read_bytes(path))) if path.is_file() else None
+    click.echo(f"Valid: {_CHECKS.get(stated[1] if stated else b'', _corpus)(path)}")

@@ -9,7 +9,7 @@ import click
 
 from harness.cli.options import PATH
 from harness.cli.output import show
-from harness.starter import SHORTHANDS, WORKFLOW, Starter, starter_for
+from harness.starter import SHORTHANDS, WORKFLOW, Starter, proxy_files, starter_for
 from harness.support.problems import InvalidInputError, Position, Problem
 from harness.support.text import printable
 from harness.targets.schemes import BUILT_IN, TargetName
@@ -33,10 +33,26 @@ def _parse_target(_: click.Context, __: click.Parameter, text: str) -> TargetNam
     callback=_parse_target,
     help="The router to gate, with paths from DIR. Just python, exec or gateway writes a working start for one.",
 )
-def init(folder: Path, target: TargetName) -> None:
-    """Write a starter corpus or gateway file, its schema and a pull-request workflow. Overwrites nothing."""
+@click.option("--proxy", is_flag=True, help="Write a file for `routing-harness proxy`, and no gate.")
+def init(folder: Path, target: TargetName, proxy: bool) -> None:
+    """Write a starter: a corpus or a gateway file with a pull-request workflow, or a proxy's file."""
+    go_there = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
+    if proxy and not target.is_built_in:
+        raise click.UsageError("give one of --target and --proxy")
+    if proxy:
+        _write(folder, proxy_files())
+        show([printable(f"Next: {go_there}FIRST_KEY=... SECOND_KEY=... routing-harness proxy proxy.yaml")])
+        return
     starter = starter_for(target, folder)
-    files = {folder / name: content for name, content in starter.files.items()}
+    _write(folder, starter.files)
+    for warning in _warnings(folder, target, starter):
+        click.echo(printable(f"Warning: {warning}"), err=True)
+    show([printable(f"Next: {go_there}routing-harness run {shlex.join(starter.arguments)}")])
+
+
+def _write(folder: Path, contents: dict[str, bytes]) -> None:
+    """Overwrites nothing."""
+    files = {folder / name: content for name, content in contents.items()}
     obstacles = [path for path in files if os.path.lexists(path)]
     obstacles += [up for path in files for up in path.parents if os.path.lexists(up) and not up.is_dir()]
     if obstacles:
@@ -46,11 +62,7 @@ def init(folder: Path, target: TargetName) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
             file.write(content)
-    go_there = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
     show(printable(f"Wrote {path}") for path in files)
-    for warning in _warnings(folder, target, starter):
-        click.echo(printable(f"Warning: {warning}"), err=True)
-    show([printable(f"Next: {go_there}routing-harness run {shlex.join(starter.arguments)}")])
 
 
 def _warnings(folder: Path, target: TargetName, starter: Starter) -> Iterator[str]:

@@ -5,6 +5,7 @@ from harness.policy.errors import BodyError, PolicyError, StoreError, UnservedEr
 from harness.policy.identity import Identity
 from harness.policy.memory.record import Outcome
 from harness.policy.memory.redis import RedisStore
+from harness.policy.memory.sqlite import SQLiteStore
 from harness.policy.memory.store import MemoryStore, Store
 from harness.policy.rules.decision import Decision, prepare
 from harness.policy.rules.preflight import Preflight
@@ -61,6 +62,7 @@ __all__ = [
     "Reply",
     "Request",
     "Role",
+    "SQLiteStore",
     "Scope",
     "Score",
     "Situation",

@@ -14,7 +14,8 @@ SHORTHANDS = {
     "gateway": "gateway:gateway.yaml",
 }
 _HERE = Path(__file__).parent
-_PACKAGES = {"gateway": " aiohttp psutil", "litellm": " aiohttp litellm"}
+_STAND_IN = "stand_in_proxy.yaml"
+_PACKAGES = {"gateway": " aiohttp prometheus-client psutil uvloop", "litellm": " aiohttp litellm"}
 
 
 class Starter(NamedTuple):
@@ -46,6 +47,11 @@ def starter_for(target: TargetName, folder: Path) -> Starter:
     return Starter(files | {WORKFLOW: workflow.encode()}, stand_in, arguments)
 
 
+def proxy_files() -> dict[str, bytes]:
+    schema = (shipped("schemas") / "proxy.schema.json").read_bytes()
+    return {"proxy.yaml": (_HERE / "proxy.yaml").read_bytes(), "schemas/proxy.schema.json": schema}
+
+
 def _own_files(target: TargetName) -> tuple[str, dict[str, bytes]]:
     """The file that the target names, and a working start for it."""
     if target.is_gateway:
@@ -53,9 +59,7 @@ def _own_files(target: TargetName) -> tuple[str, dict[str, bytes]]:
         schemas = "../" * (len(path.parts) - 1) + "schemas"
         return target.argument, {
             target.argument: (_HERE / "gateway.yaml").read_text().replace("@SCHEMAS@", schemas).encode(),
-            str(path.with_name("stand_in_gateway.py")): (
-                shipped("docs/examples/gateways") / "protected.py"
-            ).read_bytes(),
+            str(path.with_name(_STAND_IN)): (_HERE / _STAND_IN).read_bytes(),
         }
     if target.scheme == "python":
         module, _, factory = target.argument.partition(":")

@@ -11,4 +11,4 @@ backends: # The harness runs these. Point your gateway's upstreams at them.
   east: {port: 9101}
   west: {port: 9102}
 # Replace this stand-in with the command that runs your gateway.
-start: ["{python}", stand_in_gateway.py, --port, "4000", "east=http://127.0.0.1:9101", "west=http://127.0.0.1:9102"]
+start: ["{python}", -m, harness, proxy, stand_in_proxy.yaml]

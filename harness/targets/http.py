@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from harness.providers.server import Server
 
 
-def require_extra(*packages: str) -> None:
+def require_extra(*packages: str, extra: str = "http") -> None:
     for package in packages:
         if find_spec(package) is None:
-            raise TargetError(f"this needs {package}: install routing-harness with its http extra")
+            raise TargetError(f"this needs {package}: install routing-harness with its {extra} extra")
 
 
 def start_server(providers_for: Callable[[bytes], Providers]) -> "Server":

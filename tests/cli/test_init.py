@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sysconfig
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -60,7 +61,9 @@ def test_a_target_s_start_works_and_is_in_both_of_the_workflow_s_runs(tmp_path, 
     result = cli("init", tmp_path, "--target", target)
     assert "runs a stand-in" in result.stderr
     for path in tmp_path.rglob("*gateway.yaml"):
-        path.write_text(on_free_ports(path.read_text())[0])
+        paths = [path, path.with_name("stand_in_proxy.yaml")]
+        for one, text in zip(paths, on_free_ports(*map(Path.read_text, paths)), strict=True):
+            one.write_text(text)
         assert (path.parent / path.read_text().splitlines()[0].split("$schema=")[1]).exists()
     done = follow(result)
     assert (done.returncode, done.stdout[:4]) == (0, "PASS"), done.stderr

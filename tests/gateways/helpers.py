@@ -13,9 +13,10 @@ LOOP = "tool-loop@anthropic-messages"
 
 def gateway_file(folder, kind="Right", example="protected.yaml"):
     """The example's file on free ports, starting one of the gateways in wrong.py."""
-    script = f"{json.dumps(str(Path(__file__).with_name('wrong.py')))}, {kind}"
-    (text,) = on_free_ports((EXAMPLES / example).read_text())
-    return write(folder, text.replace(" protected.py", f" {script}"), "gateway.yaml")
+    backends = ["east=http://127.0.0.1:9101", "west=http://127.0.0.1:9102"]
+    command = ["{python}", str(Path(__file__).with_name("wrong.py")), kind, "--port", "4000", *backends]
+    text = (EXAMPLES / example).read_text().partition("start:")[0] + f"start: {json.dumps(command)}\n"
+    return write(folder, on_free_ports(text)[0], "gateway.yaml")
 
 
 def translator_file(folder, kind, backends=1, more=""):

@@ -1,4 +1,4 @@
-"""The example gateway, with one fault. The first argument names it."""
+"""A gateway on the library, with one fault. The first argument names it."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from harness.policy import Reply, UnservedError, read_body
 from harness.policy.wire import without_state
 
-example = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/gateways/protected.py"))
+example = runpy.run_path(str(Path(__file__).with_name("guarded.py")))
 Example = example["Gateway"]
 
 

@@ -4,7 +4,7 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ["gate", "captures", "policy", "front_door", "redis_store", "safeguards", "wire"]
+BENCHMARKS = ["gate", "captures", "policy", "front_door", "redis_store", "safeguards", "wire", "proxy"]
 
 print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
 missed = 0

@@ -15,7 +15,7 @@ _HEADERS = {"Content-Type": "application/json", "Session-Id": "s", "Thread-Id": 
 _OLD, _NEW = Proposal(model="small"), Proposal(model="large")
 
 
-def _exchanges():
+def exchanges():
     """Tasks of four tool calls and an answer. Three turns in five think first, and two of the calls have a preamble."""
     chance, lines = random.Random(0), count(1)
     for number in range(_EXCHANGES + 1):
@@ -60,20 +60,20 @@ def _serve(policy, api, body, proposal, response):
 
 def conversation_on(policy, api=APIS[2]):
     """Plays the conversation, with a switch half-way, and returns its number of turns."""
-    *exchanges, _ = _exchanges()
-    for length, exchange in enumerate(exchanges):
+    *history, _ = exchanges()
+    for length, exchange in enumerate(history):
         proposal = _OLD if length < _EXCHANGES // 2 else _NEW
-        _serve(policy, api, conversation(api, exchanges[:length]), proposal, response(api, exchange))
-    return len(exchanges)
+        _serve(policy, api, conversation(api, history[:length]), proposal, response(api, exchange))
+    return len(history)
 
 
 def _compare(api):
-    *exchanges, last = _exchanges()
+    *history, last = exchanges()
     store = _RewoundStore()
     policy = Policy(Config(tuning=Tuning(unknown_reasoning="strip")), store=store)
     conversation_on(policy, api)
     store.pinned = store.latest
-    text = json.dumps(conversation(api, exchanges), separators=(",", ":"))
+    text = json.dumps(conversation(api, history), separators=(",", ":"))
     body, answer = json.loads(text), response(api, last)
 
     decision, outgoing, *results = _serve(policy, api, body, _NEW, answer)

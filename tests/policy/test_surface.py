@@ -12,7 +12,7 @@ PUBLIC = """
     Policy PolicyError Preflight Prices ProgressGate Proposal Recollection Request Scope Score Situation Store Tuning
     read_messages Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body
     CLIENTS Client read_identity AsyncGuard Dispatch Guard Dialect prepare UnservedError
-    Capability Constraints Exclusion FailedAttempt Role Reply
+    Capability Constraints Exclusion FailedAttempt Role Reply SQLiteStore
 """
 
 

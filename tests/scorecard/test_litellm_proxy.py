@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from harness.targets.gateway.file import KEY_VARIABLE, address_of, read_gateway
+from harness.support.addresses import address_of
+from harness.targets.gateway.file import KEY_VARIABLE, read_gateway
 from harness.targets.gateway.process import started
 from tests.scorecard.card import ROOT, copy, gate, measured, stated
 from tests.scorecard.streamed import streamed_corpus

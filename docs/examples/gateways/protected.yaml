@@ -10,4 +10,4 @@ headers:
 backends:
   east: {port: 9101}
   west: {port: 9102}
-start: ["{python}", protected.py, --port, "4000", "east=http://127.0.0.1:9101", "west=http://127.0.0.1:9102"]
+start: ["{python}", -m, harness, proxy, config/proxy.yaml]

@@ -12,8 +12,8 @@ from harness.targets import Event, PolicyTarget
 
 def _hears(is_heard: Callable[[Any], bool]) -> Factory:
     class HardOfHearing(Policy):
-        def _listen(self, decision: Decision, api: Api, payload: object) -> Any:
-            return super()._listen(decision, api, payload if is_heard(payload) else [])
+        def _listen(self, decision: Decision, api: Api, *payloads: object) -> Any:
+            return super()._listen(decision, api, *filter(is_heard, payloads))
 
     return lambda: PolicyTarget(HardOfHearing)
 

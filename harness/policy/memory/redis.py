@@ -12,16 +12,14 @@ from urllib.parse import urlsplit
 import msgspec
 
 from harness.policy.errors import PolicyError, StoreError
-from harness.policy.memory.record import LIFETIME_SECONDS
 from harness.policy.memory.store import Change, State
+from harness.policy.memory.stored import decoded, name_of, seconds_to_keep, unless_damaged
 
 if TYPE_CHECKING:
     from redis import Redis
 
 Result = TypeVar("Result")
 
-# The policy's own clock ends a value's life. The TTL only frees the memory, so it errs on the long side.
-_TTL_MARGIN_SECONDS = 60 * 60
 _CONTENTION_SECONDS = 10
 _LOCKS = 256
 
@@ -39,10 +37,6 @@ for place, key in ipairs(KEYS) do
 end
 return answers
 """
-
-
-class _DamagedError(StoreError):
-    pass
 
 
 class RedisStore:
@@ -73,11 +67,11 @@ class RedisStore:
 
     def load(self, kind: type[State], key: str) -> State | None:
         name = self._name(kind, key)
-        return _decoded(self._read(lambda: self._client.get(name)), kind)
+        return decoded(self._read(lambda: self._client.get(name)), kind)
 
     def load_many(self, kind: type[State], keys: Sequence[str]) -> list[State | None]:
         """One damaged value among many counts as missing, and the next write replaces it."""
-        return [_unless_damaged(stored, kind) for stored in self._get_many([self._name(kind, key) for key in keys])]
+        return [unless_damaged(stored, kind) for stored in self._get_many([self._name(kind, key) for key in keys])]
 
     def update(self, kind: type[State], key: str, change: Change[State]) -> State | None:
         name, earlier_outage = self._name(kind, key), self._outage
@@ -99,13 +93,13 @@ class RedisStore:
     def _change(
         self, kind: type[State], changes: Mapping[str, Change[State]], stored: dict[str, Any]
     ) -> dict[str, State]:
-        ttl = getattr(kind, "lifetime_seconds", LIFETIME_SECONDS) + _TTL_MARGIN_SECONDS
+        ttl = seconds_to_keep(kind)
         written, deadline = dict[str, State](), time.monotonic() + _CONTENTION_SECONDS
         while True:
             values = {
                 name: new
                 for name, old in stored.items()
-                if (new := changes[name](_unless_damaged(old, kind))) is not None
+                if (new := changes[name](unless_damaged(old, kind))) is not None
             }
             answers = dict(zip(values, self._set(stored, values, ttl), strict=True))
             written |= {name: values[name] for name, answer in answers.items() if answer == 1}
@@ -160,7 +154,7 @@ class RedisStore:
     def _name(self, kind: type[State], key: str) -> str:
         # Hashed, since an id can hold anything, and may be a secret.
         digest = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()
-        return f"{self._prefix}{_format(kind).partition('.')[0]}:{digest}"
+        return f"{self._prefix}{name_of(kind)}:{digest}"
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -210,31 +204,3 @@ def _sha1(stored: bytes | str | None) -> str:
     return hashlib.sha1(
         stored.encode() if isinstance(stored, str) else stored or b"", usedforsecurity=False
     ).hexdigest()
-
-
-def _unless_damaged(stored: bytes | str | None, kind: type[State]) -> State | None:
-    try:
-        return _decoded(stored, kind)
-    except _DamagedError:
-        return None
-
-
-def _format(kind: type[State]) -> str:
-    return str(kind.__struct_config__.tag)
-
-
-def _decoded(stored: bytes | str | None, kind: type[State]) -> State | None:
-    if stored is None:
-        return None
-    try:
-        return msgspec.json.decode(stored, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        damage = _DamagedError(f"a record is damaged: {error}")
-    try:
-        found = msgspec.json.decode(stored, type=dict).get(kind.__struct_config__.tag_field)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise damage from None
-    if not isinstance(found, str) or found == _format(kind):
-        raise damage
-    # A later release's record is not damaged, and must outlive a rolling upgrade.
-    raise StoreError(f"a record has the unknown format {found[:40]!r}")

@@ -14,12 +14,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from harness.policy.serving.commands import END, LATE, Answer, Close, Dispatch, Read, Relay, Steps, UseStore
+from harness.policy.rules.decision import Decision
+from harness.policy.serving.commands import END, LATE, Answer, Close, Dispatch, Read, Relay, RelayWhile, Steps, UseStore
 from harness.policy.serving.failures import Failure, answered
 from harness.policy.serving.headers import for_the_client
 from harness.policy.serving.policy import Policy
 from harness.policy.serving.reply import WHAT_TO_RETURN, Reply, is_transport_error, is_whole, may_have_billed
-from harness.policy.wire import Api
+from harness.policy.wire import Api, format_of
 from harness.policy.wire.items import Usage
 from harness.policy.wire.progress import Progress
 from harness.policy.wire.reported import status_of
@@ -35,20 +36,20 @@ _LINE_WITHOUT_ITS_END = re.compile(rb"event: ?[\w.]+|data: ?\{.*\}")
 
 
 class Attempt:
-    def __init__(self, policy: Policy, api: Api, dispatch: Dispatch, on_finish: Callable[[Usage], object]) -> None:
+    def __init__(self, policy: Policy, api: Api, decision: Decision, on_finish: Callable[[Usage], object]) -> None:
         """`on_finish` uses the store. It is called before the client sees the end of a whole answer."""
-        self._policy, self._api, self._dispatch, self._on_finish = policy, api, dispatch, on_finish
-        self._is_background = dispatch.body.get("background") is True
-        self._tap, self._progress = Tap(), Progress(api)
+        self._policy, self._api, self._decision, self._on_finish = policy, api, decision, on_finish
+        self._tap, self._progress = Tap(format_of(api).PLAIN_FIELDS), Progress(api)
         self._held: deque[Any] = deque()
         self._unrecorded: list[object] = []
-        self._has_ended = self._is_committed = False
+        self._is_background = self._has_ended = self._is_committed = False
         self._finished_with: Usage | None = None
 
-    def run(self) -> Steps[Failure | None]:
-        """Serves the client, or returns why not."""
+    def send(self, dispatch: Dispatch) -> Steps[Reply | Failure]:
+        """The client has seen nothing when it returns."""
+        self._is_background = dispatch.body.get("background") is True
         try:
-            reply = yield self._dispatch
+            reply: Reply = yield dispatch
             failure = yield from self._until_output(reply) if 200 <= reply.status < 300 else self._refused(reply)
         except Exception as error:
             if not is_transport_error(error):
@@ -56,11 +57,12 @@ class Attempt:
             failure = self._unanswered(type(error).__name__, has_timed_out=may_have_billed(error))
         if failure:
             yield Close()
-            return failure
+        return failure or reply
+
+    def serve(self, reply: Reply) -> Steps[None]:
         yield from self._record()
         yield Answer(replace(reply, headers=for_the_client(reply.headers)))
         yield from self._relay()
-        return None
 
     def _refused(self, reply: Reply) -> Steps[Failure]:
         body = bytearray(_as_text(reply.body) if is_whole(reply) else b"")
@@ -69,7 +71,7 @@ class Attempt:
             while len(body) < LONGEST_ERROR_BYTES and (piece := (yield Read(LONGEST_HOLD_SECONDS))) not in (END, LATE):
                 body += _as_text(piece)
         _check_uncompressed(body)
-        return answered(self._dispatch.model, reply.status, reply.headers, bytes(body), self._policy.clock())
+        return answered(self._decision.model, reply.status, reply.headers, bytes(body), self._policy.clock())
 
     def _until_output(self, reply: Reply) -> Steps[Failure | None]:
         progress = self._progress
@@ -80,7 +82,7 @@ class Attempt:
         if progress.error and not progress.has_output:
             headers = {**for_the_client(reply.headers), "content-type": "application/json"}
             status, body = status_of(progress.error), _as_text(progress.error)
-            failure = answered(self._dispatch.model, status, headers, body, self._policy.clock())
+            failure = answered(self._decision.model, status, headers, body, self._policy.clock())
             # Clients look for some errors, such as an overflow, only in the stream where their provider puts them.
             stays_in_the_stream = progress.has_opened and failure.kind == "request" and not failure.refusal
             return None if stays_in_the_stream else failure
@@ -121,19 +123,20 @@ class Attempt:
         while self._held:
             yield Relay(self._held.popleft())
         while not self._has_ended:
+            is_amid_output = self._progress.has_output and not self._progress.is_finished
             try:
-                piece = yield Read()
+                piece = yield RelayWhile(self._tap.is_plain) if is_amid_output and self._tap.is_amid_text else Read()
             except Exception as error:
                 if not is_transport_error(error):
                     raise
                 broken = TimeoutError if may_have_billed(error) else ConnectionError
-                raise broken(f"the stream of {self._dispatch.model} broke with {type(error).__name__}") from None
+                raise broken(f"the stream of {self._decision.model} broke with {type(error).__name__}") from None
             self._take(piece)
             yield from self._record()
             if piece is not END:
                 yield Relay(piece)
         if self._is_cut_short:
-            raise ConnectionError(f"the stream of {self._dispatch.model} ended before its last event")
+            raise ConnectionError(f"the stream of {self._decision.model} ended before its last event")
 
     def _take(self, piece: object) -> None:
         self._has_ended = piece is END
@@ -144,17 +147,19 @@ class Attempt:
             self._progress.reach("last")
 
     def _record(self) -> Steps[None]:
-        policy, decision, progress = self._policy, self._dispatch.decision, self._progress
+        policy, decision, progress = self._policy, self._decision, self._progress
+        writes: list[Callable[[], object]] = []
         if not self._is_committed and (progress.has_output or self._is_background):
             self._is_committed = True
-            yield UseStore(partial(policy.commit, decision))
+            writes.append(partial(policy.commit, decision))
         payloads, self._unrecorded = self._unrecorded, []
-        for payload in payloads:
-            if (heard := policy._listen(decision, self._api, payload)).is_news:
-                yield UseStore(partial(policy._write, decision, heard))
+        if payloads and (heard := policy._listen(decision, self._api, *payloads)).is_news:
+            writes.append(partial(policy._write, decision, heard))
         if progress.is_finished and self._finished_with != progress.usage:
             self._finished_with = progress.usage
-            yield UseStore(partial(self._on_finish, progress.usage))
+            writes.append(partial(self._on_finish, progress.usage))
+        if writes:
+            yield UseStore(lambda: [write() for write in writes])
 
     @property
     def _is_cut_short(self) -> bool:
@@ -174,7 +179,7 @@ class Attempt:
             raise TypeError(f"the answer from send has lines without their ends; {WHAT_TO_RETURN}")
 
     def _unanswered(self, summary: str, *, has_timed_out: bool = False) -> Failure:
-        model, now = self._dispatch.model, self._policy.clock()
+        model, now = self._decision.model, self._policy.clock()
         return Failure(model=model, kind="timed_out" if has_timed_out else "down", summary=summary, time=now)
 
 

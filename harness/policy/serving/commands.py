@@ -58,4 +58,10 @@ class Relay(NamedTuple):
     piece: Any
 
 
-Steps = Generator[Dispatch | UseStore | Sleep | Read | Close | Answer | Relay, Any, Result]
+class RelayWhile(NamedTuple):
+    """Reads and relays the pieces that need no looking at. Its result is the first that does."""
+
+    is_plain: Callable[[Any], object]
+
+
+Steps = Generator[Dispatch | UseStore | Sleep | Read | Close | Answer | Relay | RelayWhile, Any, Result]

@@ -9,7 +9,19 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from harness.policy.serving.async_policy import in_thread
-from harness.policy.serving.commands import END, LATE, Answer, Close, Dispatch, Read, Relay, Sleep, Steps, UseStore
+from harness.policy.serving.commands import (
+    END,
+    LATE,
+    Answer,
+    Close,
+    Dispatch,
+    Read,
+    Relay,
+    RelayWhile,
+    Sleep,
+    Steps,
+    UseStore,
+)
 from harness.policy.serving.reply import Reply, as_reply, is_whole, reply_in
 
 if TYPE_CHECKING:
@@ -30,6 +42,9 @@ def drive(steps: Steps[None], send: Send, clock: object) -> Generator[Any, None,
                         result = next(line.pieces, END)
                     case Relay(value) | Answer(value):
                         result = yield value
+                    case RelayWhile(is_plain):
+                        while is_plain(result := next(line.pieces, END)):
+                            yield result
                     case UseStore(work):
                         result = work()
                     case Dispatch():
@@ -58,6 +73,9 @@ async def drive_async(steps: Steps[None], send: Send, clock: object, threads: "E
                         result = await line.read(seconds)
                     case Relay(value) | Answer(value):
                         result = yield value
+                    case RelayWhile(is_plain):
+                        while is_plain(result := await line.read(None)):
+                            yield result
                     case UseStore(work):
                         result = await in_thread(threads, work)
                     case Dispatch():

@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from harness.policy.errors import UnservedError
@@ -19,9 +18,10 @@ from harness.policy.rules.decision import Decision, prepare
 from harness.policy.rules.request import Cause, FailedAttempt, Proposal, Request, compact_request
 from harness.policy.serving.attempt import Attempt
 from harness.policy.serving.commands import Dispatch, Sleep, Steps, UseStore
-from harness.policy.serving.failures import LONGEST_WAIT_SECONDS, Failure, last_word, own_error
+from harness.policy.serving.failures import LONGEST_WAIT_SECONDS, Failure, last_word, own_error, too_deep
 from harness.policy.serving.headers import joined, safe_to_pass_on
 from harness.policy.serving.policy import Policy
+from harness.policy.serving.reply import Reply
 from harness.policy.serving.steering import Steering, Wish
 from harness.policy.wire import Api, format_of, read_body
 from harness.policy.wire.access import lenient
@@ -42,9 +42,15 @@ class Exchange:
         body: Mapping[str, Any],
         *,
         budget_tokens: int | None = None,
+        retries: int = 0,
+        is_turn: bool = True,
         **fields: Any,
     ) -> None:
-        """Reads the body, and may raise `BodyError`. The other keywords are fields of the `Request`."""
+        """Reads the body, and may raise `BodyError`. The other keywords are fields of the `Request`.
+
+        What is no turn, such as a count of tokens, goes where a turn would, and moves no conversation.
+        """
+        self._retries, self._is_turn = retries, is_turn
         self._policy, self.api, self._headers, self._body = policy, api, joined(headers), body
         facts = fields.pop("facts", None) or read_body(api, body)
         self.request = Request(facts=facts, headers=self._headers, **fields)
@@ -53,6 +59,8 @@ class Exchange:
         self._failures: dict[str, tuple[Failure, Decision]] = {}
         """The latest of each model, with the decision that led to it."""
         self._waits = 0
+        self.failures: list[Failure] = []
+        """All, in their order."""
 
     def decide(self, proposal: Proposal) -> Decision:
         """Uses the store."""
@@ -63,39 +71,54 @@ class Exchange:
         body = prepare(self.api, self._body, decision)
         return Dispatch(model=decision.model, body=body, headers=headers, decision=decision)
 
-    def run(self, wish: Wish, retries: int, requested_model: str | None) -> Steps[None]:
+    def run(self, wish: Wish, requested_model: str | None) -> Steps[None]:
         """Raises `UnservedError` when nothing serves."""
         requested_model = lenient(self._body, "model") if requested_model is None else requested_model
-        self._steering, self._retries = Steering(self._policy, self.request, wish, requested_model), retries
+        self._steering = Steering(self._policy, self.request, wish, requested_model)
+        attempt, reply = yield from self._until_one_answers()
+        self._body = {}  # A stream may last for minutes, and a thousand may be open.
+        yield from attempt.serve(reply)
+
+    def _until_one_answers(self) -> Steps[tuple[Attempt, Reply]]:
         decision = _logged((yield UseStore(partial(self._steering.first_decision, self.request))))
         if decision.rejected:
             raise self._rejection(decision)
         has_timed_out = False
-        while failure := (yield from self._attempt(decision)):
-            _log.warning("%s failed with %s", failure.model, failure.summary)
-            self._failures[failure.model] = failure, decision
-            if failure.kind == "limited" and failure.wait:
-                yield UseStore(partial(self._steering.note_limit, failure.model, failure.ready_at))
-            if failure.reply and failure.kind == "request" and not failure.refusal:
-                raise failure.reply
+        while True:
+            attempt, outcome = yield from self._attempt(decision)
+            if isinstance(outcome, Reply):
+                return attempt, outcome
+            yield from self._note_failure(outcome, decision)
+            if outcome.reply and outcome.kind == "request" and not outcome.refusal:
+                raise outcome.reply
             # An attempt that timed out may have been billed, so only one follows it.
-            following = None if has_timed_out else (yield from self._next(failure, decision))
+            following = None if has_timed_out else (yield from self._next(outcome, decision))
             if following is None:
-                yield UseStore(self._steering.note_unserved)
+                if self._is_turn:
+                    yield UseStore(self._steering.note_unserved)
                 raise last_word(self.api, [failure for failure, _ in self._failures.values()])
-            decision, has_timed_out = following, failure.kind == "timed_out"
+            decision, has_timed_out = following, outcome.kind == "timed_out"
 
-    def _attempt(self, decision: Decision) -> Steps[Failure | None]:
+    def _attempt(self, decision: Decision) -> Steps[tuple[Attempt, Reply | Failure]]:
         rest = 0 if decision.model in self._failures else self._steering.rest_left(decision.model)
         if 0 < rest <= LONGEST_WAIT_SECONDS and self._waits < self._retries:
             yield from self._wait(rest)
         try:
             dispatch = self.dispatch(decision)
-            own_copy = msgspec.to_builtins(dispatch.body, builtin_types=(bytes, bytearray))  # `send` may edit it.
         except RecursionError:
-            raise own_error(self.api, 400, "the body is nested too deeply") from None
-        on_finish = partial(self._steering.note_served, decision.model)
-        return (yield from Attempt(self._policy, self.api, replace(dispatch, body=own_copy), on_finish).run())
+            raise too_deep(self.api) from None
+        if self._is_turn:
+            attempt = Attempt(self._policy, self.api, decision, partial(self._steering.note_served, decision.model))
+        else:
+            attempt = Attempt(self._policy, self.api, replace(decision, _ticket=None), lambda _: None)
+        return attempt, (yield from attempt.send(dispatch))
+
+    def _note_failure(self, failure: Failure, decision: Decision) -> Steps[None]:
+        _log.warning("%s failed with %s", failure.model, failure.summary)
+        self._failures[failure.model] = failure, decision
+        self.failures.append(failure)
+        if failure.kind == "limited" and failure.wait:
+            yield UseStore(partial(self._steering.note_limit, failure.model, failure.ready_at))
 
     def _next(self, failure: Failure, failed: Decision) -> Steps[Decision | None]:
         """Another model that may take the request, or else one that has failed, after a wait."""

@@ -20,7 +20,8 @@ LONGEST_WAIT_SECONDS = 10
 Kind = Literal["down", "timed_out", "limited", "account", "request"]
 
 _JSON = {"content-type": "application/json"}
-_ACCOUNT_IN_A_400 = re.compile(r"credit balance is too low|API_KEY_INVALID")
+_BAD_KEY_IN_A_400 = "API_KEY_INVALID"
+_ACCOUNT_IN_A_400 = re.compile(f"credit balance is too low|{_BAD_KEY_IN_A_400}")
 _GEMINI_DELAY = re.compile(r'"retryDelay":\s*"([0-9.]+)s"')
 _KEY = re.compile(rb"(?i)((?:\?|&|\\u0026)[\w-]{0,30}(?:key|token|sig|signature)=|api_key:(?=AIza))[\w%.~+/=-]+")
 
@@ -48,6 +49,12 @@ class Failure(Struct, frozen=True, kw_only=True):
     def may_pass(self) -> bool:
         """Whether the same request may fare better there later."""
         return self.kind in ("down", "timed_out", "limited") and not self.refusal
+
+    @property
+    def refuses_the_key(self) -> bool:
+        if self.reply is None or self.refusal or self.kind != "account":
+            return False
+        return self.reply.status in (401, 403) or _BAD_KEY_IN_A_400 in str(self.reply)
 
     def may_be_repeated(self, now: float) -> bool:
         is_forbidden = self.reply is not None and self.reply.headers.get("x-should-retry", "").lower() == "false"
@@ -107,3 +114,7 @@ def own_error(
 ) -> UnservedError:
     body = json.dumps(format_of(api).error(status, message, code)).encode()
     return UnservedError(status, message, headers=_JSON, body=body, decision=decision)
+
+
+def too_deep(api: Api) -> UnservedError:
+    return own_error(api, 400, "the body is nested too deeply")

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from msgspec.structs import replace
 
 from harness.policy.config import Config, Model, ProgressGate, Role, Scope, Tuning
@@ -12,13 +13,12 @@ from harness.policy.errors import BodyError, PolicyError
 from harness.policy.identity import Identity, trimmed
 from harness.policy.memory.store import Store
 from harness.policy.rules.request import Proposal, Request
-from harness.policy.serving.commands import Dispatch, Steps
+from harness.policy.serving.commands import Dispatch
 from harness.policy.serving.drivers import drive, drive_async
 from harness.policy.serving.exchange import Exchange
-from harness.policy.serving.failures import own_error
+from harness.policy.serving.failures import own_error, too_deep
 from harness.policy.serving.policy import Policy
 from harness.policy.serving.reply import BareReply, Reply, is_whole
-from harness.policy.serving.steering import Wish
 from harness.policy.wire import Api
 from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.compaction import check_budget
@@ -30,7 +30,9 @@ _STORE_THREADS = 256
 """So that requests wait for a store that hangs side by side, and not in a queue. They start only when needed."""
 
 
-class _Door:
+class Door:
+    """What the guards and the proxy share."""
+
     def __init__(
         self,
         models: Mapping[str, Model] | Sequence[str],
@@ -68,32 +70,33 @@ class _Door:
         self.policy = Policy(config, store=store, clock=clock)
         self._retries, self._clients, self._budget = retries, clients, budget_tokens
 
-    def _steps(
-        self,
-        api: Api,
-        headers: Mapping[str, str],
-        body: Mapping[str, Any],
-        proposal: Wish,
-        tenant: str | None,
-        requested_model: str | None,
-        fields: dict[str, Any],
-    ) -> Steps[None]:
+    def _exchange(
+        self, api: Api, headers: Mapping[str, str], body: Mapping[str, Any], tenant: str | None, fields: dict[str, Any]
+    ) -> Exchange:
         fields = {"candidates": list(self.policy.config.models), **fields}
         if fields["candidates"] in ([], ()):
             raise own_error(api, 503, "no model is on offer")
         try:
             identity = fields.get("identity") or read_identity(api, headers, body, clients=self._clients)
             fields["identity"] = _of_tenant(identity, tenant)
-            exchange = Exchange(self.policy, api, headers, body, budget_tokens=self._budget, **fields)
+            exchange = Exchange(
+                self.policy, api, headers, body, budget_tokens=self._budget, retries=self._retries, **fields
+            )
         except BodyError as error:
             raise own_error(api, 400, str(error)) from None
         except RecursionError:
-            raise own_error(api, 400, "the body is nested too deeply") from None
+            raise too_deep(api) from None
         _check_names(exchange.request, self.policy.config)
-        return exchange.run(proposal, self._retries, requested_model)
+        return exchange
+
+    @cached_property
+    def _threads(self) -> "Executor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="guard-store")
 
 
-class Guard(_Door):
+class Guard(Door):
     """Takes a router from a client's headers and body to a served response. One serves any number of threads."""
 
     def serve(
@@ -116,14 +119,15 @@ class Guard(_Door):
         `requested_model` is what the client asked for, where that is not the body's `model`.
         Other keywords are fields of the `Request`, such as `constraints`, `role` and `candidates`.
         """
-        run = drive(self._steps(api, headers, body, proposal, tenant, requested_model, fields), send, self.policy.clock)
+        steps = self._exchange(api, headers, body, tenant, fields).run(proposal, requested_model)
+        run = drive(steps, partial(_send_a_copy, api, send), self.policy.clock)
         if not is_whole(reply := next(run)):
             return _as_given(reply, run, run.close)
         run.close()
         return _as_given(reply, reply.body, None)
 
 
-class AsyncGuard(_Door):
+class AsyncGuard(Door):
     """`Guard` for asyncio. The store is used from threads of its own, so it never blocks the loop."""
 
     async def serve(
@@ -139,18 +143,21 @@ class AsyncGuard(_Door):
         **fields: Any,
     ) -> Any:
         """As `Guard.serve`, where `send` is a coroutine function and a stream is an async iterable."""
-        steps = self._steps(api, headers, body, proposal, tenant, requested_model, fields)
-        run = drive_async(steps, send, self.policy.clock, self._threads)
+        steps = self._exchange(api, headers, body, tenant, fields).run(proposal, requested_model)
+        run = drive_async(steps, partial(_send_a_copy, api, send), self.policy.clock, self._threads)
         if not is_whole(reply := await anext(run)):
             return _as_given(reply, run, run.aclose)
         await run.aclose()
         return _as_given(reply, reply.body, None)
 
-    @cached_property
-    def _threads(self) -> "Executor":
-        from concurrent.futures import ThreadPoolExecutor
 
-        return ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="guard-store")
+def _send_a_copy(api: Api, send: Callable[[Dispatch], Any], dispatch: Dispatch) -> Any:
+    """A router's `send` may edit the body, and the next attempt must not see that."""
+    try:
+        body = msgspec.to_builtins(dispatch.body, builtin_types=(bytes, bytearray))
+    except RecursionError:
+        raise too_deep(api) from None
+    return send(replace(dispatch, body=body))
 
 
 def _as_given(reply: Reply, body: object, close: Callable[[], object] | None) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Mapping
 
+KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 _OF_THIS_HOP = frozenset(
     (
         *("host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"),
@@ -37,6 +38,11 @@ def safe_to_pass_on(headers: Mapping[str, str], foreign: Container[str]) -> dict
         return not (is_the_clients or name in hop_by_hop or name.startswith((":", "proxy-")) or name in foreign)
 
     return {name: value for name, value in headers.items() if is_safe(name)}
+
+
+def credentials_in(headers: Mapping[str, str]) -> dict[str, str]:
+    """Those with which a client signs in to a provider. `headers` are joined already."""
+    return {name: value for name, value in headers.items() if name in KEY_HEADERS or name in _OF_THE_CLIENTS_ACCOUNT}
 
 
 def for_the_client(headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Reads what a response issued. Whatever a backend sends, nothing is raised: a stream must go on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -22,24 +22,24 @@ class Heard(NamedTuple):
     """Whether there is anything to store."""
 
 
-def listen(decision: Decision, api: Api, payload: object, now: float) -> Heard:
+def listen(decision: Decision, api: Api, payloads: Iterable[object], now: float) -> Heard:
     form, plan, issues, warnings = format_of(api), decision._plan, dict[str, Issue](), list[str]()
-    if plan is None or payload == "[DONE]":
+    # Without `alt=sse`, Gemini streams a list.
+    events = [event for one in payloads for event in (one if isinstance(one, list) else [one]) if event != "[DONE]"]
+    if plan is None or not events:
         return Heard(issues)
     makes_a_call = False
-    try:
-        # Without `alt=sse`, Gemini streams a list.
-        for event in payload if isinstance(payload, list) else [payload]:
+    for event in events:
+        try:
             if not isinstance(event, Mapping):
                 raise BodyError((), "must be an object")
             for issued in issued_keys(form.hear(event, plan.so_far), plan.marks, plan.identity):
                 if issued.key not in plan.heard:
                     issues[issued.key] = plan.heard[issued.key] = _issue(decision, plan, issued, now)
                     makes_a_call |= issued.is_call
-    except (BodyError, TypeError, AttributeError, RecursionError) as error:
-        warnings.append(
-            f"a response of {decision.model} is not in the form of {api}, and was not all recorded: {error}"
-        )
+        except (BodyError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"a response of {decision.model} is not in the form of {api}, and was not all recorded: {error}"
+            warnings.append(cause)
     if makes_a_call:
         # All that came with a call is needed when its result arrives, such as the id of a stored response.
         opened = {key: replace(issue, is_open=True) for key, issue in plan.heard.items() if not issue.is_open}

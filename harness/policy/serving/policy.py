@@ -128,8 +128,8 @@ class Policy:
         """
         return self._write(decision, self._listen(decision, api, payload))
 
-    def _listen(self, decision: Decision, api: Api, payload: object) -> Heard:
-        heard = listen(decision, api, payload, self.clock())
+    def _listen(self, decision: Decision, api: Api, *payloads: object) -> Heard:
+        heard = listen(decision, api, payloads, self.clock())
         for warning in heard.warnings:
             _log.warning("%s", warning)
         return heard

@@ -13,7 +13,7 @@ from harness.policy.wire.access import Body, Path, lenient
 from harness.policy.wire.edits import Fit, capped
 from harness.policy.wire.facts import Facts, Marks, Message
 from harness.policy.wire.fold import Fold
-from harness.policy.wire.items import Item, Piece, Stage, Usage
+from harness.policy.wire.items import STORED, Item, Piece, Stage, Usage
 from harness.policy.wire.marking import add_digests
 from harness.policy.wire.sizes import size_of, strings_in
 
@@ -38,6 +38,8 @@ class Format(Protocol):
     """The field in which some services wrap a body."""
     OVERFLOW: str
     """How it says that `tokens` do not fit a `window`. Clients compact when they see these words."""
+    PLAIN_FIELDS: str
+    """A pattern for each field of an event that only adds to an answer's text, or to a call's arguments."""
 
     def read(self, body: Body) -> Iterable[Item]: ...
 
@@ -67,6 +69,8 @@ FORMATS: dict[Api, Format] = {
     "anthropic-messages": anthropic,
     "gemini": gemini,
 }
+
+_KEPT_BY_ID = ("previous_response_id", "conversation", "item_reference", "thread", "container", "file", "audio", STORED)
 
 # Base64 is full of slashes.
 _OPAQUE_FIELDS = frozenset(
@@ -112,6 +116,12 @@ def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
         marks.output_tokens = max(0, *[lenient(body, *place, kind=int) for place in form.OUTPUT_LIMITS])
     add_digests(marks, items, facts.reasoning)
     return facts
+
+
+def stored_ids(api: Api, body: Body) -> list[str]:
+    """By which the body asks for what a provider keeps. Sealed state is not among them, since no one can guess that."""
+    items = format_of(api).read(unwrapped(api, body)[0])
+    return [item.value for item in items if item.note in _KEPT_BY_ID]
 
 
 def without_state(api: Api, body: Body, unwanted: set[str], marks: Marks | None) -> dict[str, Any]:

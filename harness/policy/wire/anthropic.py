@@ -37,6 +37,7 @@ FIELDS: tuple[str, ...] = (
 WINDOW_HOLDS_OUTPUT = False
 ENVELOPE = ""
 OVERFLOW = "prompt is too long: {tokens} tokens > {window} maximum"
+PLAIN_FIELDS = r'"(?:index|delta|text|partial_json)":|"type": ?"(?:content_block|text|input_json)_delta"'
 
 
 def _skill(skill: object, path: Path) -> list[Item]:
@@ -84,6 +85,7 @@ _SERVER_CALLS = {"server_tool_use": "srvtoolu_", "mcp_tool_use": "mcptoolu_"}
 """With the prefix of the ids that Anthropic makes. It refuses any other."""
 _OWN = ("tool_use", "tool_result", "thinking", "compaction", "image", "document", "container_upload")
 _LEAST_THINKING_BUDGET = 1024
+_ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 _USUAL_FIELDS = frozenset((*_PLAIN_BLOCK, "content", "cache_control"))
 
 
@@ -257,7 +259,7 @@ def usage(payload: Body) -> Usage:
 
 
 def error(status: int, message: str, code: str | None) -> dict[str, Any]:
-    kind = "api_error" if status >= 500 else "invalid_request_error"
+    kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 

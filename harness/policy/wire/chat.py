@@ -7,6 +7,7 @@ from harness.policy.config import Dialect
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without, without_cache_marks
 from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece, Stage, Usage
+from harness.policy.wire.streams import STRING
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     PLACEHOLDER,
@@ -33,6 +34,11 @@ FIELDS: tuple[str, ...] = ("container", "cached_content", "extra_body")
 WINDOW_HOLDS_OUTPUT = True
 ENVELOPE = ""
 OVERFLOW = "This model's maximum context length is {window} tokens. However, your messages resulted in {tokens} tokens."
+PLAIN_FIELDS = (
+    r'"(?:id|object|created|model|service_tier|system_fingerprint|obfuscation|provider|choices|index|delta|role|content)":'
+    r'|"\w++": ?null'
+    rf'|"tool_calls": ?\[\{{"index": ?\d++, ?"function": ?\{{"arguments": ?{STRING}\}}\}}\]'
+)
 
 
 def _detail(block: object, path: Path) -> list[Item]:

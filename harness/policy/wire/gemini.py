@@ -29,13 +29,18 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = tuple(
 FIELDS: tuple[str, ...] = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
 WINDOW_HOLDS_OUTPUT = False
 ENVELOPE = "request"
-OVERFLOW = "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
 """Code Assist's. Its responses come in one too."""
+OVERFLOW = "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
+PLAIN_FIELDS = (
+    r'"(?:candidates|content|parts|text|role|index|modelVersion|responseId|createTime'
+    r'|usageMetadata|\w*[tT]okenCount|promptTokensDetails|modality|trafficType)":'
+)
 
 _CALL = ("functionCall", "function_call")
 _RESULT = ("functionResponse", "function_response")
 _SIGNATURE = ("thoughtSignature", "thought_signature")
 _HOSTED = ("toolCall", "tool_call", "toolResponse", "tool_response")
+_ERROR_NAMES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
 
 
 def _uri(value: object, path: Path) -> list[Item]:
@@ -156,9 +161,8 @@ def usage(payload: Body) -> Usage:
 
 
 def error(status: int, message: str, code: str | None) -> dict[str, Any]:
-    return {
-        "error": {"code": status, "message": message, "status": "UNAVAILABLE" if status >= 500 else "INVALID_ARGUMENT"}
-    }
+    name = _ERROR_NAMES.get(status, "UNAVAILABLE" if status >= 500 else "INVALID_ARGUMENT")
+    return {"error": {"code": status, "message": message, "status": name}}
 
 
 def pieces(entry: Body) -> Iterator[Piece]:

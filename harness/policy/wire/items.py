@@ -33,6 +33,8 @@ CHAINED = "chained"
 """The note on reasoning that is tied to the blocks before it."""
 NEEDED = "needed"
 """The note on loose reasoning that some providers demand beside a call."""
+STORED = "stored"
+"""The note on loose reasoning that is only the id under which its provider keeps it."""
 NAMED = "named"
 """The note on a call that is known only by its tool's name."""
 

@@ -7,7 +7,7 @@ from harness.policy.errors import BodyError
 from harness.policy.wire import chat
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without_cache_marks
-from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece, Stage, Usage
+from harness.policy.wire.items import PAUSE, PINNED, REPLY, STORED, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     Table,
@@ -30,6 +30,10 @@ FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt", "tr
 WINDOW_HOLDS_OUTPUT = True
 ENVELOPE = ""
 OVERFLOW = "Your input exceeds the context window of this model: {tokens} tokens, where it holds {window}."
+PLAIN_FIELDS = (
+    r'"(?:sequence_number|item_id|(?:output|content|summary)_index|delta|logprobs|obfuscation)":'
+    r'|"type": ?"response\.\w++\.delta"'
+)
 
 _CLIENT_TOOLS = (
     "function",
@@ -197,7 +201,9 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
 def _read_reasoning(item: Body, path: Path) -> Item:
     if sealed := optional(item, "encrypted_content", str, path):
         return Item("reasoning", sealed, path)
-    return Item("loose", lenient(item, "id") or Item("answer", item.get("content") or item.get("summary")).text, path)
+    if item_id := lenient(item, "id"):
+        return Item("loose", item_id, path, STORED)
+    return Item("loose", Item("answer", item.get("content") or item.get("summary")).text, path)
 
 
 def _server_run(item: Body) -> bool:

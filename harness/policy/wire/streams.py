@@ -3,18 +3,34 @@
 import codecs
 import json
 import re
+from collections.abc import Callable
+from functools import cache
+
+import msgspec
 
 TEXT = (bytes, bytearray, memoryview, str)
 
 _LONGEST_PAYLOAD = 64 * 1024 * 1024
 _BRACE_OR_QUOTE = re.compile(rb'[{}"]')
 _INSIDE_A_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+STRING = r'"(?:[^"\\\r\n]++|\\.)*+"'
+
+
+@cache
+def _matcher(plain_fields: str) -> Callable[[bytes | bytearray], object]:
+    """For whole events of one line of data each, which have no field but these."""
+    data = rf'(?:[^"\r\n]*+(?:{plain_fields}|{STRING}(?=[,}}])))++[^"\r\n]*+'
+    return re.compile(rf"(?:(?:event: [\w.]++\r?\n)?data: {data}\r?\n\r?\n)++".encode()).fullmatch
 
 
 class Tap:
     """Takes the pieces of one answer: parsed events, or server-sent events or JSON in chunks of any size."""
 
-    def __init__(self) -> None:
+    def __init__(self, plain_fields: str = "(?!)") -> None:
+        """An event is plain if `plain_fields` matches each of its fields. It adds to a text, and holds no state."""
+        self._matches = _matcher(plain_fields)
+        self.is_amid_text = False
+        """Whether the last piece was plain. The first of a run must be read, since it may end what came before it."""
         self._start = b""
         self._reader: _Events | _Objects | None = None
 
@@ -28,7 +44,13 @@ class Tap:
             if codecs.BOM_UTF8.startswith(chunk):
                 return []
             self._reader = _Objects(is_array=chunk.startswith(b"[")) if chunk[0] in b"[{" else _Events()
+        was_between_events = isinstance(self._reader, _Events) and self._reader.is_between_events
+        self.is_amid_text = was_between_events and bool(self._matches(chunk))
         return self._reader.feed(chunk)
+
+    def is_plain(self, piece: object) -> object:
+        """Amid text, such a piece need not be given to `payloads`."""
+        return type(piece) is bytes and self._matches(piece)
 
     def last_payloads(self) -> list[object]:
         """At the end of the stream: the event that no blank line has ended."""
@@ -47,6 +69,10 @@ class Tap:
 class _Events:
     def __init__(self) -> None:
         self._line, self._data, self._after_return = bytearray(), bytearray(), False
+
+    @property
+    def is_between_events(self) -> bool:
+        return not (self._line or self._data or self._after_return)
 
     def feed(self, chunk: bytes) -> list[object]:
         lines = (chunk.removeprefix(b"\n") if self._after_return else chunk).splitlines(keepends=True)
@@ -126,6 +152,21 @@ def as_bytes(text: bytes | bytearray | memoryview | str) -> bytes:
 def parsed(text: bytes | bytearray) -> object:
     """What is not JSON stays text, which is how a stream says [DONE]."""
     try:
-        return json.loads(text)
+        return from_json(text)
     except (ValueError, RecursionError):
         return text.decode(errors="replace").strip()
+
+
+def from_json(text: bytes | bytearray) -> object:
+    """JavaScript cuts text in the middle of a surrogate pair. That is JSON, but only the slower parser takes it."""
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return json.loads(text)
+
+
+def to_json(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value).encode()

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
 from harness.documents.flaw import Flaw
 from harness.documents.typed import read_typed
 from harness.providers.parts import Api, Backend
+from harness.support.addresses import address_of
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
@@ -62,18 +62,6 @@ class GatewayFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
 def read_gateway(path: Path) -> GatewayFile:
     return read_typed(path, GatewayFile, _flaws)
-
-
-def address_of(url: str) -> tuple[str, int] | None:
-    """None unless it is a plain HTTP URL."""
-    try:
-        parts = urlsplit(url)
-        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 0)
-        (parts.hostname or "").encode("idna")
-    except ValueError:
-        return None
-    is_plain = parts.scheme in ("http", "https") and not re.search(r"[@?#\s]", url) and url.isprintable()
-    return (parts.hostname, port) if parts.hostname and is_plain else None
 
 
 def _flaws(file: GatewayFile) -> Iterator[Flaw]:

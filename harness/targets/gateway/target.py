@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, NoReturn
 from weakref import WeakValueDictionary
 
 from harness.providers.emulator import Providers
+from harness.support.addresses import address_of
 from harness.targets.events import Event
 from harness.targets.gateway.backends import listening
-from harness.targets.gateway.file import KEY_VARIABLE, GatewayFile, address_of, read_gateway
+from harness.targets.gateway.file import KEY_VARIABLE, GatewayFile, read_gateway
 from harness.targets.gateway.process import is_listening, started
 from harness.targets.http import require_extra
 from harness.targets.protocol import Capabilities, Setup, TargetError

@@ -1,12 +1,6 @@
-"""A gateway that passes the gate: it spreads conversations over its backends, and the guard keeps each one whole.
-
-    python protected.py --port 4000 east=http://127.0.0.1:9101 west=http://127.0.0.1:9102
-
-It is an example to copy. It checks no keys and passes the client's on, so keep it on loopback until it does.
-"""
+"""A short gateway on `AsyncGuard`, into which wrong.py plants its faults."""
 
 import argparse
-import os
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from functools import partial
@@ -15,7 +9,7 @@ from typing import Any
 import aiohttp
 from aiohttp import web
 
-from harness.policy import Api, AsyncGuard, Dispatch, RedisStore, Reply, UnservedError
+from harness.policy import Api, AsyncGuard, Dispatch, Reply, UnservedError
 
 PATHS: dict[str, Api] = {
     "/v1/chat/completions": "openai-chat",
@@ -28,9 +22,9 @@ KEYS = ("authorization", "x-api-key", "x-goog-api-key")
 
 
 class Gateway:
-    def __init__(self, backends: dict[str, str], redis_url: str | None = None) -> None:
+    def __init__(self, backends: dict[str, str]) -> None:
         self.backends = backends
-        self.guard = AsyncGuard(list(backends), store=RedisStore(redis_url) if redis_url else None)
+        self.guard = AsyncGuard(list(backends))
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=32 * 1024 * 1024)
@@ -68,7 +62,6 @@ class Gateway:
         return await self.guard.serve(api, request.headers, body, send, proposal=self.propose(), requested_model=model)
 
     def propose(self) -> str | list[str]:
-        """Your routing algorithm goes here. It names one backend, or several that are equally good."""
         return list(self.backends)
 
     async def send(self, request: web.Request, attempt: Dispatch) -> Reply:
@@ -79,13 +72,9 @@ class Gateway:
 
 
 def main(kind: type[Gateway] = Gateway) -> None:
-    parser = argparse.ArgumentParser(description="Set REDIS_URL to share memory between replicas.")
+    parser = argparse.ArgumentParser()
     parser.add_argument("--port", type=int, default=4000)
     parser.add_argument("backends", nargs="+", metavar="NAME=URL")
     options = parser.parse_args()
-    gateway = kind(dict(backend.split("=", 1) for backend in options.backends), os.environ.get("REDIS_URL"))
+    gateway = kind(dict(backend.split("=", 1) for backend in options.backends))
     web.run_app(gateway.application(), host="127.0.0.1", port=options.port, access_log=None, shutdown_timeout=1)
-
-
-if __name__ == "__main__":
-    main()

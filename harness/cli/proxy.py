@@ -1,0 +1,28 @@
+"""`routing-harness proxy`."""
+
+from pathlib import Path
+
+import click
+
+from harness.cli.options import PATH
+from harness.cli.output import show
+from harness.policy import PolicyError, StoreError
+from harness.proxy.file import read_proxy
+from harness.support.problems import InvalidInputError
+from harness.targets.http import require_extra
+
+
+@click.command()
+@click.argument("path", metavar="PROXY.yaml", type=PATH)
+def proxy(path: Path) -> None:
+    """Serve the policy as a proxy in front of your backends, until stopped."""
+    file = read_proxy(path, needs_keys=True)
+    require_extra("aiohttp", "prometheus_client", extra="proxy")
+    from harness.proxy.server import run_proxy
+
+    try:
+        run_proxy(file, path, lambda url: show([f"Ready: {url}, in front of {', '.join(file.backends)}"]))
+    except PolicyError as error:
+        raise InvalidInputError.about(path, f"the store {error.problem}") from None
+    except (StoreError, ImportError) as error:
+        raise OSError(str(error)) from None

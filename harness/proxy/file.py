@@ -1,0 +1,142 @@
+"""The proxy's file, `routing-harness-proxy.v1`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+from harness.documents.flaw import Flaw
+from harness.documents.secrets import secret, secret_flaws
+from harness.documents.typed import read_typed
+from harness.policy import Api, Constraints, Mode, Model, Tuning
+from harness.support.addresses import address_of, is_loopback
+from harness.support.problems import suggestion
+from harness.support.text import quoted
+
+Text = Annotated[str, Meta(min_length=1)]
+REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
+_NAME = re.compile(r"[\w.:/@+-]+", re.ASCII)
+_HOST = re.compile(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", re.ASCII)
+
+
+class Backend(Model, frozen=True, kw_only=True):
+    """A provider's account, a model server or a gateway."""
+
+    url: Annotated[Text, Meta(description="Its base URL, with or without the API's version.")]
+    key_env: Annotated[str, Meta(description="The environment variable that holds its key.")] = ""
+    pass_client_key: Annotated[bool, Meta(description="Send it the client's key, as a gateway with users needs.")] = (
+        False
+    )
+    model: Annotated[str, Meta(description="The model to ask it for. Default: the one that the client named.")] = ""
+    apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that it speaks.")] = get_args(Api)
+    shared_ids: Annotated[
+        tuple[Text, ...], Meta(description="Patterns for the ids of what it holds for every client, such as a file.")
+    ] = ()
+
+    def settings(self) -> Model:
+        return Model(**{field: getattr(self, field) for field in Model.__struct_fields__})
+
+
+class Route(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Where the requests for some models go."""
+
+    to: Annotated[tuple[Text, ...], Meta(min_length=1, description="Backends that are equally good.")]
+    fallback: Annotated[tuple[Text, ...], Meta(description="Those that take over, in this order.")] = ()
+
+
+class Client(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A tenant. It shares nothing that is remembered with any other."""
+
+    key_env: Annotated[Text, Meta(description="The environment variable that holds the key that it must send.")]
+    constraints: Annotated[Constraints, Meta(description="What a backend must satisfy to serve it.")] = Constraints()
+
+
+class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A proxy that keeps conversations whole."""
+
+    schema_version: Annotated[Literal["routing-harness-proxy.v1"], Meta(description="The file's format.")]
+    host: Annotated[Text, Meta(description="The address to listen on. Any but loopback needs `clients`.")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535, description="The port to listen on. 0 picks a free one.")] = 4000
+    backends: Annotated[dict[Text, Backend], Meta(min_length=1, description="By name.")]
+    routes: Annotated[
+        dict[Text, Route], Meta(description="By a pattern for the model that the client names. The first match wins.")
+    ] = {}
+    clients: Annotated[
+        Annotated[dict[Text, Client], Meta(min_length=1)] | None,
+        Meta(description="By name. With these, every request needs a key."),
+    ] = None
+    allowed_hosts: Annotated[
+        tuple[Text, ...], Meta(description="Without `clients`: more names that `Host` and `Origin` may have.")
+    ] = ()
+    store: Annotated[
+        str, Meta(description="A Redis URL, or a SQLite file. Default: this file's name, ending in .sqlite.")
+    ] = ""
+    store_env: Annotated[str, Meta(description="The environment variable that holds `store`, with its password.")] = ""
+    tuning: Annotated[Tuning, Meta(description="How reluctant the policy is to switch.")] = Tuning()
+    mode: Annotated[Mode, Meta(description="Only `apply` protects conversations.")] = "apply"
+    max_body_mib: Annotated[int, Meta(ge=1, le=2048, description="The largest request, packed or unpacked.")] = 32
+    timeout_seconds: Annotated[
+        float, Meta(ge=0.1, le=86400, description="How long a backend may be silent, and SIGTERM waits for streams.")
+    ] = 600
+
+
+def read_proxy(path: Path, *, needs_keys: bool) -> ProxyFile:
+    return read_typed(path, ProxyFile, partial(_flaws, needs_keys=needs_keys))
+
+
+def _flaws(file: ProxyFile, *, needs_keys: bool) -> Iterator[Flaw]:
+    if not (file.clients or is_loopback(file.host)):
+        yield Flaw(("host",), "anyone who can reach this address could spend the backends' keys", "add `clients`")
+    for index in [index for index, host in enumerate(file.allowed_hosts) if not _HOST.fullmatch(host)]:
+        yield Flaw(("allowed_hosts", index), "this must be a host's name alone", "leave out the scheme and the port")
+    for name, backend in file.backends.items():
+        yield from (flaw.under("backends", name) for flaw in _backend_flaws(name, backend, needs_keys))
+    for pattern, route in file.routes.items():
+        for field, names in (("to", route.to), ("fallback", route.fallback)):
+            yield from (flaw.under("routes", pattern, field) for flaw in _unknown(names, file.backends, "backend"))
+    yield from _client_flaws(file, needs_keys)
+    yield from secret_flaws(("store_env",), file.store_env, must_be_set=needs_keys)
+    if file.store and file.store_env:
+        yield Flaw(("store_env",), "give either store or store_env", at_key=True)
+    store = file.store or (secret(file.store_env) if needs_keys else "")
+    if ("://" in store or not store.isprintable()) and not store.startswith(REDIS_SCHEMES):
+        field = "store" if file.store else "store_env"
+        yield Flaw((field,), "the store must be a redis://, rediss:// or unix:// URL, or the path of a SQLite file")
+
+
+def _backend_flaws(name: str, backend: Backend, needs_keys: bool) -> Iterator[Flaw]:
+    if not _NAME.fullmatch(name):
+        yield Flaw((), f"{quoted(name)} cannot be sent in a header", "use letters, digits and . - _ : / @ +", True)
+    if address_of(backend.url) is None:
+        hint = "such as https://api.openai.com; a key goes in the variable that key_env names"
+        yield Flaw(("url",), "the url must be http or https, without a password or a query", hint)
+    yield from secret_flaws(("key_env",), backend.key_env, must_be_set=needs_keys)
+    if backend.key_env and backend.pass_client_key:
+        yield Flaw(("pass_client_key",), "a backend gets either its own key or the client's", at_key=True)
+
+
+def _client_flaws(file: ProxyFile, needs_keys: bool) -> Iterator[Flaw]:
+    regions, owners = {backend.region for backend in file.backends.values()} - {""}, dict[str, str]()
+    for name, client in (file.clients or {}).items():
+        place, limits = ("clients", name), client.constraints
+        if not _NAME.fullmatch(name):
+            yield Flaw(place, f"{quoted(name)} is not a name", "use letters, digits and . - _ : / @ +", at_key=True)
+        yield from secret_flaws((*place, "key_env"), client.key_env, must_be_set=needs_keys)
+        key = secret(client.key_env) if needs_keys else client.key_env
+        if key and owners.setdefault(key, name) != name:
+            yield Flaw((*place, "key_env"), f"{owners[key]} has the same key, so the two cannot be told apart")
+        for field, unknown in (
+            ("allowed", _unknown(limits.allowed or (), file.backends, "backend")),
+            ("unsafe", _unknown(limits.unsafe, file.backends, "backend")),
+            ("regions", _unknown(limits.regions or (), sorted(regions), "backend's region")),
+        ):
+            yield from (flaw.under(*place, "constraints", field) for flaw in unknown)
+
+
+def _unknown(names: Iterable[str], known: Iterable[str], noun: str) -> Iterator[Flaw]:
+    for index, name in enumerate(names):
+        if name not in known:
+            yield Flaw((index,), f"{quoted(name)} is not a {noun}", suggestion(name, known))

@@ -1,0 +1,6 @@
+# Our own proxy stands in for your gateway. Delete this file once `start` runs yours.
+schema_version: routing-harness-proxy.v1
+port: 4000
+backends:
+  east: {url: "http://127.0.0.1:9101"}
+  west: {url: "http://127.0.0.1:9102"}

@@ -1,0 +1,33 @@
+"""The URLs that users' files give."""
+
+import ipaddress
+import re
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+
+def address_of(url: str) -> tuple[str, int] | None:
+    """None unless it is a plain HTTP URL."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 0)
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        return None
+    is_plain = parts.scheme in ("http", "https") and not re.search(r"[@?#\s]", url) and url.isprintable()
+    return (parts.hostname, port) if parts.hostname and is_plain else None
+
+
+@lru_cache(64)
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def joined_url(base: str, path: str) -> str:
+    """`path` starts with its API's version. A base that ends in a version, as many providers state theirs, keeps it."""
+    base = base.rstrip("/")
+    has_version = re.search(r"[^/]/v\d+(?:alpha|beta)?(?:/openai)?$", base)
+    return base + re.sub(r"^/v\w+", "", path) if has_version else base + path
