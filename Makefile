@@ -2,24 +2,35 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
-MUTATION_VENV ?= .venv-mutation
-LITELLM_VENV ?= .venv-litellm
-PROXY_VENV ?= .venv-proxy
-PROXY_PYTHON ?= python3.13
 REPORT := reports/report.json
+NPM_INSTALL := npm install --ignore-scripts --no-audit --no-fund --legacy-peer-deps --loglevel error
+
+# Makes the target's folder an environment with the project and one of pyproject.toml's dependency groups.
+define environment
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet 'pip>=25.1'
+	$(@D)/bin/python -m pip install --quiet --group $(1) --editable .
+	@touch $@
+endef
 
 .DEFAULT_GOAL := help
-.PHONY: help install bench stale-report test test-litellm gateways scorecard scorecard-litellm lint perf mutation schemas
+.PHONY: help install bench stale-report test test-litellm test-clients test-python-clients gateways scorecard \
+	scorecard-litellm lint perf perf-gateways mutation measure schemas
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-20s %s\n", $$1, $$2 }' Makefile
 
 install: $(READY) ## Set up the virtual environment; the other commands do so when needed
 
-$(READY): pyproject.toml requirements-dev.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable .
-	@touch $@
+$(READY): pyproject.toml
+	$(call environment,dev)
+
+.venv-%/.ready: pyproject.toml
+	$(call environment,$*)
+
+# Under load, LiteLLM's server crashes Python 3.11.
+.venv-proxy/.ready: PYTHON = $(PROXY_PYTHON)
+PROXY_PYTHON ?= python3.13
 
 # The old report goes first, so that not even a failed install leaves one that looks current.
 bench: stale-report $(READY) ## Replay the corpus twice and write reports/report.json
@@ -31,33 +42,30 @@ stale-report:
 test: $(READY) ## Run the tests, the corpus gate among them
 	$(BIN)/pytest -n auto --maxprocesses 8
 
-$(LITELLM_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-litellm.txt
-	$(PYTHON) -m venv $(LITELLM_VENV)
-	$(LITELLM_VENV)/bin/python -m pip install --quiet --requirement requirements-litellm.txt --editable '.[litellm]'
+test-litellm: .venv-litellm/.ready ## Test the LiteLLM target and callback
+	.venv-litellm/bin/pytest -n 2 tests/litellm --disable-warnings
+
+.clients/.ready: tests/clients/package.json
+	mkdir -p $(@D) && cp $< $(@D) && cd $(@D) && $(NPM_INSTALL)
 	@touch $@
 
-test-litellm: $(LITELLM_VENV)/.ready ## Test the LiteLLM target and callback, in an environment of their own
-	$(LITELLM_VENV)/bin/pytest tests/litellm --disable-warnings
+test-clients: .venv-clients/.ready .clients/.ready ## Run real agent clients through the proxy
+	.venv-clients/bin/pytest -n 2 tests/clients
+
+test-python-clients: .venv-clients/.ready ## Those of them that are written in Python
+	.venv-clients/bin/pytest -n 2 tests/clients -k python-
 
 .gateways/.ready: docs/examples/llm-gateways/package.json
-	mkdir -p .gateways && cp $< .gateways/
-	cd .gateways && npm install --ignore-scripts --no-audit --no-fund --legacy-peer-deps --loglevel error
-	$(PYTHON) -m venv .gateways/python
-	.gateways/python/bin/python -m pip install --quiet sglang-router==0.3.2
+	mkdir -p $(@D) && cp $< $(@D) && cd $(@D) && $(NPM_INSTALL)
 	@touch $@
 
-gateways: .gateways/.ready ## Install Portkey, claude-code-router and sglang-router for the scorecard
+gateways: .gateways/.ready .venv-sglang/.ready ## Install Portkey, claude-code-router and sglang-router for the scorecard
 
-scorecard: $(READY) gateways ## Gate those, nginx and the example gateway, and check the manual's table
+scorecard: $(READY) gateways ## Gate those, nginx and our proxy, and check the manual's table
 	$(BIN)/pytest -n 2 tests/scorecard/test_gateways.py $(OPTIONS)
 
-$(PROXY_VENV)/.ready: pyproject.toml requirements-proxy.txt
-	$(PROXY_PYTHON) -m venv $(PROXY_VENV)
-	$(PROXY_VENV)/bin/python -m pip install --quiet --requirement requirements-proxy.txt --editable '.[http]'
-	@touch $@
-
-scorecard-litellm: $(PROXY_VENV)/.ready ## Gate LiteLLM's proxy server, and check its rows of that table
-	$(PROXY_VENV)/bin/pytest tests/litellm/test_callback.py tests/scorecard/test_litellm_proxy.py --disable-warnings
+scorecard-litellm: .venv-proxy/.ready ## Gate LiteLLM's proxy server, and check its rows of that table
+	.venv-proxy/bin/pytest tests/litellm/test_callback.py tests/scorecard/test_litellm_proxy.py --disable-warnings
 
 lint: $(READY) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -69,13 +77,11 @@ perf: $(READY) ## Measure speed and memory against their limits
 	$(BIN)/python -m compileall -q harness
 	$(BIN)/python -m tests.perf
 
-$(MUTATION_VENV)/.ready: pyproject.toml requirements-dev.txt requirements-mutation.txt
-	$(PYTHON) -m venv $(MUTATION_VENV)
-	$(MUTATION_VENV)/bin/python -m pip install --quiet --requirement requirements-mutation.txt --editable .
-	@touch $@
+perf-gateways: $(READY) .gateways/.ready .venv-proxy/.ready ## Measure the proxy beside Portkey and LiteLLM's server
+	$(BIN)/python -m tests.perf gateways
 
-mutation: $(MUTATION_VENV)/.ready ## Count the library's mutants that the gate catches, in reports/mutation.md
-	$(MUTATION_VENV)/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(ONLY)
+mutation: .venv-mutation/.ready ## Count the library's mutants that the gate catches, in reports/mutation.md
+	.venv-mutation/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(ONLY)
 
 schemas: $(READY) ## Regenerate schemas/ and docs/api.md from the types
 	$(BIN)/python -m harness.schemas

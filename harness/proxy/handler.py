@@ -42,7 +42,7 @@ class Handler:
         except Exception as error:
             # Its message is left out, since that may quote the request.
             said = [f"routing-harness: internal {type(error).__name__}\n", *traceback.format_tb(error.__traceback__)]
-            self._telemetry.problems.add("".join(said).rstrip().encode(errors="replace"))
+            self._telemetry.log_problem("".join(said).rstrip().encode(errors="replace"))
             if outcome.first_byte is not None:
                 return _broken_off(request, web.Response(), outcome)
             api = likely_api(request.path, headers)

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -12,13 +11,13 @@ from pathlib import Path
 
 from aiohttp import web
 
-from harness.documents.secrets import secret
-from harness.policy import RedisStore, SQLiteStore
 from harness.policy.memory.record import Record
 from harness.proxy.backends import LONGEST_HEADER, Backends
-from harness.proxy.file import REDIS_SCHEMES, ProxyFile
+from harness.proxy.file import ProxyFile
 from harness.proxy.handler import Handler
-from harness.proxy.telemetry import Telemetry, WatchedStore
+from harness.proxy.store import PatientStore, open_store
+from harness.proxy.telemetry import Log, Telemetry
+from harness.support.addresses import cause_of
 
 _BACKLOG = 4096
 
@@ -35,17 +34,11 @@ def run_proxy(file: ProxyFile, path: Path, on_ready: Callable[[str], None]) -> N
 
         new_loop = uvloop.new_event_loop
         _allow_many_connections()
-    with closing(_open_store(file, path)) as store, closing(Telemetry()) as telemetry:
+    with closing(open_store(file, path)) as store, closing(Log(1)) as out, closing(Log(2)) as err:
+        telemetry = Telemetry(out.add, err.add)
         store.load(Record, "")  # A Redis that cannot be reached stops the start.
         with asyncio.Runner(loop_factory=new_loop) as runner:
-            runner.run(_serve(file, WatchedStore(store, telemetry), telemetry, on_ready))
-
-
-def _open_store(file: ProxyFile, path: Path) -> RedisStore | SQLiteStore:
-    place = file.store or secret(file.store_env)
-    if place.startswith(REDIS_SCHEMES):
-        return RedisStore(place)
-    return SQLiteStore(path.parent / Path(place).expanduser() if place else path.with_suffix(".sqlite"))
+            runner.run(_serve(file, PatientStore(store, telemetry.note_store_error), telemetry, on_ready))
 
 
 def _allow_many_connections() -> None:
@@ -57,20 +50,10 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if most == resource.RLIM_INFINITY else most, most))
 
 
-async def _serve(file: ProxyFile, store: WatchedStore, telemetry: Telemetry, on_ready: Callable[[str], None]) -> None:
+async def _serve(file: ProxyFile, store: PatientStore, telemetry: Telemetry, on_ready: Callable[[str], None]) -> None:
+    signals, catching_up = _signals(), asyncio.create_task(store.keep_catching_up())
     async with aclosing(Backends(file)) as backends:
-        server = web.Server(
-            Handler(file, store, backends, telemetry).handle,
-            handler_cancellation=True,  # A client that leaves frees its backend's connection.
-            auto_decompress=False,
-            max_field_size=LONGEST_HEADER,
-            access_log=None,
-            logger=_silent,
-        )
-        runner = web.ServerRunner(server, shutdown_timeout=file.timeout_seconds)
-        await runner.setup()
-        signals = _signals()
-        await _listen(runner, file)
+        runner = await listen(file, Handler(file, store, backends, telemetry))
         gc.freeze()  # What exists now stays, and need not be searched for cycles again and again.
         host = f"[{file.host}]" if ":" in file.host else file.host
         on_ready(f"http://{host}:{runner.addresses[0][1]}")
@@ -78,16 +61,25 @@ async def _serve(file: ProxyFile, store: WatchedStore, telemetry: Telemetry, on_
         # A second signal does not wait for the streams.
         endings = [asyncio.ensure_future(ending) for ending in (runner.cleanup(), signals.get())]
         await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    catching_up.cancel()
 
 
-async def _listen(runner: web.ServerRunner, file: ProxyFile) -> None:
+async def listen(file: ProxyFile, handler: Handler) -> web.ServerRunner:
+    server = web.Server(
+        handler.handle,
+        handler_cancellation=True,  # A client that leaves frees its backend's connection.
+        auto_decompress=False,
+        max_field_size=LONGEST_HEADER,
+        access_log=None,
+        logger=_silent,
+    )
+    runner = web.ServerRunner(server, shutdown_timeout=file.timeout_seconds)
+    await runner.setup()
     try:
         await web.TCPSite(runner, file.host, file.port, backlog=_BACKLOG).start()
     except (OSError, UnicodeError) as error:
-        number = getattr(error, "errno", None) or 0
-        raise OSError(
-            f"cannot listen on {file.host}:{file.port}: {os.strerror(number) if number > 0 else error}"
-        ) from None
+        raise OSError(f"cannot listen on {file.host}:{file.port}: {cause_of(error)}") from None
+    return runner
 
 
 def _signals() -> asyncio.Queue[int]:

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -12,9 +12,7 @@ from typing import Any
 import msgspec
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from harness.policy import RedisStore, SQLiteStore, StoreError
-from harness.policy.memory.store import Change, State
-from harness.policy.serving.commands import Result
+from harness.policy import StoreError
 from harness.proxy.call import Outcome
 
 _MOST_WAITING_LINES = 50_000
@@ -54,8 +52,8 @@ class Log:
 
 
 class Telemetry:
-    def __init__(self) -> None:
-        self.requests, self.problems = Log(1), Log(2)
+    def __init__(self, log_request: Callable[[bytes], None], log_problem: Callable[[bytes], None]) -> None:
+        self._log_request, self.log_problem = log_request, log_problem
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         shared: dict[str, Any] = {"namespace": "routing", "registry": registry}
@@ -90,43 +88,13 @@ class Telemetry:
             "ending": outcome.ending,
             "seconds": round(time.monotonic() - outcome.began, 3),
         }
-        self.requests.add(msgspec.json.encode(line))
+        self._log_request(msgspec.json.encode(line))
 
     def note_store_error(self, error: StoreError) -> None:
         self._store_errors.inc()
         if (now := time.monotonic()) >= self._next_store_warning:
             self._next_store_warning = now + _REPEAT_SECONDS
-            self.problems.add(os.fsencode(f"routing-harness: {error}"))
+            self.log_problem(os.fsencode(f"routing-harness: {error}"))
 
     def metrics(self) -> bytes:
         return generate_latest(self._registry)
-
-    def close(self) -> None:
-        self.requests.close()
-        self.problems.close()
-
-
-class WatchedStore:
-    """The policy goes on without a store that fails. Whoever runs the proxy must still hear of it."""
-
-    def __init__(self, store: RedisStore | SQLiteStore, telemetry: Telemetry) -> None:
-        self._store, self._telemetry = store, telemetry
-
-    def load(self, kind: type[State], key: str) -> State | None:
-        return self._watched(lambda: self._store.load(kind, key))
-
-    def load_many(self, kind: type[State], keys: Sequence[str]) -> list[State | None]:
-        return self._watched(lambda: self._store.load_many(kind, keys))
-
-    def update(self, kind: type[State], key: str, change: Change[State]) -> State | None:
-        return self._watched(lambda: self._store.update(kind, key, change))
-
-    def update_many(self, kind: type[State], changes: Mapping[str, Change[State]]) -> None:
-        self._watched(lambda: self._store.update_many(kind, changes))
-
-    def _watched(self, work: Callable[[], Result]) -> Result:
-        try:
-            return work()
-        except StoreError as error:
-            self._telemetry.note_store_error(error)
-            raise

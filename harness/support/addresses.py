@@ -1,6 +1,7 @@
 """The URLs that users' files give."""
 
 import ipaddress
+import os
 import re
 from functools import lru_cache
 from urllib.parse import urlsplit
@@ -31,3 +32,9 @@ def joined_url(base: str, path: str) -> str:
     base = base.rstrip("/")
     has_version = re.search(r"[^/]/v\d+(?:alpha|beta)?(?:/openai)?$", base)
     return base + re.sub(r"^/v\w+", "", path) if has_version else base + path
+
+
+def cause_of(error: OSError | UnicodeError) -> str:
+    """Of a failure to listen or connect, without the address that asyncio repeats."""
+    number = getattr(error, "errno", None) or 0
+    return os.strerror(number) if number > 0 else str(error)

@@ -1,4 +1,4 @@
-"""Each gateway with one fault fails a scenario that the example passes."""
+"""Each gateway with one fault fails a scenario that it passes without the fault."""
 
 import pytest
 
@@ -31,7 +31,7 @@ def test_the_fault_is_found(tmp_path, fault):
     assert "To fix it: " in result.stderr
 
 
-def test_the_example_passes_those_scenarios(tmp_path):
+def test_without_a_fault_it_passes_those_scenarios(tmp_path):
     result, report = gate(gateway_file(tmp_path), "--strict", only=[step.split("/")[0] for step, _ in FAULTS.values()])
     assert (result.exit_code, report["scenarios"]) == (0, len(FAULTS)), result.stderr
 

@@ -31,7 +31,8 @@ http {{
   upstream mock {{ server {backend}; keepalive 16; }}
   server {{
     listen 127.0.0.1:{port};
-    location / {{ proxy_pass http://mock; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off; }}
+    proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;
+    location / {{ proxy_pass http://mock; }}
   }}
 }}
 """
@@ -100,7 +101,7 @@ async def _turns(session, server, body):
 
 
 async def _event(session, server):
-    """CPU seconds for each event that a long stream has more than a short one. They come one by one, as a model's do."""
+    """CPU seconds for each event that a long stream has more than a short one. They come one by one."""
     spent = []
     for events in (2, 2 + EVENTS):
         body, cpu = _body(1, stream=True, max_tokens=events, seed=2), server.cpu()

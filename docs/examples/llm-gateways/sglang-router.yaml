@@ -10,6 +10,6 @@ backends:
   east: {port: 9101, boundary: replicas}
   west: {port: 9102, boundary: replicas}
 start: [env, -i, HOME=., "all_proxy=http://127.0.0.1:9103", "https_proxy=http://127.0.0.1:9103", no_proxy=127.0.0.1,
-        ../../../.gateways/python/bin/python, -m, sglang_router.launch_router, --host, 127.0.0.1, --port, "4000",
+        ../../../.venv-sglang/bin/python, -m, sglang_router.launch_router, --host, 127.0.0.1, --port, "4000",
         --prometheus-host, 127.0.0.1, --prometheus-port, "9104", --policy, manual,
         --worker-urls, "http://127.0.0.1:9101", "http://127.0.0.1:9102"]

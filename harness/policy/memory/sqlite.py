@@ -193,8 +193,8 @@ def _get(connection: sqlite3.Connection, kind: type[State], key: str) -> bytes |
 def _get_many(connection: sqlite3.Connection, kind: type[State], keys: Sequence[str]) -> dict[str, bytes]:
     names = msgspec.json.encode([_name(kind, key) for key in keys]).decode()
     (joined,) = connection.execute(_GET_MANY, (names,)).fetchone()
-    entries = (entry.partition(b" ") for entry in (joined or b"").split(b"\x1e"))
-    return {keys[int(place)]: value for place, _, value in entries if place.isdigit()}
+    by_place = dict(entry.partition(b" ")[::2] for entry in (joined or b"").split(b"\x1e"))
+    return {key: value for place, key in enumerate(keys) if (value := by_place.get(b"%d" % place))}
 
 
 def _close_all() -> None:

@@ -1,11 +1,11 @@
 """A gateway file's backends, listening."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from harness.providers.emulator import Providers
+from harness.support.addresses import cause_of
 from harness.targets.gateway.file import GatewayFile
 from harness.targets.http import start_server
 from harness.targets.protocol import TargetError
@@ -21,9 +21,6 @@ def listening(file: GatewayFile, providers_for: Callable[[bytes], Providers]) ->
             try:
                 server.url(name, backend.host, backend.port, backend.key)
             except (OSError, UnicodeError) as error:
-                number = getattr(error, "errno", None) or 0
-                cause = os.strerror(number) if number > 0 else error
-                raise TargetError(
-                    f"the backend {name} cannot listen on {backend.host}:{backend.port}: {cause}"
-                ) from None
+                place = f"{backend.host}:{backend.port}"
+                raise TargetError(f"the backend {name} cannot listen on {place}: {cause_of(error)}") from None
         yield server

@@ -1,31 +1,29 @@
-"""The official SDKs fare through the example gateway as they do without it."""
+"""The official SDKs fare through the proxy as they do without it."""
 
-import runpy
 from collections import Counter
-from contextlib import closing
 
 import pytest
-from aiohttp import web
 
-from harness.providers.emulator import Cue, Providers
-from harness.providers.server import Server
+from harness.providers.emulator import Cue
 from tests import sdks
-from tests.gateways.helpers import EXAMPLES
+from tests.proxy.world import World
 
-Gateway = runpy.run_path(str(EXAMPLES / "protected.py"))["Gateway"]
 BACKENDS = ("east", "west")
 
 
 @pytest.fixture
-def world():
-    """The providers, a backend's URL, and the gateway's."""
-    providers = Providers({}, clock=lambda: 0)
-    with closing(Server(lambda _: providers)) as server:
-        runner = web.AppRunner(Gateway({name: server.url(name) for name in BACKENDS}).application())
-        server.wait_for(runner.setup())
-        server.wait_for(web.TCPSite(runner, "127.0.0.1", 0).start())
-        yield providers, server.url("east"), f"http://127.0.0.1:{runner.addresses[0][1]}"
-        server.wait_for(runner.cleanup())
+def world(tmp_path):
+    """The providers, a backend's URL, and the proxy's."""
+    with World(tmp_path, clock=lambda: 0) as world:
+        yield world.providers, world.server.url("east"), str(world.proxy(world.emulators()).base_url)
+
+
+@pytest.mark.parametrize("loop", sdks.REFUSALS, ids=lambda loop: loop.__name__)
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+def test_a_loop_finishes(world, loop, stream):
+    providers, _, url = world
+    assert loop(url, url, stream).startswith("Done with ")
+    assert len({entry.backend for entry in providers.journal}) == 1
 
 
 def seen(providers, loop, url, stream):

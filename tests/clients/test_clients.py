@@ -1,0 +1,138 @@
+"""Real agents finish a tool loop through the proxy, whatever befalls it. Behind a round-robin, the same loop breaks."""
+
+import itertools
+import re
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from harness.providers.apis import APIS
+from harness.providers.emulator import Cue, Providers
+from harness.providers.parts import Backend, Reply
+from harness.providers.server import Server
+from tests.clients.programs import IN_NODE, IN_PYTHON, sealed
+from tests.proxy.world import proxy_file, running
+from tests.support import free_port, write
+
+NOTE = "The parcel is in the shed."
+CALLS = 2
+PAGE = (Path(__file__).parents[2] / "docs/proxy.md").read_text()
+CLIENTS = [
+    pytest.param(name, program, id=f"{language}-{re.sub(r'[^A-Za-z]+', '-', name)}")
+    for language, programs in (("python", IN_PYTHON), ("node", IN_NODE))
+    for name, program in programs.items()
+]
+# A client gives up within two seconds, so the next proxy has done its imports before the first is killed.
+_WAITING_PROXY = "import harness.proxy.server; from harness.cli import main; print(flush=True); input(); main()"
+
+
+class Scripted(Providers):
+    """The model calls the tool twice, and then answers. A request without that tool is a side call."""
+
+    def __init__(self, program):
+        super().__init__({}, default=Backend(dialect=program.dialect))
+        self.favourite, self.turns, self.served = program.tool, [], 0
+
+    def handle(self, backend, api, body, *, stream):
+        if self.favourite.name not in [tool.name for tool in APIS[api].ask(body).tools]:
+            self.cue = Cue()
+            return super().handle(backend, api, body, stream=stream)
+        backend, self.cue = self.meet(backend)
+        response = super().handle(backend, api, body, stream=stream)
+        self.turns.append(self.journal[-1])
+        self.served += self.journal[-1].is_served
+        return response
+
+    def meet(self, backend):
+        return backend, Cue(reply=Reply(reasons=True, calls=int(self.served < CALLS)))
+
+
+class Troubled(Scripted):
+    """The first request meets a rate limit, the first result an outage, and the second the proxy's death."""
+
+    def __init__(self, program, restart):
+        super().__init__(program)
+        self._restart = restart
+        # The proxy asks twice, so the client itself sees the outage.
+        self.troubles = {0: ["429"], 1: ["500", "500"], 2: ["silence"]}
+
+    def meet(self, backend):
+        if not self.troubles.get(self.served):
+            return super().meet(backend)
+        if (trouble := self.troubles[self.served].pop()) == "silence":
+            self._restart()
+        return backend, Cue(failures={backend: trouble}, retry_after=1)
+
+
+class RoundRobin(Scripted):
+    """As a balancer that knows nothing of conversations would have it."""
+
+    order = itertools.cycle(("east", "west"))
+
+    def meet(self, backend):
+        return super().meet(next(self.order))
+
+
+@pytest.fixture
+def place(tmp_path):
+    """Gives a client's program for a URL, and the function that runs it."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        refuser, home = f"http://127.0.0.1:{listener.getsockname()[1]}", tmp_path / "home"
+        home.mkdir()
+        note = write(tmp_path, NOTE, "work/note.txt")
+
+        def run(program):
+            options = {"cwd": note.parent, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+            return subprocess.run(program.command, env=sealed(program, home, refuser), timeout=180, **options)
+
+        yield lambda make, url: make(url, home, note, refuser), run
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+@pytest.mark.parametrize(("name", "make"), CLIENTS)
+def test_it_finishes_through_the_proxy(tmp_path, place, name, make):
+    def restart():
+        first.kill()
+        first.wait()
+        print(file=second.stdin, flush=True)
+        assert second.stdout.readline().startswith("Ready:")
+
+    (program_for, run), port = place, free_port()
+    providers = Troubled(program := program_for(make, f"http://127.0.0.1:{port}"), restart)
+    with ExitStack() as stack:
+        server = stack.enter_context(closing(Server(lambda _: providers)))
+        path = proxy_file(tmp_path, {one: {"url": server.url(one)} for one in ("east", "west")}, port=port)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        second = stack.enter_context(subprocess.Popen([sys.executable, "-c", _WAITING_PROXY, "proxy", path], **pipes))
+        stack.callback(second.kill)
+        first = stack.enter_context(running(path))
+        second.stdout.readline()
+        done = run(program)
+    assert (done.returncode, "Done with" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert [entry.refusal or entry.lost for entry in providers.journal if entry.refusal or entry.lost] == []
+    limited, *loop = providers.turns[:7]
+    assert [entry.failure for entry in (limited, *loop)] == ["429", None, "500", "500", None, "silence", None]
+    assert {entry.backend for entry in loop} == {"east", "west"} - {limited.backend}
+    parts = loop[-1].history
+    assert loop[-1].response.is_stream
+    assert sum(part.kind == "reasoning" for part in parts) >= CALLS
+    assert any(NOTE in part.text for part in parts if part.kind == "result")
+    assert f"| {name} |" in PAGE
+
+
+@pytest.mark.parametrize(("name", "make"), CLIENTS)
+def test_a_round_robin_breaks_it(place, name, make):
+    program_for, run = place
+    with closing(Server(lambda _: providers)) as server:
+        providers = RoundRobin(program := program_for(make, server.url("east")))
+        done = run(program)
+    is_refused = any(entry.refusal for entry in providers.turns)
+    assert is_refused or len({entry.backend for entry in providers.turns[: CALLS + 1]}) == 2
+    result = "fails" if "Done with" not in done.stdout else "loses its reasoning" if is_refused else "changes its model"
+    assert re.search(rf"^\| {name} \|.*\| {result} \|$", PAGE, re.MULTILINE), result

@@ -1,0 +1,109 @@
+"""The command: its file, its start and its end."""
+
+import asyncio
+import json
+import signal
+import socket
+import threading
+
+import httpx
+import pytest
+from aiohttp import web
+
+from tests.proxy.world import HELLO, LAST, MESSAGES, WORD, Agent, client_of, proxy_file, running, soon
+from tests.support import cli, code_blocks, free_port, write
+
+URL = {"url": "http://127.0.0.1:1"}
+EAST = {"east": URL}
+
+
+@pytest.mark.parametrize(
+    ("backends", "more", "words"),
+    [
+        ({"east": URL | {"key_env": "NO_SUCH_KEY"}}, {}, ":7:15: the environment variable NO_SUCH_KEY is not set"),
+        ({"east": URL | {"key_env": "sk-pasted"}}, {}, "must be the name of an environment variable"),
+        ({"east": URL | {"key_env": "EAST_KEY", "pass_client_key": True}}, {}, "either its own key or the client's"),
+        ({"east": URL | {"modle": "m"}}, {}, 'did you mean "model"'),
+        ({"east": {"url": "https://me:pasted@host"}}, {}, "without a password"),
+        ({"e\nast": URL}, {}, "cannot be sent in a header"),
+        (EAST, {"host": "0.0.0.0"}, "add `clients`"),
+        (EAST, {"host": "0.0.0.0", "clients": {}}, "must not be empty"),
+        (EAST, {"routes": {"*": {"to": ["eats"]}}}, 'is not a backend (did you mean "east"?)'),
+        (EAST, {"clients": {"a": {"key_env": "A_KEY"}, "b": {"key_env": "A_KEY"}}}, "a has the same key"),
+        (EAST, {"clients": {"a": {"key_env": "A_KEY", "constraints": {"regions": ["eu"]}}}}, "not a backend's region"),
+        (EAST, {"allowed_hosts": ["http://mine:80"]}, "a host's name alone"),
+        (EAST, {"store": "postgres://me:pasted@host"}, "the store must be a redis://"),
+        (EAST, {"store": "redis://me:pasted/x@127.0.0.1"}, "the store must be a valid redis://"),
+    ],
+)
+def test_a_bad_file_stops_the_start(world, backends, more, words):
+    result = cli("proxy", proxy_file(world.folder, backends, **more))
+    assert (result.exit_code, words in result.stderr, "pasted" in result.stderr) == (2, True, False), result.stderr
+
+
+def test_check_needs_no_keys(tmp_path):
+    result = cli("check", proxy_file(tmp_path, {"east": URL | {"key_env": "NO_SUCH_KEY"}}))
+    assert (result.exit_code, result.stdout) == (0, "Valid: a proxy with 1 backend\n")
+    assert cli("check", proxy_file(tmp_path, EAST, routes={"*": {"to": ["west"]}})).exit_code == 2
+
+
+def test_the_files_of_init_and_of_the_manual_are_valid(tmp_path):
+    assert "routing-harness proxy proxy.yaml" in cli("init", tmp_path, "--proxy").stdout
+    pages = [write(tmp_path, text, f"{place}.yaml") for place, text in enumerate(code_blocks("docs/proxy.md", "yaml"))]
+    assert {cli("check", path).stdout[:14] for path in (tmp_path / "proxy.yaml", *pages)} == {"Valid: a proxy"}
+
+
+def test_a_port_in_use_or_a_store_that_fails_stops_the_start(tmp_path):
+    write(tmp_path, "These are my notes, and no database.", "notes")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        starts = {
+            "Address already in use": {"port": taken.getsockname()[1]},
+            "is damaged": {"store": "notes"},
+            "No such file or directory": {"store": "no/folder.sqlite"},
+            "Redis failed": {"store": f"redis://127.0.0.1:{free_port()}"},
+        }
+        for words, more in starts.items():
+            with (
+                pytest.raises(AssertionError, match=f"^routing-harness: .*{words}"),
+                running(proxy_file(tmp_path, EAST, **more)),
+            ):
+                pass
+
+
+def test_a_loop_outlives_kill_9(world):
+    path, agent = proxy_file(world.folder, world.emulators()), Agent(MESSAGES, stream=True)
+    for proposals in (["east"], ["west", "west"]):
+        with running(path) as process, client_of(process.url) as client:
+            assert {agent.ask(client, to).status_code for to in proposals} == {200}
+    assert world.asked() == ["east", "east", "west"]
+
+
+def test_sigterm_lets_a_stream_finish(world):
+    release = threading.Event()
+
+    async def answer(request):
+        await (stream := web.StreamResponse()).prepare(request)
+        await stream.write(WORD)
+        await asyncio.to_thread(release.wait, 60)
+        await stream.write(LAST)
+        return stream
+
+    def is_refused():
+        try:
+            return not client.get("/health")
+        except httpx.TransportError:
+            return True
+
+    with running(proxy_file(world.folder, world.scripted("east", answer))) as process, client_of(process.url) as client:
+        with client.stream("POST", "/v1/chat/completions", json=HELLO | {"stream": True}) as response:
+            process.send_signal(signal.SIGTERM)
+            soon(is_refused)
+            release.set()
+            assert response.read() == WORD + LAST
+        out, err = process.communicate(timeout=60)
+    assert (process.returncode, err, json.loads(out)["ending"]) == (0, "", "whole")
+
+
+def test_a_log_that_nobody_reads_stops_nothing(world):
+    with running(proxy_file(world.folder, EAST)) as process, client_of(process.url) as client:
+        assert {client.get("/nothing").status_code for _ in range(500)} == {404}

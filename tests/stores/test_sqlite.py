@@ -1,0 +1,113 @@
+"""What the store in a file adds to the contract."""
+
+import multiprocessing
+import os
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from harness.policy import SQLiteStore, StoreError
+from tests.policy.builders import TOOL_LOOP, decide, new_policy
+from tests.stores.test_contract import Count, one_more
+
+DAY = 24 * 60 * 60
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "store.sqlite"
+
+
+def _count_and_die(path):
+    store = SQLiteStore(path, timeout_seconds=60)
+    for _ in range(200):
+        store.update(Count, "k", one_more)
+    store.update(Count, "k", lambda _: os.kill(os.getpid(), signal.SIGKILL))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_two_processes_make_one_file_and_lose_nothing_to_kill_9(path):
+    processes = [multiprocessing.get_context("fork").Process(target=_count_and_die, args=[path]) for _ in range(2)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    assert [process.exitcode for process in processes] == [-signal.SIGKILL] * 2
+    assert SQLiteStore(path).load(Count, "k") == Count(400)
+
+
+def test_what_was_read_before_is_never_stale(path):
+    mine, other = SQLiteStore(path), SQLiteStore(path)
+    seen = [mine.load_many(Count, ["absent", "k"])]
+    for writer in (other, mine, other):
+        writer.update(Count, "k", one_more)
+        seen.append(mine.load_many(Count, ["absent", "k"]))
+    assert seen == [[None, None], [None, Count(1)], [None, Count(2)], [None, Count(3)]]
+
+
+def test_old_entries_expire_and_used_ones_stay(path):
+    now = [0]
+    store = SQLiteStore(path, clock=lambda: now[0])
+    store.update_many(Count, dict.fromkeys([*map(str, range(700)), "used"], one_more))
+    for now[0] in (DAY, 2 * DAY, 2 * DAY):
+        assert store.load_many(Count, ["0"]) == [Count(1)] or now[0] == 2 * DAY
+        store.update(Count, "used", one_more)
+    assert store.load_many(Count, ["0", "699", "used"]) == [None, None, Count(4)]
+
+
+def test_a_full_disk_is_named_and_is_survived(path):
+    store = SQLiteStore(path)
+    store.update(Count, "k", one_more)
+    store._connection.execute("PRAGMA max_page_count = 3")
+    with pytest.raises(StoreError, match="its disk is full"):
+        store.update_many(Count, dict.fromkeys(map(str, range(1000)), one_more))
+    assert (store.load(Count, "0"), store.update(Count, "k", one_more)) == (None, Count(2))
+
+
+def test_a_damaged_file_is_named_and_moves_no_loop(path):
+    policy = new_policy(store=SQLiteStore(path))
+    policy.commit(decide(policy, "small"))
+    policy.store.close()
+    data = path.read_bytes()
+    path.write_bytes(data[:4096] + b"\xff" * (len(data) - 4096))
+    decision = decide(policy, "large", messages=TOOL_LOOP)
+    assert (decision.rejected, "store.sqlite is damaged" in decision.warnings[0]) == (True, True)
+
+
+def test_a_damaged_value_is_replaced(path):
+    SQLiteStore(path).update(Count, "k", one_more)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE entries SET value = x'ff1e39'")
+    store = SQLiteStore(path)
+    assert (store.load_many(Count, ["k"]), store.update(Count, "k", one_more)) == ([None], Count(1))
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [("PRAGMA application_id = 0", "another program's"), ("PRAGMA user_version = 2", "of a later release")],
+)
+def test_a_file_that_is_not_ours_is_left_alone(path, script, words):
+    SQLiteStore(path).close()
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=words):
+        SQLiteStore(path)
+    assert path.read_bytes() == before
+
+
+def test_another_writers_lock_stops_no_reader(path):
+    store = SQLiteStore(path, timeout_seconds=0.05)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        assert store.load(Count, "k") is None
+        with pytest.raises(StoreError, match="locked by another process"):
+            store.update(Count, "k", one_more)
+
+
+def test_the_file_is_private_and_holds_no_id(path):
+    with closing(SQLiteStore(path)) as store:
+        store.update(Count, "private-id", one_more)
+    assert (path.stat().st_mode & 0o077, b"private-id" in path.read_bytes()) == (0, False)
