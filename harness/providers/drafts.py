@@ -15,7 +15,7 @@ _HARMLESS = [
 
 
 class Favourite(NamedTuple):
-    """The tool to call without a cue, where a request declares it."""
+    """The tool to call first, where a request declares it."""
 
     name: str = ""
     arguments: Json | None = None
@@ -25,8 +25,9 @@ def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favouri
     """Without a cue, it calls one tool in each turn, and then answers. `word` makes the answer unlike any other."""
     tools = [tool for tool in ask.tools if ask.may_call is None or tool.name in ask.may_call]
     if reply is None:
-        tools = sorted(tools, key=lambda tool: (tool.name != favourite.name, _harm(tool)))
+        tools.sort(key=_harm)
         reply = Reply(reasons=True, calls=int(not _has_results(history)))
+    tools.sort(key=lambda tool: tool.name != favourite.name)
     count = max(reply.calls, ask.must_call) if tools else 0
     called = [tools[place % len(tools)] for place in range(count if ask.is_parallel else min(count, 1))]
     calls = [(tool, _arguments(tool, favourite, f"{word}-{place}")) for place, tool in enumerate(called)]
