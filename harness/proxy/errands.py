@@ -27,19 +27,20 @@ from harness.proxy.call import Call, Outcome, RefusedError
 from harness.proxy.endpoints import renamed
 from harness.proxy.file import ProxyFile
 from harness.proxy.routes import EVERY_MODEL, PROPOSAL, Way
+from harness.proxy.store import PatientStore
 from harness.proxy.turns import Turns
 
 _BROKEN = (aiohttp.ClientError, OSError)
 
 
 class Errands:
-    def __init__(self, file: ProxyFile, turns: Turns, backends: Backends) -> None:
-        self._file, self._backends = file, backends
-        self._policy, self._holders, self._in_thread = turns.policy, turns.holders, turns.in_thread
+    def __init__(self, file: ProxyFile, turns: Turns, store: PatientStore, backends: Backends) -> None:
+        self._file, self._store, self._backends = file, store, backends
+        self._policy, self._holders = turns.policy, turns.holders
 
     async def answer(self, call: Call, way: Way, outcome: Outcome) -> AsyncGenerator[Any, None]:
         """It yields the reply, and then the pieces of its stream."""
-        names, outcome.reason = await self._in_thread(partial(self._backends_to_ask, call, way))
+        names, outcome.reason = await self._store.use(partial(self._backends_to_ask, call, way))
         for name in names:
             outcome.backend = name
             if isinstance(result := await self._ask(call, way, name), Reply):
@@ -100,7 +101,7 @@ class Errands:
         async def record(keys: Iterable[str]) -> None:
             if keys := list(keys):
                 with suppress(StoreError):
-                    await self._in_thread(partial(self._holders.note, call, name, keys))
+                    await self._store.use(partial(self._holders.note, call, name, keys))
 
         try:
             await record(map(digest, _upload_ids(urlsplit(reply.headers.get("x-goog-upload-url", "")).query)))

@@ -9,7 +9,7 @@ from typing import Any
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from harness.policy import Api, Store, UnservedError
+from harness.policy import Api, UnservedError
 from harness.policy.serving.headers import joined
 from harness.proxy.access import Access
 from harness.proxy.backends import Backends
@@ -19,16 +19,17 @@ from harness.proxy.endpoints import find_endpoint, likely_api
 from harness.proxy.errands import Errands
 from harness.proxy.file import ProxyFile
 from harness.proxy.routes import Routes
+from harness.proxy.store import PatientStore
 from harness.proxy.telemetry import Telemetry
 from harness.proxy.turns import Turns
 
 
 class Handler:
-    def __init__(self, file: ProxyFile, store: Store, backends: Backends, telemetry: Telemetry) -> None:
+    def __init__(self, file: ProxyFile, store: PatientStore, backends: Backends, telemetry: Telemetry) -> None:
         self._file, self._backends, self._telemetry = file, backends, telemetry
         self._access, self._routes = Access(file), Routes(file)
         self._turns = Turns(file, self._routes, store, backends)
-        self._errands = Errands(file, self._turns, backends)
+        self._errands = Errands(file, self._turns, store, backends)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.path in ("/health", "/metrics") and request.method in ("GET", "HEAD"):

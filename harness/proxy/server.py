@@ -54,7 +54,9 @@ async def _serve(file: ProxyFile, store: PatientStore, telemetry: Telemetry, on_
     signals, catching_up = _signals(), asyncio.create_task(store.keep_catching_up())
     async with aclosing(Backends(file)) as backends:
         runner = await listen(file, Handler(file, store, backends, telemetry))
-        gc.freeze()  # What exists now stays, and need not be searched for cycles again and again.
+        # What exists now stays, and a parsed body has thousands of objects but no cycles. Neither is worth searching.
+        gc.freeze()
+        gc.set_threshold(20_000)
         host = f"[{file.host}]" if ":" in file.host else file.host
         on_ready(f"http://{host}:{runner.addresses[0][1]}")
         await signals.get()

@@ -5,8 +5,11 @@ that were lost, the loop's backend would be a guess. So those writes wait here, 
 """
 
 import asyncio
+import math
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -16,12 +19,16 @@ from harness.documents.secrets import secret
 from harness.policy import RedisStore, SQLiteStore, StoreError
 from harness.policy.memory.recorded import Issue
 from harness.policy.memory.store import Change, State
+from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.commands import Result
+from harness.policy.serving.guard import STORE_THREADS
 from harness.proxy.file import REDIS_SCHEMES, ProxyFile
 
 _MOST_WAITING = 100_000
 _WRITTEN_AT_ONCE = 500
 _RETRY_SECONDS = 0.1
+_SLOW_SECONDS, _DISTRUST_SECONDS = 0.1, 30
+_LOCK_SECONDS = 1
 
 
 def open_store(file: ProxyFile, path: Path) -> RedisStore | SQLiteStore:
@@ -29,7 +36,8 @@ def open_store(file: ProxyFile, path: Path) -> RedisStore | SQLiteStore:
     place = file.store or secret(file.store_env)
     if place.startswith(REDIS_SCHEMES):
         return RedisStore(place)
-    return SQLiteStore(path.parent / Path(place).expanduser() if place else path.with_suffix(".sqlite"))
+    path = path.parent / Path(place).expanduser() if place else path.with_suffix(".sqlite")
+    return SQLiteStore(path, timeout_seconds=_LOCK_SECONDS)
 
 
 class PatientStore:
@@ -38,6 +46,18 @@ class PatientStore:
         self._waiting: dict[str, Change[Any]] = {}
         """Each is a change of an `Issue`, and does no harm if it is made twice."""
         self._lock = threading.Lock()
+        self._threads = ThreadPoolExecutor(STORE_THREADS, thread_name_prefix="store")
+        self._slow_until = 0.0 if isinstance(store, SQLiteStore) else math.inf
+
+    async def use(self, work: Callable[[], Result]) -> Result:
+        """A local file answers sooner than a thread wakes. Once it has been slow, it must not hold up every stream."""
+        if (began := time.monotonic()) < self._slow_until:
+            return await in_thread(self._threads, work)
+        try:
+            return work()
+        finally:
+            if (now := time.monotonic()) - began > _SLOW_SECONDS:
+                self._slow_until = now + _DISTRUST_SECONDS
 
     def load(self, kind: type[State], key: str) -> State | None:
         return self._watched(lambda: self._store.load(kind, key))

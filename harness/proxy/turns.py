@@ -1,15 +1,14 @@
 """Drives the exchange, for the requests that carry a history."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
-from harness.policy import Dispatch, Reply, Store, read_identity
+from harness.policy import Dispatch, Reply, read_identity
 from harness.policy.identity import ids_digest
-from harness.policy.serving.async_policy import in_thread
-from harness.policy.serving.commands import Result, Steps
+from harness.policy.serving.commands import Steps
 from harness.policy.serving.drivers import drive_async
 from harness.policy.serving.guard import Door
 from harness.policy.wire import stored_ids
@@ -20,25 +19,23 @@ from harness.proxy.endpoints import renamed
 from harness.proxy.file import ProxyFile
 from harness.proxy.holders import Holders
 from harness.proxy.routes import Routes, Way
+from harness.proxy.store import PatientStore
 
 _ENVELOPE = "generateContentRequest"
 """Gemini's count of tokens may have the whole request in this field."""
 
 
 class Turns(Door):
-    def __init__(self, file: ProxyFile, routes: Routes, store: Store, backends: Backends) -> None:
+    def __init__(self, file: ProxyFile, routes: Routes, store: PatientStore, backends: Backends) -> None:
         models = {name: backend.settings() for name, backend in file.backends.items()}
         super().__init__(models, store=store, tuning=file.tuning, roles=routes.roles())
-        self._file, self._backends = file, backends
+        self._file, self._store, self._backends = file, store, backends
         self.holders = Holders(file, self.policy)
 
     async def answer(self, call: Call, way: Way, outcome: Outcome) -> AsyncGenerator[Any, None]:
         """It yields the reply, and then the pieces of its stream."""
         steps = await self._steps(call, way, outcome)
-        return drive_async(steps, partial(self._send, call, outcome), self.policy.clock, self._threads)
-
-    async def in_thread(self, work: Callable[[], Result]) -> Result:
-        return await in_thread(self._threads, work)
+        return drive_async(steps, partial(self._send, call, outcome), self.policy.clock, self._store.use)
 
     async def _steps(self, call: Call, way: Way, outcome: Outcome) -> Steps[None]:
         body, kind = _history_of(call), call.endpoint.kind
@@ -55,7 +52,7 @@ class Turns(Door):
         exchange = self._exchange(call.api, call.headers, body, None, fields)
         outcome.session, outcome.failures = ids_digest(identity), exchange.failures
         if self.holders.watches_turns and (ids := stored_ids(call.api, body)):
-            await self.in_thread(partial(self.holders.of, call, ids))
+            await self._store.use(partial(self.holders.of, call, ids))
         # A provider limits its counting apart from its turns.
         return exchange.run(way.wanted, f"count of {call.model}" if kind == "count" else call.model)
 

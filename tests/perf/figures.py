@@ -1,5 +1,6 @@
 """What a benchmark reports, and how small things are timed."""
 
+import time
 import timeit
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ class Figure(NamedTuple):
         return f"{self.name:<66}{self.value:>10.2f} {self.unit}{verdict}"
 
 
-def seconds_per_call(*functions, calls, rounds=9):
-    """The best round of each function. They take turns, so that a busy spell hits them alike."""
-    timings = [[timeit.timeit(function, number=calls) for function in functions] for _ in range(rounds)]
+def seconds_per_call(*functions, calls, rounds=9, timer=time.process_time):
+    """CPU time, in the best round of each function. They take turns, so that a busy spell hits them alike."""
+    timings = [[timeit.timeit(function, timer=timer, number=calls) for function in functions] for _ in range(rounds)]
     return [min(column) / calls for column in zip(*timings, strict=True)]

@@ -22,6 +22,7 @@ from tests.support import free_port, write
 ROOT = Path(__file__).parents[2]
 OURS, YARDSTICK = "routing-harness", "bare aiohttp"
 ROUNDS, TURNS, EVENTS, STREAMS, OPEN_STREAMS = 9, 40, 400, 4, 1000
+ROUNDS_OF_HISTORY = 100
 
 _NGINX = """
 daemon off; pid nginx.pid; error_log stderr; events {{}}
@@ -90,6 +91,13 @@ async def _ask(session, server, body, session_id):
         return await response.read()
 
 
+async def play_history(session, server):
+    """So that the backend has issued the calls and the reasoning of the turn that is timed."""
+    history = conversation(CHAT, list(exchanges()))["messages"]
+    for rounds in range(ROUNDS_OF_HISTORY):
+        await _ask(session, server, _body(rounds, metadata={"answer": json.dumps(history[1 + 2 * rounds])}), "turns")
+
+
 async def _turns(session, server, body):
     """CPU and median wall seconds for each."""
     cpu, waits = server.cpu(), []
@@ -113,8 +121,9 @@ async def _event(session, server):
 
 async def costs(servers, rounds=ROUNDS):
     """By server, the medians of CPU for a turn, wall time for a turn, and CPU for an event."""
-    body, measured = _body(100), {name: [] for name in servers}
+    body, measured = _body(ROUNDS_OF_HISTORY), {name: [] for name in servers}
     async with aiohttp.ClientSession() as session:
+        await play_history(session, servers[OURS])
         for _ in range(1 + rounds):
             for name, server in servers.items():
                 measured[name].append((*await _turns(session, server, body), await _event(session, server)))
@@ -123,7 +132,7 @@ async def costs(servers, rounds=ROUNDS):
 
 async def _memory_with_open_streams(server):
     """Each is a 100 KB turn of its own session."""
-    body, opened = _body(100, stream=True, max_tokens=2, seed=600_000), []
+    body, opened = _body(ROUNDS_OF_HISTORY, stream=True, max_tokens=2, seed=600_000), []
 
     async def open_some(first):
         for number in range(first, OPEN_STREAMS, 20):

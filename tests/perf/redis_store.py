@@ -1,5 +1,6 @@
 """One client's decisions per second, on a Redis server at loopback."""
 
+import time
 from contextlib import closing
 
 from harness.policy import Identity, Message, Policy, Proposal, RedisStore, Request, read_messages
@@ -28,7 +29,7 @@ def measure():
             if policy.commit(policy.decide(request, _PROPOSAL)) != "committed":
                 raise RuntimeError("a commit failed, so the figure would mean nothing")
 
-        seconds, round_trip = seconds_per_call(turn, client.ping, calls=300)
+        seconds, round_trip = seconds_per_call(turn, client.ping, calls=300, timer=time.perf_counter)
         client.flushall()
         before, turns = client.info("memory")["used_memory"], conversation_on(Policy(store=store))
         growth, keys = client.info("memory")["used_memory"] - before, client.dbsize()

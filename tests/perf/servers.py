@@ -17,8 +17,14 @@ def _event(name, delta, finish=None):
 
 
 async def backend(request):
-    """Each answer makes a new call. A stream has `max_tokens` events, `seed` milliseconds apart."""
+    """Each answer makes a new call, unless `metadata` has one.
+
+    A stream has `max_tokens` events, `seed` milliseconds apart.
+    """
     body, name = await request.json(), f"chatcmpl-{uuid4().hex}"
+    if issued := body.get("metadata"):
+        choice = {"index": 0, "message": json.loads(issued["answer"]), "finish_reason": "tool_calls"}
+        return web.json_response({"id": name, **_HEAD, "object": "chat.completion", "choices": [choice]})
     if not body.get("stream"):
         call = {"id": f"call_{uuid4().hex}", "type": "function", "function": {"name": "shell", "arguments": "{}"}}
         choice = {"index": 0, "message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}

@@ -50,11 +50,12 @@ def test_what_was_read_before_is_never_stale(path):
 def test_old_entries_expire_and_used_ones_stay(path):
     now = [0]
     store = SQLiteStore(path, clock=lambda: now[0])
-    store.update_many(Count, dict.fromkeys([*map(str, range(700)), "used"], one_more))
-    for now[0] in (DAY, 2 * DAY, 2 * DAY):
-        assert store.load_many(Count, ["0"]) == [Count(1)] or now[0] == 2 * DAY
+    store.update_many(Count, dict.fromkeys([*(old := list(map(str, range(3000)))), "used"], one_more))
+    left = []
+    for now[0] in (DAY, 2 * DAY, 2 * DAY + 1, 2 * DAY + 2):
         store.update(Count, "used", one_more)
-    assert store.load_many(Count, ["0", "699", "used"]) == [None, None, Count(4)]
+        left.append(len(list(filter(None, store.load_many(Count, old)))))
+    assert (left[0], left[-1], store.load(Count, "used")) == (3000, 0, Count(5))
 
 
 def test_a_full_disk_is_named_and_is_survived(path):

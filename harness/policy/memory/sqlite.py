@@ -27,8 +27,7 @@ Result = TypeVar("Result")
 _APPLICATION_ID = int.from_bytes(b"rhst")
 _VERSION = 1
 _SCHEMA = (
-    "CREATE TABLE entries (name TEXT PRIMARY KEY, value BLOB NOT NULL, expires INTEGER NOT NULL)",
-    "CREATE INDEX entries_by_expiry ON entries (expires)",
+    "CREATE TABLE entries (name TEXT PRIMARY KEY, expires INTEGER NOT NULL, value BLOB NOT NULL) WITHOUT ROWID",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {_VERSION}",
 )
@@ -38,13 +37,12 @@ _GET_MANY = """
 SELECT CAST(group_concat(wanted.key || ' ' || entries.value, char(0x1e)) AS BLOB)
 FROM json_each(?) AS wanted JOIN entries ON entries.name = wanted.value
 """
-_PUT = (
-    "INSERT INTO entries VALUES (:name, :value, :end) ON CONFLICT (name) DO UPDATE SET value = :value, expires = :end"
-)
-_EXPIRE = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires < ? LIMIT ?)"
+_PUT = "REPLACE INTO entries VALUES (?, ?, ?)"
+_LAST_OF_SWEEP = "SELECT max(name), count(*) FROM (SELECT name FROM entries WHERE name > ? ORDER BY name LIMIT ?)"
+_EXPIRE = "DELETE FROM entries WHERE name > ? AND name <= ? AND expires < ?"
 
-_EXPIRED_AT_ONCE = 500
-_EXPIRY_SECONDS = 60
+_SWEPT_AT_ONCE = 2000
+_SWEEP_SECONDS = 1
 _RETRY_SECONDS = 0.001
 _MOST_CACHED = 50_000
 _CAUSES = {
@@ -68,7 +66,7 @@ class SQLiteStore:
         self._path, self._timeout, self._clock = Path(path).absolute(), timeout_seconds, clock
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._next_expiry = 0.0
+        self._next_sweep, self._swept_to = 0.0, ""
         self._cache: dict[type, dict[str, Any]] = {}
         """What `load_many` has found. Each turn asks for its whole history again, and little of that is new."""
         self._cached_version = 0
@@ -156,22 +154,21 @@ class SQLiteStore:
         now, written = self._clock(), dict[str, State]()
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            if now >= self._next_expiry:
-                self._expire(connection, now)
+            if now >= self._next_sweep:
+                self._sweep(connection, now)
             for key, change in changes.items():
                 if (new := change(unless_damaged(_get(connection, kind, key), kind))) is not None:
                     written[key], end = new, int(now) + seconds_to_keep(kind)
-                    connection.execute(_PUT, {"name": _name(kind, key), "value": msgspec.json.encode(new), "end": end})
+                    connection.execute(_PUT, (_name(kind, key), end, msgspec.json.encode(new)))
                     self._cache.get(kind, {}).pop(key, None)
         return written
 
-    def _expire(self, connection: sqlite3.Connection, now: float) -> None:
-        """A little at a time, so that no request waits long."""
-        removed = connection.execute(_EXPIRE, (now, _EXPIRED_AT_ONCE)).rowcount
-        if removed:
+    def _sweep(self, connection: sqlite3.Connection, now: float) -> None:
+        """Goes round the file a little at a time. An index of expiry would make every write twice as dear."""
+        last, count = connection.execute(_LAST_OF_SWEEP, (self._swept_to, _SWEPT_AT_ONCE)).fetchone()
+        if connection.execute(_EXPIRE, (self._swept_to, last, now)).rowcount:
             self._cache.clear()
-        if removed < _EXPIRED_AT_ONCE:
-            self._next_expiry = now + _EXPIRY_SECONDS
+        self._next_sweep, self._swept_to = now + _SWEEP_SECONDS, last if count == _SWEPT_AT_ONCE else ""
 
     def _current_cache(self, connection: sqlite3.Connection, kind: type[State]) -> dict[str, State | None]:
         (version,) = connection.execute("PRAGMA data_version").fetchone()

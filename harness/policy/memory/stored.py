@@ -1,5 +1,7 @@
 """Values as the stores outside this process keep them: JSON that names its format."""
 
+from functools import cache
+
 import msgspec
 
 from harness.policy.errors import StoreError
@@ -13,7 +15,8 @@ class _DamagedError(StoreError):
     pass
 
 
-def name_of(kind: type[State]) -> str:
+@cache
+def name_of(kind: type[msgspec.Struct]) -> str:
     """Without the format's version, so that a later release finds what an earlier one stored."""
     return _format(kind).partition(".")[0]
 

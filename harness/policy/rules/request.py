@@ -7,7 +7,7 @@ from types import UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from harness.policy.config import Capability, Settings
 from harness.policy.errors import PolicyError
@@ -92,8 +92,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """The client's. With them, `foreign_headers` follows a backend's token over any number of turns."""
 
     def __post_init__(self) -> None:
-        for field, kinds in _FIELD_TYPES.items():
-            if not isinstance(value := getattr(self, field), kinds):
+        for (field, kinds), value in zip(_FIELD_TYPES.items(), astuple(self), strict=True):
+            if not isinstance(value, kinds):
                 wanted = " or ".join(kind.__name__ for kind in kinds)
                 raise PolicyError(field, f"must be {wanted}, not {type(value).__name__}")
         if not self.candidates or not all(isinstance(name, str) and name for name in self.candidates):

@@ -8,7 +8,6 @@ from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.commands import (
     END,
     LATE,
@@ -26,9 +25,9 @@ from harness.policy.serving.reply import Reply, as_reply, is_whole, reply_in
 
 if TYPE_CHECKING:
     from asyncio import Future
-    from concurrent.futures import Executor
 
 Send = Callable[[Dispatch], Any]
+StoreUser = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 def drive(steps: Steps[None], send: Send, clock: object) -> Generator[Any, None, None]:
@@ -60,7 +59,7 @@ def drive(steps: Steps[None], send: Send, clock: object) -> Generator[Any, None,
         line.close()
 
 
-async def drive_async(steps: Steps[None], send: Send, clock: object, threads: "Executor") -> AsyncGenerator[Any, None]:
+async def drive_async(steps: Steps[None], send: Send, clock: object, use_store: StoreUser) -> AsyncGenerator[Any, None]:
     import asyncio  # Slow to import, and a router without it should not pay.
 
     line = _AsyncLine()
@@ -77,7 +76,7 @@ async def drive_async(steps: Steps[None], send: Send, clock: object, threads: "E
                         while is_plain(result := await line.read(None)):
                             yield result
                     case UseStore(work):
-                        result = await in_thread(threads, work)
+                        result = await use_store(work)
                     case Dispatch():
                         result = await line.open(send, command)
                     case Sleep(seconds):

@@ -13,6 +13,7 @@ from harness.policy.errors import BodyError, PolicyError
 from harness.policy.identity import Identity, trimmed
 from harness.policy.memory.store import Store
 from harness.policy.rules.request import Proposal, Request
+from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.commands import Dispatch
 from harness.policy.serving.drivers import drive, drive_async
 from harness.policy.serving.exchange import Exchange
@@ -26,7 +27,7 @@ from harness.policy.wire.compaction import check_budget
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_STORE_THREADS = 256
+STORE_THREADS = 256
 """So that requests wait for a store that hangs side by side, and not in a queue. They start only when needed."""
 
 
@@ -89,12 +90,6 @@ class Door:
         _check_names(exchange.request, self.policy.config)
         return exchange
 
-    @cached_property
-    def _threads(self) -> "Executor":
-        from concurrent.futures import ThreadPoolExecutor
-
-        return ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="guard-store")
-
 
 class Guard(Door):
     """Takes a router from a client's headers and body to a served response. One serves any number of threads."""
@@ -144,11 +139,17 @@ class AsyncGuard(Door):
     ) -> Any:
         """As `Guard.serve`, where `send` is a coroutine function and a stream is an async iterable."""
         steps = self._exchange(api, headers, body, tenant, fields).run(proposal, requested_model)
-        run = drive_async(steps, partial(_send_a_copy, api, send), self.policy.clock, self._threads)
+        run = drive_async(steps, partial(_send_a_copy, api, send), self.policy.clock, partial(in_thread, self._threads))
         if not is_whole(reply := await anext(run)):
             return _as_given(reply, run, run.aclose)
         await run.aclose()
         return _as_given(reply, reply.body, None)
+
+    @cached_property
+    def _threads(self) -> "Executor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(STORE_THREADS, thread_name_prefix="guard-store")
 
 
 def _send_a_copy(api: Api, send: Callable[[Dispatch], Any], dispatch: Dispatch) -> Any:

@@ -1,7 +1,8 @@
 """Which of a client's headers a backend may see, and which of a backend's the client."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 _OF_THIS_HOP = frozenset(
@@ -23,21 +24,23 @@ _CREDENTIAL = re.compile(
 
 def joined(headers: Mapping[str, str]) -> dict[str, str]:
     """With the names in lower case, and the lines that repeat one joined."""
-    lines: dict[str, list[str]] = {}
+    lines: dict[str, str] = {}
     for name, value in headers.items():
-        lines.setdefault(name.lower(), []).append(str(value))
-    return {name: ", ".join(values) for name, values in lines.items()}
+        name = name.lower()
+        lines[name] = f"{lines[name]}, {value}" if name in lines else str(value)
+    return lines
 
 
-def safe_to_pass_on(headers: Mapping[str, str], foreign: Container[str]) -> dict[str, str]:
+def safe_to_pass_on(headers: Mapping[str, str], foreign: Iterable[str]) -> dict[str, str]:
     """`headers` are joined already."""
-    hop_by_hop = _OF_THIS_HOP.union(name.strip().lower() for name in headers.get("connection", "").split(","))
+    unwanted = {*foreign, *headers.get("connection", "").lower().replace(" ", "").split(",")}
+    return {name: value for name, value in headers.items() if name not in unwanted and _may_pass(name)}
 
-    def is_safe(name: str) -> bool:
-        is_the_clients = name in _OF_THE_CLIENTS_ACCOUNT or _CREDENTIAL.search(name)
-        return not (is_the_clients or name in hop_by_hop or name.startswith((":", "proxy-")) or name in foreign)
 
-    return {name: value for name, value in headers.items() if is_safe(name)}
+@lru_cache(256)
+def _may_pass(name: str) -> bool:
+    is_the_clients = name in _OF_THE_CLIENTS_ACCOUNT or _CREDENTIAL.search(name)
+    return not (is_the_clients or name in _OF_THIS_HOP or name.startswith((":", "proxy-")))
 
 
 def credentials_in(headers: Mapping[str, str]) -> dict[str, str]:

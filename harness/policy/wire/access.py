@@ -24,7 +24,12 @@ def required(parent: Body, key: str, kind: type, path: Path) -> Any:
 
 def optional(parent: Body, key: str, kind: type, path: Path) -> Any:
     """A null or absent value reads as an empty one."""
-    return kind() if parent.get(key) is None else required(parent, key, kind, path)
+    value = parent.get(key)
+    if value is None:
+        return kind()
+    if not isinstance(value, kind):
+        raise wrong((*path, key), kind)
+    return value
 
 
 def identifier(parent: Body, key: str, inner: str, path: Path) -> str:

@@ -96,6 +96,8 @@ _PART: Table = {
 }
 _PARTS = frozenset(("text", "refusal", "image_url", "input_audio", "file", "document_url", "video_url", "thinking"))
 
+_SUBSTANCE = ("content", "tool_calls", "function_call", "audio", "refusal", "thinking_blocks")
+"""The API refuses an assistant's message that has none of these."""
 _REFUSE_CACHE_MARKS = ("openai", "mistral")
 _HOSTED = "srvtoolu_"
 _CALL_IDS: dict[Dialect, str] = {"openai": ".{1,40}", "anthropic": "[a-zA-Z0-9_-]+", "mistral": "[a-zA-Z0-9]{9}"}
@@ -227,26 +229,18 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
-    touched, cut_ids = by_entry(paths), set()
-    roles = [message["role"] for message in body["messages"]]
-    current_turn = max((at for at, role in enumerate(roles) if role == "user"), default=-1)
-    messages = []
-    for index, message in enumerate(body["messages"]):
-        if index in touched:
-            in_ids = [path for path in touched[index] if path[-1] == "id"]
-            cut_ids |= {message["tool_calls"][path[1]]["id"] for path in in_ids}
-            message = without(message, [path for path in touched[index] if path not in in_ids])
-            if (
-                index > current_turn
-                and "tool" in roles[index + 1 : index + 2]
-                and any(path[:2] == ("tool_calls", 0) for path in touched[index])
-            ):
-                message = _with_placeholder(message)
-            if not any(
-                map(message.get, ("content", "tool_calls", "function_call", "audio", "refusal", "thinking_blocks"))
-            ):
-                continue
-        messages.append(message)
+    history, cut_ids = body["messages"], set[str]()
+    current_turn = next((at for at in reversed(range(len(history))) if history[at]["role"] == "user"), -1)
+    messages = list(history)
+    for index, inner in by_entry(paths).items():
+        message, in_ids = history[index], [path for path in inner if path[-1] == "id"]
+        cut_ids.update(message["tool_calls"][path[1]]["id"] for path in in_ids)
+        message = without(message, set(inner).difference(in_ids))
+        is_answered_now = current_turn < index < len(history) - 1 and history[index + 1]["role"] == "tool"
+        if is_answered_now and any(path[:2] == ("tool_calls", 0) for path in inner):
+            message = _with_placeholder(message)
+        messages[index] = message if any(map(message.get, _SUBSTANCE)) else None
+    messages = [message for message in messages if message is not None]
     if cut_ids:
         cut = cutting(cut_ids)
         messages = [_renamed(one, cut, cut) for one in messages]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from harness.policy.config import Dialect
 from harness.policy.identity import digest
-from harness.policy.wire.access import Path
+from harness.policy.wire.access import Body, Path
 from harness.policy.wire.tables import IN_CALL_ID
 
 
@@ -22,9 +22,9 @@ class Fit(NamedTuple):
     """Whether the model is to go on with a turn that another began, or whose reasoning it does not get."""
 
 
-def by_entry(paths: Iterable[Path]) -> dict[str | int, list[Path]]:
+def by_entry(paths: Iterable[Any]) -> dict[int, list[Any]]:
     """By the index of a history's entry, the rest of each path into it."""
-    grouped: dict[str | int, list[Path]] = {}
+    grouped: dict[int, list[Path]] = {}
     for path in paths:
         grouped.setdefault(path[1], []).append(path[2:])
     return grouped
@@ -78,7 +78,7 @@ def without_cache_marks(node: Any, fields: tuple[str, ...] = ("content", "tool_c
     if not isinstance(node, dict):
         return node
     if "cache_control" in node:
-        node = {field: value for field, value in node.items() if field != "cache_control"}
+        node = without_fields(node, "cache_control")
     for field in fields:
         if isinstance(entries := node.get(field), list):
             node = with_field(node, field, [without_cache_marks(entry) for entry in entries])
@@ -119,3 +119,10 @@ class CallIds:
 
 def with_field(node: dict[str, Any], field: str, value: object) -> dict[str, Any]:
     return node if node.get(field) == value else {**node, field: value}
+
+
+def without_fields(node: Body, *fields: str) -> dict[str, Any]:
+    rest = dict(node)
+    for field in fields:
+        rest.pop(field, None)
+    return rest

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import Fit, by_entry
+from harness.policy.wire.edits import Fit, by_entry, without_fields
 from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.marking import canonical
 from harness.policy.wire.tables import (
@@ -89,7 +89,9 @@ def read(body: Body) -> Iterator[Item]:
     for index, content in enumerate(required(body, "contents", list, ())):
         if not isinstance(content, dict):
             raise wrong(("contents", index), dict)
-        role, parts = content.get("role") or "user", optional(content, "parts", list, ("contents", index))
+        role, parts = content.get("role") or "user", content.get("parts")
+        if not isinstance(parts, list):
+            parts = optional(content, "parts", list, ("contents", index))
         if role == "model":
             yield REPLY
         elif role in ("user", "function", "tool"):
@@ -129,9 +131,12 @@ def _name(function: object, part: Body, index: int, place: int) -> str:
 
 
 def _read_state(part: Body, path: Path) -> list[Item]:
-    field = _SIGNATURE[part.get(_SIGNATURE[0]) is None]
-    items = signature(optional(part, field, str, path), path)
-    if part.get("thought") and not items:
+    items = []
+    for field in _SIGNATURE:
+        if part.get(field) is not None:
+            items = signature(required(part, field, str, path), path)
+            break
+    if not items and part.get("thought"):
         items = [Item("loose", lenient(part, "text"), path)]
     return items if _PLAIN_PART.issuperset(part) else items + state_in(part, _PART, path)
 
@@ -172,20 +177,15 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
-    touched, contents = by_entry(paths), []
-    history = body["contents"]
+    history = list(body["contents"])
     current_turn = next((at for at in reversed(range(len(history))) if _starts_a_turn(history[at])), -1)
-    for index, content in enumerate(history):
-        if index in touched:
-            parts: Any = list(content["parts"])
-            for _, place in touched[index]:
-                parts[place] = _unsigned(parts[place])
-            content = {**content, "parts": list(filter(None, parts))}
-            if not content["parts"]:
-                continue
-            content = _with_placeholder(content) if index > current_turn else content
-        contents.append(content)
-    return {**body, "contents": contents}
+    for index, inner in by_entry(paths).items():
+        parts = list(history[index]["parts"])
+        for _, place in inner:
+            parts[place] = _unsigned(parts[place])
+        content = {**history[index], "parts": list(filter(None, parts))}
+        history[index] = (_with_placeholder(content) if index > current_turn else content) if any(parts) else None
+    return {**body, "contents": [content for content in history if content is not None]}
 
 
 def adapt(body: Body, fit: Fit) -> dict[str, Any]:
@@ -203,7 +203,7 @@ def _unsigned(part: Body) -> dict[str, Any]:
     """Empty if the part is a thought, cannot stand without its signature, or was there only to carry it."""
     if part.get("thought") or any(map(part.get, _HOSTED)):
         return {}
-    rest = {field: value for field, value in part.items() if field not in _SIGNATURE}
+    rest = without_fields(part, *_SIGNATURE)
     return rest if any(rest.values()) else {}
 
 
@@ -215,6 +215,6 @@ def _with_placeholder(content: dict[str, Any]) -> dict[str, Any]:
     )
     if first is None or any(map(parts[first].get, _SIGNATURE)):
         return content
-    unsigned = {field: value for field, value in parts[first].items() if field not in _SIGNATURE}
+    unsigned = without_fields(parts[first], *_SIGNATURE)
     parts[first] = {**unsigned, "thoughtSignature": PLACEHOLDER}
     return {**content, "parts": parts}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -14,29 +15,42 @@ from harness.policy.wire.sizes import strings_in
 _SHORTEST_UNIQUE_ID = 9
 _COUNTS_CALLS = re.compile(r"[^a-zA-Z0-9][0-9]{1,4}$")
 _NAME = re.compile(r"(?!\w*toolu_)(?:[_.:-]|[A-Z]?[a-z]{2,}+[0-9]{0,3}+|[a-z][0-9](?![a-z0-9]))++")
+_KNOWN_IDS, _LONGEST_KNOWN_ID = 16_384, 100
 _SAMPLED_CHARACTERS = 4096
 _STANDS_FOR_HISTORY = ("previous_response_id", "conversation", "thread", "item_reference")
 _INJECTED = ("<system-reminder>", "<environment_details>")
+
+_Call = tuple[Item, str, ReplyMarks, int]
+"""A call, its key if its id is unique, its reply, and how many texts were said before that reply."""
 
 
 def seal_digest(seal: str) -> str:
     return digest(canonical(seal))
 
 
-def _is_canonical(seal: str) -> bool:
-    return not (len(seal) % 4 or "-" in seal or "_" in seal)
-
-
 def canonical(seal: str) -> str:
     """Clients re-encode a signature in the other base64 alphabet, or drop its padding."""
-    return seal if _is_canonical(seal) else seal.replace("-", "+").replace("_", "/") + "=" * (-len(seal) % 4)
+    return seal.replace("-", "+").replace("_", "/") + "=" * (-len(seal) % 4)
 
 
-def _is_unique(call: Item) -> bool:
-    """A model that numbers its calls or names them, as in `call_0` or `get_weather`, repeats its ids elsewhere."""
-    if call.note == NAMED or len(call.value) < _SHORTEST_UNIQUE_ID:
-        return False
-    return not (_COUNTS_CALLS.search(call.value[-5:]) or _NAME.fullmatch(call.value))
+def _unique_key(call_id: str) -> str:
+    """Empty where a model numbers its calls or names them, as in `call_0` or `get_weather`, and so repeats its ids."""
+    is_repeated = len(call_id) < _SHORTEST_UNIQUE_ID or _COUNTS_CALLS.search(call_id[-5:]) or _NAME.fullmatch(call_id)
+    return "" if is_repeated else digest(call_id)
+
+
+# Each turn repeats the ids of all the turns before it. A long text is not kept, so that the memory has a bound.
+_known_unique_key, _known_digest = lru_cache(_KNOWN_IDS)(_unique_key), lru_cache(_KNOWN_IDS)(digest)
+
+
+def _key_of_call(call: Item) -> str:
+    if call.note == NAMED:
+        return ""
+    return _known_unique_key(call.value) if len(call.value) <= _LONGEST_KNOWN_ID else _unique_key(call.value)
+
+
+def _key_of(text: str) -> str:
+    return _known_digest(text) if len(text) <= _LONGEST_KNOWN_ID else digest(text)
 
 
 def _with_arguments(key: str, call: Item) -> str:
@@ -53,53 +67,46 @@ def tie_breakers(call_key: str, ids: str, backdrop: str) -> list[str]:
 
 
 def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningBlock]) -> None:
-    fingerprint, seals = _Fingerprint(), iter(blocks)
-    said, replies, reply, reply_start = fingerprint.said, marks.replies, ReplyMarks([]), 0
-    calls, is_partial, loop_start_before_reply = dict[str, str](), False, 0
-    backdrop, backdrop_before_reply = list[Item](), 0
-    short_calls, loose = list[tuple[ReplyMarks, str, Item]](), list[tuple[ReplyMarks, str]]()
+    """It runs for every item of every request, so the commonest kinds come first."""
+    seals, replies, places, reply = iter(blocks), marks.replies, marks.places, ReplyMarks([])
+    said, backdrop, calls, running = list[str](), list[Item](), list[_Call](), list[tuple[str, int]]()
+    loose, is_partial = list[tuple[ReplyMarks, str]](), False
+    said_before_reply = backdrop_before_reply = loop_start_before_reply = 0
     for item in items:
         kind, value = item.kind, item.value
         if kind == "result":
             continue
         if kind == "reply":
             replies.append(reply := ReplyMarks([]))
-            loop_start_before_reply = marks.loop_start
-            reply_start, marks.new_uploads, backdrop_before_reply = len(said), 0, len(backdrop)
+            said_before_reply, backdrop_before_reply = len(said), len(backdrop)
+            loop_start_before_reply, marks.new_uploads = marks.loop_start, 0
+        elif kind == "loose":
+            reply.loose = reply.loose or _key_of(value)
+            reply.needs_loose |= item.note == NEEDED
+            places.append((item.path, hash(value), reply.loose))
+            loose.append((reply, value))
         elif kind == "user" or kind == "answer":
-            if isinstance(value, str):
-                said.append(value)
-            else:
-                fingerprint.add_parts(value)
+            _add_words(said, value)
             if kind == "answer" and not reply.has_calls:
                 marks.loop_start = len(replies)
         elif kind == "call" or kind == "hosted":
-            if _is_unique(item):
-                calls[value] = key = digest(value)
+            if key := _key_of_call(item):
                 reply.keys.append(key)
-            else:
-                calls[value] = key = digest(fingerprint.up_to(reply_start) + value)
-                short_calls.append((reply, key, item))
+            calls.append((item, key, reply, said_before_reply))
+            said.append(value)
             reply.has_calls = True
             if marks.loop_start == len(replies):
                 marks.loop_start = loop_start_before_reply  # The words before this call were no answer.
-            said.append(value)
         elif kind == "reasoning":
             reply.keys.append(key := next(seals).digest)
-            marks.places.append((item.path, hash(value), key))
             reply.has_seal = True
+            places.append((item.path, hash(value), key))
             if item.note == CHAINED:
                 marks.chained.append(key)
-            if not _is_canonical(value):
+            if len(value) % 4 or "-" in value or "_" in value:
                 marks.respelled[key] = digest(value)
-        elif kind == "loose":
-            if not reply.loose:
-                reply.loose = digest(value)
-            marks.places.append((item.path, hash(value), reply.loose))
-            reply.needs_loose |= item.note == NEEDED
-            loose.append((reply, value))
         elif kind == "running" or kind == "progress":
-            marks.running += [calls[value]] if value in calls else []
+            running.append((value, len(calls)))
         elif kind == "state":
             marks.held.append(digest(value))
             is_partial |= item.note in _STANDS_FOR_HISTORY
@@ -113,20 +120,47 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
     marks.backdrop = marks.earlier_backdrop = _backdrop_digest(backdrop)
     if backdrop_before_reply < len(backdrop):
         marks.earlier_backdrop = _backdrop_digest(backdrop[:backdrop_before_reply])
-    # A short id may be another conversation's too, so it counts only where there is no seal to go by.
-    for its_reply, key, call in short_calls:
-        if replies and its_reply is reply and not (reply.keys or marks.short_call):
-            marks.short_call = _with_arguments(key, call), marks.earlier_backdrop
-            # The second release took an id that is a name for unique.
-            reply.keys += [digest(call.value)] if call.note != NAMED else []
-        if not its_reply.has_seal:
-            its_reply.keys.append(key)
+    fingerprint = _Fingerprint(said)
+    _mark_calls(marks, calls, running, fingerprint)
     # A client may drop a reply's seal, or give its calls new ids, and leave only its loose state to know it by.
     for reply, value in loose:
         if not reply.has_seal:
-            reply.keys.append(digest(value))
-    before_reply, marks.history = fingerprint.up_to(reply_start), fingerprint.up_to(len(said))
+            reply.keys.append(_key_of(value))
+    before_reply, marks.history = fingerprint.up_to(said_before_reply), fingerprint.up_to(len(said))
     marks.threads = () if is_partial else (marks.history, before_reply)
+
+
+def _mark_calls(marks: Marks, calls: list[_Call], running: list[tuple[str, int]], fingerprint: "_Fingerprint") -> None:
+    """A call whose id is not unique is known by all that was said before it.
+
+    That may be another conversation's too, so it counts only where there is no seal to go by. `running` has the id of
+    each call that stays open, and how many calls had been made by then.
+    """
+    last_reply, keys = marks.replies[-1] if marks.replies else None, []
+    for call, key, reply, said_before in calls:
+        if not key and (running or not reply.has_seal):
+            key = _key_of(fingerprint.up_to(said_before) + call.value)
+            if reply is last_reply and not (reply.keys or marks.short_call):
+                marks.short_call = _with_arguments(key, call), marks.earlier_backdrop
+                # Stores still hold entries from when an id that is a name was taken for unique.
+                reply.keys += [digest(call.value)] if call.note != NAMED else []
+            if not reply.has_seal:
+                reply.keys.append(key)
+        keys.append(key)
+    latest, counted = dict[str, str](), 0
+    for call_id, count in running:
+        latest |= {calls[place][0].value: keys[place] for place in range(counted, count)}
+        counted = count
+        marks.running += [latest[call_id]] if call_id in latest else []
+
+
+def _add_words(said: list[str], content: str | list[dict[str, Any]] | None) -> None:
+    if isinstance(content, str):
+        said.append(content)
+        return
+    for part in content or ():
+        if "text" in part and isinstance(text := part["text"], str) and not text.startswith(_INJECTED):
+            said.append(text)
 
 
 def _backdrop_digest(items: Iterable[Item]) -> str:
@@ -143,18 +177,12 @@ def _backdrop_digest(items: Iterable[Item]) -> str:
 class _Fingerprint:
     """Of what was said and called. Clients rewrite prompts, results and cache marks, so those do not count."""
 
-    def __init__(self) -> None:
-        self.said: list[str] = []
-        self._hash, self._hashed = blake2b(digest_size=12), 0
-
-    def add_parts(self, parts: list[dict[str, Any]] | None) -> None:
-        for part in parts or ():
-            if "text" in part and isinstance(text := part["text"], str) and not text.startswith(_INJECTED):
-                self.said.append(text)
+    def __init__(self, said: list[str]) -> None:
+        self._said, self._hash, self._hashed = said, blake2b(digest_size=12), 0
 
     def up_to(self, end: int) -> str:
         """`end` never goes back."""
-        self._hash.update("".join(self.said[self._hashed : end]).encode("utf-8", "surrogatepass"))
+        self._hash.update("".join(self._said[self._hashed : end]).encode("utf-8", "surrogatepass"))
         self._hashed = end
         return self._hash.hexdigest()
 
@@ -172,8 +200,8 @@ def issued_keys(items: Iterable[Item], marks: Marks, identity: Identity) -> Iter
     for item in items:
         if item.kind == "reasoning":
             yield Issued(seal_digest(item.value), is_chained=item.note == CHAINED)
-        elif item.kind in ("call", "hosted") and _is_unique(item):
-            yield Issued(digest(item.value), is_call=item.kind == "call")
+        elif item.kind in ("call", "hosted") and (key := _key_of_call(item)):
+            yield Issued(key, is_call=item.kind == "call")
         elif item.kind in ("call", "hosted"):
             key = digest(marks.history + item.value)
             for telling in tie_breakers(_with_arguments(key, item), ids_digest(identity), marks.backdrop):

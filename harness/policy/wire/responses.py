@@ -6,7 +6,7 @@ from typing import Any
 from harness.policy.errors import BodyError
 from harness.policy.wire import chat
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without_cache_marks
+from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without_cache_marks, without_fields
 from harness.policy.wire.items import PAUSE, PINNED, REPLY, STORED, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
@@ -143,49 +143,36 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
     # One assistant message of the other APIs is several items here: its reasoning, its text, then its calls.
     replying = False
     for index, item in enumerate(history):
-        if not isinstance(item, dict):
-            raise wrong(("input", index), dict)
-        kind = item.get("type")
-        if kind is None:
-            kind = "item_reference" if "id" in item and "role" not in item else "message"
-        elif not isinstance(kind, str):
-            raise wrong(("input", index, "type"), str)
         path = ("input", index)
+        if not isinstance(item, dict):
+            raise wrong(path, dict)
+        if not isinstance(kind := item.get("type"), str):
+            kind = _implied_type(item, path)
+        is_paired = True
         if not _USUAL_FIELDS.issuperset(item) or kind == "agent_message" or isinstance(item.get("output"), _NESTED):
             yield from state_in(item, _ITEM, path)
-        if "tools" in item:
-            yield from _read_added_tools(item, path)
-        is_paired = not ("execution" in item and _server_run(item))
+            yield from _read_added_tools(item, path) if "tools" in item else ()
+            is_paired = not _server_run(item)
         if kind in _RESULTS and is_paired:
             replying = False
             if kind == "computer_call_output":
                 yield Item("need", "images")
-            yield Item("result", _call_id(item, _RESULTS[kind], index))
+            yield Item("result", _call_id(item, _RESULTS[kind], path))
             continue
-        role = item.get("role") if kind == "message" else None
-        refers_to = lenient(item, "id").partition("_")[0] if kind == "item_reference" else ""
-        if not replying and (role == "assistant" or kind in _OF_A_REPLY or refers_to in ("rs", "msg", "fc")):
+        is_assistants = kind == "message" and item.get("role") == "assistant"
+        if not replying and (kind in _OF_A_REPLY or is_assistants or _refers_to(kind, item) in ("rs", "msg", "fc")):
             replying = True
             yield REPLY
         if kind == "reasoning":
             yield _read_reasoning(item, path)
             continue
-        if (role == "assistant" or kind in _ID_CAN_GO) and isinstance(item_id := item.get("id"), str):
+        if (is_assistants or kind in _ID_CAN_GO) and isinstance(item_id := item.get("id"), str):
             yield Item("loose", item_id, path)
         if kind == "message":
-            content = item.get("content")
-            if not isinstance(content, str) and (content is not None or role == "user"):
-                yield from read_parts(content, _PARTS, _PART, (*path, "content"))
-            if role == "assistant":
-                if item.get("phase") != "commentary":
-                    yield Item("answer", content) if says_something(content) else PAUSE
-            elif role == "user":
-                replying = False
-                yield Item("user", content)
-            else:
-                yield Item("prompt", content) if role in _PROMPT_ROLES else unknown_role(item, path)
+            replying &= item.get("role") != "user"
+            yield from _read_message(item, path)
         elif kind in _CALLS and is_paired:
-            yield Item("call", call_id := _call_id(item, _CALLS[kind], index))
+            yield Item("call", call_id := _call_id(item, _CALLS[kind], path))
             if IN_CALL_ID in call_id:
                 yield from signature_in(call_id, (*path, "call_id"))
             if item.get("async") is True:
@@ -194,8 +181,32 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
                 yield from _read_environment(item, path)
         elif kind not in _CALLS and kind not in _RESULTS:
             yield from _read_other(kind, item, path)
-            if refers_to == "msg":
+            if _refers_to(kind, item) == "msg":
                 yield Item("answer")
+
+
+def _implied_type(item: Body, path: Path) -> str:
+    if item.get("type") is not None:
+        raise wrong((*path, "type"), str)
+    return "item_reference" if "id" in item and "role" not in item else "message"
+
+
+def _refers_to(kind: str, item: Body) -> str:
+    """The prefix of the id that a reference has."""
+    return lenient(item, "id").partition("_")[0] if kind == "item_reference" else ""
+
+
+def _read_message(item: Body, path: Path) -> list[Item]:
+    role, content, items = item.get("role"), item.get("content"), []
+    if not isinstance(content, str) and (content is not None or role == "user"):
+        items = read_parts(content, _PARTS, _PART, (*path, "content"))
+    if role == "user":
+        items.append(Item("user", content))
+    elif role != "assistant":
+        items.append(Item("prompt", content) if role in _PROMPT_ROLES else unknown_role(item, path))
+    elif item.get("phase") != "commentary":
+        items.append(Item("answer", content) if says_something(content) else PAUSE)
+    return items
 
 
 def _read_reasoning(item: Body, path: Path) -> Item:
@@ -211,10 +222,10 @@ def _server_run(item: Body) -> bool:
     return item.get("execution") == "server"
 
 
-def _call_id(item: Body, fallback: str, index: int) -> str:
+def _call_id(item: Body, fallback: str, path: Path) -> str:
     if isinstance(call_id := item.get("call_id"), str):
         return call_id
-    return str(optional(item, "call_id", str, ("input", index)) or optional(item, fallback, str, ("input", index)))
+    return str(optional(item, "call_id", str, path) or optional(item, fallback, str, path))
 
 
 def _read_options(body: Body) -> Iterator[Item]:
@@ -315,9 +326,12 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
-    touched, items, cut_ids = by_entry(paths), [], set()
+    touched, items, cut_ids = by_entry(paths), [], set[str]()
     orphaned, approvals = False, set()
     for index, item in enumerate(body["input"]):
+        if not (index in touched or orphaned or cut_ids):
+            items.append(item)
+            continue
         kind, inner = item.get("type"), touched.get(index, ())
         if kind == "reasoning" or (kind in _RESULTS and not _server_run(item)) or item.get("role") == "user":
             orphaned = kind == "reasoning" and bool(inner)
@@ -359,11 +373,11 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
 def _detached(item: dict[str, Any]) -> dict[str, Any]:
     """The API refuses an item whose id belongs with a reasoning item that is gone."""
     if item.get("type") in _ID_IS_OPTIONAL:
-        return {key: value for key, value in item.items() if key != "id"}
+        return without_fields(item, "id")
     if item.get("type") not in ("message", None) or item.get("role") != "assistant":
         return item
     # Only the plain form of an assistant message may go without an id.
     content = item.get("content") or ""
     if isinstance(content, list) and all(part["type"] in ("output_text", "refusal") for part in content):
         content = "".join([lenient(part, "text") or lenient(part, "refusal") for part in content])
-    return {key: value for key, value in item.items() if key not in ("id", "status")} | {"content": content}
+    return without_fields(item, "id", "status") | {"content": content}
