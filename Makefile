@@ -83,6 +83,9 @@ perf-gateways: $(READY) .gateways/.ready .venv-proxy/.ready ## Measure the proxy
 mutation: .venv-mutation/.ready ## Count the library's mutants that the gate catches, in reports/mutation.md
 	.venv-mutation/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(ONLY)
 
+measure: .venv-models/.ready ## Compare three ways of routing on two small real models, in reports/measure/
+	.venv-models/bin/python -m tests.real_models $(OPTIONS)
+
 schemas: $(READY) ## Regenerate schemas/ and docs/api.md from the types
 	$(BIN)/python -m harness.schemas
 	$(BIN)/python -m tests.api_page

@@ -1,6 +1,8 @@
 """Generates the published schemas from the types: `python -m harness.schemas`."""
 
 from harness.corpus.formats import corpus_schema
+from harness.measure.plan import Plan
+from harness.measure.report import MeasureReport
 from harness.proxy.file import ProxyFile
 from harness.report.model import report_schema, to_json
 from harness.support.files import shipped
@@ -14,6 +16,8 @@ def generated() -> dict[str, bytes]:
     schemas = {"corpus": corpus_schema(), "report": report_schema(), "target-protocol": protocol}
     schemas["gateway"] = schema_of(GatewayFile, title="routing-harness gateway")
     schemas["proxy"] = schema_of(ProxyFile, title="routing-harness proxy")
+    schemas["measure"] = schema_of(Plan, title="routing-harness measure plan")
+    schemas["measure-report"] = schema_of(MeasureReport, title="routing-harness measure report")
     return {f"{name}.schema.json": to_json(schema) for name, schema in schemas.items()}
 
 

@@ -10,6 +10,7 @@ from harness.cli.explain import explain
 from harness.cli.explore import explore
 from harness.cli.import_ import import_
 from harness.cli.init import init
+from harness.cli.measure import measure
 from harness.cli.providers import providers
 from harness.cli.proxy import proxy
 from harness.cli.record import record
@@ -20,7 +21,22 @@ from harness.cli.simulate import simulate
 
 @click.group(
     cls=Program,
-    commands=[run, check, record, explain, init, diff, audit, explore, simulate, import_, providers, serve, proxy],
+    commands=[
+        run,
+        check,
+        record,
+        explain,
+        init,
+        diff,
+        audit,
+        explore,
+        simulate,
+        import_,
+        providers,
+        serve,
+        proxy,
+        measure,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="routing-harness")

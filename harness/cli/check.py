@@ -10,6 +10,7 @@ from harness.cli.options import PATH
 from harness.corpus.load import load_corpus
 from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
+from harness.measure.plan import read_plan
 from harness.proxy.file import read_proxy
 from harness.support.files import shipped
 from harness.support.text import counted
@@ -30,7 +31,14 @@ def _proxy(path: Path) -> str:
     return f"a proxy with {counted(len(read_proxy(path, needs_keys=False).backends), 'backend')}"
 
 
-_CHECKS: dict[bytes, Callable[[Path], str]] = {b"gateway": _gateway, b"proxy": _proxy}
+def _plan(path: Path) -> str:
+    plan = read_plan(path)
+    return (
+        f"a plan with {len(plan.arms)} arms, {counted(len(plan.sessions), 'session')}, {plan.turn_count} turns in all"
+    )
+
+
+_CHECKS: dict[bytes, Callable[[Path], str]] = {b"gateway": _gateway, b"proxy": _proxy, b"measure": _plan}
 _FORMAT = re.compile(
     rb"""(?:^|[\r{,])[ \t]*["']?schema_version["']?\s*:\s*["']?routing-harness-(\w+)\.""", re.MULTILINE
 )

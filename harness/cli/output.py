@@ -12,8 +12,9 @@ from harness.support.files import is_device, write_atomically
 from harness.support.problems import InvalidInputError
 
 _OF_A_RUN = re.compile(
-    r'\{\s*"schema_version": "routing-harness-(report|evidence)\.'
+    r'\{\s*"schema_version": "routing-harness-(report|evidence|measure-report)\.'
     r'|<\?xml [^>]*>\s*<testsuites name="routing-harness"'
+    r"|<!doctype html>.*?<title>(PASS|FAIL|INCONCLUSIVE) after \d+ session"
     r"|(## . |<!doctype html>.*?<title>)(PASS|FAIL): \d+/\d+ ",
     re.DOTALL,
 )
@@ -35,7 +36,7 @@ def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
 
 
 def remove_old_outputs(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
-    """Only a file that `run` wrote, since a slip on the command line may name any other."""
+    """Only a file that a run wrote, since a slip on the command line may name any other."""
     read = {os.path.realpath(path) for path in inputs}
     for path in outputs:
         if os.path.realpath(path) not in read and _is_of_a_run(path):

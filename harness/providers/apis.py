@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness.providers import anthropic, chat, gemini, responses
 from harness.providers.issued import Desk
-from harness.providers.parts import Api, Ask, Json, Output, Part, RefusalError, Tool
+from harness.providers.parts import Api, Ask, Json, Output, Part, RefusalError, Tool, Usage
 
 
 class Speech(Protocol):
@@ -67,6 +67,14 @@ class Speech(Protocol):
     def assemble(self, stream: Sequence[Json]) -> Json | None:
         """The whole response, or None if the stream failed or was cut."""
 
+    def usage_in(self, payloads: Sequence[Json]) -> Usage | None:
+        """Of a response, or of a stream's events."""
+
+    def model_in(self, payload: Json) -> str: ...
+
+    def is_output(self, event: Json) -> bool:
+        """Whether the event holds any of the model's tokens."""
+
 
 APIS: dict[Api, Speech] = {
     "openai-chat": chat,
@@ -114,6 +122,11 @@ def opening_request(api: Api, like: Json, text: str) -> Json:
     """A conversation's first request, for the model that `like` asks for."""
     body = APIS[api].request(APIS[api].render([Part("user", text)]), "")
     return {name: like.get(name, value) if name in ("model", "max_tokens") else value for name, value in body.items()}
+
+
+def asking_for_usage(api: Api, body: Json) -> Json:
+    """A stream of Chat Completions has none otherwise."""
+    return body | {"stream_options": {"include_usage": True}} if api == "openai-chat" and body.get("stream") else body
 
 
 def as_sent(api: Api, body: Json, model: str, key: str, *, stream: bool) -> tuple[str, dict[str, str], Json]:

@@ -18,6 +18,7 @@ from harness.providers.parts import (
     Part,
     RefusalError,
     Tool,
+    Usage,
     call_of,
     call_text,
     dig,
@@ -29,6 +30,8 @@ from harness.providers.parts import (
     shaped,
     string,
     text_of,
+    tokens_at,
+    usage_from,
 )
 
 PATH = "/v1/chat/completions"
@@ -424,3 +427,23 @@ def _add_entry(entries: list[Any], entry: Any, *, is_call: bool) -> None:
     _add(same[-1], {name: value for name, value in entry.items() if name != "delta"} | pieces)
     if pieces:
         same[-1].setdefault("type", next(iter(pieces)))
+
+
+def usage_in(payloads: Sequence[Json]) -> Usage | None:
+    usage = next(filter(None, (mapping(payload, "usage") for payload in reversed(payloads))), {})
+    details = mapping(usage, "prompt_tokens_details")
+    cached = (
+        tokens_at(details, "cached_tokens")
+        if "cached_tokens" in details
+        else tokens_at(usage, "prompt_cache_hit_tokens")
+    )
+    prompt, output = tokens_at(usage, "prompt_tokens"), tokens_at(usage, "completion_tokens")
+    return usage_from(prompt, output, cached, tokens_at(details, "cache_write_tokens"))
+
+
+def model_in(payload: Json) -> str:
+    return string(payload, "model")
+
+
+def is_output(event: Json) -> bool:
+    return any(value for field, value in mapping(event, "choices", 0, "delta").items() if field != "role")

@@ -1,8 +1,7 @@
 """Sends a request to a backend, with that backend's key and no other."""
 
 import re
-from urllib.parse import quote, unquote_plus, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import quote, unquote_plus
 
 import aiohttp
 from yarl import URL
@@ -14,7 +13,7 @@ from harness.policy.serving.headers import credentials_in
 from harness.proxy.call import Call, RefusedError
 from harness.proxy.endpoints import key_header
 from harness.proxy.file import ProxyFile
-from harness.support.addresses import is_loopback, joined_url
+from harness.support.addresses import joined_url, proxy_for
 
 LONGEST_HEADER = 64 * 1024
 _CONNECT_SECONDS = 10
@@ -32,7 +31,7 @@ class Backends:
         self._backends = file.backends
         self._keys = {name: secret(backend.key_env) for name, backend in file.backends.items()}
         self._bases = {name: str(URL(backend.url)) for name, backend in file.backends.items()}
-        self._proxies = {name: _proxy_for(backend.url) for name, backend in file.backends.items()}
+        self._proxies = {name: proxy_for(backend.url) for name, backend in file.backends.items()}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=file.timeout_seconds),
@@ -87,10 +86,3 @@ class Backends:
         if self._backends[name].pass_client_key:
             return headers | credentials_in(call.headers)
         return headers | key_header(call.api, self._keys[name]) if self._keys[name] else headers
-
-
-def _proxy_for(url: str) -> str | None:
-    """From HTTPS_PROXY and its kin, as the SDKs do. aiohttp would look again for each request, and read .netrc too."""
-    parts = urlsplit(url)
-    is_direct = is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc)
-    return None if is_direct else getproxies().get(parts.scheme)

@@ -38,3 +38,12 @@ def cause_of(error: OSError | UnicodeError) -> str:
     """Of a failure to listen or connect, without the address that asyncio repeats."""
     number = getattr(error, "errno", None) or 0
     return os.strerror(number) if number > 0 else str(error)
+
+
+def proxy_for(url: str) -> str | None:
+    """From HTTPS_PROXY and its kin, as the SDKs do. aiohttp would look again for each request, and read .netrc too."""
+    from urllib.request import getproxies, proxy_bypass  # Slow to import.
+
+    parts = urlsplit(url)
+    is_direct = is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc)
+    return None if is_direct else getproxies().get(parts.scheme)

@@ -73,13 +73,8 @@ def _flaws(file: GatewayFile) -> Iterator[Flaw]:
     if isinstance(file.model, dict):
         for api in [api for api in file.apis if api not in file.model]:
             yield Flaw(("model",), f"there is no model for {api}", "add one, or take it out of apis", at_key=True)
-    for name, value in file.headers.items():
-        if not (_HEADER_NAME.fullmatch(name) and value.isprintable()):
-            yield Flaw(("headers", name), f"{quoted(name)} is not a valid HTTP header", at_key=True)
-        for unknown in [found for found in PLACEHOLDER.findall(value) if found not in _PLACEHOLDERS]:
-            yield Flaw(("headers", name), f"unknown placeholder {quoted(unknown)}", suggestion(unknown, _PLACEHOLDERS))
-    for index in [index for index, word in enumerate(file.start) if "\0" in word]:
-        yield Flaw(("start", index), "a command cannot hold a null character")
+    yield from header_flaws(file.headers, _PLACEHOLDERS)
+    yield from command_flaws(file.start)
     taken: dict[tuple[str, int], dict[str, str]] = {address: {"": "the gateway"}} if address else {}
     for name, backend in file.backends.items():
         by_key = taken.setdefault((backend.host, backend.port), {})
@@ -89,3 +84,16 @@ def _flaws(file: GatewayFile) -> Iterator[Flaw]:
             hint = "backends that share a port need a different `key` each" if clash != "the gateway" else ""
             yield Flaw(("backends", name, "port"), f"{clash} already has the port {backend.port}", hint)
         by_key[backend.key] = name
+
+
+def header_flaws(headers: dict[str, str], placeholders: tuple[str, ...]) -> Iterator[Flaw]:
+    for name, value in headers.items():
+        if not (_HEADER_NAME.fullmatch(name) and value.isprintable()):
+            yield Flaw(("headers", name), f"{quoted(name)} is not a valid HTTP header", at_key=True)
+        for unknown in [found for found in PLACEHOLDER.findall(value) if found not in placeholders]:
+            yield Flaw(("headers", name), f"unknown placeholder {quoted(unknown)}", suggestion(unknown, placeholders))
+
+
+def command_flaws(start: tuple[str, ...]) -> Iterator[Flaw]:
+    for index in [index for index, word in enumerate(start) if "\0" in word]:
+        yield Flaw(("start", index), "a command cannot hold a null character")

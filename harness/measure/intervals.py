@@ -1,0 +1,86 @@
+"""Paired 95% intervals, with the session as the unit.
+
+Every figure is a function of sums over sessions. The jackknife says how far each session pulls it, and Student's t
+turns those pulls into an interval. Alone, that is too narrow for a few sessions, and has no width when they all agree.
+So two imagined sessions are added, which pull as hard in each direction as a real one might. They leave the estimate
+where it is, matter a lot among 12 sessions, and hardly at all among 200.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from harness.measure.report import Interval
+
+Fraction = tuple[float, float]
+"""One session's numerator and denominator, such as the turns that it solved and those that it had."""
+
+_MOST_SESSIONS = 1_000_000
+_POWER = 0.8
+_RATIO_PULL = 0.5
+"""On a scale of logarithms: a session that costs one arm 65% more than its share."""
+
+
+class Estimate(NamedTuple):
+    """On a scale of logarithms, for a ratio."""
+
+    value: float
+    pulls: Sequence[float]
+    imagined_pull: float
+    is_ratio: bool
+
+    def interval(self) -> Interval:
+        padded = [*self.pulls, self.imagined_pull, -self.imagined_pull]
+        half = float(stats.ttest_1samp(padded, 0).confidence_interval(0.95).high)
+        if self.value == -math.inf:  # The arm costs nothing.
+            return Interval(0, 0, round(half, 6))
+        figures = (self.value, self.value - half, self.value + half)
+        return Interval(*(round(math.exp(one) if self.is_ratio else min(max(one, -1), 1), 6) + 0 for one in figures))
+
+    def sessions_to_settle(self, threshold: float) -> int | None:
+        """With which four runs in five would end on one side of it, if the truth is as estimated."""
+        margin = abs(self.value - (math.log(threshold) if self.is_ratio else threshold))
+        variance = float(np.var(self.pulls, ddof=1)) if len(self.pulls) > 1 else 0
+
+        def is_enough(count: int) -> bool:
+            error = math.sqrt((count * variance + 2 * self.imagined_pull**2) / (count + 1) / (count + 2))
+            luck = stats.norm.ppf(_POWER) * math.sqrt(variance / count)
+            return bool(stats.t.ppf(0.975, count + 1) * error + luck <= margin)
+
+        counts = range(len(self.pulls) + 1, _MOST_SESSIONS)
+        place = bisect_left(counts, True, key=is_enough)
+        return counts[place] if place < len(counts) else None
+
+
+def difference(arm: Sequence[Fraction], baseline: Sequence[Fraction], imagined_pull: float = 1) -> Estimate | None:
+    """Of two shares. By default the imagined sessions are one that only the arm solves, and one that only it fails."""
+    return _jackknifed(_without_each(arm) - _without_each(baseline), imagined_pull, is_ratio=False)
+
+
+def ratio(arm: Sequence[Fraction], baseline: Sequence[Fraction]) -> Estimate | None:
+    ours, theirs = _without_each(arm), _without_each(baseline)
+    if ours[0] == 0 < theirs[0]:
+        return Estimate(-math.inf, [0] * len(arm), _RATIO_PULL, is_ratio=True)
+    with np.errstate(all="ignore"):
+        return _jackknifed(np.log(ours / theirs), _RATIO_PULL, is_ratio=True)
+
+
+def _without_each(fractions: Sequence[Fraction]) -> np.ndarray:
+    """The quotient of all the sessions' sums, and then of those without each session in turn."""
+    sessions = np.array([(0, 0), *fractions], dtype=float)
+    sums = np.array([math.fsum(column) for column in sessions.T]) - sessions
+    with np.errstate(all="ignore"):
+        return np.where(sums[:, 1] > 0, sums[:, 0] / sums[:, 1], np.nan)
+
+
+def _jackknifed(values: np.ndarray, imagined_pull: float, *, is_ratio: bool) -> Estimate | None:
+    whole, without = float(values[0]), values[1:]
+    if len(without) == 1 and math.isfinite(whole):
+        return Estimate(whole, [0], imagined_pull, is_ratio)
+    if not np.isfinite(values).all():
+        return None
+    return Estimate(whole, ((len(without) - 1) * (without.mean() - without)).tolist(), imagined_pull, is_ratio)

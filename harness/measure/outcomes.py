@@ -1,0 +1,145 @@
+"""What happened in each turn, as JSON Lines. Each is written as it arrives, so that an interruption loses none."""
+
+import os
+import secrets
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from harness.documents.files import read_bytes
+from harness.documents.typed import Value
+from harness.measure.plan import Plan
+from harness.providers.parts import Usage
+from harness.support.files import write_atomically
+from harness.support.problems import InvalidInputError, Position, Problem
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    schema_version: Literal["routing-harness-measure-outcomes.v1"]
+    plan_sha256: str
+    run: str
+    """Random, so that an earlier run has not warmed this one's cache."""
+
+
+class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One request."""
+
+    seconds: float
+    first_token_seconds: float | None = None
+    model: str = ""
+    backend: str = ""
+    """As our proxy names it."""
+    usage: Usage | None = None
+    is_free: bool = False
+    """It was refused with an HTTP error, which providers do not bill."""
+
+
+class Play(NamedTuple):
+    """One session through one arm."""
+
+    arm: str
+    session: str
+    repeat: int
+
+
+class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Of one turn."""
+
+    arm: str
+    session: str
+    repeat: int
+    turn: int
+    solved: bool
+    error: str = ""
+    answer: str = ""
+    exchanges: tuple[Exchange, ...]
+    history: list[dict[str, Any]]
+    """What the turn added, from which a resumed run goes on."""
+
+    def cost(self, plan: Plan) -> float | None:
+        """None where a price or a count of tokens is missing."""
+        total = 0.0
+        for exchange in self.exchanges:
+            if exchange.is_free:
+                continue
+            if not ((usage := exchange.usage) and (prices := plan.prices_of(exchange.model))):
+                return None
+            cached = usage.cached or 0
+            total += (usage.prompt - cached - usage.written) * prices.prompt + usage.output * prices.output
+            total += cached * (prices.prompt if prices.cached_input is None else prices.cached_input)
+            total += usage.written * (prices.prompt if prices.cache_write is None else prices.cache_write)
+        return total / 1_000_000
+
+
+class Outcomes:
+    def __init__(self, path: Path, header: Header) -> None:
+        self.path, self.header = path, header
+        self.by_play: dict[Play, list[Outcome]] = {}
+
+    def __iter__(self) -> Iterator[Outcome]:
+        return (outcome for outcomes in self.by_play.values() for outcome in outcomes)
+
+    def of(self, play: Play) -> list[Outcome]:
+        return self.by_play.setdefault(play, [])
+
+    def add(self, outcome: Outcome) -> None:
+        with self.path.open("ab") as file:
+            file.write(msgspec.json.encode(outcome) + b"\n")
+        self.of(Play(outcome.arm, outcome.session, outcome.repeat)).append(outcome)
+
+
+def begin(path: Path, plan: Plan) -> tuple[Outcomes, Path | None]:
+    """Earlier outcomes were paid for, so they are moved aside. It gives their new path too."""
+    moved = None
+    if path.is_file():
+        names = (path.with_name(f"{path.name}.{number}") for number in count(1))
+        moved = path.rename(next(name for name in names if not os.path.lexists(name)))
+    header = Header(
+        schema_version="routing-harness-measure-outcomes.v1", plan_sha256=plan.fingerprint(), run=secrets.token_hex(8)
+    )
+    write_atomically(path, msgspec.json.encode(header) + b"\n")
+    return Outcomes(path, header), moved
+
+
+def resume(path: Path, plan: Plan) -> Outcomes:
+    """Raises InvalidInputError."""
+    lines = (data := read_bytes(path)).removeprefix(BOM_UTF8).splitlines() or [b""]
+    # A run that is killed may leave its last line unfinished.
+    is_torn = len(lines) > 1 and not data.endswith((b"\n", b"\r")) and not _is_json(lines[-1])
+    outcomes = Outcomes(path, _decoded(path, 1, lines[0], Header))
+    if outcomes.header.plan_sha256 != plan.fingerprint():
+        hint = "only prices, thresholds and caps may change; leave out --resume to start afresh"
+        raise InvalidInputError.about(path, "these outcomes are of another plan", hint)
+    lengths = {session.id: len(session.turns) for session in plan.sessions}
+    for number, line in enumerate(lines[1 : -1 if is_torn else None], 2):
+        if line.strip():
+            one = _decoded(path, number, line, Outcome)
+            earlier = outcomes.of(Play(one.arm, one.session, one.repeat))
+            is_planned = one.arm in plan.arms and 0 <= one.repeat < plan.repeats and one.exchanges
+            if not (is_planned and len(earlier) == one.turn < lengths.get(one.session, 0)):
+                raise InvalidInputError({str(path): [Problem(Position(number), "this outcome is out of its place")]})
+            earlier.append(one)
+    if not data.endswith(b"\n"):
+        write_atomically(path, data.removesuffix(lines[-1]) if is_torn else data + b"\n")
+    return outcomes
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _decoded(path: Path, number: int, line: bytes, kind: type[Value]) -> Value:
+    try:
+        return msgspec.json.decode(line, type=kind)
+    except (ValueError, RecursionError) as error:
+        problem = Problem(Position(number), f"this is not a line of a run's outcomes: {error}")
+        raise InvalidInputError({str(path): [problem]}) from None

@@ -1,0 +1,188 @@
+"""Plays the sessions through the arms, so that no arm is favoured."""
+
+import asyncio
+import json
+import random
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+
+import aiohttp
+from msgspec.structs import replace
+
+from harness.documents.secrets import secret
+from harness.measure.client import Client
+from harness.measure.outcomes import Exchange, Outcome, Outcomes, Play
+from harness.measure.plan import Plan
+from harness.measure.sessions import Session, Turn
+from harness.providers.apis import APIS, reply_parts
+from harness.providers.parts import Json, Part, Tool, call_of, call_text, mapping, name_of, of_kind
+from harness.support.addresses import address_of
+from harness.support.text import counted
+from harness.targets import TargetError
+from harness.targets.gateway.process import started
+
+_CONNECT_SECONDS = 15
+
+
+class CappedError(Exception):
+    """The run has reached one of its plan's caps."""
+
+
+def schedule(plan: Plan) -> list[tuple[Session, list[Play]]]:
+    """All arms play a session before the next begins, so a busy hour hits them alike. They take turns to go first."""
+    chance, blocks = random.Random(plan.seed), list[tuple[Session, list[Play]]]()
+    for repeat in range(plan.repeats):
+        for session in chance.sample(plan.sessions, len(plan.sessions)):
+            if (shift := len(blocks) % len(plan.arms)) == 0:
+                arms = chance.sample(list(plan.arms), len(plan.arms))
+            blocks.append((session, [Play(arm, session.id, repeat) for arm in arms[shift:] + arms[:shift]]))
+    return blocks
+
+
+def play_plan(plan: Plan, folder: Path, outcomes: Outcomes, on_turn: Callable[[], object]) -> None:
+    """What `outcomes` lacks. Raises `TargetError` or `CappedError`."""
+    keys = sorted(filter(None, {secret(arm.key_env) for arm in plan.arms.values()}), key=len, reverse=True)
+    with ExitStack() as running:
+        for name, arm in plan.arms.items():
+            address = address_of(arm.url)
+            assert address
+            try:
+                if arm.start:
+                    running.enter_context(started(arm.start, folder, address, plan.timeout_seconds))
+            except TargetError as error:
+                said = tuple(_without(keys, line) for line in error.stderr)
+                raise TargetError(_without(keys, f"the arm {name} failed to start: {error}"), said) from None
+        asyncio.run(_Player(plan, outcomes, on_turn).play_all(keys))
+
+
+def _without(keys: list[str], text: str) -> str:
+    for key in keys:
+        text = text.replace(key, "[key]")
+    return text
+
+
+class _Player:
+    def __init__(self, plan: Plan, outcomes: Outcomes, on_turn: Callable[[], object]) -> None:
+        self._plan, self._outcomes, self._on_turn = plan, outcomes, on_turn
+        self._requests = sum(len(outcome.exchanges) for outcome in outcomes)
+        self._spent: float | None = 0.0
+        for outcome in outcomes:
+            self._add_cost(outcome)
+        self._clients: dict[str, Client] = {}
+
+    async def play_all(self, keys: list[str]) -> None:
+        plan, blocks = self._plan, iter(schedule(self._plan))
+        timeout = aiohttp.ClientTimeout(total=plan.timeout_seconds, sock_connect=_CONNECT_SECONDS)
+        connector, jar = aiohttp.TCPConnector(limit=0, keepalive_timeout=2), aiohttp.DummyCookieJar()
+        async with aiohttp.ClientSession(connector=connector, timeout=timeout, cookie_jar=jar) as session:
+            self._clients = {name: Client(plan, name, session, keys) for name in plan.arms}
+            try:
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(plan.concurrency):
+                        workers.create_task(self._play_some(blocks))
+            except ExceptionGroup as group:
+                raise group.exceptions[0] from None
+
+    async def _play_some(self, blocks: Iterator[tuple[Session, list[Play]]]) -> None:
+        for session, plays in blocks:
+            for play in plays:
+                for number in range(len(self._outcomes.of(play)), len(session.turns)):
+                    self._outcomes.add(outcome := await self._turn(play, number, session.turns[number]))
+                    self._add_cost(outcome)
+                    self._on_turn()
+
+    async def _turn(self, play: Play, number: int, turn: Turn) -> Outcome:
+        api, exchanges, called = self._plan.api_of(play.arm), list[Exchange](), list[str]()
+        asked = APIS[api].render([Part("user", turn.says)])
+
+        def ending(history: list[Json], *, answer: str = "", error: str = "") -> Outcome:
+            return Outcome(
+                **play._asdict(),
+                turn=number,
+                solved=not error and turn.answer.is_met_by(answer, called),
+                error=error,
+                answer=_storable(answer),
+                exchanges=tuple(exchanges),
+                history=json.loads(_storable(json.dumps(history, ensure_ascii=False))),
+            )
+
+        added = list(asked)
+        for step in range(self._plan.rounds):
+            self._count_request()
+            mark, proposal = self._mark(play), self._proposal(play, number, step)
+            exchange, whole, error = await self._clients[play.arm].ask(self._body(play, added), mark, proposal)
+            exchanges.append(exchange)
+            if whole is None:
+                return ending(asked, error=error)
+            parts, returned = reply_parts(api, whole), APIS[api].returned(whole)
+            if not (calls := of_kind(parts, "call")):
+                # A provider refuses a history in which the model says nothing.
+                answer = "".join(part.text for part in of_kind(parts, "text"))
+                return ending(added + returned if answer.strip() else added, answer=answer)
+            called += map(name_of, calls)
+            added += returned + APIS[api].render([self._result(turn, call) for call in calls])
+        return ending(asked, error=f"the tool loop went on past {counted(self._plan.rounds, 'request')}")
+
+    def _body(self, play: Play, added: list[Json]) -> Json:
+        """A cache goes by the start of a prompt, where some providers put the tools. So the mark opens both."""
+        plan, speech, mark = self._plan, APIS[self._plan.api_of(play.arm)], f"[{self._mark(play)}]"
+        tools = [
+            Tool(tool.name, tool.description if place else f"{mark} {tool.description}", tool.parameters)
+            for place, tool in enumerate(plan.tools)
+        ]
+        earlier = [entry for outcome in self._outcomes.of(play) for entry in outcome.history]
+        history = speech.render(list(_examples(plan))) + earlier + added
+        return speech.request(history, "", system=f"{mark} {plan.system}".strip(), tools=tools, stream=plan.stream)
+
+    def _mark(self, play: Play) -> str:
+        """No other play has it, so none warms this one's cache. Digits, so that all have as many tokens."""
+        return str(int.from_bytes(sha256(repr((self._outcomes.header.run, *play)).encode()).digest()))[-10:]
+
+    def _proposal(self, play: Play, turn: int, step: int) -> str:
+        arm = self._plan.arms[play.arm]
+        place = (self._plan.seed, play.session, play.repeat, *((0, 0) if arm.proposes_once else (turn, step)))
+        return random.Random(repr(place)).choice(arm.proposals) if arm.proposals else ""
+
+    def _result(self, turn: Turn, call: Part) -> Part:
+        name = name_of(call)
+        try:
+            arguments = mapping(call_of(call)[1])
+        except (ValueError, RecursionError):
+            return Part("result", "The arguments are not JSON.", call.id, at=name)
+        scripted = (one.result for one in turn.results if one.fits(name, arguments))
+        otherwise = (tool.otherwise for tool in self._plan.tools if tool.name == name)
+        return Part("result", next(scripted, "") or next(otherwise, "There is no such tool."), call.id, at=name)
+
+    def _count_request(self) -> None:
+        plan = self._plan
+        if plan.max_requests is not None and self._requests >= plan.max_requests:
+            raise CappedError(f"it has made the {plan.max_requests} requests that max_requests allows")
+        if plan.max_cost is not None and self._spent is None:
+            raise CappedError("an answer has no usage or no price, so max_cost cannot be kept")
+        if plan.max_cost is not None and (self._spent or 0) >= plan.max_cost:
+            raise CappedError(f"it has reached the max_cost of {plan.max_cost:g}")
+        self._requests += 1
+
+    def _add_cost(self, outcome: Outcome) -> None:
+        cost = outcome.cost(self._plan)
+        self._spent = None if cost is None or self._spent is None else self._spent + cost
+
+
+def _examples(plan: Plan) -> Iterator[Part]:
+    def messages() -> Iterator[Part]:
+        for number, example in enumerate(plan.examples):
+            yield Part("user", example.says)
+            for place, one in enumerate(example.results):
+                call_id = f"call{number:03}{place:02}"  # Nine letters and digits, as Mistral demands.
+                yield Part("call", call_text(one.tool, one.arguments), call_id)
+                yield Part("result", one.result, call_id, at=one.tool)
+            yield Part("text", example.reply)
+
+    return (replace(part, message=number) for number, part in enumerate(messages()))
+
+
+def _storable(text: str) -> str:
+    """An answer that is cut off may end in half a character."""
+    return text.encode(errors="replace").decode()

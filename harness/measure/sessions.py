@@ -1,0 +1,178 @@
+"""The tasks: what the user says, what the tools answer, and the rules by which an answer is right."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from harness.documents.encoding import reading, to_utf8
+from harness.documents.files import read_bytes
+from harness.documents.flaw import Flaw
+from harness.documents.limits import MOST_PROBLEMS
+from harness.documents.typed import converted
+from harness.support.problems import InvalidInputError, Position, Problem, json_cause, suggestion
+from harness.support.text import json_path, quoted
+
+Text = Annotated[str, Meta(min_length=1)]
+_NUMBER = re.compile(r"(?:(?<![\w.])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
+_TOOL_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
+
+
+class Tool(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A tool, whose results each turn scripts."""
+
+    name: Annotated[Text, Meta(description="Its name.")]
+    description: Annotated[str, Meta(description="What the model is told of it.")] = ""
+    parameters: Annotated[dict[str, Any], Meta(description="A JSON Schema of its arguments.")] = {}
+    otherwise: Annotated[Text, Meta(description="Its result for a call that no script has.")] = "Nothing was found."
+
+
+class Result(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A call, and what it gets."""
+
+    tool: Annotated[Text, Meta(description="The tool's name.")]
+    arguments: Annotated[dict[str, Any], Meta(description="Those that the call must have. It may have more.")] = {}
+    result: Annotated[Text, Meta(description="What the tool answers.")]
+
+    def fits(self, tool: str, arguments: dict[str, Any]) -> bool:
+        """A model may spell a number as text, or change the case of a word."""
+        return tool == self.tool and all(
+            name in arguments and _plain(str(arguments[name])) == _plain(str(value))
+            for name, value in self.arguments.items()
+        )
+
+
+class Answer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A turn is solved when the model's last message meets all of these."""
+
+    contains: Annotated[Text | tuple[Text, ...], Meta(description="Words that it has, in any case.")] = ()
+    equals: Annotated[Text | None, Meta(description="All that it says, but for case and a full stop.")] = None
+    matches: Annotated[Text | None, Meta(description="A regular expression that is found in it.")] = None
+    number: Annotated[float | None, Meta(description="The last number in it.")] = None
+    calls: Annotated[Text | None, Meta(description="A tool that the turn has called.")] = None
+
+    def is_met_by(self, text: str, called: Sequence[str]) -> bool:
+        numbers = [float(found.replace(",", "")) for found in _NUMBER.findall(text)]
+        wanted = [self.contains] if isinstance(self.contains, str) else self.contains
+        return (
+            all(_has_whole(_plain(text), _plain(words)) for words in wanted)
+            and (self.equals is None or _plain(text).rstrip(".") == _plain(self.equals).rstrip("."))
+            and (self.matches is None or bool(re.search(self.matches, text)))
+            and (self.number is None or numbers[-1:] == [self.number])
+            and (self.calls is None or self.calls in called)
+        )
+
+
+class Turn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One message of the user's, and the tool loop that follows it."""
+
+    says: Annotated[Text, Meta(description="What the user says.")]
+    results: Annotated[tuple[Result, ...], Meta(description="What the tools answer. The first that fits is used.")] = ()
+    answer: Annotated[Answer, Meta(description="When the turn is solved.")]
+
+
+class Session(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One conversation. It is the unit of the statistics."""
+
+    id: Annotated[Text, Meta(description="Its name.")]
+    turns: Annotated[tuple[Turn, ...], Meta(min_length=1, description="In their order.")]
+
+
+class Example(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A turn as it should go."""
+
+    says: Annotated[Text, Meta(description="What the user says.")]
+    results: Annotated[tuple[Result, ...], Meta(description="The calls that the model makes, one by one.")] = ()
+    reply: Annotated[Text, Meta(description="What it answers.")]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _has_whole(text: str, words: str) -> bool:
+    """So that 42 is not found in 142, nor "no" in "know". Scripts without spaces between words have no such edges."""
+    before = r"(?<![a-z0-9])" if re.match("[a-z0-9]", words) else ""
+    after = r"(?![a-z0-9])" if re.match("[a-z0-9]", words[-1:]) else ""
+    return bool(re.search(before + re.escape(words) + after, text))
+
+
+def tool_flaws(tools: Sequence[Tool], examples: Sequence[Example]) -> Iterator[Flaw]:
+    for index, tool in enumerate(tools):
+        if not _TOOL_NAME.fullmatch(tool.name):
+            yield Flaw(("tools", index, "name"), "a tool's name has up to 64 letters, digits, _ and -")
+        if tool.name in [earlier.name for earlier in tools[:index]]:
+            yield Flaw(("tools", index, "name"), f"there is already a tool {quoted(tool.name)}")
+    for index, example in enumerate(examples):
+        yield from (flaw.under("examples", index) for flaw in _result_flaws(example.results, tools))
+
+
+def session_flaws(session: Session, tools: Sequence[Tool], taken: set[str]) -> Iterator[Flaw]:
+    """Adds its id to those that are `taken`."""
+    if session.id in taken:
+        yield Flaw(("id",), f"there is already a session {quoted(session.id)}")
+    taken.add(session.id)
+    for index, turn in enumerate(session.turns):
+        flaws = [*_result_flaws(turn.results, tools), *_answer_flaws(turn.answer, tools)]
+        yield from (flaw.under("turns", index) for flaw in flaws)
+
+
+def _answer_flaws(answer: Answer, tools: Sequence[Tool]) -> Iterator[Flaw]:
+    if answer == Answer():
+        yield Flaw(("answer",), "the answer checks nothing", "give contains, equals, matches, number or calls", True)
+    if answer.calls:
+        yield from _unknown_tool(("answer", "calls"), answer.calls, tools)
+    try:
+        re.compile(answer.matches or "")
+    except (re.error, OverflowError, RecursionError) as error:
+        yield Flaw(("answer", "matches"), f"this is not a regular expression: {error}")
+
+
+def _result_flaws(results: Sequence[Result], tools: Sequence[Tool]) -> Iterator[Flaw]:
+    for index, result in enumerate(results):
+        yield from _unknown_tool(("results", index, "tool"), result.tool, tools)
+
+
+def _unknown_tool(path: tuple[str | int, ...], name: str, tools: Sequence[Tool]) -> Iterator[Flaw]:
+    if name not in (names := [tool.name for tool in tools]):
+        yield Flaw(path, f"{quoted(name)} is not one of the plan's tools", suggestion(name, names))
+
+
+def read_sessions(path: Path, tools: Sequence[Tool], taken: set[str]) -> tuple[Session, ...]:
+    """From JSON Lines. Raises InvalidInputError with every problem."""
+    with reading(path):
+        lines = to_utf8(read_bytes(path)).splitlines()
+    sessions, problems = list[Session](), list[Problem]()
+    for number, line in enumerate(lines, 1):
+        if line.strip() and len(problems) < MOST_PROBLEMS:
+            session, found = _session_in(line, tools, taken)
+            sessions += [session] if session else []
+            problems += [problem._replace(position=Position(number, problem.position.column)) for problem in found]
+    if problems or not sessions:
+        raise InvalidInputError({str(path): problems or [Problem(Position(), "the file has no sessions")]})
+    return tuple(sessions)
+
+
+def _session_in(line: bytes, tools: Sequence[Tool], taken: set[str]) -> tuple[Session | None, list[Problem]]:
+    try:
+        written = json.loads(line, object_pairs_hook=_without_repeats)
+        json.dumps(written, ensure_ascii=False, allow_nan=False).encode()
+    except json.JSONDecodeError as error:
+        return None, [Problem(Position(1, error.colno), json_cause(error), "each line holds one whole JSON object")]
+    except (ValueError, RecursionError) as error:
+        return None, [Problem(Position(), str(error))]
+    session, flaws = converted(written, Session, "the line")
+    flaws = list(session_flaws(session, tools, taken)) if session else flaws
+    return session, [Problem(Position(), f"{json_path(flaw.path)}: {flaw.message}", flaw.hint) for flaw in flaws]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"duplicate key {quoted(name)}")
+        fields[name] = value
+    return fields

@@ -1,0 +1,78 @@
+"""The report's figures in words, for the terminal and the page."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from harness.measure.report import Interval, MeasureReport
+from harness.support.text import counted, printable
+
+COMPARED = {
+    "quality": "Turns solved",
+    "cost": "Cost",
+    "cost_per_solved": "Cost for each solved",
+    "first_token": "First token",
+    "latency": "Time in all",
+    "cached_share": "Cached share",
+}
+DIFFERENCES = ("quality", "cached_share")
+_OF_AN_ARM: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "quality": ("Solved", "{:.1%}".format),
+    "errors": ("Errors", str),
+    "cost": ("Cost", "{:.4g}".format),
+    "cost_per_solved": ("Each solved", "{:.3g}".format),
+    "first_token_seconds": ("First token", "{:.2f} s".format),
+    "latency_seconds": ("A turn", "{:.2f} s".format),
+    "cached_share": ("Cached", "{:.1%}".format),
+    "moves_in_loops": ("Moves in loops", str),
+}
+
+
+def headline(report: MeasureReport) -> str:
+    return f"{report.verdict.upper()} after {counted(report.sessions, 'session')}: {report.reason}"
+
+
+def figure_text(name: str, value: float) -> str:
+    return f"{value * 100:+z.1f}" if name in DIFFERENCES else f"{value:.2f}"
+
+
+def interval_text(name: str, interval: Interval | None) -> str:
+    if interval is None:
+        return "not measured"
+    estimate, low, high = (figure_text(name, value) for value in (interval.estimate, interval.low, interval.high))
+    return f"{estimate} {'points' if name in DIFFERENCES else 'times'} ({low} to {high})"
+
+
+def arm_table(report: MeasureReport) -> list[list[str]]:
+    rows = [["Arm", *(title for title, _ in _OF_AN_ARM.values())]]
+    for name, arm in report.arms.items():
+        cells = [
+            "-" if (value := getattr(arm, field)) is None else show(value) for field, (_, show) in _OF_AN_ARM.items()
+        ]
+        rows.append([name, *cells])
+    return rows
+
+
+def gaps(report: MeasureReport) -> Iterator[str]:
+    for name, arm in report.arms.items():
+        if arm.unpriced:
+            yield f"The cost of {name} is not known: prices has no {', '.join(map(repr, arm.unpriced))}."
+        elif arm.cost is None and arm.turns:
+            yield f"The cost of {name} is not known: it gave no answer, or one without usage."
+
+
+def terminal_lines(report: MeasureReport) -> Iterator[str]:
+    yield from _aligned(arm_table(report))
+    for name, comparison in report.comparisons.items():
+        checks = {one.figure: f"{one.verdict} at {figure_text(one.figure, one.threshold)}" for one in comparison.checks}
+        rows = [
+            [f"  {title}", interval_text(figure, getattr(comparison, figure)), checks.get(figure, "")]
+            for figure, title in COMPARED.items()
+        ]
+        yield from ("", printable(f"{name} against {report.baseline}, with 95% intervals:"), *_aligned(rows))
+    yield from map(printable, ("", *gaps(report), headline(report)))
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
