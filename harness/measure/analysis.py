@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from harness.measure.intervals import Estimate, Fraction, difference, ratio
+from harness.measure.intervals import FEWEST_SESSIONS, Estimate, Fraction, difference, ratio
 from harness.measure.outcomes import Outcome, Outcomes, Play
 from harness.measure.plan import Plan
 from harness.measure.report import ArmFigures, Check, Comparison, MeasureReport, Verdict
@@ -113,7 +113,7 @@ def _judged(estimate: Estimate | None, threshold: float) -> tuple[Verdict, int |
         return "inconclusive", None, "it was not measured"
     interval = estimate.interval()
     ends = [end <= threshold if estimate.is_ratio else end >= threshold for end in (interval.low, interval.high)]
-    if all(ends) or not any(ends):
+    if (all(ends) or not any(ends)) and len(estimate.pulls) >= FEWEST_SESSIONS:
         return "pass" if all(ends) else "fail", None, ""
     if needed := estimate.sessions_to_settle(threshold):
         return "inconclusive", needed, f"about {needed:,} sessions would settle it"

@@ -19,6 +19,8 @@ from harness.measure.report import Interval
 Fraction = tuple[float, float]
 """One session's numerator and denominator, such as the turns that it solved and those that it had."""
 
+FEWEST_SESSIONS = 5
+"""Fewer say too little of their own spread to settle anything."""
 _MOST_SESSIONS = 1_000_000
 _POWER = 0.8
 _RATIO_PULL = 0.5
@@ -51,7 +53,7 @@ class Estimate(NamedTuple):
             luck = stats.norm.ppf(_POWER) * math.sqrt(variance / count)
             return bool(stats.t.ppf(0.975, count + 1) * error + luck <= margin)
 
-        counts = range(len(self.pulls) + 1, _MOST_SESSIONS)
+        counts = range(max(len(self.pulls) + 1, FEWEST_SESSIONS), _MOST_SESSIONS)
         place = bisect_left(counts, True, key=is_enough)
         return counts[place] if place < len(counts) else None
 

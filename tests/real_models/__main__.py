@@ -75,7 +75,7 @@ def write_plan(folder, models, sessions):
 
 
 @click.command(help=__doc__)
-@click.option("--sessions", default=12, show_default=True)
+@click.option("--sessions", default=14, show_default=True)
 @click.option("--small-only", is_flag=True, help="Let the smaller model stand for both.")
 @click.option("--folder", type=Path, default="reports/measure", show_default=True)
 def main(sessions, small_only, folder):
