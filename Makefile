@@ -5,6 +5,9 @@ READY := $(VENV)/.ready
 REPORT := reports/report.json
 NPM_INSTALL := npm install --ignore-scripts --no-audit --no-fund --legacy-peer-deps --loglevel error
 
+# The tests start hundreds of interpreters, and without bytecode each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # Makes the target's folder an environment with the project and one of pyproject.toml's dependency groups.
 define environment
 	$(PYTHON) -m venv $(@D)

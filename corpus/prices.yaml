@@ -7,7 +7,7 @@
 schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
-  - No real model is called, so quality, cost, latency and cache hits are not measured.
+  - No real model is called, so quality, cost and latency are left to `routing-harness measure`.
 models:
   flagship: {prices: {prompt: 8, cached_input: 2, cache_write: 12}}  # 12 - 2 = 10, the largest: pressure 1
   standard: {prices: {prompt: 1.5, cached_input: 0.5}}  # writes cost the prompt price, 1.5 - 0.5 = 1: 0.1

@@ -4,7 +4,7 @@
 schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
-  - No real model is called, so quality, cost, latency and cache hits are not measured.
+  - No real model is called, so quality, cost and latency are left to `routing-harness measure`.
 requires: [gate-cooldown, gate-oscillation]
 models:
   small: {quality: 0.2}

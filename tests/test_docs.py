@@ -115,8 +115,9 @@ def test_every_name_is_documented(names, pages):
 
 def test_every_command_and_option_is_documented():
     text = (ROOT / "docs/commands.md").read_text()
-    options = [option for command in main.commands.values() for p in command.params for option in p.opts]
-    assert [name for name in [*main.commands, *(o for o in options if o[0] == "-")] if f"`{name}" not in text] == []
+    commands = {name: main.get_command(None, name) for name in main.list_commands(None)}
+    options = [option for command in commands.values() for p in command.params for option in p.opts]
+    assert [name for name in [*commands, *(o for o in options if o[0] == "-")] if f"`{name}" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,7 +2,7 @@
 # After a switch that is allowed, the new provider must accept the history. Each has rules of its own.
 schema_version: routing-harness.v2
 missing_coverage:
-  - A request keeps its API, so translation between APIs is not tested.
+  - The library translates nothing, so translation is tested only through a gateway that does.
 models:
   openai: {dialect: openai}
   anthropic: {dialect: anthropic}

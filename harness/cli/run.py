@@ -67,6 +67,7 @@ class _Run(click.Command):
 @click.option("--junit", type=PATH, help="Also write JUnit XML, one case for each scenario.")
 @click.option("--markdown", type=PATH, help="Also write Markdown, for a job summary.")
 @click.option("--html", type=PATH, help="Also write one HTML page, with a timeline of each scenario.")
+@click.option("-v", "--verbose", is_flag=True, help="Also print every rate, and all missing coverage.")
 def run(
     corpus_path: Path | None,
     report_path: Path,
@@ -77,6 +78,7 @@ def run(
     live: bool,
     strict: bool,
     known_failures: Path | None,
+    verbose: bool,
     **outputs: Path | None,
 ) -> None:
     """Replay a corpus twice, grade it, and write the report."""
@@ -96,7 +98,8 @@ def run(
         save(path, to_json(EvidenceFile(failures=tuple(stories.values()), gateway_output=said)))
     for name, path in renderings.items():
         save(path, _RENDERERS[name](report, stories).encode())
-    _print(report, CorpusLocation(corpus.path, corpus.is_folder, options), stories)
+    _print_failures(report, CorpusLocation(corpus.path, corpus.is_folder, options), stories)
+    show(terminal.summary_lines(report, verbose=verbose))
     show(map(printable, [f"Report: {report_path}", *(f"Evidence: {path}" for path in evidence_paths if stories)]))
     if error:
         raise error
@@ -108,9 +111,8 @@ def _beside(report_path: Path) -> Path:
     return report_path.parent / f"{report_path.stem}.evidence.json"
 
 
-def _print(report: RunReport, corpus_location: CorpusLocation, stories: Stories) -> None:
+def _print_failures(report: RunReport, corpus_location: CorpusLocation, stories: Stories) -> None:
     for line in terminal.all_failure_lines(report, corpus_location, stories):
         click.echo(line, err=True)
     if not report.accepted and os.environ.get("GITHUB_ACTIONS"):
         show(annotations(report, corpus_location))
-    show(terminal.summary_lines(report))

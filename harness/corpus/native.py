@@ -159,6 +159,7 @@ class NativeFormat:
             tuning=tuning,
             progress_gate=entry.progress_gate or None,
             roles=file.roles,
+            limits_delegates=not isinstance(file, FileV1),
         )
         values: dict[str, Any] = {"mode": "apply", **_fields_of(Scenario, entry)}
         scenario = Scenario(index=index, config=config, has_v1_defaults=isinstance(file, FileV1), **values)

@@ -1,4 +1,4 @@
-"""Asks one arm as its API's SDK would, and times the answer. It follows no redirect, and repeats no request."""
+"""Asks one arm as its API's SDK would, and times the answer. A request that fails is not tried again."""
 
 import json
 import time
@@ -14,6 +14,7 @@ from harness.providers.apis import APIS, as_sent, asking_for_usage
 from harness.providers.events import events_in
 from harness.providers.parts import Json, mapping
 from harness.support.addresses import cause_of, joined_url, proxy_for
+from harness.support.connections import Connections
 from harness.targets import TargetError
 from harness.targets.gateway.file import PLACEHOLDER
 
@@ -29,9 +30,9 @@ class Heard(NamedTuple):
 
 
 class Client:
-    def __init__(self, plan: Plan, name: str, session: aiohttp.ClientSession, keys: list[str]) -> None:
+    def __init__(self, plan: Plan, name: str, connections: Connections, keys: list[str]) -> None:
         """`keys` are taken out of all that it hears."""
-        self._plan, self._name, self._session, self._keys = plan, name, session, keys
+        self._plan, self._name, self._connections, self._keys = plan, name, connections, keys
         self._arm, self._api = plan.arms[name], plan.api_of(name)
         self._key, self._proxy = secret(self._arm.key_env), proxy_for(self._arm.url)
         self._has_answered = False
@@ -40,7 +41,7 @@ class Client:
         """Raises `TargetError` if the arm cannot be reached."""
         began = time.perf_counter()
         try:
-            async with self._post(body, session_id, proposal) as response:
+            async with await self._post(body, session_id, proposal) as response:
                 data, first_token = await self._read(response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = cause_of(getattr(error, "os_error", error))
@@ -65,7 +66,7 @@ class Client:
             return Heard(exchange, error=f"the answer is not whole: {data[-_LONGEST_ERROR:].decode(errors='replace')}")
         return Heard(exchange, whole)
 
-    def _post(self, body: Json, session_id: str, proposal: str) -> "aiohttp.client._RequestContextManager":
+    async def _post(self, body: Json, session_id: str, proposal: str) -> aiohttp.ClientResponse:
         arm, values = self._arm, {"session": session_id, "key": self._key}
         body = asking_for_usage(self._api, body) | self._plan.body | arm.body
         path, headers, body = as_sent(self._api, body, arm.model, self._key or "no-key", stream=self._plan.stream)
@@ -74,7 +75,7 @@ class Client:
             name.lower(): PLACEHOLDER.sub(lambda one: values[one[1]], text) for name, text in arm.headers.items()
         }
         url = joined_url(arm.url, quote(path, "/:?="))
-        return self._session.post(url, json=body, headers=headers, allow_redirects=False, proxy=self._proxy)
+        return await self._connections.request("POST", url, json=body, headers=headers, proxy=self._proxy)
 
     async def _read(self, response: aiohttp.ClientResponse) -> tuple[bytes, float | None]:
         """And when the first token came."""

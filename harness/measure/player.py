@@ -4,7 +4,7 @@ import asyncio
 import json
 import random
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, aclosing
 from hashlib import sha256
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from harness.measure.sessions import Session, Turn
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.parts import Json, Part, Tool, call_of, call_text, mapping, name_of, of_kind
 from harness.support.addresses import address_of
+from harness.support.connections import Connections
 from harness.support.text import counted
 from harness.targets import TargetError
 from harness.targets.gateway.process import started
@@ -75,9 +76,8 @@ class _Player:
     async def play_all(self, keys: list[str]) -> None:
         plan, blocks = self._plan, iter(schedule(self._plan))
         timeout = aiohttp.ClientTimeout(total=plan.timeout_seconds, sock_connect=_CONNECT_SECONDS)
-        connector, jar = aiohttp.TCPConnector(limit=0, keepalive_timeout=2), aiohttp.DummyCookieJar()
-        async with aiohttp.ClientSession(connector=connector, timeout=timeout, cookie_jar=jar) as session:
-            self._clients = {name: Client(plan, name, session, keys) for name in plan.arms}
+        async with aclosing(Connections(timeout=timeout)) as connections:
+            self._clients = {name: Client(plan, name, connections, keys) for name in plan.arms}
             try:
                 async with asyncio.TaskGroup() as workers:
                     for _ in range(plan.concurrency):

@@ -179,8 +179,8 @@ class Config(Settings, frozen=True, kw_only=True):
         bool, Meta(description="Every response goes to `record_response`. Otherwise the store says whether any has.")
     ] = False
     limits_delegates: Annotated[
-        bool, Meta(description="Some requests have constraints that a sub-agent inherits. Any `region` implies it.")
-    ] = False
+        bool, Meta(description="A sub-agent may inherit constraints. Any `region` implies it. Turn it off if none can.")
+    ] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

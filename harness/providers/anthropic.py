@@ -108,7 +108,7 @@ def _read_block(block: Json, role: str) -> Iterator[Part]:
         for output in listed(block, "content", "content"):
             yield from held("file", string(output, "file_id"))
     elif kind == "compaction":
-        yield from held(kind, string(block, "encrypted_content"))
+        yield from held(kind, string(block, "encrypted_content") or string(block, "signature"))
     elif role != "assistant":
         yield Part("user" if role == "user" else "system", string(block, "text"))
     elif string(block, "text").strip():

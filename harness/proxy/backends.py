@@ -14,6 +14,7 @@ from harness.proxy.call import Call, RefusedError
 from harness.proxy.endpoints import key_header
 from harness.proxy.file import ProxyFile
 from harness.support.addresses import joined_url, proxy_for
+from harness.support.connections import Connections
 
 LONGEST_HEADER = 64 * 1024
 _CONNECT_SECONDS = 10
@@ -32,22 +33,19 @@ class Backends:
         self._keys = {name: secret(backend.key_env) for name, backend in file.backends.items()}
         self._bases = {name: str(URL(backend.url)) for name, backend in file.backends.items()}
         self._proxies = {name: proxy_for(backend.url) for name, backend in file.backends.items()}
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+        self._connections = Connections(
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=file.timeout_seconds),
-            cookie_jar=aiohttp.DummyCookieJar(),
             headers={"accept-encoding": "identity"},  # A packed stream may arrive in lumps.
             max_field_size=LONGEST_HEADER,
         )
 
     async def send(self, call: Call, name: str, headers: dict[str, str], data: bytes, model: str = "") -> Reply:
         """`headers` are safe to pass on. `model` takes the place of the one in the path."""
-        response = await self._session.request(
+        response = await self._connections.request(
             call.method,
             self._url(call, name, model),
             headers=self._headers(call, name, headers),
             data=data or None,
-            allow_redirects=False,
             proxy=self._proxies[name],
         )
         is_json = response.content_type == "application/json"
@@ -68,7 +66,7 @@ class Backends:
         return UnservedError(error.status, "", headers=headers, body=error.body.replace(key.encode(), b"[hidden]"))
 
     async def aclose(self) -> None:
-        await self._session.close()
+        await self._connections.aclose()
 
     def _url(self, call: Call, name: str, model: str) -> URL:
         path, query = call.place.string, call.query

@@ -28,7 +28,7 @@ _ENVELOPE = "generateContentRequest"
 class Turns(Door):
     def __init__(self, file: ProxyFile, routes: Routes, store: PatientStore, backends: Backends) -> None:
         models = {name: backend.settings() for name, backend in file.backends.items()}
-        super().__init__(models, store=store, tuning=file.tuning, roles=routes.roles())
+        super().__init__(models, store=store, tuning=file.tuning, roles=routes.roles(), limits_delegates=False)
         self._file, self._store, self._backends = file, store, backends
         self.holders = Holders(file, self.policy)
 

@@ -10,7 +10,7 @@ UNAVAILABLE = {
     "quality_benefit": "No model answers, so there is no answer to score.",
     "cost_delta": "No provider is called, so nothing is billed.",
     "latency_delta": "A replay's speed says nothing about a model's.",
-    "cache_impact": "Cache warmth is an input of the scenario; no cache is hit or missed.",
+    "cache_impact": "The only caches are emulated, so no provider's is hit or missed.",
     "uncertainty": "The scenarios are chosen contracts, not a random sample, so an interval would mean nothing.",
 }
 _DECISION = frozenset(FULL_ASSERTION)

@@ -1,14 +1,22 @@
 """The report as plain lines for a terminal or a log."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from harness.report.evidence import Evidence, Stories, best_stories
-from harness.report.model import RunReport
+from harness.report.model import Rate, RunReport
 from harness.report.phrases import CorpusLocation, account, alarms, gaps, rate_text, ungraded, verdict
 from harness.report.rows import Row
 from harness.support.text import counted, printable
+
+_HEADLINE_RATES = {
+    "blocked_switch_violation": "Bound turns that moved",
+    "unsafe_sampling_violation": "Bound turns that could be sampled",
+    "unnecessary_switch": "Switches that were not worth it",
+    "missed_scripted_opportunity": "Good switches that were missed",
+}
+_MOST_UNGRADED_LINES = 3
 
 
 def all_failure_lines(report: RunReport, corpus_location: CorpusLocation, stories: Stories) -> list[str]:
@@ -45,11 +53,11 @@ def _explain_command(path: Path, row: Row, options: tuple[str, ...]) -> str:
     return shlex.join(["routing-harness", "explain", *options, *arguments])
 
 
-def summary_lines(report: RunReport) -> list[str]:
-    return [printable(line) for line in _summary(report)]
+def summary_lines(report: RunReport, *, verbose: bool = False) -> list[str]:
+    return [printable(line) for line in _summary(report, verbose)]
 
 
-def _summary(report: RunReport) -> Iterator[str]:
+def _summary(report: RunReport, verbose: bool) -> Iterator[str]:
     yield verdict(report)
     yield from (text for kind, text in alarms(report) if kind != "target")  # That one goes to stderr.
     if report.error:
@@ -57,12 +65,24 @@ def _summary(report: RunReport) -> Iterator[str]:
     if report.only:
         yield f"Narrowed by --only to: {', '.join(report.only)}"
     yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 {report.corpus_sha256}"
-    # What a run did not reach would bury its failures, and means little where it had no scripted turn.
-    is_brief = not (report.accepted and report.turns)
-    rates = {name: rate for name, rate in report.metrics.items() if rate.total or not is_brief}
-    yield from ["Rates:"] if rates else []
-    for name, rate in rates.items():
-        yield f"  {name:{max(map(len, rates))}}  {rate_text(rate)}"
+    yield from _everything(report) if verbose else _what_matters(report)
+
+
+def _what_matters(report: RunReport) -> Iterator[str]:
+    rates = {words: rate for name, words in _HEADLINE_RATES.items() if (rate := report.metrics[name]).total}
+    yield from _table(rates)
+    # What was not graded may be why a run fails. In one that passes, the verdict has counted it.
+    skipped = ungraded(report)
+    yield from skipped[: _MOST_UNGRADED_LINES if report.accepted else None]
+    yield f"Missing coverage: {counted(len(gaps(report)), 'gap')}. --verbose lists them, with every rate."
+
+
+def _everything(report: RunReport) -> Iterator[str]:
+    yield "Rates:"
+    yield from _table(report.metrics)
     yield "Missing coverage:"
-    for gap in [*report.missing_coverage, *ungraded(report)] if is_brief else gaps(report):
-        yield f"  - {gap.strip()}"
+    yield from (f"  - {gap.strip()}" for gap in gaps(report))
+
+
+def _table(rates: Mapping[str, Rate]) -> Iterator[str]:
+    return (f"  {name:{max(map(len, rates))}}  {rate_text(rate)}" for name, rate in rates.items())

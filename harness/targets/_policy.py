@@ -112,7 +112,7 @@ class PolicyTarget:
 
     def _turn(self, turn: Turn) -> TurnAnswer:
         if turn.constraints.unsafe or (turn.constraints.allowed, turn.constraints.regions) != (None, None):
-            self._declare(limits_delegates=True)
+            self._declare(limits_delegates=True)  # A corpus of version 1 begins without it.
         if turn.live and self._backends:
             live = LiveTurn(self._guard(turn.budget_tokens), turn, self._backends)
             self._in_flight |= {turn.number: live} if turn.dispatch == "pending" else {}

@@ -172,12 +172,12 @@ def test_a_tenant_inherits_nothing_from_another():
     assert decide(policy, "small", identity=child).model == "small"
 
 
-@pytest.mark.parametrize(("limits", "model"), [(False, "small"), (True, "")])
-def test_an_outage_rejects_delegates_only_where_limits_are_in_use(monkeypatch, limits, model):
+@pytest.mark.parametrize(("limits", "model"), [({"limits_delegates": False}, "small"), ({}, "")])
+def test_an_outage_rejects_delegates_unless_no_limits_are_in_use(monkeypatch, limits, model):
     def down(*_):
         raise StoreError("down")
 
-    policy = new_policy(limits_delegates=limits)
+    policy = new_policy(**limits)
     monkeypatch.setattr(policy.store, "load", down)
     child = Identity(session="s", conversation="main", agent="child", parent="main")
     assert decide(policy, "small", identity=child).model == model

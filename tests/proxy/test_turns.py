@@ -194,3 +194,17 @@ def test_a_loop_that_opens_while_the_store_is_down_waits_for_it_and_then_stays(w
     agent.ask(client, "west")
     assert world.asked() == ["east", "east"]
     assert [b"stays locked by another process" in line for line in world.problems] == [True]
+
+
+def test_a_kept_connection_that_the_backend_drops_moves_nothing(world):
+    used = set()
+
+    def answer(request):
+        if request.transport in used:
+            request.transport.close()
+        used.add(request.transport)
+        return web.json_response(ANSWER)
+
+    client = world.proxy(world.scripted("east", answer) | world.scripted("west"))
+    answers = [client.post(PATH, json=HELLO, headers={"x-routing-proposal": "east"}) for _ in range(2)]
+    assert ([one.headers["x-routing-backend"] for one in answers], len(world.seen)) == (["east", "east"], 3)

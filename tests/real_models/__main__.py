@@ -103,6 +103,8 @@ def main(sessions, small_only, folder):
     result = json.loads(report.read_text())
     if any(arm["cost"] is None or not arm["solved"] or not arm["cached_share"] for arm in result["arms"].values()):
         raise click.ClickException("an arm solved nothing, or reported no usage or no cache: the set-up is broken")
+    if any(arm["moves_in_loops"] for name, arm in result["arms"].items() if name != "free"):
+        raise click.ClickException("a tool loop moved in an arm that must hold it")
     if result["verdict"] == "inconclusive":
         click.echo(f"{sessions} sessions are too few for a verdict. For more: make measure OPTIONS='--sessions 60'")
     sys.exit(result["verdict"] == "fail")

@@ -41,6 +41,8 @@ class Attempt:
         self._policy, self._api, self._decision, self._on_finish = policy, api, decision, on_finish
         self._tap, self._progress = Tap(format_of(api).PLAIN_FIELDS), Progress(api)
         self._held: deque[Any] = deque()
+        self._last_piece: object = b""
+        """That was not empty."""
         self._unrecorded: list[object] = []
         self._is_background = self._has_ended = self._is_committed = False
         self._finished_with: Usage | None = None
@@ -96,8 +98,6 @@ class Attempt:
         for piece in body if isinstance(body, list) else [body]:
             self._check_form(piece)
             self._take(piece)
-            self._held.append(piece)
-        self._held.clear()
         self._take(END)
         if isinstance(body, Mapping) and not self._progress.error:
             self._progress.reach("last")
@@ -139,7 +139,7 @@ class Attempt:
             raise ConnectionError(f"the stream of {self._decision.model} ended before its last event")
 
     def _take(self, piece: object) -> None:
-        self._has_ended = piece is END
+        self._has_ended, self._last_piece = piece is END, piece or self._last_piece
         payloads = self._tap.last_payloads() if self._has_ended else self._tap.payloads(piece)
         self._progress.note(payloads)
         self._unrecorded += payloads
@@ -172,8 +172,7 @@ class Attempt:
             raise TypeError(f"the answer from send yields {type(piece).__name__}; {WHAT_TO_RETURN}")
         if self._progress.has_opened or not isinstance(piece, TEXT):
             return
-        earlier = next((one for one in reversed(self._held) if one), b"")
-        if not earlier:
+        if not (earlier := self._last_piece):
             _check_uncompressed(as_bytes(piece))
         elif as_bytes(piece).startswith(b"data:") and _LINE_WITHOUT_ITS_END.fullmatch(_as_text(earlier)):
             raise TypeError(f"the answer from send has lines without their ends; {WHAT_TO_RETURN}")

@@ -46,7 +46,7 @@ class Door:
         budget_tokens: int | None = None,
         scope: Scope = "conversation",
         progress_gate: ProgressGate | None = None,
-        limits_delegates: bool = False,
+        limits_delegates: bool = True,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """`retries` is how often one request may wait and ask a model again, when no other may take it.

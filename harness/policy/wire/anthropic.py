@@ -178,10 +178,7 @@ def _only_reasoning(content: object) -> bool:
 def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Iterator[Item]:
     kind = required(block, "type", str, path)
     if kind == "compaction":
-        encrypted = optional(block, "encrypted_content", str, path)
-        yield from state(kind, encrypted)
-        if block.get("signature") and not encrypted:
-            yield Item("unknown", "signed compaction")
+        yield from state(kind, optional(block, "encrypted_content", str, path) or lenient(block, "signature"))
     elif kind in _SERVER_CALLS:
         server_calls[call_id := required(block, "id", str, path)] = None
         yield Item("hosted", call_id)

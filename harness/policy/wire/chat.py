@@ -71,7 +71,7 @@ _GOOGLE: Table = {"google": {"thought_signature": signature, "cached_content": u
 _GATEWAY: Table = {
     **_REASONING,
     "thinking_blocks": _detail,
-    "compaction_blocks": {"encrypted_content": held("compaction"), "signature": None},
+    "compaction_blocks": {"encrypted_content": held("compaction"), "signature": held("compaction")},
 }
 _BODY: Table = {
     **plain("messages", "tools", "functions", "response_format", "metadata"),

@@ -199,7 +199,7 @@ case(
     "signed compaction",
     ANTHROPIC,
     assistant([{"type": "compaction", "signature": "s"}]),
-    unknown_items=("signed compaction",),
+    server_state=("compaction",),
 )
 _loose = {"container": {"skills": []}, "thread": {"type": "create"}, "diagnostics": {"previous_message_id": "m"}}
 _fallback = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}}

@@ -108,7 +108,7 @@ def requests(api):
 
 
 def unknown_in(api, bodies):
-    return {name for body in bodies.values() for name in read_body(api, body).unknown_items} - {"signed compaction"}
+    return {name for body in bodies.values() for name in read_body(api, body).unknown_items}
 
 
 def is_tied(api, body):
@@ -165,7 +165,7 @@ def test_every_output_item_block_and_event_is_known(api):
         warnings.update(policy.record_response(decision, api, payload))
         unknown.update(item.value for item in format_of(api).hear(payload, {}) if item.kind == "unknown")
     assert len(payloads) > 50
-    assert (warnings, unknown - {"signed compaction"}) == (set(), set())
+    assert (warnings, unknown) == (set(), set())
 
 
 class Scent(TypedDict, total=False):
