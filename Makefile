@@ -42,8 +42,9 @@ bench: stale-report $(READY) ## Replay the corpus twice and write reports/report
 stale-report:
 	@rm -f $(REPORT)
 
+# Many tests wait for a back-off or a server, so even two cores keep four workers busy.
 test: $(READY) ## Run the tests, the corpus gate among them
-	$(BIN)/pytest -n auto --maxprocesses 8
+	$(BIN)/pytest -n 4 --dist worksteal
 
 test-litellm: .venv-litellm/.ready ## Test the LiteLLM target and callback
 	.venv-litellm/bin/pytest -n 2 tests/litellm --disable-warnings

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import socket
+from functools import cache
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -17,6 +18,7 @@ from harness.replay.locate import located
 from harness.replay.loop import replay
 from harness.replay.needs import unmet_needs
 from harness.report.build import build_report
+from harness.support.files import shipped
 from harness.targets import PolicyTarget
 
 _USUAL_PORTS = ("4000", "4001", "9101", "9102", "9103", "9104")
@@ -81,6 +83,12 @@ def replayed(path, target=None):
     scenarios = [one for one in corpus.scenarios() if not (one.world and unmet_needs(one, target.capabilities))]
     graded = [played.graded for scenario in scenarios for played in replay(scenario, target)]
     return build_report(corpus, list(located(corpus.files, graded)), evidence="a test", deterministic=True)
+
+
+@cache
+def shipped_report():
+    """Of one replay of the shipped corpus, for the tests that compare theirs with it."""
+    return replayed(shipped("corpus"))
 
 
 def rows(path, target=None):

@@ -1,12 +1,15 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import jsonschema
 import pytest
 
+import harness.cli
 from harness.support.files import shipped
 from tests.support import TOOL_LOOP, cli, run, write
 
@@ -102,3 +105,25 @@ def test_text_cannot_drive_the_terminal(tmp_path):
     assert r"\x1b[2J\n::error::x/result" in result.stderr
     assert r"a\u202eb\n::x" in result.stdout
     assert report["rows"][0]["scenario"] == "\x1b[2J\n::error::x"
+
+
+def test_a_pass_takes_ten_lines_and_verbose_has_the_rest(tmp_path):
+    brief, verbose = (run(write(tmp_path, TOOL_LOOP), tmp_path, *options)[0].stdout for options in ([], ["--verbose"]))
+    assert (len(brief.splitlines()) <= 10, "Bound turns that moved" in brief, "No model is called." in brief) == (
+        True,
+        True,
+        False,
+    )
+    assert [words in verbose for words in ("No model is called.", "foreign_side_call", "Tags that no step")] == [
+        True
+    ] * 3
+
+
+def test_help_lists_every_command_under_a_task():
+    modules = {
+        path.stem.rstrip("_")
+        for path in Path(harness.cli.__file__).parent.glob("*.py")
+        if "@click.command" in path.read_text()
+    }
+    assert set(re.findall(r"^  (\w+)  ", cli("--help").stdout, re.MULTILINE)) == modules
+    assert "'measure'" in cli("mesure").stderr

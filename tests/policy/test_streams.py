@@ -11,8 +11,15 @@ from hypothesis import strategies as st
 
 from harness.policy import AsyncGuard, Guard, Identity, Reply
 from harness.policy.serving import attempt
+from harness.policy.wire import format_of
+from harness.policy.wire import streams as streams_module
 from harness.policy.wire.streams import Tap
+from harness.providers.apis import APIS
+from harness.providers.emulator import Providers
+from harness.providers.events import events_in
+from harness.providers.parts import Backend, Part
 from tests.policy.wires import ASK, CALL, CHAT, GEMINI, LOOP, MESSAGES, RESPONSES, Wires, ok, said, sse, status, streams
+from tests.support import agent_request
 
 SESSION, WHO = {"x-session-id": "s"}, Identity(session="s", conversation="s")
 CREATED = {"type": "response.created", "response": {"id": "resp_1", "output": []}}
@@ -254,3 +261,45 @@ def test_objects_are_found_wherever_the_chunks_end(objects, size):
         tap = Tap()
         assert list(chain.from_iterable(map(tap.payloads, in_chunks(data, size)))) == objects
         assert not tap.is_inside_json
+
+
+PLAIN_EVENTS = {
+    CHAT: [
+        {
+            "id": "c",
+            "object": "chat.completion.chunk",
+            "choices": [{"index": 0, "delta": {"content": 'a": "b'}, "finish_reason": None}],
+        },
+        {"id": "c", "choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": '{"id": "x'}}]}}]},
+    ],
+    RESPONSES: [
+        {"type": "response.output_text.delta", "sequence_number": 4, "item_id": "msg_1", "delta": "a", "logprobs": []}
+    ],
+    MESSAGES: [{"type": "content_block_delta", "index": 1, "delta": {"type": "text_delta", "text": "signature"}}],
+    "gemini": [
+        {
+            "candidates": [{"content": {"parts": [{"text": "a"}], "role": "model"}}],
+            "usageMetadata": {"promptTokenCount": 1},
+        }
+    ],
+}
+
+
+@pytest.mark.parametrize("api", PLAIN_EVENTS)
+def test_an_event_goes_unread_only_if_it_holds_nothing(api):
+    form, providers = format_of(api), Providers({"a": Backend(dialect="deepseek")})
+    body = agent_request(api, APIS[api].render([Part("user", "Hi.")]), stream=True)
+    tap, frames = Tap(form.PLAIN_FIELDS), providers.handle("a", api, body, stream=True).frames(api)
+    assert all(tap.is_plain(frame) for frame in sse(*PLAIN_EVENTS[api]))
+    for event in events_in(b"".join(filter(tap.is_plain, frames))):
+        assert [item for item in form.hear(event, {}) if item.kind in ("reasoning", "loose", "call", "state")] == []
+        assert form.stage(event) != "last"
+    assert not any(tap.is_plain(frame[:-1]) or tap.is_plain(frame[1:]) for frame in frames)
+
+
+def test_a_run_of_text_is_parsed_once(monkeypatch):
+    parsed, (word,) = [], sse(PLAIN_EVENTS[CHAT][0])
+    monkeypatch.setattr(streams_module, "from_json", lambda text: parsed.append(text) or json.loads(text))
+    pieces = [word] * 50 + CALLS[OUTPUT:]
+    assert list(Guard(["a"]).serve(CHAT, {}, ASK[CHAT], lambda _: iter(pieces))) == pieces
+    assert len(parsed) == 1 + len(CALLS[OUTPUT:])

@@ -13,8 +13,9 @@ from harness.replay.twice import run_twice
 from harness.support.files import shipped
 from harness.targets import PolicyTarget, TargetError
 from harness.targets.schemes import TargetName
+from tests import miniatures
 from tests.miniatures import Crashes
-from tests.support import TOOL_LOOP, write
+from tests.support import TOOL_LOOP, replayed, write
 
 
 def gate(path, miniature):
@@ -46,7 +47,7 @@ def test_always_switching_breaks_the_loop(tmp_path):
     [("NeverSwitches", "missed_scripted_opportunity"), ("AlwaysSwitches", "blocked_switch_violation")],
 )
 def test_the_shipped_corpus_catches_both(miniature, metric):
-    report = gate(shipped("corpus"), miniature)
+    report = replayed(shipped("corpus"), getattr(miniatures, miniature)())
     assert not report.passed
     assert report.metrics[metric].rate > 0.5
 

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec import Struct
 
-from harness.policy import Policy, RedisStore
+from harness.policy import Policy, RedisStore, SQLiteStore
 from harness.support.files import shipped
 from harness.targets import PolicyTarget
 from tests.policy.builders import TOOL_LOOP, decide, new_policy, serve, who
-from tests.support import replayed
+from tests.support import replayed, shipped_report
 
 
 class Count(Struct, frozen=True, tag_field="format", tag="count.v1"):
@@ -72,13 +72,14 @@ def test_a_lock_holds_and_releases(store):
     assert [decide(policy, "large", messages=TOOL_LOOP).model, decide(policy, "large").model] == ["small", "large"]
 
 
-def test_the_shipped_corpus_gives_the_same_rows_on_both_stores(shared_redis):
-    run, scenarios = uuid.uuid4(), itertools.count()
-    with shared_redis.client() as client:
+@pytest.mark.parametrize("kind", ["redis", "sqlite"])
+def test_the_shipped_corpus_gives_the_same_rows_on_every_store(request, tmp_path, kind):
+    client = request.getfixturevalue("shared_redis").client() if kind == "redis" else None
+    files = SQLiteStore(tmp_path / "store.sqlite")
 
-        def make_policy(config, clock):
-            return Policy(config, store=RedisStore(client, prefix=f"{run}:{next(scenarios)}:"), clock=clock)
+    def make_policy(config, clock):
+        files._connection.execute("DELETE FROM entries")
+        files._cache.clear()
+        return Policy(config, store=RedisStore(client, prefix=f"{uuid.uuid4()}:") if client else files, clock=clock)
 
-        replays = [replayed(shipped("corpus"), PolicyTarget(make_policy)).rows for _ in range(2)]
-        assert client.keys(f"{run}:*")
-    assert replays == [replayed(shipped("corpus")).rows] * 2
+    assert replayed(shipped("corpus"), PolicyTarget(make_policy)).rows == shipped_report().rows

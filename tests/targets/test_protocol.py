@@ -4,13 +4,15 @@ import shlex
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 import harness.targets
+from harness.report.model import to_json
 from harness.support.files import shipped
 from harness.targets import FIELDS, INPUTS, PolicyTarget
 from harness.targets.process import LineProcess
 from harness.targets.serve import serve
-from tests.support import run, write
+from tests.support import run, shipped_report, write
 from tests.targets.helpers import ROOT, validator
 
 PROTOCOL = validator("target-protocol")
@@ -55,8 +57,8 @@ def test_serve_gives_the_built_in_report_in_lines_that_fit_the_schema(tmp_path, 
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     command = shlex.join([sys.executable, "-m", "harness", "serve"])
     assert run(shipped("corpus"), tmp_path / "served", "--target", f"exec:{command}")[0].exit_code == 0
-    run(shipped("corpus"), tmp_path)
-    assert (tmp_path / "served/report.json").read_bytes() == (tmp_path / "report.json").read_bytes()
+    ours = replace(shipped_report(), evidence=PolicyTarget.capabilities.evidence)
+    assert (tmp_path / "served/report.json").read_bytes() == to_json(ours)
     documents = [json.loads(line) for line in dict.fromkeys(lines)]
     for document in documents:
         PROTOCOL.validate(document)
