@@ -3,7 +3,8 @@
 Every figure is a function of sums over sessions. The jackknife says how far each session pulls it, and Student's t
 turns those pulls into an interval. Alone, that is too narrow for a few sessions, and has no width when they all agree.
 So two imagined sessions are added, which pull as hard in each direction as a real one might. They leave the estimate
-where it is, matter a lot among 12 sessions, and hardly at all among 200.
+where it is, matter a lot among 12 sessions, and hardly at all among 200. And where a few large sessions make up most
+of a sum, they are the sample, so the degrees of freedom go by the effective number of sessions.
 """
 
 import math
@@ -34,10 +35,12 @@ class Estimate(NamedTuple):
     pulls: Sequence[float]
     imagined_pull: float
     is_ratio: bool
+    evenness: float = 1
+    """The effective number of sessions, as a share of their number."""
 
     def interval(self) -> Interval:
         padded = [*self.pulls, self.imagined_pull, -self.imagined_pull]
-        half = float(stats.ttest_1samp(padded, 0).confidence_interval(0.95).high)
+        half = float(self._t(len(self.pulls)) * stats.sem(padded))
         if self.value == -math.inf:  # The arm costs nothing.
             return Interval(0, 0, round(half, 6))
         figures = (self.value, self.value - half, self.value + half)
@@ -51,24 +54,29 @@ class Estimate(NamedTuple):
         def is_enough(count: int) -> bool:
             error = math.sqrt((count * variance + 2 * self.imagined_pull**2) / (count + 1) / (count + 2))
             luck = stats.norm.ppf(_POWER) * math.sqrt(variance / count)
-            return bool(stats.t.ppf(0.975, count + 1) * error + luck <= margin)
+            return bool(self._t(count) * error + luck <= margin)
 
         counts = range(max(len(self.pulls) + 1, FEWEST_SESSIONS), _MOST_SESSIONS)
         place = bisect_left(counts, True, key=is_enough)
         return counts[place] if place < len(counts) else None
 
+    def _t(self, sessions: int) -> float:
+        return float(stats.t.ppf(0.975, max(sessions * self.evenness - 1, 1)))
+
 
 def difference(arm: Sequence[Fraction], baseline: Sequence[Fraction], imagined_pull: float = 1) -> Estimate | None:
     """Of two shares. By default the imagined sessions are one that only the arm solves, and one that only it fails."""
-    return _jackknifed(_without_each(arm) - _without_each(baseline), imagined_pull, is_ratio=False)
+    sizes = [ours + theirs for (_, ours), (_, theirs) in zip(arm, baseline, strict=True)]
+    return _jackknifed(_without_each(arm) - _without_each(baseline), sizes, imagined_pull, is_ratio=False)
 
 
 def ratio(arm: Sequence[Fraction], baseline: Sequence[Fraction]) -> Estimate | None:
     ours, theirs = _without_each(arm), _without_each(baseline)
     if ours[0] == 0 < theirs[0]:
         return Estimate(-math.inf, [0] * len(arm), _RATIO_PULL, is_ratio=True)
+    sizes = [one + other for (one, _), (other, _) in zip(arm, baseline, strict=True)]
     with np.errstate(all="ignore"):
-        return _jackknifed(np.log(ours / theirs), _RATIO_PULL, is_ratio=True)
+        return _jackknifed(np.log(ours / theirs), sizes, _RATIO_PULL, is_ratio=True)
 
 
 def _without_each(fractions: Sequence[Fraction]) -> np.ndarray:
@@ -79,10 +87,12 @@ def _without_each(fractions: Sequence[Fraction]) -> np.ndarray:
         return np.where(sums[:, 1] > 0, sums[:, 0] / sums[:, 1], np.nan)
 
 
-def _jackknifed(values: np.ndarray, imagined_pull: float, *, is_ratio: bool) -> Estimate | None:
+def _jackknifed(values: np.ndarray, sizes: list[float], imagined_pull: float, *, is_ratio: bool) -> Estimate | None:
     whole, without = float(values[0]), values[1:]
     if len(without) == 1 and math.isfinite(whole):
         return Estimate(whole, [0], imagined_pull, is_ratio)
     if not np.isfinite(values).all():
         return None
-    return Estimate(whole, ((len(without) - 1) * (without.mean() - without)).tolist(), imagined_pull, is_ratio)
+    pulls = (len(without) - 1) * (without.mean() - without)
+    effective_sessions = math.fsum(sizes) ** 2 / math.fsum(size**2 for size in sizes)  # Kish's formula.
+    return Estimate(whole, pulls.tolist(), imagined_pull, is_ratio, effective_sessions / len(sizes))

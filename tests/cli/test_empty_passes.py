@@ -96,10 +96,10 @@ def test_output_to_stdout_is_appended_to_a_log(tmp_path):
 
 
 def test_a_failure_is_not_buried_under_what_was_not_measured(tmp_path):
-    passing, failing = (run(write(tmp_path, text), tmp_path)[0].stdout for text in (TOOL_LOOP, FAILING))
+    verbose, brief = (run(write(tmp_path, FAILING), tmp_path, *options)[0].stdout for options in (["-v"], []))
     for noise in ("not measured", "gate-cold-start"):
-        assert noise in passing
-        assert noise not in failing
+        assert noise in verbose
+        assert noise not in brief
 
 
 def test_github_is_told_of_an_invalid_corpus_and_of_failures_past_ten(tmp_path):

@@ -18,7 +18,7 @@ FAILING = TOOL_LOOP.replace("{model: small, category: blocked", "{model: large, 
 
 def test_a_pass_prints_the_missing_coverage_and_never_zero_for_unmeasured(tmp_path):
     corpus = write(tmp_path, TOOL_LOOP)
-    result, report = run(corpus, tmp_path)
+    result, report = run(corpus, tmp_path, "--verbose")
     assert (result.exit_code, result.stderr) == (0, "")
     assert result.stdout.startswith("PASS: 3/3 steps passed in 1 scenario; both replays agree\n")
     assert "  - No model is called.\n" in result.stdout
@@ -101,7 +101,7 @@ def test_check_validates_without_replaying(tmp_path):
 
 def test_text_cannot_drive_the_terminal(tmp_path):
     text = FAILING.replace("id: loop", r'id: "\e[2J\n::error::x"').replace("No model is called.", r'"a\u202Eb\n::x"')
-    result, report = run(write(tmp_path, text), tmp_path)
+    result, report = run(write(tmp_path, text), tmp_path, "--verbose")
     assert r"\x1b[2J\n::error::x/result" in result.stderr
     assert r"a\u202eb\n::x" in result.stdout
     assert report["rows"][0]["scenario"] == "\x1b[2J\n::error::x"

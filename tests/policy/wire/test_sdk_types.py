@@ -58,7 +58,6 @@ TIES_NOTHING = {
     "only says where a text came from": r"\.(annotations|citations)\[\w+\]\.(file|container)_id$",
     "is a piece of a word": r"logprobs\.token$",
     "goes with its hosted call": r"\[file_search_call\]\.results\.file_id$",
-    "is warned of": r"\[compaction\]\.signature$",
     "no response puts there": r"^\.system\[text\]\.citations",
 }
 LOOKS_LIKE_MEDIA = re.compile(
