@@ -90,6 +90,6 @@ mutation: .venv-mutation/.ready ## Count the library's mutants that the gate cat
 measure: .venv-models/.ready ## Compare three ways of routing on two small real models, in reports/measure/
 	.venv-models/bin/python -m tests.real_models $(OPTIONS)
 
-schemas: $(READY) ## Regenerate schemas/ and docs/api.md from the types
+schemas: $(READY) ## Regenerate schemas/ and docs/reference/api.md from the types
 	$(BIN)/python -m harness.schemas
 	$(BIN)/python -m tests.api_page

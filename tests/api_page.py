@@ -1,4 +1,4 @@
-"""Generates docs/api.md from the public names: `python -m tests.api_page`. It reads the source, and imports nothing."""
+"""Generates the API reference: `python -m tests.api_page`. It reads the source, and imports nothing."""
 
 import ast
 from pathlib import Path
@@ -6,13 +6,13 @@ from pathlib import Path
 import griffe
 
 ROOT = Path(__file__).parent.parent
-PAGE = ROOT / "docs/api.md"
+PAGE = ROOT / "docs/reference/api.md"
 PACKAGES = ("policy", "safeguards", "litellm", "targets")
 
 _OPENING = """# API reference
 
 `make schemas` generates this page from the code. Every name here [stays stable](compatibility.md), and nothing else
-does. A class with a table of fields takes them as keywords. For examples, see [Protect my router](router.md).
+does. A class with a table of fields takes them as keywords. For examples, see [Protect my own router](../router.md).
 """
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "min_length": "a length of at least"}
 

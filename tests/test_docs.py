@@ -20,7 +20,7 @@ from tests import api_page
 from tests.support import agent_request, code_blocks, replayed, write
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_readme_s_router_holds_a_loop_and_releases_it():
@@ -65,17 +65,17 @@ def test_the_front_door_can_be_tried_on_the_emulators(capsys):
 
 
 def test_the_page_on_failures_says_what_its_code_does(capsys):
-    exec(example := code_blocks("docs/failures.md", "python")[0], {})
+    exec(example := code_blocks("docs/reference/failures.md", "python")[0], {})
     assert capsys.readouterr().out.strip() == example.rpartition("# ")[2].strip()
 
 
 def test_the_worked_conversation_prints_what_it_shows(capsys):
-    exec(code_blocks("docs/policy.md", "python")[0], {})
-    assert capsys.readouterr().out == code_blocks("docs/policy.md", "text")[0]
+    exec(code_blocks("docs/reference/policy.md", "python")[0], {})
+    assert capsys.readouterr().out == code_blocks("docs/reference/policy.md", "text")[0]
 
 
 def test_the_whole_config_sets_everything():
-    page, example = {}, code_blocks("docs/policy.md", "python")[1]
+    page, example = {}, code_blocks("docs/reference/policy.md", "python")[1]
     exec(example, page)
     kinds = [page[name] for name in ("Config", "Model", "Prices", "Tuning", "ProgressGate", "Role")]
     assert [name for kind in kinds for name in kind.__struct_fields__ if f"{name}=" not in example] == []
@@ -87,11 +87,11 @@ def test_the_api_reference_is_current():
 
 @pytest.mark.parametrize("page", ["corpus", "constraints"])
 def test_the_example_corpus_passes(tmp_path, page):
-    assert replayed(write(tmp_path, code_blocks(f"docs/{page}.md", "yaml")[0])).passed
+    assert replayed(write(tmp_path, code_blocks(f"docs/reference/{page}.md", "yaml")[0])).passed
 
 
 def test_the_page_on_constraints_says_what_its_code_does(capsys):
-    page, (door, compaction) = {}, code_blocks("docs/constraints.md", "python")
+    page, (door, compaction) = {}, code_blocks("docs/reference/constraints.md", "python")
     exec(door + compaction, page)
     assert capsys.readouterr().out.strip() == compaction.rpartition("# ")[2].strip()
     answer = page["handle"]({}, {"messages": []}, lambda attempt: {"choices": [], "decision": attempt.decision})
@@ -99,7 +99,7 @@ def test_the_page_on_constraints_says_what_its_code_does(capsys):
 
 
 def test_the_rules_are_listed_in_their_order():
-    section = (ROOT / "docs/policy.md").read_text().split("## Rules")[1].split("| Case |")[0]
+    section = (ROOT / "docs/reference/policy.md").read_text().split("## Rules")[1].split("| Case |")[0]
     assert tuple(re.findall(r"^\| `(\w+)`", section, re.MULTILINE)) == RULES
 
 
@@ -109,12 +109,12 @@ def test_the_rules_are_listed_in_their_order():
     ids=["tags", "reasons", "metrics"],
 )
 def test_every_name_is_documented(names, pages):
-    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
+    text = "".join((ROOT / f"docs/reference/{page}.md").read_text() for page in pages)
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_every_command_and_option_is_documented():
-    text = (ROOT / "docs/commands.md").read_text()
+    text = (ROOT / "docs/reference/commands.md").read_text()
     commands = {name: main.get_command(None, name) for name in main.list_commands(None)}
     options = [option for command in commands.values() for p in command.params for option in p.opts]
     assert [name for name in [*commands, *(o for o in options if o[0] == "-")] if f"`{name}" not in text] == []
@@ -131,6 +131,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_examples_of_reading_and_preparing_hold():
-    for example in code_blocks("docs/wire-formats.md", "python"):
+    for example in code_blocks("docs/reference/wire-formats.md", "python"):
         assert "assert " in example
         exec(example, {})

@@ -1,10 +1,17 @@
 """The report's figures in words, for the terminal and the page."""
 
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from harness.measure.report import Interval, MeasureReport
 from harness.support.text import counted, printable
+
+
+def _money(amount: float) -> str:
+    """Four figures, and never an exponent."""
+    return f"{Decimal(f'{amount:.4g}'):f}"
+
 
 COMPARED = {
     "quality": "Turns solved",
@@ -18,8 +25,8 @@ DIFFERENCES = ("quality", "cached_share")
 _OF_AN_ARM: dict[str, tuple[str, Callable[[Any], str]]] = {
     "quality": ("Solved", "{:.1%}".format),
     "errors": ("Errors", str),
-    "cost": ("Cost", "{:.4g}".format),
-    "cost_per_solved": ("Each solved", "{:.3g}".format),
+    "cost": ("Cost", _money),
+    "cost_per_solved": ("Each solved", _money),
     "first_token_seconds": ("First token", "{:.2f} s".format),
     "latency_seconds": ("A turn", "{:.2f} s".format),
     "cached_share": ("Cached", "{:.1%}".format),

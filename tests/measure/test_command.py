@@ -179,7 +179,7 @@ def test_it_stops_at_its_cost(world):
 def test_an_arm_that_cannot_be_reached_stops_the_run_by_name(world, fault):
     arms = arms_of(world, new=lambda _: web.Response(status=401))
     arms["new"]["url"] = f"http://127.0.0.1:{free_port()}" if fault == "is down" else arms["new"]["url"]
-    result, report = measure(world.folder, arms, seed=0)
+    result, report = measure(world.folder, arms, seed=4)  # With this seed, the old arm goes first.
     kept = (world.folder / "report.outcomes.jsonl").read_text().splitlines()[1:]
     assert (result.exit_code, report["verdict"], "routing-harness: the arm new " in result.stderr) == (
         3,

@@ -550,7 +550,7 @@ def test_every_rule_has_a_test_and_a_source():
     source = "".join(
         (folder / f"{name}.py").read_text() for name in ("parts", "limits", "chat", "responses", "anthropic", "gemini")
     )
-    page = (folder.parents[1] / "docs/providers.md").read_text()
+    page = (folder.parents[1] / "docs/reference/providers.md").read_text()
     documented = re.findall(
         r"^\| `([a-z-]+)` \|.*\| (?:Documented|Quoted|Reported|Recorded|Inferred) \|$", page, re.MULTILINE
     )

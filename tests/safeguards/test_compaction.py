@@ -66,7 +66,7 @@ def test_a_view_holds_and_releases_as_its_history_does(store):
 
 
 def test_the_manual_s_example_prints_what_it_says(capsys):
-    (block,) = [block for block in code_blocks("docs/safeguards.md", "python") if "compact(" in block]
+    (block,) = [block for block in code_blocks("docs/reference/safeguards.md", "python") if "compact(" in block]
     exec(block, {})
     assert capsys.readouterr().out == block.rpartition("  # ")[2]
 

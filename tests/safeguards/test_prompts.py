@@ -87,6 +87,6 @@ def test_the_prompt_is_found_inside_code_assist_s_envelope():
 
 
 def test_the_manual_s_example_runs(capsys):
-    (example,) = [block for block in code_blocks("docs/safeguards.md", "python") if "PromptTracer" in block]
+    (example,) = [block for block in code_blocks("docs/reference/safeguards.md", "python") if "PromptTracer" in block]
     exec(example, {})
     assert capsys.readouterr().out == "native-l0 ()\nnative-l0 ('rules',)\n"

@@ -154,7 +154,7 @@ def test_a_refused_or_ignored_report_leaves_memory_identical(store):
 
 
 def test_the_manual_s_example_runs(capsys):
-    (example,) = [block for block in code_blocks("docs/safeguards.md", "python") if "OutcomeReports" in block]
+    (example,) = [block for block in code_blocks("docs/reference/safeguards.md", "python") if "OutcomeReports" in block]
     exec(example, {})
     assert capsys.readouterr().out == "recorded no_progress s1 200\n"
 

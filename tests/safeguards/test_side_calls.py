@@ -120,7 +120,7 @@ def test_one_string_is_not_a_list_of_candidates():
 
 
 def test_the_manual_s_example_prints_what_it_says(capsys):
-    (example,) = [block for block in code_blocks("docs/safeguards.md", "python") if "SideCalls" in block]
+    (example,) = [block for block in code_blocks("docs/reference/safeguards.md", "python") if "SideCalls" in block]
     exec(example, {})
     assert capsys.readouterr().out == example.rpartition("  # ")[2]
 

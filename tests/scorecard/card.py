@@ -11,7 +11,7 @@ from tests.support import on_free_ports, write
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "docs/examples/gateways"
-PAGE = (ROOT / "docs/gateway.md").read_text()
+PAGE = (ROOT / "docs/reference/scorecard.md").read_text()
 COLUMNS = ("sessions.yaml", "loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml", "provider-errors.yaml")
 WORDS = {
     "tool_loop_stays": "moves",

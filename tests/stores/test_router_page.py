@@ -1,4 +1,4 @@
-"""The examples of docs/router.md, as written, against a fake backend."""
+"""The examples of the pages on the policy's calls and its stores, as written, against a fake backend."""
 
 import asyncio
 import json
@@ -10,7 +10,8 @@ from tests.policy import builders
 from tests.policy.builders import who
 from tests.support import code_blocks
 
-_, _, _, _, *IN_PROCESS, REPLICAS = code_blocks("docs/router.md", "python")
+IN_PROCESS = code_blocks("docs/reference/calls.md", "python")
+(REPLICAS,) = code_blocks("docs/reference/stores.md", "python")
 
 HEADERS = {"X-Session-Id": "s", "X-Conversation-Id": "main"}
 QUESTION = [{"role": "user", "content": "Run the tests."}]

@@ -27,7 +27,7 @@ def unruly(*arguments):
 
 def variant(folder, source=""):
     """The manual's Python router, and a subclass of it with this body."""
-    (example,) = code_blocks("docs/targets.md", "python")
+    (example,) = code_blocks("docs/reference/targets.md", "python")
     write(folder, f"import os\n{example}\nclass Variant(Router):\n    {source or 'pass'}\n", "variant.py")
     return "python:variant:Variant"
 

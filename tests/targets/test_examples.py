@@ -18,15 +18,15 @@ def node_router():
 
 
 def test_the_python_example_runs_as_written(corpus, tmp_path):
-    write(tmp_path, code_blocks("docs/targets.md", "python")[0], "my_router.py")
-    result = cli(*shlex.split(code_blocks("docs/targets.md", "sh")[0])[1:])
+    write(tmp_path, code_blocks("docs/reference/targets.md", "python")[0], "my_router.py")
+    result = cli(*shlex.split(code_blocks("docs/reference/targets.md", "sh")[0])[1:])
     assert result.exit_code == 0, result.stderr
     rows = json.loads((tmp_path / "reports/report.json").read_bytes())["rows"]
     assert {"tool-result", "tool-release"} <= {tag for row in rows for tag in row["coverage"]}
 
 
 def test_the_manual_s_exchange_fits_the_schema():
-    lines = code_blocks("docs/targets.md", "text")[0].splitlines()
+    lines = code_blocks("docs/reference/targets.md", "text")[0].splitlines()
     assert [validator("target-protocol").is_valid(json.loads(line[2:])) for line in lines] == [True] * 6
 
 

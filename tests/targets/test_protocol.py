@@ -155,7 +155,7 @@ def test_the_public_fields(name, fields):
 
 
 def test_the_manual_lists_every_input_and_field():
-    page = (ROOT / "docs/targets.md").read_text()
+    page = (ROOT / "docs/reference/targets.md").read_text()
     for heading, names in (("Inputs", INPUTS), ("Fields", FIELDS)):
         rows = page.split(f"## {heading}\n")[1].split("\n## ")[0].splitlines()
         listed = [name for row in rows if row.startswith("| `") for name in row.split("|")[1].split("`")[1::2]]
