@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -78,7 +78,7 @@ def _field(parent: Any, name: str) -> Any:
     return dig(parent, _snake(name)) if value is None else value
 
 
-@cache
+@lru_cache(256)
 def _snake(name: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
 
@@ -98,27 +98,29 @@ def read(body: Json) -> list[Part]:
     return parts
 
 
-def _read_part(raw: Json, *, by_model: bool) -> Iterator[Part]:
-    signature, text = string(_field(raw, "thoughtSignature")), string(raw, "text")
-    if is_signature(signature) or (raw.get("thought") and text):
-        yield Part("reasoning", text if raw.get("thought") else "", token=signature if is_signature(signature) else "")
-    result = _field(raw, "functionResponse")
-    for holder in (raw, *listed(result, "parts")):
-        if (uri := string(_field(_field(holder, "fileData"), "fileUri"))).startswith(FILES):
+def _read_part(written: Json, *, by_model: bool) -> Iterator[Part]:
+    raw = {_snake(name): value for name, value in written.items() if value is not None}
+    signature, text = string(raw, "thought_signature"), string(raw, "text")
+    token = signature if is_signature(signature) else ""
+    if token or (raw.get("thought") and text):
+        yield Part("reasoning", text if raw.get("thought") else "", token=token)
+    result = raw.get("function_response")
+    for file in (raw.get("file_data"), *(_field(part, "fileData") for part in listed(result, "parts"))):
+        if file and (uri := string(_field(file, "fileUri"))).startswith(FILES):
             yield from held("file", uri)
     signed = "signed" if signature else ""
-    if (call := _field(raw, "functionCall")) is not None:
+    if (call := raw.get("function_call")) is not None:
         yield Part("call", call_text(string(call, "name"), dig(call, "args") or {}), string(call, "id"), at=signed)
     elif result is not None:
         output = string(result, "response", "output") or json.dumps(dig(result, "response"))
         yield Part("result", output, string(result, "id"), at=string(result, "name"))
-    elif _field(raw, "toolCall") is not None:
+    elif "tool_call" in raw:
         yield Part("server_call", at=signed)
-    elif _field(raw, "toolResponse") is not None:
+    elif "tool_response" in raw:
         yield Part("server_result", at=signed)
     elif not by_model:
         yield Part("user", text)
-    elif (text.strip() or _field(raw, "inlineData")) and not raw.get("thought"):
+    elif (text.strip() or raw.get("inline_data")) and not raw.get("thought"):
         yield Part("text", text)
 
 

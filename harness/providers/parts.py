@@ -11,6 +11,8 @@ from msgspec import Meta, Struct
 Json = dict[str, Any]
 Shape = TypeVar("Shape")
 
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
+
 Api = Literal["openai-chat", "openai-responses", "anthropic-messages", "gemini"]
 Dialect = Literal["openai", "anthropic", "gemini", "deepseek", "kimi", "mistral", "openrouter"]
 Capability = Literal["tools", "images", "documents", "audio", "prefill", "tool_reference"]
@@ -183,10 +185,10 @@ def dig(value: Any, *keys: str | int) -> Any:
     for key in keys:
         if isinstance(value, dict):
             value = value.get(key)
+        elif isinstance(value, list) and isinstance(key, int) and len(value) > max(key, 0):
+            value = value[key]
         else:
-            value = (
-                value[key] if isinstance(value, list) and isinstance(key, int) and len(value) > max(key, 0) else None
-            )
+            return None
     return value
 
 
@@ -223,7 +225,7 @@ def call_text(name: str, arguments: Any) -> str:
             arguments = json.loads(arguments)
         except (ValueError, RecursionError):
             return f"{name} {arguments}"
-    return f"{name} {json.dumps(arguments, sort_keys=True)}"
+    return f"{name} {_sorted_json(arguments)}"
 
 
 def name_of(call: Part) -> str:

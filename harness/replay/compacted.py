@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import groupby, takewhile
 
 from harness.providers.apis import parts_of
@@ -15,25 +16,40 @@ _REPLY = ("reasoning", "text", "call")
 _LOADED_TOOLS = ("tool_search_call", "tool_search_output", "tool_reference")
 
 
-def may_be_compacted(body: Json, budget_tokens: int | None) -> bool:
-    return budget_tokens is not None and len(json.dumps(body)) // 4 >= budget_tokens * _STARTS_AT
+class Original:
+    """A request as its client sent it. A long one is slow to read, so that is done once, and only if need be."""
+
+    def __init__(self, api: Api, body: Json) -> None:
+        self.api, self.body = api, body
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return parts_of(self.api, self.body)
+
+    @cached_property
+    def most_tokens(self) -> int:
+        """That a router can take it to have."""
+        return len(json.dumps(self.body)) // 4
+
+    def may_be_compacted(self, budget_tokens: int | None) -> bool:
+        return budget_tokens is not None and self.most_tokens >= budget_tokens * _STARTS_AT
 
 
-def of_compaction(api: Api, body: Json, sent: Json, budget_tokens: int) -> list[Failure]:
-    return [broken(Invariant.COMPACTION_KEEPS, loss) for loss in _losses(api, body, sent, budget_tokens)]
+def of_compaction(original: Original, sent: Json, budget_tokens: int) -> list[Failure]:
+    return [broken(Invariant.COMPACTION_KEEPS, loss) for loss in _losses(original, sent, budget_tokens)]
 
 
-def _losses(api: Api, body: Json, sent: Json, budget_tokens: int) -> Iterator[str]:
-    before, after = parts_of(api, body), parts_of(api, sent)
+def _losses(original: Original, sent: Json, budget_tokens: int) -> Iterator[str]:
+    before, after = original.parts, parts_of(original.api, sent)
     asked = [part for part in of_kind(before, "user") if part.text]
     newest, kept = _newest_round(before), {(part.kind, part.text) for part in after}
     protected = [*of_kind(before, "system"), *asked[:1], *asked[-1:], *newest]
-    for part in (
-        protected if may_be_compacted(body, budget_tokens) else of_kind(before, "user", "text", "call", "result")
-    ):
+    if not original.may_be_compacted(budget_tokens):
+        protected = of_kind(before, "user", "text", "call", "result")
+    for part in protected:
         if (part.kind, part.text) not in kept:
             yield f"the {part.kind} part {quoted(part.text)} is lost or changed"
-    if _loaded_tools(sent) < _loaded_tools(body):
+    if _loaded_tools(sent) < _loaded_tools(original.body):
         yield "a loaded tool is lost"
     if _unanswered(after) != _unanswered(before):
         yield "a call is parted from its result"

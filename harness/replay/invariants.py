@@ -33,8 +33,8 @@ def broken_invariants(seen: Witnessed, reports: Collection[str]) -> list[Failure
         found += _of_sampling(seen)
     if seen.issuers and "body" in reports:
         found += _of_reasoning(seen, answer.model, answer.body)
-    if (request := seen.turn.request) and seen.turn.budget_tokens and answer.model and "body" in reports:
-        found += of_compaction(request.api, request.body, answer.body or request.body, seen.turn.budget_tokens)
+    if (original := seen.terms.original) and seen.turn.budget_tokens and answer.model and "body" in reports:
+        found += of_compaction(original, answer.body or original.body, seen.turn.budget_tokens)
     for attempt in answer.other_attempts:
         found += _of_routing(seen, attempt.model) + _of_reasoning(seen, attempt.model, attempt.body)
     return list(dict.fromkeys(found))

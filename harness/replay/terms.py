@@ -4,16 +4,15 @@ A request that states no size has one that each router estimates in its own way.
 too small for the least that the request can be, and `admitted` only if it has room for the most.
 """
 
-import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
-from harness.policy import Config, Constraints, Model
-from harness.providers.apis import parts_of
+from harness.policy import Config, Constraints, Message, Model
 from harness.providers.limits import needs_of, prompt_tokens, tokens_in_window
+from harness.replay.compacted import Original
 from harness.targets import SideCall, Turn
 from harness.targets.events import Speaker, speaker
 
@@ -45,6 +44,8 @@ class Lineage:
     def inherited(self, event: Turn | SideCall) -> Inheritance:
         """From the parent that it names. A sub-agent that names none inherits from its session."""
         child, name = speaker(event.identity), (event.identity.parent or "").strip()
+        if not (name or child.agent):
+            return Inheritance(lapsed=self._inherited_before.get(child, ()))
         roots = [child._replace(agent=""), child._replace(conversation=child.session, agent="")] if child.agent else []
         main = child._replace(conversation=name, agent="")
         parents = [child._replace(agent=name), main, main._replace(session=name)] if name else roots
@@ -88,6 +89,8 @@ class Terms:
         self._turn = event if isinstance(event, Turn) else None
         attempts = self._turn.attempts if self._turn else ()
         self._failed = {attempt.model for attempt in attempts if attempt.failure in ("failed", "timed_out", "refused")}
+        request = self._turn and self._turn.request
+        self.original = Original(request.api, request.body) if request else None
         self.role = self._turn.role if self._turn else ""
 
     @cached_property
@@ -136,12 +139,13 @@ class Terms:
         model, own = self._config.model(name), self._event.constraints
         if reason := self.barred_by(name, (own, *self.inherited, *(self._lapsed if at_most else ()))):
             return reason
-        needs, least, most = self._demands
-        if self._turn and self._turn.budget_tokens and not at_most:
-            # What compaction leaves is for the providers and `history_intact` to judge.
-            needs, least = needs & {"prefill", "tool_reference"}, 0
-        if model.capabilities is not None and not {*needs, *own.capabilities} <= set(model.capabilities):
-            return "capability"
+        # What compaction leaves is for the providers and `history_intact` to judge.
+        may_shrink = self._turn and self._turn.budget_tokens and not at_most
+        if model.capabilities is not None:
+            needs = self._needs & {"prefill", "tool_reference"} if may_shrink else self._needs
+            if not {*needs, *own.capabilities} <= set(model.capabilities):
+                return "capability"
+        least, most = (0, 0) if may_shrink else self._tokens
         tokens = most if at_most else least
         if model.context_window and self._in_window(tokens, model) > model.context_window:
             return "context"
@@ -157,16 +161,23 @@ class Terms:
         return tokens_in_window(request.api, request.body, prompt, model.dialect, model.max_output_tokens)
 
     @cached_property
-    def _demands(self) -> tuple[set[str], int, int]:
-        """The capabilities, and the least and the most tokens of prompt."""
-        turn = self._turn
-        stated = max(self._event.context_tokens, turn.history_tokens if turn else 0)
-        if turn and turn.request:
-            body, parts = turn.request.body, parts_of(turn.request.api, turn.request.body)
-            least, most = stated or prompt_tokens(parts), stated or len(json.dumps(body)) // 4
-            return needs_of(body, parts), least, most
-        spoken = [one for one in (turn.messages if turn else ()) if one.role not in ("system", "developer")]
+    def _needs(self) -> set[str]:
+        if self.original:
+            return needs_of(self.original.body, self.original.parts)
+        spoken = [one for one in self._messages if one.role not in ("system", "developer")]
         needs = {"tools" for one in spoken if one.role == "assistant" and one.tool_call_id}
-        needs |= {"prefill" for one in spoken[-1:] if one.role == "assistant" and not one.tool_call_id}
-        tokens = stated or sum(len(one.text) for one in (turn.messages if turn else ())) // 4
-        return needs, tokens, tokens
+        return needs | {"prefill" for one in spoken[-1:] if one.role == "assistant" and not one.tool_call_id}
+
+    @cached_property
+    def _tokens(self) -> tuple[int, int]:
+        """The least and the most that the prompt can have."""
+        if stated := max(self._event.context_tokens, self._turn.history_tokens if self._turn else 0):
+            return stated, stated
+        if self.original:
+            return prompt_tokens(self.original.parts), self.original.most_tokens
+        tokens = sum(len(one.text) for one in self._messages) // 4
+        return tokens, tokens
+
+    @property
+    def _messages(self) -> Sequence[Message]:
+        return self._turn.messages if self._turn else ()

@@ -1,6 +1,7 @@
 """What a target is told, and what it answers. No type here can carry an expectation, a tag or a step's id."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
@@ -32,6 +33,7 @@ class Speaker(NamedTuple):
     tenant: str
 
 
+@lru_cache(1024)
 def speaker(identity: Identity) -> Speaker:
     return Speaker(*[(getattr(identity, name) or "").strip() for name in Speaker._fields])
 

@@ -2,12 +2,15 @@
 
 import difflib
 import gc
+import inspect
 import os
 from collections import Counter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
+from harness.policy import Policy
 from harness.support.problems import InvalidInputError
 from tests.mutation import cases, table
 from tests.mutation.mutants import FILES, Mutant, mutants_of
@@ -26,8 +29,12 @@ def main(corpus, names):
     if not files:
         raise click.UsageError(f"no mutated file has {' or '.join(names)} in its path")
     by_file = {}
-    with RedisServer(keep_data=False) as server, SURVIVORS.open("w", encoding="utf-8") as survivors:
-        trials = _trials(corpus, server.patient_url)
+    with (
+        RedisServer(keep_data=False) as server,
+        TemporaryDirectory() as folder,
+        SURVIVORS.open("w", encoding="utf-8") as survivors,
+    ):
+        trials = _trials(corpus, redis=server.patient_url, sqlite=folder)
         for path in files:
             source, name = trials.source(path), path.relative_to("harness").as_posix()
             verdicts = sorted(_verdicts(trials, mutants_of(path, source)), key=lambda pair: pair[0][:4])
@@ -41,17 +48,17 @@ def main(corpus, names):
         TABLE.write_text(table.page(earlier | by_file), encoding="utf-8")
 
 
-def _trials(corpus, redis_url):
+def _trials(corpus, **addresses):
     try:
         written = list(cases.written(corpus or Path("corpus")))
     except InvalidInputError:
         raise click.ClickException("the corpus does not load: see `routing-harness check`") from None
-    trials = Trials(written if corpus else written + cases.simulated(redis_url))
+    trials = Trials(written if corpus else written + cases.simulated(**addresses))
     gc.freeze()  # Or a collection would make a trial copy the whole heap.
-    # One file is tried with the recorded inputs, and one by playing every case.
-    unchanged = [
-        Mutant(Path(f"harness/policy/_{name}.py"), (1, 0), (1, 0), "", range(2)) for name in ("rules", "config")
-    ]
+    # A function gets its own code again, and then every module is loaded again.
+    path = Path("harness/policy/serving/policy.py")
+    line = inspect.getsourcelines(Policy._look_up)[1] + 1
+    unchanged = [Mutant(path, (start, 0), (start, 0), "", range(start, start + 1)) for start in (line, 1)]
     if {verdict for _, verdict in _verdicts(trials, unchanged)} != {SAME}:
         raise click.ClickException("unchanged code gives other answers in a trial, so no kill could be trusted")
     return trials

@@ -5,17 +5,19 @@ A case is plain data, and imports the harness when it is played. So it meets whi
 
 import uuid
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 import redis
 
+import harness.simulate.plan  # noqa: F401 - so that it is among the modules that a trial loads again
 from harness.corpus.load import load_corpus
 from harness.documents.builder import read_document
 from harness.replay.players import player_for
 from harness.simulate.sessions import Repertoire
 from harness.targets import PolicyTarget
 
-SEED, SESSIONS, SESSIONS_ON_REDIS = 1, 12, 4
+SEED, SESSIONS, SESSIONS_ON_A_STORE = 1, 12, 4
 
 
 class Case(NamedTuple):
@@ -23,15 +25,20 @@ class Case(NamedTuple):
     document: dict | None = None
     """A corpus file that has this scenario alone."""
     plan: dict | None = None
-    redis_url: str = ""
+    store: str = ""
+    """The name of its module, unless it is in memory."""
+    address: str = ""
 
     def target(self):
         library = import_module("harness.policy")
 
         def make_policy(config, clock):
-            # The store gets a client, so that no mutant can choose another server.
-            client = self.redis_url and redis.from_url(self.redis_url)
-            store = library.RedisStore(client, prefix=uuid.uuid4().hex) if client else None
+            store = None
+            # Each gets its place from here, so that no mutant can choose another.
+            if self.store == "redis":
+                store = library.RedisStore(redis.from_url(self.address), prefix=uuid.uuid4().hex)
+            elif self.store == "sqlite":
+                store = library.SQLiteStore(Path(self.address, uuid.uuid4().hex))
             return library.Policy(config, store=store, clock=clock)
 
         return import_module("harness.targets").PolicyTarget(make_policy)
@@ -55,7 +62,8 @@ def written(corpus):
             yield Case(scenario.id, document=document | {"scenarios": [document["scenarios"][scenario.index]]})
 
 
-def simulated(redis_url):
+def simulated(**addresses):
     repertoire = Repertoire.of(player_for(PolicyTarget(), is_ours=True))
     cases = [Case(f"session {number + 1}", plan=repertoire.session(SEED, number).plan) for number in range(SESSIONS)]
-    return cases + [case._replace(redis_url=redis_url) for case in cases[:SESSIONS_ON_REDIS]]
+    few = cases[:SESSIONS_ON_A_STORE]
+    return cases + [case._replace(store=store, address=address) for store, address in addresses.items() for case in few]

@@ -34,7 +34,7 @@ def page(by_file):
     lines = [
         "# Mutants",
         "",
-        "`make mutation` generates this file. [The manual](../docs/reference/audit.md#mutation-testing) has the method.",
+        "`make mutation` generates this file, by [this method](../docs/reference/audit.md#mutation-testing).",
         "",
         headline(everything),
         f"Where a case reaches the mutant's line, it is "

@@ -1,95 +1,56 @@
-"""Puts one mutant through the gate, in a forked process that imports the harness afresh.
+"""Puts one mutant through the gate, in a forked process.
 
-Most of a replay's time goes to the providers and the judge. So each case is first played once without a mutant, to
+Much of a replay's time goes to the providers and the judge. So each case is first played once without a mutant, to
 learn which lines it runs and what the target is asked. A trial skips the cases that never reach the mutant. It asks
 the target the same again, and plays the case for real only if an answer differs.
 """
 
 import gc
 import os
-import pickle
 import resource
 import signal
 import sys
-from contextlib import contextmanager
+import time
 from importlib import import_module
-from importlib.machinery import ModuleSpec
-from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from tests.mutation.cases import Case
-from tests.mutation.mutants import LIBRARY
+from tests.mutation.loading import Loaded
+from tests.mutation.reach import Outline, Tracer
+from tests.mutation.tape import Change, Recorder, Tape
 
 CAUGHT, CRASH, TIMEOUT, UNREACHED, SAME, REWORDED, UNASSERTED = VERDICTS = range(10, 17)
 """A trial's exit status. The last four are survivors."""
 
-_CPU_SECONDS_PER_CASE = 10
-_MEMORY_BYTES = 2 << 30
-_INDEPENDENT = ("harness.providers", "harness.documents", "harness.support")
-# The harness builds the target's inputs with these, so the old inputs would hide their mutants.
-_BUILD_INPUTS = ("_clients.py", "_headers.py", "_config.py", "_request.py", "_facts.py")
+_CPU_SECONDS_PER_CASE, _WALL_SECONDS_PER_CASE = 5, 60
+_MEMORY_BYTES = 3 << 30
+_SURVIVAL = {Change.NONE: SAME, Change.WORDS: REWORDED, Change.ANSWER: UNASSERTED}
 
 
 class _Baseline(NamedTuple):
     case: Case
-    calls: list[bytes]
-    answers: list[bytes]
-    lines: dict[str, set[int]]
-
-
-class _Importer:
-    """Serves the harness from code that was compiled once."""
-
-    def __init__(self, modules, code):
-        self._modules, self._code = modules, code
-
-    def find_spec(self, name, path=None, target=None):
-        if (module := self._modules.get(name)) is None:
-            return None
-        spec = ModuleSpec(name, self, origin=module.__file__)
-        spec.submodule_search_locations, spec.has_location = getattr(module, "__path__", None), True
-        return spec
-
-    def create_module(self, spec):
-        return None
-
-    def exec_module(self, module):
-        exec(self._code[module.__file__], vars(module))
-
-
-class _Recorder:
-    def __init__(self, target):
-        self._target, self.capabilities, self.calls, self.answers = target, target.capabilities, [], []
-
-    def __getattr__(self, method):
-        def call(argument):
-            self.calls.append(pickle.dumps((method, argument)))
-            answer = getattr(self._target, method)(argument)
-            self.answers.append(msgspec.json.encode(answer, order="deterministic"))
-            return answer
-
-        return call
+    tape: Tape
+    seconds: float
+    in_target: set
+    in_harness: set
+    """The harness builds the target's inputs with these lines, so the tape would hide their mutants."""
 
 
 class Trials:
     def __init__(self, cases):
-        self._baselines = sorted(map(_baseline, cases), key=lambda baseline: sum(map(len, baseline.calls)))
-        self._modules = {
-            name: module
-            for name, module in sys.modules.items()
-            if name.startswith("harness.") and not name.startswith(_INDEPENDENT)
-        }
-        files = [module.__file__ for module in self._modules.values()]
-        self._sources = {file: Path(file).read_text(encoding="utf-8") for file in files}
-        self._code = {file: compile(source, file, "exec") for file, source in self._sources.items()}
-        with _traced() as self._lines_on_import:
-            self._forget_harness(self._code)
-            import_module("harness.targets")
+        self._loaded, self._outline = Loaded(), Outline()
+        baselines = [_baseline(case, self._loaded) for case in cases]
+        self._baselines = _varied(sorted(baselines, key=lambda baseline: baseline.seconds))
+        self._loaded.clear_caches()
+        self._loaded.forget()
+        with Tracer().running() as tracer:
+            for name in ("harness.replay.loop", "harness.corpus.document", "harness.simulate.plan"):
+                import_module(name)
+        self._loaded.restore()
+        self._on_import = tracer.in_harness
 
     def source(self, path):
-        return self._sources[str(path.resolve())]
+        return self._loaded.sources[str(path.resolve())]
 
     def start(self, mutant):
         """Forks the trial, and returns its process id. Pass its wait status to `verdict_of`."""
@@ -101,92 +62,84 @@ class Trials:
             sys.unraisablehook = id  # A mutant that crashes in a generator's clean-up would print a traceback.
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
             status = self._try(mutant)
-        except Exception:
-            status = CRASH
         finally:
             os._exit(status)
 
     def _try(self, mutant):
-        file = str(mutant.path.resolve())
-        if not (baselines := self._reaching(file, mutant.lines)):
+        file, line = str(mutant.path.resolve()), mutant.start[0]
+        function, lines = self._outline.function_at(file, line), {(file, number) for number in mutant.lines}
+        body = range(function.body[0].lineno, function.end_lineno + 1) if function else ()
+        runs_on_import = not function or any((file, number) in self._on_import for number in body)
+        if runs_on_import:
+            lines = None if function else self._outline.lines_that_depend_on(file, line)
+        # A function that runs on import may carry a constant anywhere.
+        lines = None if lines and runs_on_import and not lines.isdisjoint(self._on_import) else lines
+        baselines = self._reaching(file, lines)
+        if not (baselines or runs_on_import):
             return UNREACHED
-        self._forget_harness(self._code | {file: compile(mutant.applied_to(self._sources[file]), file, "exec")})
-        verdict = SAME
-        for baseline in baselines:
-            # Processor time, so that a busy machine kills no mutant.
-            signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE)
-            difference = UNASSERTED if file.endswith(_BUILD_INPUTS) else _difference(baseline)
-            if difference == UNASSERTED:
-                target = _Recorder(baseline.case.target())
-                if baseline.case.fails_on(target):
-                    return CAUGHT
-                difference = max(map(_compared, target.answers, baseline.answers))
-            verdict = max(verdict, difference)
-        return verdict
+        source = mutant.applied_to(self._loaded.sources[file])
+        try:
+            if runs_on_import:
+                self._loaded.forget(file, source)
+                import_module("harness.targets")
+            else:
+                self._loaded.swap(file, source, function)
+            return _verdict(baselines, lines, has_new_classes=runs_on_import)
+        except Exception:
+            return CRASH
 
     def _reaching(self, file, lines):
-        baselines = [one for one in self._baselines if bool(one.case.redis_url) == file.endswith("_redis.py")]
-        reaching = [one for one in baselines if not one.lines.get(file, set()).isdisjoint(lines)]
-        if self._lines_on_import.get(file, set()).isdisjoint(lines):
-            return reaching
-        return sorted(baselines, key=lambda one: (one.lines.get(file, set()).isdisjoint(lines), file not in one.lines))
+        store = file.rpartition("/")[2].removesuffix(".py")
+        on_that_store = [one for one in self._baselines if one.case.store == store]
+        baselines = on_that_store or [one for one in self._baselines if not one.case.store or store == "stored"]
+        if lines is None:
+            return baselines
+        return [one for one in baselines if not (lines.isdisjoint(one.in_target) and lines.isdisjoint(one.in_harness))]
 
-    def _forget_harness(self, code):
-        for name in self._modules:
-            sys.modules.pop(name, None)
-        sys.meta_path.insert(0, _Importer(self._modules, code))
+
+def _verdict(baselines, lines, *, has_new_classes):
+    worst = Change.NONE
+    for baseline in baselines:
+        # Processor time, so that a busy machine kills no mutant. The other is for one that waits for ever.
+        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE + 2 * baseline.seconds)
+        signal.alarm(_WALL_SECONDS_PER_CASE)
+        builds_inputs = lines is None or not lines.isdisjoint(baseline.in_harness)
+        case, tape = baseline.case, baseline.tape
+        change = Change.ANSWER if builds_inputs else tape.replayed_on(case.target(), has_new_classes=has_new_classes)
+        if change == Change.ANSWER:
+            recorder = Recorder(case.target())
+            if case.fails_on(recorder):
+                return CAUGHT
+            change = tape.change_in(recorder)
+        worst = max(worst, change)
+    return _SURVIVAL[worst]
+
+
+def _varied(baselines):
+    """First the quick cases that each run a line which none before them has, since those catch most mutants."""
+    seen, first, rest = set(), [], []
+    for baseline in baselines:
+        is_new = not baseline.in_target <= seen
+        (first if is_new else rest).append(baseline)
+        seen |= baseline.in_target if is_new else set()
+    return first + rest
 
 
 def verdict_of(wait_status):
     status = os.waitstatus_to_exitcode(wait_status)
-    if status == -signal.SIGPROF:
+    if status in (-signal.SIGPROF, -signal.SIGALRM):
         return TIMEOUT
     if status not in VERDICTS:
         raise RuntimeError(f"a trial ended with status {status}, which is no verdict")
     return status
 
 
-def _baseline(case):
-    with _traced() as lines:
-        target = _Recorder(case.target())
-        if case.fails_on(target):
+def _baseline(case, loaded):
+    loaded.clear_caches()
+    began = time.process_time()
+    with Tracer().running() as tracer:
+        with tracer.inside():
+            recorder = Recorder(case.target(), tracer.inside, tracer.outside)
+        if case.fails_on(recorder):
             raise AssertionError(f"{case.name} fails without a mutant")
-    return _Baseline(case, target.calls, target.answers, lines)
-
-
-@contextmanager
-def _traced():
-    lines, folders = {}, tuple(str(package.resolve()) for package in LIBRARY)
-
-    def trace(frame, event, argument):
-        if not frame.f_code.co_filename.startswith(folders):
-            return None
-        lines.setdefault(frame.f_code.co_filename, set()).add(frame.f_lineno)
-        return trace
-
-    sys.settrace(trace)
-    try:
-        yield lines
-    finally:
-        sys.settrace(None)
-
-
-def _difference(baseline):
-    target, difference = baseline.case.target(), SAME
-    for call, before in zip(baseline.calls, baseline.answers, strict=True):
-        method, argument = pickle.loads(call)
-        answer = msgspec.json.encode(getattr(target, method)(argument), order="deterministic")
-        if (difference := max(difference, _compared(answer, before))) == UNASSERTED:
-            break
-    return difference
-
-
-def _compared(answer, before):
-    if answer == before:
-        return SAME
-    return REWORDED if _without_words(answer) == _without_words(before) else UNASSERTED
-
-
-def _without_words(answer):
-    fields = msgspec.json.decode(answer) or {}
-    return fields | {"explanation": "", "warnings": bool(fields.get("warnings"))}
+    return _Baseline(case, Tape(recorder), time.process_time() - began, tracer.in_target, tracer.in_harness)

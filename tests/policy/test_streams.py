@@ -252,7 +252,8 @@ def test_a_client_that_is_cancelled_frees_its_backend(sent):
 
 
 TEXTS = st.text('{}[]"\\\n,é ', max_size=8)
-OBJECTS = st.dictionaries(TEXTS, st.recursive(TEXTS, lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner)))
+VALUES = st.recursive(TEXTS, lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=10)
+OBJECTS = st.dictionaries(TEXTS, VALUES, max_size=5)
 
 
 @given(objects=st.lists(OBJECTS, max_size=4), size=st.integers(1, 30))

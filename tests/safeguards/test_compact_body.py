@@ -10,7 +10,7 @@ from harness.policy import BodyError, Guard, PolicyError, UnservedError, read_bo
 from harness.providers.apis import APIS, parts_of
 from harness.providers.emulator import Cue, Providers
 from harness.providers.parts import Backend, Part, Reply, of_kind
-from harness.replay.compacted import of_compaction
+from harness.replay.compacted import Original, of_compaction
 from harness.safeguards import compact_body
 from tests.support import agent_request
 
@@ -129,7 +129,7 @@ def test_the_provider_accepts_what_is_left_of_any_conversation(api, backend):
             assert talk.providers.handle("m", api, sent, stream=False).status == 200
             (entry,) = talk.providers.take_journal()
             assert in_conflict or not entry.lost
-            assert of_compaction(api, body, fitted.body, budget) == []
+            assert of_compaction(Original(api, body), fitted.body, budget) == []
             assert read_body(api, fitted.body).tail == read_body(api, body).tail
             assert (fitted.changed, fitted.over_budget) == (fitted.body != body, fitted.tokens > budget)
             changes += fitted.changed

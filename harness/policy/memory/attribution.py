@@ -9,7 +9,7 @@ A call, a signature or a stored id does not name the model that made it. Three s
 3. The conversation's holder, which is the model that was last committed under the ids. This is only a guess. After an
    outage it can be wrong, so `unknown_reasoning: strip` does not trust it with reasoning.
 
-What the last two say of a block is remembered with the conversation, in `_issuers`. A router that records responses has
+What the last two say of a block is remembered with the conversation. A router that records responses has
 missed one only in an outage or by forgetting, and then the second source can be wrong too: the same request may have
 been answered twice. So under `strip` it trusts the first alone with reasoning, and it does not lock a loop to a
 holder whose last committed request that loop does not continue.
@@ -52,9 +52,11 @@ def attribute(
     records_responses: bool = False,
 ) -> Attribution:
     marks = facts._marks
+    continued = holder.threads.continued(marks.threads)
+    if not (marks.replies or facts.reasoning):
+        return Attribution(recorded=recorded, continued=continued)
     known = {key: issue.model for key, issue in recorded.items()}
     replies = [_first_known(reply.keys, known) for reply in marks.replies]
-    continued = holder.threads.continued(marks.threads)
     telling = telling_keys(facts, ids)
     if telling:
         # What the same ids were answered, or asked, says more than what a conversation that looks alike was.

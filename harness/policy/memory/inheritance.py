@@ -20,6 +20,9 @@ class Inheritance(NamedTuple):
     """Nor does an earlier turn of its own say what it inherits."""
 
 
+NO_INHERITANCE = Inheritance()
+
+
 def is_delegate(identity: Identity) -> bool:
     return bool(trimmed(identity.parent) or (trimmed(identity.agent) and trimmed(identity.session)))
 

@@ -1,7 +1,7 @@
 """One conversation's memory of who issued its reasoning, for the blocks that no recorded response explains.
 
 A block that appears in a request for the first time must have come from the response before it, so it is credited to
-the model that gave that response, as far as `_attribution` can tell. The commit remembers that under the block's
+the model that gave that response, as far as `attribution.py` can tell. The commit remembers that under the block's
 digest, and from then on the block keeps its issuer wherever the conversation goes.
 
 Memory is bounded: only the newest blocks are remembered one by one. Once some are forgotten, an unfamiliar block may

@@ -109,8 +109,10 @@ def with_outcome(record: Record, outcome: Outcome, now: float) -> Record:
 
 
 def cooling_down(config: Config, record: Record | None, now: float) -> dict[str, float]:
-    failures, seconds = record.failures if record else {}, config.tuning.failure_cooldown_seconds
-    return {model: at for model, at in failures.items() if max(elapsed(at, now), 0) < seconds}
+    if not (record and record.failures):
+        return {}
+    seconds = config.tuning.failure_cooldown_seconds
+    return {model: at for model, at in record.failures.items() if max(elapsed(at, now), 0) < seconds}
 
 
 def stranger(record: Record) -> Holder:

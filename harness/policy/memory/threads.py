@@ -25,8 +25,11 @@ class Threads(Struct, frozen=True, omit_defaults=True):
 
     def continued(self, fingerprints: Sequence[str]) -> str:
         """The model that served the first of them that is known."""
-        keys = (fingerprint[:_LENGTH] for fingerprint in fingerprints)
-        return next(filter(None, (self.tips.get(key) or self.passed.get(key) for key in keys)), UNKNOWN)
+        for fingerprint in fingerprints:
+            key = fingerprint[:_LENGTH]
+            if model := self.tips.get(key) or self.passed.get(key):
+                return model
+        return UNKNOWN
 
     def with_request(self, fingerprints: Sequence[str], model: str, *, is_late: bool) -> "Threads":
         if not fingerprints or (is_late and self.continued(fingerprints[:1])):

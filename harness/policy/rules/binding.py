@@ -7,6 +7,7 @@ from harness.policy.identity import digest, trimmed
 from harness.policy.memory.attribution import Attribution
 from harness.policy.memory.issuers import UNKNOWN
 from harness.policy.rules.request import Request
+from harness.policy.wire.facts import Facts
 
 
 class Binding(NamedTuple):
@@ -29,57 +30,66 @@ def bind(
     config: Config, request: Request, attribution: Attribution, holder: str, *, is_blind: bool, records: bool
 ) -> Binding:
     """`records` says whether the router records its responses."""
-    facts, marks, boundary = request.facts, request.facts._marks, config.boundary
-
-    def recorded(keys: list[str]) -> list[str]:
-        return [issue.model for key in reversed(keys) if (issue := attribution.recorded.get(key)) and issue.model]
-
-    held = recorded(held_keys(request)) if request.provider_bound else []
+    facts, tuning = request.facts, config.tuning
+    held = _issuers_of(held_keys(request), attribution) if request.provider_bound else []
     # An upload that no model has accepted yet may go anywhere.
-    only_new_uploads = marks.new_uploads > 0 and marks.new_uploads == len(held_keys(request)) and not held
+    new_uploads = facts._marks.new_uploads
+    only_new_uploads = new_uploads > 0 and new_uploads == len(held_keys(request)) and not held
     provider_bound = request.provider_bound and not only_new_uploads
-    if config.tuning.reasoning_state == "hold" and facts.reasoning and not provider_bound:
+    if tuning.reasoning_state == "hold" and facts.reasoning and not provider_bound:
         held = _held_by_reasoning(config, request, attribution, holder)
         # Without the store, any block may be the holder's.
         provider_bound = is_blind or bool(held)
     if not (facts.tool_loop or provider_bound):
         return Binding(False, (), is_guess=only_new_uploads)
-    loop = [issuer for issuer in attribution.replies[-1:] if issuer and facts.tail != "closed"]
-    loop += recorded(marks.running) if facts.open_calls else []
-    needed = tuple({boundary(issuer): issuer for issuer in reversed(loop + held)}.values())
+    loop = _issuers_of_the_loop(facts, attribution)
+    needed = {config.boundary(issuer): issuer for issuer in reversed(loop + held)}
     if len(needed) > 1:
-        return Binding(provider_bound, needed)
+        return Binding(provider_bound, tuple(needed.values()))
     is_guess = not held and (not loop or is_unrecorded(request, attribution))
-    if is_guess and request.refused_by:
-        return Binding(provider_bound, (), is_guess, has_no_evidence=True)
-    earlier_in_loop = attribution.replies[marks.loop_start :][::-1] if facts.tool_loop else []
-    evidence = (*loop, attribution.continued, *earlier_in_loop, *(held if facts.tool_loop else ()))
+    evidence = [*loop, attribution.continued]
+    if facts.tool_loop:
+        evidence += [*reversed(attribution.replies[facts._marks.loop_start :]), *held]
     # Had the holder made this call, its response or its request would be known. A commit was lost, or much forgotten.
-    is_unseen = bool(attribution.last_reply and marks.threads) and facts.tool_loop and not any(evidence)
-    distrusts_holder = records and config.tuning.unknown_reasoning == "strip"
-    if is_unseen and distrusts_holder and config.tuning.unknown_owner != "reject":
+    is_unseen = facts.tool_loop and attribution.last_reply and facts._marks.threads and not any(evidence)
+    distrusts_holder = records and tuning.unknown_reasoning == "strip" and tuning.unknown_owner != "reject"
+    if (is_guess and request.refused_by) or (is_unseen and distrusts_holder):
         return Binding(provider_bound, (), is_guess, has_no_evidence=True)
     # A loop needs its own model. Other state needs only the boundary, so the conversation can stay where it is.
     for model in (*evidence, holder, *held):
-        if model and (not needed or boundary(model) == boundary(needed[0])):
+        if model and (not needed or config.boundary(model) in needed):
             return Binding(provider_bound, (model,), is_guess)
     return Binding(provider_bound, (), is_guess)
+
+
+def _issuers_of(keys: list[str], attribution: Attribution) -> list[str]:
+    """Those that are recorded, newest first."""
+    return [issue.model for key in reversed(keys) if (issue := attribution.recorded.get(key)) and issue.model]
+
+
+def _issuers_of_the_loop(facts: Facts, attribution: Attribution) -> list[str]:
+    """Of the reply that waits for results, and of the calls that still run."""
+    waiting = [] if facts.tail == "closed" else list(filter(None, attribution.replies[-1:]))
+    return waiting + _issuers_of(facts._marks.running, attribution) if facts.open_calls else waiting
 
 
 def is_unrecorded(request: Request, attribution: Attribution) -> bool:
     """Whether a response must have issued what binds the request, and none that was recorded did."""
     facts, marks = request.facts, request.facts._marks
-    of_loop = attribution.last_reply if facts.tail != "closed" else ()
-    held = held_keys(request)
-    keys = of_loop or [*(marks.running if facts.open_calls else ()), *(held if len(held) > marks.new_uploads else ())]
+    if facts.tail != "closed" and attribution.last_reply:
+        keys = list(attribution.last_reply)
+    else:
+        keys = list(marks.running) if facts.open_calls else []
+        held = held_keys(request)
+        keys += held if len(held) > marks.new_uploads else []
     return bool(keys) and all(issue is None or issue.is_vague for issue in map(attribution.recorded.get, keys))
 
 
 def _held_by_reasoning(config: Config, request: Request, attribution: Attribution, holder: str) -> list[str]:
     """The newest block from the boundary of this thread's model. Older ones were given up when it moved."""
     issuers = [issuer for issuer in attribution.blocks.issuers if issuer != UNKNOWN]
-    of_thread = (
-        (attribution.continued or "".join(attribution.replies[-1:])) if request.facts.latest_reasoning else UNKNOWN
-    )
-    model = of_thread or holder or "".join(issuers[-1:])
+    if not issuers:
+        return []
+    of_thread = [attribution.continued, *attribution.replies[-1:]] if request.facts.latest_reasoning else []
+    model = next(filter(None, [*of_thread, holder, issuers[-1]]))
     return [issuer for issuer in issuers if config.boundary(issuer) == config.boundary(model)][-1:]

@@ -142,7 +142,9 @@ def final_role(case: Case, model: str) -> str:
 
 
 def _ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bool) -> Ticket:
-    record = case.record
+    record, facts, is_unread = case.record, case.request.facts, bool(case.situation.store_error)
+    # Its reasoning was removed unseen, so what answers it must not be credited as if it had been sent.
+    threads = () if is_unread and facts.reasoning else facts._marks.threads
     return Ticket(
         # Random, because forked workers and other replicas share any counter's values.
         id=int.from_bytes(os.urandom(7)),
@@ -154,14 +156,11 @@ def _ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bo
         takes_ownership=takes_ownership,
         decision_name=bounded(case.request.decision_name),
         turn_index=case.request.turn,
-        assistant_turns=case.request.facts.assistant_turns,
+        assistant_turns=facts.assistant_turns,
         new_blocks=case.attribution.blocks.new,
         new_loose=case.attribution.loose.new,
-        # Its reasoning was removed unseen, so what answers it must not be credited as if it had been sent.
-        threads=()
-        if case.situation.store_error and case.request.facts.reasoning
-        else case.request.facts._marks.threads,
-        unread=_storable(case.request.facts) if case.situation.store_error else None,
+        threads=threads,
+        unread=_storable(facts) if is_unread else None,
         limits=case.pool.limits,
         inherited=case.pool.inherited,
         role=role,

@@ -48,7 +48,7 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
     if protects and chain and (void := _void(case, chain, open_keys)):
         foreign |= void
         chain = [key for key in chain if key not in void]
-    tokens, giver = state_headers(request), "".join(case.situation.issuers[:1]) or previous
+    tokens, giver = state_headers(request), case.situation.issuer or previous
     givers = {name: recorded[key].model for name, key in tokens.items() if key in recorded}
     plan = Plan(
         identity=request.identity,
@@ -66,7 +66,7 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
             if key in recorded and recorded[key].is_open
         ],
         is_first_record=not (case.config.records_responses or RECORDS_RESPONSES in recorded),
-        after="".join(chain[-1:]),
+        after=chain[-1] if chain else "",
         depth=len(chain),
     )
     return tuple([block for block in facts.reasoning if block.digest in foreign]) if foreign else (), plan
@@ -74,10 +74,8 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
 
 def _refused(case: Case, model: str) -> list[str]:
     """What is known to be another boundary's was never sent, and is still good there."""
-    boundary, replies = (
-        case.config.boundary,
-        zip(case.request.facts._marks.replies, case.attribution.replies, strict=True),
-    )
+    boundary = case.config.boundary
+    replies = zip(case.request.facts._marks.replies, case.attribution.replies, strict=True)
     return [key for reply, issuer in replies if not issuer or boundary(issuer) == boundary(model) for key in reply.keys]
 
 
@@ -99,6 +97,8 @@ def _foreign(case: Case, model: str, open_keys: set[str]) -> tuple[set[str], set
     """The digests of the blocks, and of the loose state, that the model is not sent."""
     config, facts, attribution = case.config, case.request.facts, case.attribution
     loose_replies = [reply for reply in facts._marks.replies if reply.loose]
+    if not (facts.reasoning or loose_replies):
+        return set(), set()
     if case.request.drops_reasoning:
         return {block.digest for block in facts.reasoning}, {reply.loose for reply in loose_replies}
     holder, home = holder_of(config, case.record, case.request), config.boundary(model)

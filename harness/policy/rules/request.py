@@ -92,10 +92,11 @@ class Request(Struct, frozen=True, kw_only=True):
     """The client's. With them, `foreign_headers` follows a backend's token over any number of turns."""
 
     def __post_init__(self) -> None:
-        for (field, kinds), value in zip(_FIELD_TYPES.items(), astuple(self), strict=True):
-            if not isinstance(value, kinds):
-                wanted = " or ".join(kind.__name__ for kind in kinds)
-                raise PolicyError(field, f"must be {wanted}, not {type(value).__name__}")
+        fits = list(map(isinstance, astuple(self), _FIELD_TYPES.values()))
+        if not all(fits):
+            field = self.__struct_fields__[fits.index(False)]
+            wanted = " or ".join(kind.__name__ for kind in _FIELD_TYPES[field])
+            raise PolicyError(field, f"must be {wanted}, not {type(getattr(self, field)).__name__}")
         if not self.candidates or not all(isinstance(name, str) and name for name in self.candidates):
             raise PolicyError("candidates", "must be a list of one or more model names")
         if len(set(self.candidates)) != len(self.candidates):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.policy.config import Config
 from harness.policy.identity import bounded, ids_digest
 from harness.policy.memory.attribution import Attribution, attribute
-from harness.policy.memory.inheritance import Inheritance
+from harness.policy.memory.inheritance import NO_INHERITANCE, Inheritance
 from harness.policy.memory.issuers import UNKNOWN
 from harness.policy.memory.record import NOBODY, Holder, Record, elapsed, holder_key, stranger
 from harness.policy.memory.recorded import Issue
@@ -47,11 +47,16 @@ class Situation(Struct, frozen=True, kw_only=True):
         return self.tool_loop or self.provider_bound
 
     @property
+    def issuer(self) -> str:
+        """The first of `issuers`, if there is any."""
+        return self.issuers[0] if self.issuers else ""
+
+    @property
     def tie(self) -> str:
         """The model that a bound request belongs to, as far as is known."""
         if not self.bound or self.has_no_evidence:
             return ""
-        return "".join(self.issuers[:1]) or self.holder or self.owner
+        return self.issuer or self.holder or self.owner
 
 
 class Case(Struct, frozen=True, kw_only=True):
@@ -68,7 +73,7 @@ class Case(Struct, frozen=True, kw_only=True):
     scores: Mapping[str, float]
     now: float
     records_responses: bool = False
-    inheritance: Inheritance = Inheritance()
+    inheritance: Inheritance = NO_INHERITANCE
     refused_keys: frozenset[str] = frozenset()
     """Of what an earlier request had to go without."""
 
@@ -82,7 +87,7 @@ class Memory(Struct, frozen=True):
 
     record: Record | None = None
     recorded: Mapping[str, Issue] = {}
-    inheritance: Inheritance = Inheritance()
+    inheritance: Inheritance = NO_INHERITANCE
     error: str = ""
     records_responses: bool = False
     """Whether this router does, so that a response which is not in `recorded` was missed or forgotten."""

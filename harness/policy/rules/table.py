@@ -94,7 +94,7 @@ def _unknown_origin(case: Case) -> Choice | None:
 
 def _issuer_lock(case: Case) -> Choice | None:
     """Where the issuer is the holder, the rules for holders and owners say the same."""
-    issuer = _issuer(case.situation)
+    issuer = case.situation.issuer
     if case.request.mode != "apply" or issuer in ("", case.situation.holder):
         return None
     return _stay_with(case, issuer)
@@ -203,10 +203,6 @@ def _owner_is_eligible(case: Case) -> bool:
     return case.situation.owner in case.pool.reachable
 
 
-def _issuer(situation: Situation) -> str:
-    return "".join(situation.issuers[:1])
-
-
 def _stay_with(case: Case, model: str) -> Choice:
     if model in case.pool.reachable:
         return _lock(model)
@@ -286,7 +282,7 @@ TABLE = (
         "issuer_lock",
         _issuer_lock,
         _lock_wording("issuers", "{tie} ties the request to {model}, which issued it"),
-        previous=_issuer,
+        previous=attrgetter("issuer"),
         takes_ownership=lambda case: case.config.scope == "conversation",
         shows_in_observe=True,
     ),
@@ -336,11 +332,8 @@ def gate_would_leave(case: Case, choice: Choice) -> str:
     situation = case.situation
     if not (case.config.progress_gate and situation.bound and choice.model and choice.model == situation.owner):
         return ""
-    _, free = choose(
-        replace(
-            case, situation=replace(situation, tool_loop=False, provider_bound=False, issuers=(), has_no_evidence=False)
-        )
-    )
+    unbound = replace(situation, tool_loop=False, provider_bound=False, issuers=(), has_no_evidence=False)
+    _, free = choose(replace(case, situation=unbound))
     return free.model if free.gate and free.gate.decision == "switch" else ""
 
 

@@ -12,7 +12,7 @@ from harness.policy.errors import PolicyError, StoreError
 from harness.policy.identity import Identity, ids_digest, record_key
 from harness.policy.memory.attribution import telling_keys
 from harness.policy.memory.commit import has_commit, with_commit
-from harness.policy.memory.inheritance import Inheritance, inheritance_of, is_delegate
+from harness.policy.memory.inheritance import NO_INHERITANCE, Inheritance, inheritance_of, is_delegate
 from harness.policy.memory.record import NO_LIMITS, Limits, Outcome, Record, living, rounded, with_outcome
 from harness.policy.memory.recorded import RECORDS_RESPONSES, Recorded
 from harness.policy.memory.store import MemoryStore, Store
@@ -187,7 +187,7 @@ class Policy:
         keys += [RECORDS_RESPONSES] if facts._marks.history and not records else ()
         try:
             record = self._load(key, now)
-            recorded = Recorded(self.store, identity.tenant, now).look_up(keys)
+            recorded = Recorded(self.store, identity.tenant, now).look_up(keys) if keys else {}
             inheritance = self._inheritance(identity, record, now)
         except StoreError as error:
             # Without ids, an outage costs nothing to a router that does not rely on recorded responses.
@@ -206,7 +206,7 @@ class Policy:
 
     def _inheritance(self, identity: Identity, record: Record | None, now: float) -> Inheritance:
         if not is_delegate(identity):
-            return Inheritance()
+            return NO_INHERITANCE
         return inheritance_of(self.config, identity, record, lambda key: self._load(key, now))
 
     def _load(self, key: str | None, now: float) -> Record | None:

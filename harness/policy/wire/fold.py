@@ -82,17 +82,20 @@ class Fold:
         unpaired = [(call, surplus) for call, surplus in self._unpaired.items() if call or self._neutral]
         resumes = self._running or "resumption" in self._state or "fallback_credit" in self._state
         is_prefill = self._model_spoke_last and self._tail == "closed" and not resumes
-        needs = self._needs.union(["tools"] * bool(self._calls), ["prefill"] * is_prefill)
+        needs = set(self._needs)
+        if self._calls:
+            needs.add("tools")
+        if is_prefill:
+            needs.add("prefill")
+        # A result's call may lie in the part of the history that the server holds.
+        orphans = [] if any(self._state.values()) else [call for call, surplus in unpaired if surplus < 0]
         return Facts(
             tail=self._tail,
             assistant_turns=self._turns,
             tool_calls=self._calls,
             open_calls=tuple(self._running),
             unanswered_calls=tuple([call for call, surplus in unpaired if surplus > 0]),
-            # The call may lie in the part of the history that the server holds.
-            orphaned_results=()
-            if any(self._state.values())
-            else tuple([call for call, surplus in unpaired if surplus < 0]),
+            orphaned_results=tuple(orphans),
             server_state=tuple(self._state),
             reasoning=tuple(self._reasoning),
             latest_reasoning=len(self._reasoning) - self._blocks_before_reply,

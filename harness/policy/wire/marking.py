@@ -16,6 +16,7 @@ _SHORTEST_UNIQUE_ID = 9
 _COUNTS_CALLS = re.compile(r"[^a-zA-Z0-9][0-9]{1,4}$")
 _NAME = re.compile(r"(?!\w*toolu_)(?:[_.:-]|[A-Z]?[a-z]{2,}+[0-9]{0,3}+|[a-z][0-9](?![a-z0-9]))++")
 _KNOWN_IDS, _LONGEST_KNOWN_ID = 16_384, 100
+_KNOWN_SEALS, _LONGEST_KNOWN_SEAL = 4096, 2048
 _SAMPLED_CHARACTERS = 4096
 _STANDS_FOR_HISTORY = ("previous_response_id", "conversation", "thread", "item_reference")
 _INJECTED = ("<system-reminder>", "<environment_details>")
@@ -24,7 +25,7 @@ _Call = tuple[Item, str, ReplyMarks, int]
 """A call, its key if its id is unique, its reply, and how many texts were said before that reply."""
 
 
-def seal_digest(seal: str) -> str:
+def _seal_digest(seal: str) -> str:
     return digest(canonical(seal))
 
 
@@ -39,8 +40,13 @@ def _unique_key(call_id: str) -> str:
     return "" if is_repeated else digest(call_id)
 
 
-# Each turn repeats the ids of all the turns before it. A long text is not kept, so that the memory has a bound.
+# Each turn repeats the ids and seals of all before it. A long one is not kept, so that the memory has a bound.
 _known_unique_key, _known_digest = lru_cache(_KNOWN_IDS)(_unique_key), lru_cache(_KNOWN_IDS)(digest)
+_known_seal_digest = lru_cache(_KNOWN_SEALS)(_seal_digest)
+
+
+def seal_digest(seal: str) -> str:
+    return _known_seal_digest(seal) if len(seal) <= _LONGEST_KNOWN_SEAL else _seal_digest(seal)
 
 
 def _key_of_call(call: Item) -> str:

@@ -16,6 +16,7 @@ CARRIER_KEYS = ("openai:tool_search_items",)
 """A message whose metadata has one of these, not empty, records the tools that the model loaded."""
 
 _RESULTS = ("result", "progress", "returned")
+_NOT_TEXT = ("reasoning", "media")
 _LOADS_TOOLS = Item("need", "tool_reference")
 
 
@@ -25,19 +26,15 @@ class Entry:
         # A reader begins with the prompt of the whole body, which this one does not have.
         self.items = [item for item in form.read({form.HISTORY: [value]}) if item.kind != "prompt" or item.value]
         self.pieces = list(form.pieces(value))
-        self.size = Fold().feed(self.items).size + size_of(value)
-        self.is_reply = self.has("reply")
-        self.has_results = not self.is_reply and self.has(*_RESULTS)
-        self.is_users = any(piece.kind == "user" for piece in self.pieces)
-
-    def has(self, *kinds: str) -> bool:
-        return any(item.kind in kinds for item in self.items)
-
-    @property
-    def is_pinned(self) -> bool:
-        metadata = self.value.get("metadata")
+        self.kinds = {item.kind for item in self.items}
+        self.size = size_of(value) + (0 if self.kinds.isdisjoint(_NOT_TEXT) else Fold().feed(self.items).size)
+        self.is_reply = "reply" in self.kinds
+        self.has_results = not (self.is_reply or self.kinds.isdisjoint(_RESULTS))
+        self.is_users = "user" in [piece.kind for piece in self.pieces]
+        metadata = value.get("metadata")
         is_carrier = isinstance(metadata, dict) and any(map(metadata.get, CARRIER_KEYS))
-        return is_carrier or PINNED in self.pieces or _LOADS_TOOLS in self.items or self.has("state", "unknown")
+        loads_tools = PINNED in self.pieces or ("need" in self.kinds and _LOADS_TOOLS in self.items)
+        self.is_pinned = is_carrier or loads_tools or not self.kinds.isdisjoint(("state", "unknown"))
 
     @property
     def chained(self) -> list[str]:
@@ -74,9 +71,9 @@ def rounds_of(entries: Iterable[Entry]) -> list[Round]:
         if rounds and (entry.is_reply or entry.has_results):
             rounds[-1].positions.append(position)
             rounds[-1].is_pinned |= entry.is_pinned
-            rounds[-1].has_reasoning |= entry.has("reasoning")
+            rounds[-1].has_reasoning |= "reasoning" in entry.kinds
             _pair(entry, rounds[-1], callers)
-        elif replying and not (entry.is_users or entry.has("prompt")):
+        elif replying and not (entry.is_users or "prompt" in entry.kinds):
             rounds[-1].is_pinned = True  # The reply's reasoning may be tied to this entry, which stays.
         replying = entry.is_reply
     return rounds

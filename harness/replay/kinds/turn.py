@@ -1,6 +1,7 @@
 """A turn: one request to route."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from functools import cache
 from itertools import zip_longest
 from typing import Any
 
@@ -90,7 +91,7 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
             "unasserted": step.expected.unasserted(),
         },
         failures=failures,
-        unobserved=tuple(name for name in expected if not _is_reported(name, ledger.reports)),
+        unobserved=_unreported(tuple(expected), ledger.reports),
         witnessed=seen,
     )
 
@@ -144,7 +145,7 @@ def _expected(expectation: TurnExpectation) -> dict[str, Any]:
     return expected
 
 
-def _observed(seen: Witnessed, reports: Collection[str]) -> dict[str, Any]:
+def _observed(seen: Witnessed, reports: frozenset[str]) -> dict[str, Any]:
     answer = seen.answer
     observed = asdict(answer)
     observed["rejected"], observed["warned"] = not answer.model, bool(answer.warnings)
@@ -154,11 +155,14 @@ def _observed(seen: Witnessed, reports: Collection[str]) -> dict[str, Any]:
         observed["segments"] = tuple([segment.id for segment in answer.segments])
     if gate := observed.pop("gate"):
         observed |= {f"gate.{name}": value for name, value in asdict(gate).items()}
-    return {name: value for name, value in observed.items() if _is_reported(name, reports)}
+    for name in _unreported(tuple(observed), reports):
+        del observed[name]
+    return observed
 
 
-def _is_reported(name: str, reports: Collection[str]) -> bool:
-    return _SOURCES.get(name, name.partition(".")[0]) in reports
+@cache
+def _unreported(names: tuple[str, ...], reports: frozenset[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if _SOURCES.get(name, name.partition(".")[0]) not in reports)
 
 
 def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any]:

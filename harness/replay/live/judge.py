@@ -10,7 +10,7 @@ from harness.providers.apis import CHAINS_THINKING, SUMS_UP_THOUGHTS
 from harness.providers.emulator import Entry
 from harness.providers.issued import key_of
 from harness.providers.parts import Api, Json, Part, of_kind
-from harness.replay.compacted import may_be_compacted, of_compaction
+from harness.replay.compacted import Original, of_compaction
 from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_offer
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.live import meaning
@@ -54,7 +54,12 @@ class RoundTrip(NamedTuple):
 
     @property
     def may_be_compacted(self) -> bool:
-        return may_be_compacted(self.body, self.budget_tokens)
+        return self.original.may_be_compacted(self.budget_tokens)
+
+    @property
+    def original(self) -> Original:
+        assert self.terms.original
+        return self.terms.original
 
     @property
     def compacted(self) -> int:
@@ -209,7 +214,7 @@ class Judge:
         if has_left and self._holding(trip.story.last_answer.parts) and not self._has_forgotten_ties(trip):
             yield broken(Invariant.HISTORY_INTACT, f"{served.backend} cannot read the reasoning that holds the request")
         if trip.budget_tokens and trip.may_be_compacted:
-            yield from of_compaction(self._api, trip.body, served.body, trip.budget_tokens)
+            yield from of_compaction(trip.original, served.body, trip.budget_tokens)
             return
         is_gapped = trip.is_stored and not self._gapped.isdisjoint(map(key_of, trip.story.last_answer.parts))
         if is_gapped or (of_kind(served.lost, "held") and self._must_guess(trip)):

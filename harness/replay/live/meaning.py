@@ -29,7 +29,7 @@ def of_the_prompt(prompt: Prompt, served: Entry) -> Iterator[Difference]:
         yield Difference(f"lacks the system prompt {quoted(prompt.system)}", "pass the system prompt on.")
     arrived = {tool.name: tool for tool in served.ask.tools}
     for tool in prompt.tools:
-        if change := _changed_tool(tool, arrived.get(tool.name)):
+        if tool != arrived.get(tool.name) and (change := _changed_tool(tool, arrived.get(tool.name))):
             yield Difference(change, "pass on every tool, with its description and its schema.")
             return
 
