@@ -85,7 +85,7 @@ perf-gateways: $(READY) .gateways/.ready .venv-proxy/.ready ## Measure the proxy
 	$(BIN)/python -m tests.perf gateways
 
 mutation: .venv-mutation/.ready ## Count the library's mutants that the gate catches, in reports/mutation.md
-	.venv-mutation/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(ONLY)
+	.venv-mutation/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(OPTIONS) $(ONLY)
 
 measure: .venv-models/.ready ## Compare three ways of routing on two small real models, in reports/measure/
 	.venv-models/bin/python -m tests.real_models $(OPTIONS)

@@ -4,6 +4,7 @@ A case is plain data, and imports the harness when it is played. So it meets whi
 """
 
 import uuid
+from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,10 @@ class Case(NamedTuple):
     store: str = ""
     """The name of its module, unless it is in memory."""
     address: str = ""
+
+    @property
+    def digest(self):
+        return sha256(repr((self.name, self.document, self.plan, self.store)).encode()).hexdigest()[:16]
 
     def target(self):
         library = import_module("harness.policy")

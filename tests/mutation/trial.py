@@ -24,11 +24,14 @@ CAUGHT, CRASH, TIMEOUT, UNREACHED, SAME, REWORDED, UNASSERTED = VERDICTS = range
 
 _CPU_SECONDS_PER_CASE, _WALL_SECONDS_PER_CASE = 5, 60
 _MEMORY_BYTES = 3 << 30
+_INPUTS = ("config.py", "request.py", "facts.py", "identity.py")
+"""The harness builds inputs of these files' classes, whose old defaults a tape would hold."""
 _SURVIVAL = {Change.NONE: SAME, Change.WORDS: REWORDED, Change.ANSWER: UNASSERTED}
 
 
 class _Baseline(NamedTuple):
     case: Case
+    digest: str
     tape: Tape
     seconds: float
     in_target: set
@@ -38,7 +41,7 @@ class _Baseline(NamedTuple):
 
 class Trials:
     def __init__(self, cases):
-        self._loaded, self._outline = Loaded(), Outline()
+        self._loaded = Loaded()
         baselines = [_baseline(case, self._loaded) for case in cases]
         self._baselines = _varied(sorted(baselines, key=lambda baseline: baseline.seconds))
         self._loaded.clear_caches()
@@ -47,13 +50,17 @@ class Trials:
             for name in ("harness.replay.loop", "harness.corpus.document", "harness.simulate.plan"):
                 import_module(name)
         self._loaded.restore()
-        self._on_import = tracer.in_harness
+        self._outline = Outline(tracer.in_harness)
+
+    @property
+    def digests(self):
+        return [baseline.digest for baseline in self._baselines]
 
     def source(self, path):
         return self._loaded.sources[str(path.resolve())]
 
-    def start(self, mutant):
-        """Forks the trial, and returns its process id. Pass its wait status to `verdict_of`."""
+    def start(self, mutant, met=()):
+        """Forks the trial, and returns its process id for `os.wait`. It skips the cases whose digests are in `met`."""
         if pid := os.fork():
             return pid
         status = 1
@@ -61,20 +68,16 @@ class Trials:
             gc.disable()
             sys.unraisablehook = id  # A mutant that crashes in a generator's clean-up would print a traceback.
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
-            status = self._try(mutant)
+            status = self._try(mutant, met)
         finally:
             os._exit(status)
 
-    def _try(self, mutant):
+    def _try(self, mutant, met):
         file, line = str(mutant.path.resolve()), mutant.start[0]
-        function, lines = self._outline.function_at(file, line), {(file, number) for number in mutant.lines}
-        body = range(function.body[0].lineno, function.end_lineno + 1) if function else ()
-        runs_on_import = not function or any((file, number) in self._on_import for number in body)
-        if runs_on_import:
-            lines = None if function else self._outline.lines_that_depend_on(file, line)
-        # A function that runs on import may carry a constant anywhere.
-        lines = None if lines and runs_on_import and not lines.isdisjoint(self._on_import) else lines
-        baselines = self._reaching(file, lines)
+        outline, lines = self._outline, {(file, number) for number in mutant.lines}
+        if runs_on_import := outline.runs_on_import(file, line):
+            lines = outline.lines_that_depend_on(file, line)
+        baselines = [one for one in self._reaching(file, lines) if one.digest not in met]
         if not (baselines or runs_on_import):
             return UNREACHED
         source = mutant.applied_to(self._loaded.sources[file])
@@ -83,8 +86,9 @@ class Trials:
                 self._loaded.forget(file, source)
                 import_module("harness.targets")
             else:
-                self._loaded.swap(file, source, function)
-            return _verdict(baselines, lines, has_new_classes=runs_on_import)
+                self._loaded.swap(file, source, outline.function_at(file, line))
+            is_input = runs_on_import and file.endswith(_INPUTS)
+            return _verdict(baselines, lines, has_new_classes=runs_on_import, is_input=is_input)
         except Exception:
             return CRASH
 
@@ -92,18 +96,16 @@ class Trials:
         store = file.rpartition("/")[2].removesuffix(".py")
         on_that_store = [one for one in self._baselines if one.case.store == store]
         baselines = on_that_store or [one for one in self._baselines if not one.case.store or store == "stored"]
-        if lines is None:
-            return baselines
         return [one for one in baselines if not (lines.isdisjoint(one.in_target) and lines.isdisjoint(one.in_harness))]
 
 
-def _verdict(baselines, lines, *, has_new_classes):
+def _verdict(baselines, lines, *, has_new_classes, is_input):
     worst = Change.NONE
     for baseline in baselines:
         # Processor time, so that a busy machine kills no mutant. The other is for one that waits for ever.
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE + 2 * baseline.seconds)
         signal.alarm(_WALL_SECONDS_PER_CASE)
-        builds_inputs = lines is None or not lines.isdisjoint(baseline.in_harness)
+        builds_inputs = is_input or not lines.isdisjoint(baseline.in_harness)
         case, tape = baseline.case, baseline.tape
         change = Change.ANSWER if builds_inputs else tape.replayed_on(case.target(), has_new_classes=has_new_classes)
         if change == Change.ANSWER:
@@ -142,4 +144,6 @@ def _baseline(case, loaded):
             recorder = Recorder(case.target(), tracer.inside, tracer.outside)
         if case.fails_on(recorder):
             raise AssertionError(f"{case.name} fails without a mutant")
-    return _Baseline(case, Tape(recorder), time.process_time() - began, tracer.in_target, tracer.in_harness)
+    return _Baseline(
+        case, case.digest, Tape(recorder), time.process_time() - began, tracer.in_target, tracer.in_harness
+    )

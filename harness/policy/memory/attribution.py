@@ -62,7 +62,7 @@ def attribute(
         # What the same ids were answered, or asked, says more than what a conversation that looks alike was.
         by_ids = _first_known(telling[:2], known) if ids else UNKNOWN
         alike = _first_known(telling, known) or replies[-1]
-        replies[-1] = by_ids or (alike and (continued or alike))
+        replies[-1] = by_ids or ((continued or alike) if alike else UNKNOWN)
     source = continued or (holder.model if config.tuning.unknown_reasoning == "keep" else UNKNOWN)
     infers = not (records_responses and config.tuning.unknown_reasoning == "strip")
 

@@ -140,7 +140,8 @@ def _void(case: Case, chain: Sequence[str], open_keys: Container[str]) -> set[st
     for key in reversed(chain):
         issue, is_open = recorded.get(key), key in open_keys
         answered_less = bool(issue and issue.compacted) and (checks_history or not is_open)
-        if room <= 0 or wanted not in (None, key) or answered_less or (follows_a_guess and not is_open):
+        breaks_the_chain = room <= 0 or wanted not in (None, key)
+        if breaks_the_chain or answered_less or (follows_a_guess and not is_open):
             void.add(key)
         elif issue and issue.model:
             room, wanted, follows_a_guess = min(room - 1, issue.depth), issue.after, False

@@ -88,7 +88,8 @@ class Attempt:
             # Clients look for some errors, such as an overflow, only in the stream where their provider puts them.
             stays_in_the_stream = progress.has_opened and failure.kind == "request" and not failure.refusal
             return None if stays_in_the_stream else failure
-        if self._is_cut_short and (is_whole(reply) or not progress.has_output):
+        is_unseen = is_whole(reply) or not progress.has_output
+        if self._is_cut_short and is_unseen:
             return self._unanswered("an answer that ends too soon" if progress.has_opened else "an answer without JSON")
         return None
 
@@ -139,7 +140,8 @@ class Attempt:
             raise ConnectionError(f"the stream of {self._decision.model} ended before its last event")
 
     def _take(self, piece: object) -> None:
-        self._has_ended, self._last_piece = piece is END, piece or self._last_piece
+        self._has_ended = piece is END
+        self._last_piece = piece or self._last_piece
         payloads = self._tap.last_payloads() if self._has_ended else self._tap.payloads(piece)
         self._progress.note(payloads)
         self._unrecorded += payloads

@@ -34,6 +34,9 @@ _log = logging.getLogger("harness.policy")
 
 
 class Exchange:
+    _steering: Steering
+    """From `run` on."""
+
     def __init__(
         self,
         policy: Policy,
@@ -183,11 +186,13 @@ class Exchange:
         """Where a shorter history would have been served, the client hears what a provider would have said."""
         tie, request = decision.situation.tie, self.request
         too_small = [model for model, why in decision.excluded.items() if why == "context" and tie in ("", model)]
-        if not too_small or not (tie or decision.reason == "no_eligible_model"):
+        is_only_too_long = too_small and (tie or decision.reason == "no_eligible_model")
+        if not is_only_too_long:
             return own_error(self.api, 503, decision.explanation, decision=decision)
         window = max(self._policy.config.model(model).context_window or 0 for model in too_small)
         tokens = max(request.context_tokens, request.history_tokens) or request.facts._marks.prompt_tokens
-        tokens += request.facts._marks.output_tokens if tokens <= window else 0
+        if tokens <= window:
+            tokens += request.facts._marks.output_tokens
         words = format_of(self.api).OVERFLOW.format(tokens=tokens, window=window)
         return own_error(self.api, 400, words, code="context_length_exceeded", decision=decision)
 

@@ -50,9 +50,8 @@ def is_whole(reply: Reply) -> bool:
 
 def as_reply(answer: object) -> Reply:
     """Raises `TypeError` for what cannot be an answer."""
-    reply = (
-        answer if isinstance(answer, Reply) else _as_error_reply(answer, answer) or BareReply(status=200, body=answer)
-    )
+    reply = answer if isinstance(answer, Reply) else _as_error_reply(answer, answer)
+    reply = reply or BareReply(status=200, body=answer)
     if not (isinstance(reply.status, int) and isinstance(reply.body, (Iterable, AsyncIterable))):
         raise TypeError(f"send returned {type(answer).__name__}; {WHAT_TO_RETURN}")
     return reply

@@ -97,7 +97,8 @@ class Steering:
     def _informed(self, request: Request) -> Request:
         """With the size and warmth that the last turn's usage shows, unless the router has given its own."""
         request, prompt, marks = replace(request, candidates=self._candidates), self._prompt, self._facts._marks
-        if not (prompt and prompt.tokens > 0) or marks.is_compacted or request.history_tokens or request.context_tokens:
+        has_own_size = request.history_tokens or request.context_tokens
+        if prompt is None or prompt.tokens <= 0 or marks.is_compacted or has_own_size:
             return request
         size = max(prompt.tokens + marks.prompt_tokens - prompt.estimate, 1)
         # A router that asks for one model by name must get it, whatever the cache is worth.

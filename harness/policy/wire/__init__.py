@@ -72,6 +72,8 @@ FORMATS: dict[Api, Format] = {
 
 _KEPT_BY_ID = ("previous_response_id", "conversation", "item_reference", "thread", "container", "file", "audio", STORED)
 
+_SYSTEM_PROMPTS = ("system", "instructions", "systemInstruction", "system_instruction")
+
 # Base64 is full of slashes.
 _OPAQUE_FIELDS = frozenset(
     ("signature", "thought_signature", "thoughtSignature", "encrypted_content", "data", "file_data", "image_url")
@@ -129,9 +131,8 @@ def without_state(api: Api, body: Body, unwanted: set[str], marks: Marks | None)
     if not unwanted:
         return dict(body)
     places = [place for place in marks.places if place[2] in unwanted] if marks else []
-    if not (
-        marks and marks.entries == _entries(api, body) and all(_holds(body, path, text) for path, text, _ in places)
-    ):
+    has_same_length = marks is not None and marks.entries == _entries(api, body)
+    if not (has_same_length and all(_holds(body, path, text) for path, text, _ in places)):
         places = [place for place in read_body(api, body)._marks.places if place[2] in unwanted]
     return FORMATS[api].strip(body, {path for path, _, _ in places}) if places else dict(body)
 
@@ -185,14 +186,6 @@ def all_text(history: History) -> Iterator[str]:
         yield from (message.text for message in history)
         return
     body, _ = unwrapped("gemini", history)
-    said = [
-        body.get(field)
-        for field in (
-            "system",
-            "instructions",
-            "systemInstruction",
-            "system_instruction",
-            *{form.HISTORY for form in FORMATS.values()},
-        )
-    ]
+    fields = (*_SYSTEM_PROMPTS, *{form.HISTORY for form in FORMATS.values()})
+    said = [body.get(field) for field in fields]
     yield from strings_in(said, _OPAQUE_FIELDS)

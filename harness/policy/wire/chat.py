@@ -45,9 +45,9 @@ def _detail(block: object, path: Path) -> list[Item]:
     """A block of reasoning in one of the gateways' forms, with a seal or without."""
     seals = (lenient(block, field) for field in ("data", "signature", "encrypted_content"))
     words = (lenient(block, field) for field in ("text", "summary", "thinking", "id"))
-    return signature(next(filter(None, seals), ""), path) or [
-        Item("loose", next(filter(None, words), _thought(block)), path)
-    ]
+    if sealed := signature(next(filter(None, seals), ""), path):
+        return sealed
+    return [Item("loose", next(filter(None, words), _thought(block)), path)]
 
 
 def _thought(part: object) -> str:
@@ -145,7 +145,8 @@ def _read_assistant(message: Body, path: Path) -> list[Item]:
         # Some servers fill in the old field with empty strings.
         if any((legacy := optional(message, "function_call", dict, path)).values()):
             calls.append(Item("call", optional(legacy, "name", str, (*path, "function_call"))))
-    if not calls or (calls[0].kind == "hosted" and not any(item.kind == "call" for item in calls)):
+    waits_for_the_client = "call" in [item.kind for item in calls]
+    if not waits_for_the_client:
         if says_something(content) or message.get("refusal") or lenient(message, "audio", "id"):
             items.append(Item("answer", content))
         elif calls or not message.get("thinking_blocks"):
@@ -275,8 +276,10 @@ def _renamed(message: dict[str, Any], of_call: Callable[[str], str], of_result: 
 
 
 def _with_placeholder(message: dict[str, Any]) -> dict[str, Any]:
-    first, *others = (message.get("role") == "assistant" and message.get("tool_calls")) or [None]
-    if first is None or lenient(first, "extra_content", "google", "thought_signature"):
+    if message.get("role") != "assistant" or not message.get("tool_calls"):
+        return message
+    first, *others = message["tool_calls"]
+    if lenient(first, "extra_content", "google", "thought_signature"):
         return message
     extra = lenient(first, "extra_content", kind=dict)
     google = {**lenient(extra, "google", kind=dict), "thought_signature": PLACEHOLDER}

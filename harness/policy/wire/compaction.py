@@ -181,7 +181,9 @@ class _OfBody(Compaction):
 
     def questions(self) -> list[int]:
         asked = [position for position, entry in enumerate(self.original) if entry.is_users and not entry.has_results]
-        start, end = (self._rounds[0].positions[0], self._rounds[-1].positions[0]) if self._rounds else (0, 0)
+        if not self._rounds:
+            return []
+        start, end = self._rounds[0].positions[0], self._rounds[-1].positions[0]
         return [position for position in range(start, end) if position not in asked[-1:]]
 
     def reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:

@@ -48,12 +48,14 @@ class Fold:
                     unpaired[item.value] = surplus
             elif kind == "result" or kind == "progress":
                 tail = "result"
-                if not (running and running.pop(item.value, False)) and (surplus := unpaired.pop(item.value, 0) - 1):
+                is_answered_already = running and running.pop(item.value, False)
+                if not is_answered_already and (surplus := unpaired.pop(item.value, 0) - 1):
                     unpaired[item.value] = surplus
                 if kind == "progress":
                     running[item.value] = True
             elif kind == "user":
-                tail = "followup" if tail == "result" or (tail == "followup" and not self._neutral) else "closed"
+                is_in_a_loop = tail == "result" or (tail == "followup" and not self._neutral)
+                tail = "followup" if is_in_a_loop else "closed"
                 self._model_spoke_last = False
             elif kind == "answer":
                 tail, turns, counted = "closed", turns + 1, True
