@@ -39,6 +39,7 @@ def _plan(path: Path) -> str:
 
 
 _CHECKS: dict[bytes, Callable[[Path], str]] = {b"gateway": _gateway, b"proxy": _proxy, b"measure": _plan}
+_BY_FIELD = {b"scenarios": b"", b"arms": b"measure", b"url": b"gateway", b"backends": b"proxy"}
 _FORMAT = re.compile(
     rb"""(?:^|[\r{,])[ \t]*["']?schema_version["']?\s*:\s*["']?routing-harness-(\w+)\.""", re.MULTILINE
 )
@@ -50,5 +51,13 @@ def check(path: Path | None) -> None:
     """Validate a corpus, a gateway file, a proxy's file or a plan, and run nothing."""
     path = path or shipped("corpus")
     with reading(path):
-        stated = _FORMAT.search(to_utf8(read_bytes(path))) if path.is_file() else None
-    click.echo(f"Valid: {_CHECKS.get(stated[1] if stated else b'', _corpus)(path)}")
+        text = to_utf8(read_bytes(path)) if path.is_file() else b""
+    click.echo(f"Valid: {_CHECKS.get(_format_of(text), _corpus)(path)}")
+
+
+def _format_of(text: bytes) -> bytes:
+    """A file that does not state it is known by a field, so that it is told the right version to add."""
+    if stated := _FORMAT.search(text):
+        return stated[1]
+    fields = re.findall(rb"^\w+(?=:)", text, re.MULTILINE)
+    return next((name for field, name in _BY_FIELD.items() if field in fields), b"")

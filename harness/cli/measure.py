@@ -46,7 +46,8 @@ def measure(path: Path, report_path: Path, html: Path | None, resumes: bool) -> 
     save(report_path, to_json(report))
     if html:
         save(html, page.render(report).encode())
-    show([*words.terminal_lines(report), printable(f"Report: {report_path}"), printable(f"Outcomes: {outcomes_path}")])
+    show([*words.terminal_lines(report), *words.first_failures(report, outcomes)])
+    show(map(printable, (f"Report: {report_path}", f"Outcomes: {outcomes_path}")))
     if error:
         raise error
     if report.verdict != "pass":

@@ -69,7 +69,9 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
             misspelt = [nearest(key, known) for key in islice(value, _MOST_FIELDS) if key not in known]
             for key in rule:
                 if key not in value and key not in misspelt:
-                    yield Flaw(path, f"missing field {quoted(key)}", at_key=True)
+                    choices = schema.get("properties", {}).get(key, {}).get("enum", ())
+                    hint = f"add {key}: {choices[0]}" if len(choices) == 1 else ""
+                    yield Flaw(path, f"missing field {quoted(key)}", hint, at_key=True)
         case "type":
             message = f"{_name(path)} must be {_TYPE_NAMES[rule]}, not {_described(value)}"
             glued = value is None and ":" in _name(path)
@@ -115,5 +117,6 @@ def _type_hint(wanted: str, value: object) -> str:
     if wanted == "string":
         return "quote it"
     if wanted in ("number", "integer") and isinstance(value, str):
-        return "write digits and a decimal point, without quotes, commas or units"
+        digits = "only digits" if wanted == "integer" else "digits and a decimal point"
+        return f"write {digits}, without quotes, commas or units"
     return 'put it in [brackets], or start each entry with "- "' if wanted == "array" else ""

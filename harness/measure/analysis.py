@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from itertools import pairwise
+
+import msgspec
 
 from harness.measure.intervals import FEWEST_SESSIONS, Estimate, Fraction, difference, ratio
 from harness.measure.outcomes import Outcome, Outcomes, Play
@@ -65,7 +68,7 @@ def analyse(plan: Plan, outcomes: Outcomes) -> MeasureReport:
         schema_version="routing-harness-measure-report.v1",
         verdict=verdict,
         reason=reason,
-        plan_sha256=outcomes.header.plan_sha256,
+        plan_sha256=sha256(msgspec.json.encode(outcomes.header.plan)).hexdigest(),
         sessions=len(finished),
         planned_sessions=len(plan.sessions),
         baseline=baseline,

@@ -3,17 +3,18 @@
 import os
 import secrets
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.documents.files import read_bytes
 from harness.documents.typed import Value
-from harness.measure.plan import Plan
+from harness.measure.plan import Plan, part_name
 from harness.providers.parts import Usage
 from harness.support.files import write_atomically
 from harness.support.problems import InvalidInputError, Position, Problem
@@ -21,7 +22,8 @@ from harness.support.problems import InvalidInputError, Position, Problem
 
 class Header(Struct, frozen=True, kw_only=True):
     schema_version: Literal["routing-harness-measure-outcomes.v1"]
-    plan_sha256: str
+    plan: dict[str, str]
+    """The fingerprint of each of its parts."""
     run: str
     """Random, so that an earlier run has not warmed this one's cache."""
 
@@ -100,7 +102,7 @@ def begin(path: Path, plan: Plan) -> tuple[Outcomes, Path | None]:
         names = (path.with_name(f"{path.name}.{number}") for number in count(1))
         moved = path.rename(next(name for name in names if not os.path.lexists(name)))
     header = Header(
-        schema_version="routing-harness-measure-outcomes.v1", plan_sha256=plan.fingerprint(), run=secrets.token_hex(8)
+        schema_version="routing-harness-measure-outcomes.v1", plan=plan.fingerprints(), run=secrets.token_hex(8)
     )
     write_atomically(path, msgspec.json.encode(header) + b"\n")
     return Outcomes(path, header), moved
@@ -112,21 +114,30 @@ def resume(path: Path, plan: Plan) -> Outcomes:
     # A run that is killed may leave its last line unfinished.
     is_torn = len(lines) > 1 and not data.endswith((b"\n", b"\r")) and not _is_json(lines[-1])
     outcomes = Outcomes(path, _decoded(path, 1, lines[0], Header))
-    if outcomes.header.plan_sha256 != plan.fingerprint():
-        hint = "only prices, thresholds and caps may change; leave out --resume to start afresh"
-        raise InvalidInputError.about(path, "these outcomes are of another plan", hint)
+    numbered = enumerate(lines[1 : -1 if is_torn else None], 2)
+    played = {number: _decoded(path, number, line, Outcome) for number, line in numbered if line.strip()}
+    _refuse_another_plan(path, outcomes.header, plan, played.values())
     lengths = {session.id: len(session.turns) for session in plan.sessions}
-    for number, line in enumerate(lines[1 : -1 if is_torn else None], 2):
-        if line.strip():
-            one = _decoded(path, number, line, Outcome)
-            earlier = outcomes.of(Play(one.arm, one.session, one.repeat))
-            is_planned = one.arm in plan.arms and 0 <= one.repeat < plan.repeats and one.exchanges
-            if not (is_planned and len(earlier) == one.turn < lengths.get(one.session, 0)):
-                raise InvalidInputError({str(path): [Problem(Position(number), "this outcome is out of its place")]})
-            earlier.append(one)
-    if not data.endswith(b"\n"):
-        write_atomically(path, data.removesuffix(lines[-1]) if is_torn else data + b"\n")
+    for number, one in played.items():
+        earlier = outcomes.of(Play(one.arm, one.session, one.repeat))
+        is_planned = one.arm in plan.arms and 0 <= one.repeat < plan.repeats and one.exchanges
+        if not (is_planned and len(earlier) == one.turn < lengths.get(one.session, 0)):
+            raise InvalidInputError({str(path): [Problem(Position(number), "this outcome is out of its place")]})
+        earlier.append(one)
+    header = replace(outcomes.header, plan=plan.fingerprints())
+    if header != outcomes.header or not data.endswith(b"\n"):
+        outcomes.header = header
+        write_atomically(path, b"".join(msgspec.json.encode(line) + b"\n" for line in (header, *played.values())))
     return outcomes
+
+
+def _refuse_another_plan(path: Path, header: Header, plan: Plan, played: Collection[Outcome]) -> None:
+    """An arm or a session that has no outcome yet may change, and more may be added."""
+    now, used = plan.fingerprints(), [name for name in header.plan if name in Plan.__struct_fields__]
+    used += [name for one in played for name in (part_name("arm", one.arm), part_name("session", one.session))]
+    if changed := next((name for name in used if header.plan.get(name) != now.get(name)), None):
+        hint = "put it back, or leave out --resume to start afresh"
+        raise InvalidInputError.about(path, f"these outcomes are of another plan: {changed} has changed", hint)
 
 
 def _is_json(line: bytes) -> bool:

@@ -1,5 +1,6 @@
 """The plan, `routing-harness-measure.v1`."""
 
+import json
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from hashlib import sha256
@@ -29,6 +30,10 @@ _SET_BY_THE_PLAN = (
     "system",
     "instructions",
     "systemInstruction",
+)
+_SHAPE_NO_OUTCOME = (
+    *("prices", "accept", "max_requests", "max_cost", "repeats"),
+    *("arms", "sessions", "sessions_file"),  # Each of their entries does.
 )
 
 
@@ -114,10 +119,16 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     def turn_count(self) -> int:
         return len(self.arms) * self.repeats * sum(len(session.turns) for session in self.sessions)
 
-    def fingerprint(self) -> str:
-        """Of all that shapes an outcome. Prices, thresholds and caps may change, and the outcomes still hold."""
-        played = replace(self, prices={}, accept=Accept(), max_requests=None, max_cost=None, sessions_file="")
-        return sha256(msgspec.json.encode(played)).hexdigest()
+    def fingerprints(self) -> dict[str, str]:
+        """Of each part that shapes an outcome, under the words for that part."""
+        parts = {name: getattr(self, name) for name in self.__struct_fields__ if name not in _SHAPE_NO_OUTCOME}
+        parts |= {part_name("arm", name): arm for name, arm in self.arms.items()}
+        parts |= {part_name("session", session.id): session for session in self.sessions}
+        return {name: sha256(msgspec.json.encode(part)).hexdigest()[:16] for name, part in parts.items()}
+
+
+def part_name(noun: str, name: str) -> str:
+    return f"the {noun} {json.dumps(name, ensure_ascii=False)}"
 
 
 def read_plan(path: Path) -> Plan:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
+from harness.measure.outcomes import Outcomes
 from harness.measure.report import Interval, MeasureReport
-from harness.support.text import counted, printable
+from harness.support.text import counted, printable, quoted
 
 
 def _money(amount: float) -> str:
@@ -67,10 +68,20 @@ def gaps(report: MeasureReport) -> Iterator[str]:
             yield f"The cost of {name} is not known: it gave no answer, or one without usage."
 
 
+def first_failures(report: MeasureReport, outcomes: Outcomes) -> Iterator[str]:
+    """An arm that solves nothing is more often set up wrongly than that bad."""
+    for name, arm in report.arms.items():
+        if not arm.solved and (first := next((one for one in outcomes if one.arm == name), None)):
+            what = first.error or f"it said {quoted(first.answer)}"
+            yield printable(f"{name} solved no turn. In the first, {what}")
+
+
 def terminal_lines(report: MeasureReport) -> Iterator[str]:
     yield from _aligned(arm_table(report))
     for name, comparison in report.comparisons.items():
-        checks = {one.figure: f"{one.verdict} at {figure_text(one.figure, one.threshold)}" for one in comparison.checks}
+        checks = {
+            one.figure: f"limit {figure_text(one.figure, one.threshold)}: {one.verdict}" for one in comparison.checks
+        }
         rows = [
             [f"  {title}", interval_text(figure, getattr(comparison, figure)), checks.get(figure, "")]
             for figure, title in COMPARED.items()

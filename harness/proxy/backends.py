@@ -1,6 +1,7 @@
 """Sends a request to a backend, with that backend's key and no other."""
 
 import re
+import secrets
 from urllib.parse import quote, unquote_plus
 
 import aiohttp
@@ -30,6 +31,7 @@ class Backends:
 
     def __init__(self, file: ProxyFile) -> None:
         self._backends = file.backends
+        self._via = f"1.1 routing-harness-{secrets.token_hex(4)}"
         self._keys = {name: secret(backend.key_env) for name, backend in file.backends.items()}
         self._bases = {name: str(URL(backend.url)) for name, backend in file.backends.items()}
         self._proxies = {name: proxy_for(backend.url) for name, backend in file.backends.items()}
@@ -41,24 +43,31 @@ class Backends:
 
     async def send(self, call: Call, name: str, headers: dict[str, str], data: bytes, model: str = "") -> Reply:
         """`headers` are safe to pass on. `model` takes the place of the one in the path."""
-        response = await self._connections.request(
-            call.method,
-            self._url(call, name, model),
-            headers=self._headers(call, name, headers),
-            data=data or None,
-            proxy=self._proxies[name],
-        )
+        url, headers = self._url(call, name, model), self._headers(call, name, headers)
+        try:
+            response = await self._connections.request(
+                call.method, url, headers=headers, data=data or None, proxy=self._proxies[name]
+            )
+        except aiohttp.ClientConnectorError as error:
+            # Only an error's class is shown, and this one's says what is wrong.
+            raise getattr(error, "certificate_error", None) or error.os_error from None
         is_json = response.content_type == "application/json"
         if is_json and 0 < (response.content_length or 0) <= _LONGEST_WHOLE_ANSWER:
             return Reply(status=response.status, headers=response.headers, body=await response.read())
         chunks = response.content.iter_any()
         return Reply(status=response.status, headers=response.headers, body=chunks, close=response.close)
 
+    def refuse_a_loop(self, call: Call) -> None:
+        if self._via in call.headers.get("via", ""):
+            message = "The request has come back to the proxy that sent it. Check the urls of its backends."
+            raise RefusedError(call.api, 508, "loop", message, {"x-should-retry": "false"})
+
     def fit_to_show(self, call: Call, error: UnservedError, failure: Failure) -> UnservedError:
         """A backend's error. One about our key is not the client's to mend, and may quote the key."""
         name = failure.model
         if failure.refuses_the_key and not self._backends[name].pass_client_key:
-            message = f"The backend {name} refused the proxy's key with {failure.summary}."
+            cause = "refused the proxy's key" if self._keys[name] else "has no key_env, and asked for a key"
+            message = f"The backend {name} {cause} with {failure.summary}."
             return RefusedError(call.api, 502, "backend_key_refused", message, {"x-should-retry": "false"})
         if len(key := self._keys[name]) < _SHORTEST_KEY:
             return error
@@ -79,6 +88,7 @@ class Backends:
 
     def _headers(self, call: Call, name: str, safe: dict[str, str]) -> dict[str, str]:
         headers = {header: value for header, value in safe.items() if not header.startswith(_NOT_PASSED_ON)}
+        headers["via"] = f"{headers['via']}, {self._via}" if "via" in headers else self._via
         if call.body and "json" not in headers.get("content-type", ""):
             headers["content-type"] = "application/json"
         if self._backends[name].pass_client_key:

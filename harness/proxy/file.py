@@ -19,6 +19,7 @@ from harness.support.text import quoted
 Text = Annotated[str, Meta(min_length=1)]
 REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
 _NAME = re.compile(r"[\w.:/@+-]+", re.ASCII)
+_LOOKS_LIKE_AN_ADDRESS = re.compile(r"://|^\w{2,}:|:\d+(/\d*)?$")
 _HOST = re.compile(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", re.ASCII)
 
 
@@ -94,6 +95,8 @@ def _flaws(file: ProxyFile, *, needs_keys: bool) -> Iterator[Flaw]:
         yield Flaw(("allowed_hosts", index), "this must be a host's name alone", "leave out the scheme and the port")
     for name, backend in file.backends.items():
         yield from (flaw.under("backends", name) for flaw in _backend_flaws(name, backend, needs_keys))
+        if _is_own(file, backend.url):
+            yield Flaw(("backends", name, "url"), "this is the proxy's own address", "give the backend's")
     for pattern, route in file.routes.items():
         for field, names in (("to", route.to), ("fallback", route.fallback)):
             yield from (flaw.under("routes", pattern, field) for flaw in _unknown(names, file.backends, "backend"))
@@ -102,9 +105,15 @@ def _flaws(file: ProxyFile, *, needs_keys: bool) -> Iterator[Flaw]:
     if file.store and file.store_env:
         yield Flaw(("store_env",), "give either store or store_env", at_key=True)
     store = file.store or (secret(file.store_env) if needs_keys else "")
-    if ("://" in store or not store.isprintable()) and not store.startswith(REDIS_SCHEMES):
+    is_path = store.isprintable() and not _LOOKS_LIKE_AN_ADDRESS.search(store)
+    if not (is_path or store.startswith(REDIS_SCHEMES)):
         field = "store" if file.store else "store_env"
         yield Flaw((field,), "the store must be a redis://, rediss:// or unix:// URL, or the path of a SQLite file")
+
+
+def _is_own(file: ProxyFile, url: str) -> bool:
+    hosts = (file.host, "localhost") if is_loopback(file.host) else (file.host,)
+    return address_of(url) in [(host, file.port) for host in hosts]
 
 
 def _backend_flaws(name: str, backend: Backend, needs_keys: bool) -> Iterator[Flaw]:

@@ -89,6 +89,7 @@ class Handler:
             raise RefusedError(api, 404, "unknown_path", f"The proxy does not serve {request.method} {path[:200]}.")
         call = Call(request.method, api, headers, query, *found, client=outcome.client)
         outcome.endpoint = f"{api} {call.endpoint.kind}"
+        self._backends.refuse_a_loop(call)
         if self._file.clients:
             call.constraints = self._file.clients[call.client].constraints
         call.data = await read_data(request, api, self._file.max_body_mib << 20)

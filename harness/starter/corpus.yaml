@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/corpus.schema.json
 schema_version: routing-harness.v2
 
-# What these scenarios do not show. Every run prints this list.
+# What these scenarios do not show. Every report has this list.
 missing_coverage:
   - No model is called, so answer quality is not measured.
 

@@ -254,3 +254,26 @@ def test_the_shipped_outcomes_give_the_shipped_report_and_the_manuals_figures(tm
 def test_the_manuals_plan_is_valid(tmp_path):
     (plan,) = code_blocks("docs/measure.md", "yaml")
     assert cli("check", write(tmp_path, plan)).stdout.startswith("Valid: a plan with 2 arms")
+
+
+def test_a_run_goes_on_with_an_arm_that_is_mended_and_with_more_sessions(world):
+    arms = arms_of(world)
+    wrong = arms | {"new": arms["new"] | {"url": f"http://127.0.0.1:{free_port()}"}}
+    assert measure(world.folder, wrong, sessions=sessions(40), seed=4)[0].exit_code == 3
+    assert measure(world.folder, arms, "--resume", sessions=sessions(40), seed=4)[1]["sessions"] == 40
+    assert measure(world.folder, arms, "--resume", sessions=sessions(45), seed=4)[1]["sessions"] == 45
+    assert len(world.seen) == 90
+    for changed, words in (
+        ({"arms": wrong, "sessions": sessions(45)}, 'the arm "new" has changed'),
+        ({"arms": arms, "sessions": sessions(45, says="Well?")}, "the session "),
+        ({"arms": arms, "sessions": sessions(45), "system": "Be brief."}, "system has changed"),
+    ):
+        result, _ = measure(world.folder, changed.pop("arms"), "--resume", seed=4, **changed)
+        assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
+
+
+def test_an_arm_that_solves_nothing_shows_an_answer(world):
+    assert (
+        'new solved no turn. In the first, it said "Quito"'
+        in measure(world.folder, arms_of(world, new=saying("Quito")))[0].stdout
+    )

@@ -33,6 +33,10 @@ EAST = {"east": URL}
         (EAST, {"clients": {"a": {"key_env": "A_KEY", "constraints": {"regions": ["eu"]}}}}, "not a backend's region"),
         (EAST, {"allowed_hosts": ["http://mine:80"]}, "a host's name alone"),
         (EAST, {"store": "postgres://me:pasted@host"}, "the store must be a redis://"),
+        (EAST, {"store": "127.0.0.1:6379"}, "the store must be a redis://"),
+        (EAST, {"store": "redis:/cache"}, "the store must be a redis://"),
+        ({"east": {"url": "http://localhost:4567/v1"}}, {"port": 4567}, "this is the proxy's own address"),
+        (EAST, {"port": "4000"}, "(write only digits, without quotes"),
         (EAST, {"store": "redis://me:pasted/x@127.0.0.1"}, "the store must be a valid redis://"),
     ],
 )
@@ -107,3 +111,31 @@ def test_sigterm_lets_a_stream_finish(world):
 def test_a_log_that_nobody_reads_stops_nothing(world):
     with running(proxy_file(world.folder, EAST)) as process, client_of(process.url) as client:
         assert {client.get("/nothing").status_code for _ in range(500)} == {404}
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        ("backends: {east: {url: 'http://127.0.0.1:1'}}", "proxy"),
+        ("url: 'http://127.0.0.1:1'\nbackends: {east: {port: 2}}", "gateway"),
+        ("arms: {}", "measure"),
+    ],
+)
+def test_a_file_without_its_version_is_told_which_to_write(tmp_path, text, version):
+    said = cli("check", write(tmp_path, text)).stderr
+    assert (f"schema_version: routing-harness-{version}.v1" in said, "unknown field" in said) == (True, False)
+
+
+def test_a_request_that_comes_back_to_the_proxy_ends_there(world):
+    ports = free_port(), free_port()
+    for port, other in (ports, ports[::-1]):
+        client = world.proxy({"other": {"url": f"http://127.0.0.1:{other}"}}, port=port)
+    response = Agent(MESSAGES).ask(client)
+    assert (response.status_code, "has come back" in response.text) == (508, True)
+
+
+def test_a_backend_that_cannot_be_used_is_named_with_the_cause(world):
+    refused = Agent(MESSAGES).ask(world.proxy({"east": {"url": f"http://127.0.0.1:{free_port()}"}}))
+    assert "east failed with ConnectionRefusedError" in refused.text
+    keyless = Agent(MESSAGES).ask(world.proxy(world.scripted("west", lambda _: web.Response(status=401))))
+    assert "has no key_env" in keyless.text

@@ -286,9 +286,7 @@ TABLE = (
         takes_ownership=lambda case: case.config.scope == "conversation",
         shows_in_observe=True,
     ),
-    Rule(
-        "missing_identity", _missing_identity, "the request has no identity, so nothing can be protected or remembered"
-    ),
+    Rule("missing_identity", _missing_identity, "the request has no ids, so it has no owner to stay with"),
     Rule("observe", _observe, "protection only watches this request"),
     Rule("store_unavailable", _store_unavailable, "the owner cannot be looked up, and the request is {portability}"),
     Rule(

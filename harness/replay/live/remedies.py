@@ -49,6 +49,11 @@ def remedy_for(failures: Sequence[Failure], trip: RoundTrip, *, has_failed_over:
             "that backend is down.",
         ),
         (
+            foreign & {"reasoning", "item"} and trip.story.open_calls and has_moved,
+            "a tool loop cannot go on without its reasoning, which only its issuer can read. Keep it there, and "
+            "give the client the error while that backend is down.",
+        ),
+        (
             foreign & {"reasoning", "item"},
             "reasoning and item ids can be read only by their issuer. Keep the conversation there, or remove those "
             "of the other backends when it moves.",
