@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from itertools import cycle, islice
 from uuid import uuid4
 
 import aiohttp
@@ -32,12 +33,11 @@ async def backend(request):
         return web.json_response(
             {"id": name, **_HEAD, "object": "chat.completion", "choices": [choice], "usage": usage}
         )
-    response, word = (
-        web.StreamResponse(headers={"content-type": "text/event-stream"}),
-        _event(name, {"content": " word"}),
-    )
+    response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+    # LiteLLM ends a stream that says the same a hundred times in a row.
+    words = cycle(_event(name, {"content": word}) for word in (" word", " words"))
     await response.prepare(request)
-    for _ in range(body["max_tokens"]):
+    for word in islice(words, body["max_tokens"]):
         await response.write(word)
         await asyncio.sleep(body["seed"] / 1000)
     await response.write(_event(name, {}, "stop") + b"data: [DONE]\n\n")
