@@ -13,7 +13,7 @@ NEW, STATEFUL, WITHOUT_OWNER = {"identity": who("new")}, {"previous_response_id"
     ("rule", "settings", "fields", "words"),
     [
         ("bypass", {}, {"mode": "bypass"}, "protection is off"),
-        ("missing_identity", {}, {"identity": who(None)}, "no identity"),
+        ("missing_identity", {}, {"identity": who(None)}, "has no ids"),
         ("observe", {}, {"mode": "observe"}, "only watches"),
         ("rescue", {}, {"experience": {"small": Experience(failed=2)}}, "small is failing and large"),
         ("session_scope", {"scope": "session"}, {}, "stays with small"),
