@@ -18,6 +18,15 @@ scenarios:
       - {id: answer, stream: true, reply: {reasons: true}, expected: {stays: true}}
       - &release {id: release, says: Explain the fix., expected: {follows: true}}
 
+  - id: the-issuer-is-down-after-a-restart
+    description: The others refuse the loop. The one that could not be asked may be its issuer, so nothing is removed.
+    apis: *all
+    steps:
+      - {id: ask, says: Fix the build., proposal: east, reply: *calls}
+      - {id: outage, restart: true, proposal: east, fails: 500, fails_on: issuer, gives_up: true, expected: {rejected: true}}
+      - {id: recovered, advance_seconds: 120, proposal: west, reply: {reasons: true}, expected: {stays: true}}
+      - *release
+
   - id: a-restart-with-one-model
     apis: *all
     candidates: [east]

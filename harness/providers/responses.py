@@ -70,6 +70,9 @@ def _read_tools(tools: list[Json]) -> Iterator[Part]:
         files = (*listed(tool, "container", "file_ids"), *listed(tool, "environment", "file_ids"))
         for token in (*listed(tool, "vector_store_ids"), *files, string(tool, "input_image_mask", "file_id")):
             yield from held("file", string(token))
+        skills = [string(skill, "skill_id") for skill in listed(tool, "environment", "skills")]
+        for uploaded in (skill for skill in skills if skill.startswith("skill_")):
+            yield from held("file", uploaded)
 
 
 def _read_item(item: Json) -> Iterator[Part]:

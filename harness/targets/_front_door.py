@@ -1,14 +1,17 @@
-"""The built-in target's live turns, served by a `Guard` as a router's requests are."""
+"""The built-in target's live turns, served by the front door as a router's requests are."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import CancelledError, Future, as_completed
 from contextlib import suppress
 from threading import Thread
+from types import SimpleNamespace
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import replace
 
-from harness.policy import Decision, Dispatch, Guard, Proposal, Reply, UnservedError
+from harness.policy import Api, AsyncGuard, Decision, Dispatch, Guard, Proposal, Reply, UnservedError
 from harness.providers.events import events_in
 from harness.targets.events import Attempt, BackendReply, Turn, TurnAnswer, fields_in_common
 from harness.targets.protocol import Backends
@@ -16,18 +19,50 @@ from harness.targets.protocol import Backends
 _REPORTED = fields_in_common(Decision, TurnAnswer)
 _CHUNK_BYTES = 509
 """A prime, so that chunks end anywhere in an event."""
+_END_OF_AN_EVENT = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
+
+
+class _Manner(NamedTuple):
+    """How a router calls the front door, and how its HTTP client brings an answer."""
+
+    guard: type[Guard | AsyncGuard] = Guard
+    keeps_events_whole: bool = False
+    streams_every_body: bool = False
+    raises_for_status: bool = False
+
+
+_MANNERS = (
+    _Manner(),
+    _Manner(keeps_events_whole=True, raises_for_status=True),
+    _Manner(streams_every_body=True),
+    _Manner(AsyncGuard, keeps_events_whole=True),
+)
+
+
+class _StatusError(Exception):
+    """As the providers' SDKs raise it."""
+
+    def __init__(self, reply: BackendReply) -> None:
+        self.response = SimpleNamespace(status_code=reply.status, headers=reply.headers, content=reply.body.encode())
 
 
 class LiveTurn:
-    def __init__(self, guard: Guard, turn: Turn, backends: Backends) -> None:
+    def __init__(self, make_guard: Callable[[type], Guard | AsyncGuard], turn: Turn, backends: Backends) -> None:
         assert turn.request
-        self._guard, self._turn, self._request, self._backends = guard, turn, turn.request, backends
+        self._turn, self._request, self._backends = turn, turn.request, backends
+        # A step that is played in all four APIs meets every manner.
+        self._manner = _MANNERS[(turn.number + get_args(Api).index(turn.request.api)) % len(_MANNERS)]
+        self._guard = make_guard(self._manner.guard)
         self._dispatches: list[Dispatch] = []
+        self._got = bytearray()
         self._foreseen, self._arrival, self._end = Future[TurnAnswer](), Future[None](), Future[TurnAnswer]()
 
     def play(self) -> TurnAnswer:
-        """A pending turn plays in a thread, and waits with its backend's answer until it is settled."""
-        if self._turn.dispatch != "pending":
+        """A pending turn plays in a thread, and waits with its backend's answer until it is settled.
+
+        An event loop gets a thread too, since the caller's thread may have its own.
+        """
+        if self._turn.dispatch != "pending" and isinstance(self._guard, Guard):
             return self._serve()
         Thread(target=_fulfil, args=(self._end, self._serve), daemon=True).start()
         return next(as_completed((self._foreseen, self._end))).result()
@@ -41,42 +76,70 @@ class LiveTurn:
             self._end.result()
 
     def _serve(self) -> TurnAnswer:
-        turn, request, got = self._turn, self._request, b""
         try:
-            reply = self._guard.serve(
-                request.api,
-                request.headers,
-                request.body,
-                self._send,
-                proposal=Proposal(model=turn.proposal, scores=turn.scores),
-                identity=turn.identity,
-                candidates=turn.candidates,
-                constraints=turn.constraints,
-                role=turn.role,
-            )
+            reply, breaks = self._relay(self._guard) if isinstance(self._guard, Guard) else self._relay_in_a_loop()
         except UnservedError as error:
             answer = self._answer(self._dispatches[0], b"") if self._dispatches else answer_of(error.decision)
             return replace(
                 answer, relayed=BackendReply(status=error.status, headers=error.headers, body=error.body.decode())
             )
-        breaks = False
+        relayed = BackendReply(status=reply.status, headers=dict(reply.headers), body=self._got.decode(), breaks=breaks)
+        return replace(self._answer(self._dispatches[-1], bytes(self._got)), relayed=relayed)
+
+    def _relay(self, guard: Guard) -> tuple[Reply, bool]:
+        """The reply, and whether its body broke off."""
+        reply = self._call(guard, self._send)
         try:
             for chunk in [reply.body] if isinstance(reply.body, bytes) else reply.body:
-                got += chunk
+                self._got += chunk
         except OSError:
-            breaks = True
-        relayed = BackendReply(status=reply.status, headers=reply.headers, body=got.decode(), breaks=breaks)
-        return replace(self._answer(self._dispatches[-1], got), relayed=relayed)
+            return reply, True
+        return reply, False
+
+    def _relay_in_a_loop(self) -> tuple[Reply, bool]:
+        import asyncio  # Slow to import, and a corpus without live scenarios should not pay.
+
+        async def send(dispatch: Dispatch) -> Reply:
+            reply = self._send(dispatch)
+            return reply if isinstance(reply.body, bytes) else replace(reply, body=_asynchronous(reply.body))
+
+        async def relay() -> tuple[Reply, bool]:
+            reply = await self._call(self._guard, send)
+            try:
+                async for chunk in _asynchronous(iter([reply.body])) if isinstance(reply.body, bytes) else reply.body:
+                    self._got += chunk
+            except OSError:
+                return reply, True
+            return reply, False
+
+        return asyncio.run(relay())
+
+    def _call(self, guard: Guard | AsyncGuard, send: Callable[[Dispatch], Any]) -> Any:
+        turn, request = self._turn, self._request
+        return guard.serve(
+            request.api,
+            request.headers,
+            request.body,
+            send,
+            proposal=Proposal(model=turn.proposal, scores=turn.scores),
+            identity=turn.identity,
+            candidates=turn.candidates,
+            constraints=turn.constraints,
+            role=turn.role,
+        )
 
     def _send(self, dispatch: Dispatch) -> Reply:
         self._dispatches.append(dispatch)
         reply = self._backends(Attempt(model=dispatch.model, body=dispatch.body, time=self._guard.policy.clock()))
         if not reply.status:
             raise ConnectionResetError
+        if reply.status != 200 and self._manner.raises_for_status:
+            raise _StatusError(reply)
         if reply.status == 200 and self._turn.dispatch == "pending" and not self._foreseen.done():
             self._foreseen.set_result(self._answer(dispatch, reply.body.encode()))
             self._arrival.result()
-        body = _chunks(reply) if self._request.stream else reply.body.encode()
+        is_streamed = self._request.stream or self._manner.streams_every_body
+        body = _chunks(reply, self._manner) if is_streamed else reply.body.encode()
         return Reply(status=reply.status, headers=reply.headers, body=body)
 
     def _answer(self, dispatch: Dispatch, got: bytes) -> TurnAnswer:
@@ -97,8 +160,16 @@ def _fulfil(future: Future[TurnAnswer], work: Callable[[], TurnAnswer]) -> None:
         future.set_exception(error)
 
 
-def _chunks(reply: BackendReply) -> Iterator[bytes]:
+def _chunks(reply: BackendReply, manner: _Manner) -> Iterator[bytes]:
     data = reply.body.encode()
-    yield from (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+    if manner.keeps_events_whole:
+        yield from filter(None, _END_OF_AN_EVENT.split(data))
+    else:
+        yield from (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
     if reply.breaks:
         raise ConnectionResetError
+
+
+async def _asynchronous(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    for chunk in chunks:
+        yield chunk

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness.policy import Guard
+from harness.policy import AsyncGuard, Guard, Reply
+from harness.policy.serving import drivers
 from harness.policy.serving.attempt import Attempt
 from harness.policy.wire.streams import Tap
 from harness.support.files import shipped
@@ -10,8 +11,9 @@ from harness.targets import TargetError
 from tests.support import replayed
 
 
-def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch):
-    monkeypatch.setattr(Guard, "__init__", lambda *_, **__: 1 / 0)
+@pytest.mark.parametrize("guard", [Guard, AsyncGuard])
+def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch, guard):
+    monkeypatch.setattr(guard, "__init__", lambda *_, **__: 1 / 0)
     with pytest.raises(TargetError, match="ZeroDivisionError"):
         replayed(shipped("corpus") / "live/loops.yaml")
 
@@ -26,3 +28,18 @@ def test_one_that_needs_each_event_in_one_chunk_fails_it(monkeypatch):
     payloads = Tap.payloads
     monkeypatch.setattr(Tap, "payloads", lambda _, piece: payloads(Tap(), piece))
     assert not replayed(shipped("corpus") / "live/failures.yaml").passed
+
+
+def test_one_that_takes_every_event_for_plain_text_fails_it(monkeypatch):
+    monkeypatch.setattr(Tap, "is_plain", lambda _, piece: isinstance(piece, bytes))
+    assert not replayed(shipped("corpus") / "live/loops.yaml").passed
+
+
+def test_one_that_takes_a_whole_answer_in_chunks_for_a_cut_stream_fails_it(monkeypatch):
+    monkeypatch.setattr(Tap, "is_one_object", False)
+    assert not replayed(shipped("corpus") / "live/loops.yaml").passed
+
+
+def test_one_that_loses_the_answer_in_an_sdks_exception_fails_it(monkeypatch):
+    monkeypatch.setattr(drivers, "reply_in", lambda _: Reply(status=500, body=b""))
+    assert not replayed(shipped("corpus") / "live/provider-errors.yaml").passed

@@ -1,0 +1,177 @@
+# yaml-language-server: $schema=../schemas/corpus.schema.json
+# Options and rare items of a body that decide whether a model can take it, and in what form.
+schema_version: routing-harness.v2
+assertions: full
+missing_coverage:
+  - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
+models:
+  roomy: {}
+  other: {}
+  terse: {max_output_tokens: 4000, dialect: anthropic}
+  curt: {max_output_tokens: 1024, dialect: anthropic}
+  narrow: {context_window: 1000}
+  plain: {capabilities: [tools]}
+scenarios:
+  - id: a-thinking-budget-stays-below-the-output-limit
+    description: Anthropic takes no budget at or above max_tokens, and none under 1,024.
+    steps:
+      - id: halved
+        request:
+          api: anthropic-messages
+          body:
+            max_tokens: 16000
+            thinking: {type: enabled, budget_tokens: 4000}
+            messages: &hello [&ask {role: user, content: Plan it.}]
+        proposal: terse
+        expected:
+          <<: &first {category: baseline, previous_model: "", sampling_allowed: true, hard_locked: false,
+                      preflight_reason: no_tool_or_protocol_state, action: establish_baseline, reason: new_conversation}
+          model: terse
+          sent_body: {max_tokens: 4000, thinking: {type: enabled, budget_tokens: 2000}, messages: *hello}
+      - id: already-below
+        session: second
+        request:
+          api: anthropic-messages
+          body: {max_tokens: 16000, thinking: &below {type: enabled, budget_tokens: 3999}, messages: *hello}
+        proposal: terse
+        expected: {<<: *first, model: terse, sent_body: {max_tokens: 4000, thinking: *below, messages: *hello}}
+      - id: no-room-to-think
+        session: third
+        request:
+          api: anthropic-messages
+          body:
+            max_tokens: 16000
+            thinking: *below
+            context_management: {edits: [{type: clear_thinking_20251015}, &clear {type: clear_tool_uses_20250919}]}
+            messages: *hello
+        proposal: curt
+        expected:
+          <<: *first
+          model: curt
+          sent_body: {max_tokens: 1024, thinking: {type: disabled}, context_management: {edits: [*clear]}, messages: *hello}
+
+  - id: a-body-that-may-be-truncated-fits-any-window
+    steps:
+      - id: too-long
+        context_tokens: 5000
+        request: {api: openai-responses, body: {input: *hello}}
+        candidates: [narrow, roomy]
+        proposal: narrow
+        expected: {<<: *first, model: roomy, excluded: {narrow: context}}
+      - id: truncated
+        session: second
+        context_tokens: 5000
+        request: {api: openai-responses, body: {input: *hello, truncation: auto}}
+        candidates: [narrow, roomy]
+        proposal: narrow
+        expected: {<<: *first, model: narrow, excluded: {}}
+
+  - id: a-best-effort-credit-ties-nothing
+    description: Another account serves the request, and only the discount is lost.
+    steps:
+      - &start
+        id: start
+        request: {api: anthropic-messages, body: {messages: *hello}}
+        candidates: [roomy, other]
+        proposal: roomy
+        expected: {<<: *first, model: roomy}
+      - id: strict
+        request: {api: anthropic-messages, body: {messages: *hello, fallback_credit_token: {token: t1}}}
+        candidates: [roomy, other]
+        proposal: other
+        coverage: [provider-bound]
+        expected: &held {model: roomy, previous_model: roomy, category: blocked, sampling_allowed: false, hard_locked: true,
+                         preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state}
+      - id: best-effort
+        request: {api: anthropic-messages, body: {messages: *hello, fallback_credit_token: {token: t1, mode: best_effort}}}
+        candidates: [roomy, other]
+        proposal: other
+        expected: &moves {model: other, previous_model: roomy, category: opportunity, sampling_allowed: true,
+                          hard_locked: false, preflight_reason: no_tool_or_protocol_state, action: allow_switch,
+                          reason: switch_allowed}
+
+  - id: a-system-message-waits-for-the-next-answer
+    description: Its answer was only reasoning, and is removed. Anthropic takes a system message only before an answer.
+    steps:
+      - <<: *start
+        response: {role: assistant, type: message, content: &thought [{type: thinking, thinking: Hm., signature: s1}]}
+      - id: moves
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - &system {role: system, content: Be brief.}
+              - {role: assistant, content: *thought}
+              - &again {role: user, content: Go on.}
+              - &answer {role: assistant, content: Done.}
+              - &thanks {role: user, content: Thanks.}
+        candidates: [roomy, other]
+        proposal: other
+        expected: {<<: *moves, sent_body: {messages: [*ask, *again, *system, *answer, *thanks]}}
+
+  - id: a-hosted-tools-result-needs-a-model-that-reads-it
+    steps:
+      - id: fetched-document
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - role: assistant
+                content:
+                  - {type: server_tool_use, id: s1, name: web_fetch, input: {}}
+                  - type: web_fetch_tool_result
+                    tool_use_id: s1
+                    content:
+                      type: web_fetch_result
+                      content: {type: document, source: {type: base64, media_type: application/pdf, data: JVBERi0=}}
+                  - &read {type: text, text: I have read it.}
+              - *thanks
+        candidates: [plain, roomy]
+        proposal: plain
+        expected: {<<: *first, model: roomy, excluded: {plain: capability}}
+      - id: found-tool
+        session: second
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - role: assistant
+                content:
+                  - {type: server_tool_use, id: s2, name: tool_search_tool_regex, input: {}}
+                  - type: tool_search_tool_result
+                    tool_use_id: s2
+                    content: {type: tool_search_tool_search_result, tool_references: [{type: tool_reference, tool_name: ls}]}
+                  - *read
+              - *thanks
+        candidates: [plain, roomy]
+        proposal: plain
+        expected: {<<: *first, model: roomy, excluded: {plain: capability}}
+
+  - id: openais-own-skills-tie-nothing
+    steps:
+      - <<: *start
+        request:
+          api: openai-responses
+          body:
+            input: *hello
+            tools: &uploaded
+              - {type: shell, environment: {type: container_auto, skills: [{type: skill_reference, skill_id: skill_1}]}}
+      - id: uploaded-skill
+        request: {api: openai-responses, body: {input: &history [*ask, *answer, *again], tools: *uploaded}}
+        candidates: [roomy, other]
+        proposal: other
+        coverage: [provider-bound]
+        expected: *held
+      - id: offered-skill
+        request:
+          api: openai-responses
+          body:
+            input: *history
+            tools:
+              - {type: shell, environment: {type: container_auto, skills: [{type: skill_reference, skill_id: openai-docs}]}}
+        candidates: [roomy, other]
+        proposal: other
+        expected: *moves
