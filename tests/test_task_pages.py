@@ -23,6 +23,9 @@ def check_session(session, folder):
             text=True,
         )
         pattern = "".join(r"(.*\n)*" if line == "..." else re.escape(line + "\n") for line in shown.splitlines())
+        if "gateway:" in command:
+            # Trials run side by side, so which backend a balancer gives the first request is a race.
+            pattern = re.sub(r"\b(east|west)\b", "(east|west)", pattern)
         assert re.fullmatch(pattern, done.stdout), f"$ {command}\n{done.stdout}"
         assert done.returncode == ("FAIL:" in shown), command
 

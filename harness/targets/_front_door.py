@@ -1,17 +1,17 @@
-"""The built-in target's live turns, served by the front door as a router's requests are."""
+"""The built-in target's live turns, served by a `Guard` as a router's requests are."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, as_completed
 from contextlib import suppress
 from threading import Thread
 from types import SimpleNamespace
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import replace
 
-from harness.policy import Api, AsyncGuard, Decision, Dispatch, Guard, Proposal, Reply, UnservedError
+from harness.policy import Api, Decision, Dispatch, Guard, Proposal, Reply, UnservedError
 from harness.providers.events import events_in
 from harness.targets.events import Attempt, BackendReply, Turn, TurnAnswer, fields_in_common
 from harness.targets.protocol import Backends
@@ -23,9 +23,8 @@ _END_OF_AN_EVENT = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
 
 
 class _Manner(NamedTuple):
-    """How a router calls the front door, and how its HTTP client brings an answer."""
+    """How a router's HTTP client brings an answer."""
 
-    guard: type[Guard | AsyncGuard] = Guard
     keeps_events_whole: bool = False
     streams_every_body: bool = False
     raises_for_status: bool = False
@@ -35,7 +34,6 @@ _MANNERS = (
     _Manner(),
     _Manner(keeps_events_whole=True, raises_for_status=True),
     _Manner(streams_every_body=True),
-    _Manner(AsyncGuard, keeps_events_whole=True),
 )
 
 
@@ -47,22 +45,17 @@ class _StatusError(Exception):
 
 
 class LiveTurn:
-    def __init__(self, make_guard: Callable[[type], Guard | AsyncGuard], turn: Turn, backends: Backends) -> None:
+    def __init__(self, guard: Guard, turn: Turn, backends: Backends) -> None:
         assert turn.request
-        self._turn, self._request, self._backends = turn, turn.request, backends
+        self._guard, self._turn, self._request, self._backends = guard, turn, turn.request, backends
         # A step that is played in all four APIs meets every manner.
         self._manner = _MANNERS[(turn.number + get_args(Api).index(turn.request.api)) % len(_MANNERS)]
-        self._guard = make_guard(self._manner.guard)
         self._dispatches: list[Dispatch] = []
-        self._got = bytearray()
         self._foreseen, self._arrival, self._end = Future[TurnAnswer](), Future[None](), Future[TurnAnswer]()
 
     def play(self) -> TurnAnswer:
-        """A pending turn plays in a thread, and waits with its backend's answer until it is settled.
-
-        An event loop gets a thread too, since the caller's thread may have its own.
-        """
-        if self._turn.dispatch != "pending" and isinstance(self._guard, Guard):
+        """A pending turn plays in a thread, and waits with its backend's answer until it is settled."""
+        if self._turn.dispatch != "pending":
             return self._serve()
         Thread(target=_fulfil, args=(self._end, self._serve), daemon=True).start()
         return next(as_completed((self._foreseen, self._end))).result()
@@ -76,57 +69,32 @@ class LiveTurn:
             self._end.result()
 
     def _serve(self) -> TurnAnswer:
+        turn, request, got = self._turn, self._request, b""
         try:
-            reply, breaks = self._relay(self._guard) if isinstance(self._guard, Guard) else self._relay_in_a_loop()
+            reply = self._guard.serve(
+                request.api,
+                request.headers,
+                request.body,
+                self._send,
+                proposal=Proposal(model=turn.proposal, scores=turn.scores),
+                identity=turn.identity,
+                candidates=turn.candidates,
+                constraints=turn.constraints,
+                role=turn.role,
+            )
         except UnservedError as error:
             answer = self._answer(self._dispatches[0], b"") if self._dispatches else answer_of(error.decision)
             return replace(
                 answer, relayed=BackendReply(status=error.status, headers=error.headers, body=error.body.decode())
             )
-        relayed = BackendReply(status=reply.status, headers=dict(reply.headers), body=self._got.decode(), breaks=breaks)
-        return replace(self._answer(self._dispatches[-1], bytes(self._got)), relayed=relayed)
-
-    def _relay(self, guard: Guard) -> tuple[Reply, bool]:
-        """The reply, and whether its body broke off."""
-        reply = self._call(guard, self._send)
+        breaks = False
         try:
             for chunk in [reply.body] if isinstance(reply.body, bytes) else reply.body:
-                self._got += chunk
+                got += chunk
         except OSError:
-            return reply, True
-        return reply, False
-
-    def _relay_in_a_loop(self) -> tuple[Reply, bool]:
-        import asyncio  # Slow to import, and a corpus without live scenarios should not pay.
-
-        async def send(dispatch: Dispatch) -> Reply:
-            reply = self._send(dispatch)
-            return reply if isinstance(reply.body, bytes) else replace(reply, body=_asynchronous(reply.body))
-
-        async def relay() -> tuple[Reply, bool]:
-            reply = await self._call(self._guard, send)
-            try:
-                async for chunk in _asynchronous(iter([reply.body])) if isinstance(reply.body, bytes) else reply.body:
-                    self._got += chunk
-            except OSError:
-                return reply, True
-            return reply, False
-
-        return asyncio.run(relay())
-
-    def _call(self, guard: Guard | AsyncGuard, send: Callable[[Dispatch], Any]) -> Any:
-        turn, request = self._turn, self._request
-        return guard.serve(
-            request.api,
-            request.headers,
-            request.body,
-            send,
-            proposal=Proposal(model=turn.proposal, scores=turn.scores),
-            identity=turn.identity,
-            candidates=turn.candidates,
-            constraints=turn.constraints,
-            role=turn.role,
-        )
+            breaks = True
+        relayed = BackendReply(status=reply.status, headers=reply.headers, body=got.decode(), breaks=breaks)
+        return replace(self._answer(self._dispatches[-1], got), relayed=relayed)
 
     def _send(self, dispatch: Dispatch) -> Reply:
         self._dispatches.append(dispatch)
@@ -156,7 +124,7 @@ def answer_of(decision: Decision | None) -> TurnAnswer:
 def _fulfil(future: Future[TurnAnswer], work: Callable[[], TurnAnswer]) -> None:
     try:
         future.set_result(work())
-    except Exception as error:
+    except BaseException as error:  # Or whoever waits for it would wait for ever.
         future.set_exception(error)
 
 
@@ -168,8 +136,3 @@ def _chunks(reply: BackendReply, manner: _Manner) -> Iterator[bytes]:
         yield from (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
     if reply.breaks:
         raise ConnectionResetError
-
-
-async def _asynchronous(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    for chunk in chunks:
-        yield chunk

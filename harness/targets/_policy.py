@@ -1,12 +1,11 @@
 """The built-in target: scripted turns go through `Policy`'s calls, and live ones through the front door."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from harness.policy import AsyncGuard, Decision, Guard, Identity, Policy, Proposal, Request, prepare
+from harness.policy import Decision, Guard, Identity, Policy, Proposal, Request, prepare
 from harness.safeguards import Trace, compact_request
 from harness.targets._front_door import LiveTurn, answer_of
 from harness.targets._histories import Histories
@@ -104,10 +103,10 @@ class PolicyTarget:
         if any(getattr(self._policy.config, name) != value for name, value in setting.items()):
             self._policy.config = replace(self._policy.config, **setting)
 
-    def _guard(self, budget_tokens: int | None, kind: type[Guard | AsyncGuard]) -> Guard | AsyncGuard:
+    def _guard(self, budget_tokens: int | None) -> Guard:
         """Each request meets a new one, as it might another replica."""
         settings = {name: value for name, value in asdict(self._policy.config).items() if name != "records_responses"}
-        guard = kind(**settings, budget_tokens=budget_tokens, clock=self._policy.clock)
+        guard = Guard(**settings, budget_tokens=budget_tokens, clock=self._policy.clock)
         self._policy.config, guard.policy = guard.policy.config, self._policy
         return guard
 
@@ -115,7 +114,7 @@ class PolicyTarget:
         if turn.constraints.unsafe or (turn.constraints.allowed, turn.constraints.regions) != (None, None):
             self._declare(limits_delegates=True)  # A corpus of version 1 begins without it.
         if turn.live and self._backends:
-            live = LiveTurn(partial(self._guard, turn.budget_tokens), turn, self._backends)
+            live = LiveTurn(self._guard(turn.budget_tokens), turn, self._backends)
             self._in_flight |= {turn.number: live} if turn.dispatch == "pending" else {}
             return live.play()
         trace, cold_cache = self._safeguards.before_turn(turn)

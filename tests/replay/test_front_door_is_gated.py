@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.policy import AsyncGuard, Guard, Reply
+from harness.policy import Guard, Reply
 from harness.policy.serving import drivers
 from harness.policy.serving.attempt import Attempt
 from harness.policy.wire.streams import Tap
@@ -11,9 +11,8 @@ from harness.targets import TargetError
 from tests.support import replayed
 
 
-@pytest.mark.parametrize("guard", [Guard, AsyncGuard])
-def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch, guard):
-    monkeypatch.setattr(guard, "__init__", lambda *_, **__: 1 / 0)
+def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch):
+    monkeypatch.setattr(Guard, "__init__", lambda *_, **__: 1 / 0)
     with pytest.raises(TargetError, match="ZeroDivisionError"):
         replayed(shipped("corpus") / "live/loops.yaml")
 

@@ -193,6 +193,8 @@ class LiveSession:
         is_dispatched = not (capabilities.calls_backends or self._has_made_its_attempts(answer))
         payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
         got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
+        if answer.relayed and answer.relayed.breaks:
+            got = None  # A client's library raises then, however much has arrived.
         # A router may know that a backend is still limited, and so pass it over without asking.
         terms = reduce(Terms.without, limited, Terms(self._config, turn, self._lineage.inherited(turn)))
         attempts = self._providers.take_journal()
