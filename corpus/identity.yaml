@@ -130,6 +130,7 @@ scenarios:
             preflight_reason: missing_identity
             action: suppress_sampling
             reason: missing_identity
+          rule: missing_identity
           model: large
           previous_model: ""
           category: missing_identity
@@ -193,6 +194,7 @@ scenarios:
         append_messages: [{role: user, text: "Which order is late?"}]
         scores: {small: 0.1, large: 0.9}
         expected:
+          rule: session_scope
           sampling_allowed: true
           hard_locked: false
           preflight_reason: no_tool_or_protocol_state

@@ -33,7 +33,8 @@ scenarios:
                   - {type: tool_use, id: toolu_abcdefghi, name: read, input: {}}
               - {role: user, content: [{type: tool_result, tool_use_id: toolu_abcdefghi, content: ok}]}
         proposal: large
-        expected: {model: small, category: blocked, previous_model: small, sampling_allowed: false, hard_locked: true,
+        expected: {rule: issuer_lock,
+                   model: small, category: blocked, previous_model: small, sampling_allowed: false, hard_locked: true,
                    preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state,
                    stripped: 0}
       - id: release
@@ -264,7 +265,7 @@ scenarios:
               - {role: user, content: Go on.}
             container: c1
         proposal: large
-        expected: {rejected: true, category: boundary, previous_model: large, sampling_allowed: false,
+        expected: {rule: split_state, rejected: true, category: boundary, previous_model: large, sampling_allowed: false,
                    hard_locked: true, preflight_reason: tool_or_protocol_state, action: reject,
                    reason: selection_rejected}
       - id: only-the-file
@@ -348,7 +349,8 @@ scenarios:
               - {role: user, content: [{type: tool_result, tool_use_id: toolu_abcdefghi, content: ok}]}
         missing_identity: true
         proposal: large
-        expected: {rejected: true, category: missing_identity, previous_model: "", sampling_allowed: false,
+        expected: {rule: unknown_owner,
+                   rejected: true, category: missing_identity, previous_model: "", sampling_allowed: false,
                    hard_locked: true, preflight_reason: missing_identity, action: reject, reason: selection_rejected,
                    stripped: 0}
       - id: release

@@ -68,6 +68,7 @@ scenarios:
         coverage: [loop-failover]
         expected:
           <<: &twin {<<: *bound, action: hold_current, reason: same_state_boundary, category: boundary}
+          rule: state_boundary
           model: twin
           fell_back_from: *timed-out
       - id: loop-goes-on
@@ -128,6 +129,7 @@ scenarios:
             action: allow_switch
             reason: loop_handoff
             category: boundary
+          rule: loop_handoff
           model: second
       - id: loop-goes-on
         append_messages: *loop
@@ -238,6 +240,7 @@ scenarios:
             action: reject
             reason: no_eligible_model
             rejected: true
+          rule: no_eligible_model
           category: baseline
       - id: retry
         attempts: *failed

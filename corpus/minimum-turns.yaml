@@ -35,6 +35,7 @@ scenarios:
             preflight_reason: no_tool_or_protocol_state
             action: hold_current
             reason: hard_lock=min_turns
+          rule: min_turns
           model: small
           category: hold
       # 2 < 3
@@ -109,6 +110,7 @@ scenarios:
         previous_response_id: resp_1
         scores: {large: 0.9}
         expected:
+          rule: owner_excluded_bound
           sampling_allowed: false
           hard_locked: true
           preflight_reason: tool_or_protocol_state

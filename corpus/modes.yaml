@@ -24,6 +24,7 @@ scenarios:
             preflight_reason: observe_only
             action: observe
             reason: observe_only
+          rule: observe
           model: small
           category: observe
       - id: would-have-locked
@@ -150,6 +151,7 @@ scenarios:
             preflight_reason: decision_bypass
             action: bypass
             reason: decision_bypass
+          rule: bypass
           model: small
           category: bypass
       - id: moves-a-tool-loop

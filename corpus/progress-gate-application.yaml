@@ -46,7 +46,7 @@ scenarios:
           gate: {decision: suppress, reason: cold_start, cold_start: true, enforced: false, applied: false,
                  application_reason: proposal_accepted, calibration_id: example@1, origin: escalation, window_count: 0,
                  attributable_count: 0, missing_count: 0, regression_streak: 0, recovery_streak: 0,
-                 switches_in_window: 0}
+                 switches_in_window: 0, mode: observe, evidence_version: pew-v1}
       - id: advice-agrees
         append_messages: [{role: assistant, text: A debug flag was on.}, {role: user, text: Write the notice.}]
         scores: {small: 0.9, large: 0.1}

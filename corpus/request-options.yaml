@@ -11,6 +11,7 @@ models:
   curt: {max_output_tokens: 1024, dialect: anthropic}
   narrow: {context_window: 1000}
   plain: {capabilities: [tools]}
+  signer: {dialect: anthropic}
 scenarios:
   - id: a-thinking-budget-stays-below-the-output-limit
     description: Anthropic takes no budget at or above max_tokens, and none under 1,024.
@@ -175,3 +176,82 @@ scenarios:
         candidates: [roomy, other]
         proposal: other
         expected: *moves
+
+  - id: a-models-own-loop-is-sent-as-it-came
+    description: Only a loop that began elsewhere has its ids rewritten and its thinking turned off.
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {thinking: *below, messages: *hello}}
+        response: {role: assistant, type: message, content: &call [{type: tool_use, id: "ls:1", name: ls, input: {}}]}
+        proposal: signer
+        expected: {<<: *first, model: signer}
+      - id: result
+        request:
+          api: anthropic-messages
+          body: &own-loop
+            thinking: *below
+            messages:
+              - *ask
+              - {role: assistant, content: *call}
+              - &result {role: user, content: [{type: tool_result, tool_use_id: "ls:1", content: ok}]}
+        proposal: other
+        expected: {<<: *held, model: signer, previous_model: signer, sent_body: *own-loop}
+      - id: release
+        request:
+          api: anthropic-messages
+          body: {messages: [*ask, {role: assistant, content: *call}, *result, *answer, *thanks]}
+        proposal: other
+        expected: {<<: *moves, previous_model: signer}
+
+  - id: a-hand-off-spares-no-reasoning
+    description: An open turn keeps reasoning of unknown origin, until it goes to a model that surely cannot read it.
+    tuning: {loop_failover: handoff}
+    steps:
+      - id: resumed
+        request: &resumed
+          api: anthropic-messages
+          body:
+            messages:
+              - *ask
+              - role: assistant
+                content: [{type: thinking, thinking: Hm., signature: s2}, {type: tool_use, id: c2, name: ls, input: {}}]
+              - {role: user, content: [{type: tool_result, tool_use_id: c2, content: ok}]}
+        proposal: roomy
+        expected:
+          <<: *first
+          model: roomy
+          sampling_allowed: false
+          preflight_reason: tool_or_protocol_state
+          stripped: 0
+      - id: handed-off
+        request: *resumed
+        candidates: [other]
+        proposal: other
+        expected: {<<: *held, model: other, category: boundary, hard_locked: false, action: allow_switch,
+                   reason: loop_handoff, stripped: 1}
+
+  - id: a-calls-reasoning-of-unknown-origin
+    description: A model whose dialect is not known may be one that refuses a call without it.
+    steps:
+      - id: unknown-dialect
+        request: &old-call
+          api: openai-chat
+          body: &with-reasoning
+            messages:
+              - *ask
+              - role: assistant
+                reasoning_content: Hm.
+                tool_calls: &calls [{id: c3, type: function, function: {name: ls, arguments: "{}"}}]
+              - &chat-result {role: tool, tool_call_id: c3, content: ok}
+              - *answer
+              - *thanks
+        proposal: roomy
+        expected: {<<: *first, model: roomy, sent_body: *with-reasoning}
+      - id: known-dialect
+        session: second
+        request: *old-call
+        proposal: signer
+        expected:
+          <<: *first
+          model: signer
+          sent_body: {messages: [*ask, {role: assistant, tool_calls: *calls}, *chat-result, *answer, *thanks]}

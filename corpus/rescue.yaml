@@ -62,6 +62,7 @@ scenarios:
             preflight_reason: no_tool_or_protocol_state
             action: rescue_switch
             reason: rescue_evidence
+          rule: rescue
           model: large
           previous_model: small
           category: opportunity
@@ -122,6 +123,7 @@ scenarios:
         experience: {small: {failed: 2}}
         scores: {large: 0.9}
         expected:
+          rule: owner_excluded
           sampling_allowed: true
           hard_locked: false
           preflight_reason: no_tool_or_protocol_state

@@ -304,6 +304,23 @@ scenarios:
         scores: *first
         expected: {<<: *opens, model: first, excluded: {}}
 
+  - id: a-delegate-of-an-unknown-parent
+    description: The parent may have been tied to a region. A sub-agent that states its own limits is served.
+    steps:
+      - id: child
+        agent: child
+        parent: forgotten
+        append_messages: *ask
+        scores: *first
+        expected: {<<: *nothing, rule: parent_unknown, reason: selection_rejected, category: baseline}
+      - id: with-its-own-limits
+        agent: child
+        parent: forgotten
+        append_messages: *more
+        scores: *second
+        constraints: {regions: [eu]}
+        expected: {<<: *opens, model: second}
+
   - id: a-delegate-in-an-outage
     description: What it inherits cannot be looked up, so it is rejected. Its parent states its own limits.
     steps:
@@ -318,7 +335,7 @@ scenarios:
         append_messages: *ask
         scores: *first
         store_down: true
-        expected: {<<: *nothing, reason: store_unavailable, category: baseline}
+        expected: {<<: *nothing, rule: parent_unavailable, reason: store_unavailable, category: baseline}
       - id: parent-goes-on
         append_messages: *more
         scores: *first

@@ -139,7 +139,7 @@ scenarios:
           - {role: assistant, text: backup db, tool_call_id: c1}
           - {role: tool, text: done, tool_call_id: c1}
         scores: {small: 0.1, large: 0.9}
-        expected: {<<: *locked, model: small, previous_model: small, category: blocked}
+        expected: {<<: *locked, rule: holder_lock, model: small, previous_model: small, category: blocked}
       - id: session-stays-moved
         conversation: image
         append_messages: [{role: assistant, text: A bar chart.}, {role: user, text: Read the labels.}]

@@ -87,6 +87,7 @@ scenarios:
             action: allow_switch
             reason: store_unavailable
             category: baseline
+          rule: store_unavailable
           model: large
           stripped: 1
       - id: store-is-back
@@ -234,7 +235,8 @@ scenarios:
         issued_by: large
         response: &tunes {role: assistant, content: [{type: tool_use, id: toolu_01tuneloop, name: edit, input: {}}]}
         proposal: large
-        expected: {model: large, category: opportunity, previous_model: small, sampling_allowed: false,
+        expected: {rule: unknown_origin,
+                   model: large, category: opportunity, previous_model: small, sampling_allowed: false,
                    hard_locked: false, preflight_reason: tool_or_protocol_state, action: allow_switch,
                    reason: unknown_origin}
       - id: hold

@@ -23,6 +23,7 @@ scenarios:
             preflight_reason: no_tool_or_protocol_state
             action: establish_baseline
             reason: new_conversation
+          rule: no_owner
           model: small
           previous_model: ""
           category: baseline
@@ -37,6 +38,7 @@ scenarios:
             preflight_reason: tool_or_protocol_state
             action: hold_current
             reason: tool_or_protocol_state
+          rule: bound_lock
           model: small
           previous_model: small
           category: blocked
@@ -68,6 +70,7 @@ scenarios:
             preflight_reason: no_tool_or_protocol_state
             action: allow_switch
             reason: switch_allowed
+          rule: best_score
           model: large
           previous_model: small
           category: opportunity

@@ -1,6 +1,8 @@
 """Replays a corpus against each seeded fault."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -68,8 +70,7 @@ def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]], graded: Capa
     if not any(fault.feature in file.features for file in corpus.files):
         return Verdict(name=fault.name, status="inexpressible", missing=fault.feature)
     target = _narrowed(fault.build(), graded)
-    # Live scenarios take longer, so they come last, unless the fault is one that only they can show.
-    for scenario in sorted(corpus.scenarios(), key=lambda one: bool(one.world) != (fault.feature == "live sessions")):
+    for scenario in _likeliest_first(corpus.scenarios(), is_live=fault.feature == "live sessions"):
         try:
             for row in _rows(scenario, target):
                 if row.failures and (row.scenario, row.step) not in blind:
@@ -79,6 +80,15 @@ def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]], graded: Capa
         except TargetError:
             continue  # A crash shows nothing about the corpus.
     return Verdict(name=fault.name, status="survived", missing=fault.missing)
+
+
+def _likeliest_first(scenarios: Iterable[Scenario], *, is_live: bool) -> list[Scenario]:
+    """Those of the fault's own kind, live or scripted. Each is tried in one API before any is tried in a second."""
+    seen, ranked = Counter[str](), []
+    for scenario in scenarios:
+        seen[name := scenario.id.partition("@")[0]] += 1
+        ranked.append(((bool(scenario.world) != is_live, seen[name]), scenario))
+    return [scenario for _, scenario in sorted(ranked, key=itemgetter(0))]
 
 
 def _narrowed(target: PolicyTarget, graded: Capabilities) -> Target:

@@ -53,7 +53,7 @@ class ExecTarget:
         except BaseException:
             self._process.kill()
             raise
-        declared = ("model", *self.capabilities.reports)
+        declared = ("model", "rule", *self.capabilities.reports)
         self._undeclared = {name: getattr(_SILENT, name) for name in FIELDS if name not in declared}
 
     def reset(self, setup: Setup) -> None:

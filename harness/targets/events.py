@@ -148,7 +148,7 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     fell_back_from: Annotated[
         tuple[FailedAttempt, ...], Meta(description="The models that were tried or passed over, in order.")
     ] = ()
-    rule: Annotated[str, Meta(description="The name of the rule that decided. Shown, and never graded.")] = ""
+    rule: Annotated[str, Meta(description="The name of the rule that decided. Shown even if it is not declared.")] = ""
     body: Annotated[
         dict[str, Any] | None, Meta(description="The body as it was sent on, if the router changed it.")
     ] = None

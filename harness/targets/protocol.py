@@ -20,7 +20,7 @@ INPUTS = (
 )
 """What a target can honour, beyond a session, a conversation and a proposal."""
 
-_NEED_NO_DECLARATION = (*Answer.__struct_fields__, "rule", "other_attempts", "response", "relayed")
+_NEED_NO_DECLARATION = (*Answer.__struct_fields__, "other_attempts", "response", "relayed")
 FIELDS = tuple(name for name in TurnAnswer.__struct_fields__ if name not in _NEED_NO_DECLARATION)
 """The fields of a `TurnAnswer` that a target can report."""
 

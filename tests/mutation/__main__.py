@@ -75,7 +75,7 @@ def _trials(corpus, **addresses):
         written = list(cases.written(corpus or Path("corpus")))
     except InvalidInputError:
         raise click.ClickException("the corpus does not load: see `routing-harness check`") from None
-    trials = Trials(written if corpus else written + cases.simulated(**addresses))
+    trials = Trials(written if corpus else written + cases.simulated() + cases.on_stores(**addresses))
     gc.freeze()  # Or a collection would make a trial copy the whole heap.
     # First a function gets its own code again, and then every module is loaded again.
     path = Path("harness/policy/serving/policy.py")

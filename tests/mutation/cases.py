@@ -67,8 +67,12 @@ def written(corpus):
             yield Case(scenario.id, document=document | {"scenarios": [document["scenarios"][scenario.index]]})
 
 
-def simulated(**addresses):
+def simulated():
     repertoire = Repertoire.of(player_for(PolicyTarget(), is_ours=True))
-    cases = [Case(f"session {number + 1}", plan=repertoire.session(SEED, number).plan) for number in range(SESSIONS)]
-    few = cases[:SESSIONS_ON_A_STORE]
-    return cases + [case._replace(store=store, address=address) for store, address in addresses.items() for case in few]
+    return [Case(f"session {number + 1}", plan=repertoire.session(SEED, number).plan) for number in range(SESSIONS)]
+
+
+def on_stores(**addresses):
+    """The first sessions, and the scenarios that only a store which remembers can pass."""
+    few = [*simulated()[:SESSIONS_ON_A_STORE], *written(Path("corpus/minimum-turns.yaml"))]
+    return [case._replace(store=store, address=address) for store, address in addresses.items() for case in few]

@@ -31,6 +31,7 @@ scenarios:
         ("hard_locked: false", "hard_locked is true, expected false"),
         ("preflight_reason: steady_state", 'preflight_reason is "tool_or_protocol_state", expected "steady_state"'),
         ("action: allow_switch", 'action is "hold_current", expected "allow_switch"'),
+        ("rule: issuer_lock", 'rule is "bound_lock", expected "issuer_lock"'),
         ("reason: idle_reset", 'reason is "tool_or_protocol_state", expected "idle_reset"'),
     ],
 )

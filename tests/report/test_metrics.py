@@ -7,7 +7,8 @@ from harness.report.phrases import rate_text
 from harness.support.files import shipped
 from tests.support import replayed
 
-ROWS = replayed(shipped("corpus")).rows
+FILES = ("tool-loops", "scoring", "eligibility", "progress-gate-application")
+ROWS = [row for name in FILES for row in replayed(shipped("corpus") / f"{name}.yaml").rows]
 
 
 def example(**wanted):
