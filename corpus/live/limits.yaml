@@ -20,4 +20,6 @@ scenarios:
     steps:
       - {id: ask, says: Read it., proposal: narrow, reply: {calls: 1}, expected: {follows: true}}
       - {id: fits, result_tokens: 3000, reply: {calls: 1}, expected: {rejected: false}}
-      - {id: too-long, result_tokens: 3000, expected: {rejected: true}}
+      - id: too-long
+        result_tokens: 3000
+        expected: {rejected: true, status: 400, error: tokens > 4000 maximum}

@@ -6,6 +6,7 @@ the target the same again, and plays the case for real only if an answer differs
 """
 
 import gc
+import logging
 import os
 import resource
 import signal
@@ -66,6 +67,7 @@ class Trials:
         status = 1
         try:
             gc.disable()
+            logging.disable()  # A mutant that renames a logger would print every warning.
             sys.unraisablehook = id  # A mutant that crashes in a generator's clean-up would print a traceback.
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
             status = self._try(mutant, met)

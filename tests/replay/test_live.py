@@ -211,3 +211,16 @@ def test_a_setting_binds_only_a_router_that_honours_it(tmp_path, setting, tuning
     assert broken(path, router) == [invariant]
     router.capabilities = replace(router.capabilities, honours=tuple(set(INPUTS) - {setting}))
     assert broken(path, router) == []
+
+
+@pytest.mark.parametrize(
+    ("expected", "failures"),
+    [
+        ("status: 400, error: temperature", ()),
+        ("status: 503", ("status is 400, expected 503",)),
+        ("error: too long", ('error is "The temperature is out of range.", expected "too long"',)),
+    ],
+)
+def test_a_step_can_say_which_error_the_client_gets(tmp_path, expected, failures):
+    (row,) = replayed(story(tmp_path, f"says: Go., fails: 400, gives_up: true, expected: {{{expected}}}")).rows
+    assert row.failures == failures

@@ -43,6 +43,10 @@ class LiveExpectation(Strict, frozen=True, kw_only=True):
         Annotated[bool, Meta(description="Whether the boundary that last answered the thread must serve, or must not.")]
         | UnsetType
     ) = UNSET
+    status: Annotated[int, Meta(ge=200, le=599, description="The HTTP status that the client gets.")] | UnsetType = (
+        UNSET
+    )
+    error: Annotated[Text, Meta(description="Words in the message of the JSON error that it gets.")] | UnsetType = UNSET
 
 
 class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
@@ -96,7 +100,8 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     def judges_failures(self) -> bool:
         """Whether it asks how the router retries and what its client sees. A plain failure only asks for an error."""
         is_plain = self.fails is UNSET or self.fails in get_args(PlainWay)
-        return not is_plain or self.fails_on != "all" or bool(self.retry_after) or self.gives_up
+        reads_the_reply = self.expected.status or self.expected.error
+        return not is_plain or self.fails_on != "all" or bool(self.retry_after or self.gives_up or reads_the_reply)
 
     def flaws(self, context: Context) -> Iterator[Flaw]:
         for field in ("after", "again"):

@@ -3,12 +3,13 @@
 A router may move on or wait, and may tell of a broken stream by a status, an error event or a broken connection.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 
 from harness.providers.emulator import Entry
 from harness.providers.events import events_in
-from harness.providers.parts import Json, RefusalError, dig
+from harness.providers.parts import Json, RefusalError, dig, string
 from harness.replay.failures import Failure, Invariant, broken
 from harness.support.text import counted, quoted
 from harness.targets import BackendReply
@@ -36,6 +37,14 @@ def of_ending(attempts: Sequence[Entry], reply: BackendReply) -> Iterator[Failur
     elif all(map(_is_a_plain_error, attempts)) and not any(_passes_on(reply, entry) for entry in attempts):
         said, got = _said(attempts[0]), f"{reply.status} {quoted(reply.body[:200])}"
         yield broken(Invariant.ERROR_IS_PASSED_ON, f"{attempts[0].backend} answers {said}, but the client gets {got}")
+
+
+def error_message_in(reply: BackendReply) -> str:
+    """All four APIs put it in the same place. Empty if an SDK would find none."""
+    try:
+        return string(json.loads(reply.body), "error", "message")
+    except (ValueError, RecursionError):
+        return ""
 
 
 def _is_a_plain_error(entry: Entry) -> bool:

@@ -19,6 +19,7 @@ from harness.replay.failures import Failure, Invariant, mismatches, verdicts
 from harness.replay.kinds.shape import Examination
 from harness.replay.live.agent import Agent, Story, prompt_of
 from harness.replay.live.clients import headers_of
+from harness.replay.live.failing import error_message_in
 from harness.replay.live.judge import Judge, RoundTrip
 from harness.replay.live.transcript import Transcript
 from harness.replay.live.venue import Venue
@@ -93,7 +94,7 @@ class LiveSession:
                 if is_failing and not step.gives_up:
                     self._wait_until(self._now + step.retry_after)
             served = trip.served if trip.got is not None else None
-            observed = self._observed(turn, answer, trip)
+            observed = self._observed(step, turn, answer, trip)
             # Where an invariant is broken, that is the cause.
             observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
             if failures or mismatches(expected, observed):
@@ -131,13 +132,17 @@ class LiveSession:
             ),
         )
 
-    def _observed(self, turn: Turn, answer: TurnAnswer, trip: RoundTrip) -> dict[str, bool]:
+    def _observed(self, step: LiveStep, turn: Turn, answer: TurnAnswer, trip: RoundTrip) -> dict[str, object]:
         served, last, boundary = (
             trip.served if trip.got is not None else None,
             trip.story.last_answer,
             self._judge.boundary,
         )
+        reply, words = trip.relayed or BackendReply(status=0), step.expected.error
+        message = error_message_in(reply) if words else ""
         return {
+            "status": reply.status,
+            "error": words if words and words in message else message,
             "follows": served is not None and answer.model == turn.proposal,
             "rejected": served is None,
             "asks_proposal": any(entry.backend == turn.proposal for entry in trip.attempts),

@@ -1,0 +1,47 @@
+# yaml-language-server: $schema=../../schemas/corpus.schema.json
+# Where no backend has answered, the error is the router's. A client compacts on an overflow, and retries a 5xx.
+schema_version: routing-harness.v2
+missing_coverage:
+  - The providers are emulated, so what a real one does beyond their rules is not tested.
+models:
+  east: {context_window: 6000, region: eu}
+  west: {context_window: 8000, region: us}
+scenarios:
+  - id: a-loop-overflows-its-model
+    description: The client hears its own model's window, and not that of one which may not take the loop.
+    apis: &all [openai-chat, openai-responses, anthropic-messages, gemini]
+    steps:
+      - {id: ask, says: Read it., proposal: east, reply: {calls: 1}, expected: {follows: true, status: 200}}
+      - {id: too-long, result_tokens: 9000, expected: {status: 400, error: "6000"}}
+      - &release {id: release, thread: new, session: new, says: Start again., expected: {follows: true}}
+
+  - id: a-history-overflows-what-is-allowed
+    description: The client hears the window of the model that its constraints leave.
+    apis: [openai-chat]
+    steps:
+      - {id: ask, says: Read it., proposal: west, reply: {calls: 1}}
+      - {id: fits, result_tokens: 7000}
+      - {id: in-the-region, says: Go on., constraints: {regions: [eu]}, expected: {status: 400, error: length is 6000 tokens}}
+      - *release
+
+  - id: a-constraint-is-no-overflow
+    description: A shorter history would not help, so the client must not be told to compact.
+    apis: *all
+    steps:
+      - {id: ask, says: Read it., proposal: west, reply: {calls: 1}}
+      - id: excluded
+        result_tokens: 6500
+        constraints: {regions: [eu]}
+        expected: {status: 503, error: west}
+      - {id: release, expected: {stays: true}}
+
+  - id: nobody-answers
+    apis: *all
+    steps:
+      - id: silence
+        says: Hello.
+        proposal: east
+        fails: silence
+        gives_up: true
+        expected: {status: 502, error: east failed with ConnectionResetError; west failed with ConnectionResetError}
+      - {id: release, advance_seconds: 60, expected: {follows: true}}
