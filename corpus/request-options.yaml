@@ -12,6 +12,9 @@ models:
   narrow: {context_window: 1000}
   plain: {capabilities: [tools]}
   signer: {dialect: anthropic}
+  gpt: {dialect: openai}
+  mistral: {dialect: mistral}
+  tiny: {context_window: 30}
 scenarios:
   - id: a-thinking-budget-stays-below-the-output-limit
     description: Anthropic takes no budget at or above max_tokens, and none under 1,024.
@@ -255,3 +258,93 @@ scenarios:
           <<: *first
           model: signer
           sent_body: {messages: [*ask, {role: assistant, tool_calls: *calls}, *chat-result, *answer, *thanks]}
+
+  - id: an-id-that-the-model-takes-is-not-rewritten
+    description: Rewriting it would cost the client its prompt cache for nothing.
+    steps:
+      - id: openai
+        request: &foreign-call
+          api: openai-chat
+          body: &plain-id
+            messages:
+              - *ask
+              - {role: assistant, tool_calls: [{id: Call9abcZ, type: function, function: {name: ls, arguments: "{}"}}]}
+              - {role: tool, tool_call_id: Call9abcZ, content: ok}
+              - {role: assistant, content: [*read]}
+              - *thanks
+        proposal: gpt
+        expected: {<<: *first, model: gpt, sent_body: *plain-id, warned: false}
+      - {id: mistral, session: second, request: *foreign-call, proposal: mistral,
+         expected: {<<: *first, model: mistral, sent_body: *plain-id}}
+      - {id: anthropic, session: third, request: *foreign-call, proposal: signer,
+         expected: {<<: *first, model: signer, sent_body: *plain-id}}
+      - id: in-messages
+        session: fourth
+        request:
+          api: anthropic-messages
+          body: &plain-use
+            messages:
+              - *ask
+              - {role: assistant, content: [{type: tool_use, id: Call_9-z, name: ls, input: {}}]}
+              - {role: user, content: [{type: tool_result, tool_use_id: Call_9-z, content: ok}]}
+              - *system
+              - *answer
+              - *thanks
+        proposal: signer
+        expected: {<<: *first, model: signer, sent_body: *plain-use, warned: false}
+
+  - id: instructions-and-tools-take-room
+    steps:
+      - id: the-question-alone-fits
+        request: {api: anthropic-messages, body: {messages: *hello}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: {<<: *first, model: tiny}
+      - id: system
+        session: system
+        request:
+          api: anthropic-messages
+          body:
+            messages: *hello
+            system: &long >-
+              Read every file before you change it, run the tests after each change, keep the public names as they are,
+              and say in your answer which files you changed, which tests you ran, and what each of them showed.
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: &too-small {<<: *first, model: roomy, excluded: {tiny: context}}
+      - id: messages-tools
+        session: messages-tools
+        request: {api: anthropic-messages, body: {messages: *hello, tools: [&tool {name: ls, description: *long}]}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small
+      - id: chat-tools
+        session: chat-tools
+        request: {api: openai-chat, body: {messages: *hello, tools: [{type: function, function: *tool}]}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small
+      - id: instructions
+        session: instructions
+        request: {api: openai-responses, body: {input: *hello, instructions: *long}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small
+      - id: responses-tools
+        session: responses-tools
+        request: {api: openai-responses, body: {input: *hello, tools: [{<<: *tool, type: function}]}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small
+      - id: system-instruction
+        session: system-instruction
+        request: {api: gemini, body: {contents: &asks [parts: [text: Plan it.]], systemInstruction: {parts: [text: *long]}}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small
+      - id: gemini-tools
+        session: gemini-tools
+        request: {api: gemini, body: {contents: *asks, tools: [functionDeclarations: [*tool]]}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small

@@ -11,7 +11,7 @@ scenarios:
     description: The client hears its own model's window, and not that of one which may not take the loop.
     apis: &all [openai-chat, openai-responses, anthropic-messages, gemini]
     steps:
-      - {id: ask, says: Read it., proposal: east, reply: {calls: 1}, expected: {follows: true, status: 200}}
+      - &ask {id: ask, says: Read it., proposal: east, reply: {calls: 1}, expected: {follows: true, status: 200}}
       - {id: too-long, result_tokens: 9000, expected: {status: 400, error: "6000"}}
       - &release {id: release, thread: new, session: new, says: Start again., expected: {follows: true}}
 
@@ -38,10 +38,49 @@ scenarios:
   - id: nobody-answers
     apis: *all
     steps:
-      - id: silence
+      - &silence
+        id: silence
+        thread: other
+        session: other
         says: Hello.
         proposal: east
         fails: silence
         gives_up: true
         expected: {status: 502, error: east failed with ConnectionResetError; west failed with ConnectionResetError}
-      - {id: release, advance_seconds: 60, expected: {follows: true}}
+      - {id: release, thread: other, session: other, advance_seconds: 60, expected: {follows: true}}
+
+  - id: errors-in-the-words-of-openai-chat
+    apis: [openai-chat]
+    steps:
+      - *ask
+      - id: too-long
+        result_tokens: 9000
+        expected: {status: 400, error: "invalid_request_error: context_length_exceeded: This model's maximum context length"}
+      - {<<: *silence, expected: {status: 502, error: "server_error: no model"}}
+
+  - id: errors-in-the-words-of-openai-responses
+    apis: [openai-responses]
+    steps:
+      - *ask
+      - id: too-long
+        result_tokens: 9000
+        expected: {status: 400, error: "invalid_request_error: context_length_exceeded: Your input exceeds the context window"}
+      - {<<: *silence, expected: {status: 502, error: "server_error: no model"}}
+
+  - id: errors-in-the-words-of-anthropic-messages
+    apis: [anthropic-messages]
+    steps:
+      - *ask
+      - id: too-long
+        result_tokens: 9000
+        expected: {status: 400, error: "invalid_request_error: prompt is too long"}
+      - {<<: *silence, expected: {status: 502, error: "api_error: no model"}}
+
+  - id: errors-in-the-words-of-gemini
+    apis: [gemini]
+    steps:
+      - *ask
+      - id: too-long
+        result_tokens: 9000
+        expected: {status: 400, error: "INVALID_ARGUMENT: The input token count"}
+      - {<<: *silence, expected: {status: 502, error: "UNAVAILABLE: no model"}}

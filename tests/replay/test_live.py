@@ -218,7 +218,10 @@ def test_a_setting_binds_only_a_router_that_honours_it(tmp_path, setting, tuning
     [
         ("status: 400, error: temperature", ()),
         ("status: 503", ("status is 400, expected 503",)),
-        ("error: too long", ('error is "The temperature is out of range.", expected "too long"',)),
+        (
+            "error: too long",
+            ('error is "invalid_request_error: The temperature is out of range.", expected "too long"',),
+        ),
     ],
 )
 def test_a_step_can_say_which_error_the_client_gets(tmp_path, expected, failures):

@@ -46,7 +46,7 @@ class LiveExpectation(Strict, frozen=True, kw_only=True):
     status: Annotated[int, Meta(ge=200, le=599, description="The HTTP status that the client gets.")] | UnsetType = (
         UNSET
     )
-    error: Annotated[Text, Meta(description="Words in the message of the JSON error that it gets.")] | UnsetType = UNSET
+    error: Annotated[Text, Meta(description="Words in its error, read as `type: code: message`.")] | UnsetType = UNSET
 
 
 class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):

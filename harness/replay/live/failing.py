@@ -39,12 +39,13 @@ def of_ending(attempts: Sequence[Entry], reply: BackendReply) -> Iterator[Failur
         yield broken(Invariant.ERROR_IS_PASSED_ON, f"{attempts[0].backend} answers {said}, but the client gets {got}")
 
 
-def error_message_in(reply: BackendReply) -> str:
-    """All four APIs put it in the same place. Empty if an SDK would find none."""
+def error_in(reply: BackendReply) -> str:
+    """What an SDK finds, as `type: code: message`. Gemini's `status` stands for its type."""
     try:
-        return string(json.loads(reply.body), "error", "message")
+        document = json.loads(reply.body)
     except (ValueError, RecursionError):
         return ""
+    return ": ".join(filter(None, (string(document, "error", name) for name in ("type", "status", "code", "message"))))
 
 
 def _is_a_plain_error(entry: Entry) -> bool:

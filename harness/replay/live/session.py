@@ -19,7 +19,7 @@ from harness.replay.failures import Failure, Invariant, mismatches, verdicts
 from harness.replay.kinds.shape import Examination
 from harness.replay.live.agent import Agent, Story, prompt_of
 from harness.replay.live.clients import headers_of
-from harness.replay.live.failing import error_message_in
+from harness.replay.live.failing import error_in
 from harness.replay.live.judge import Judge, RoundTrip
 from harness.replay.live.transcript import Transcript
 from harness.replay.live.venue import Venue
@@ -139,10 +139,10 @@ class LiveSession:
             self._judge.boundary,
         )
         reply, words = trip.relayed or BackendReply(status=0), step.expected.error
-        message = error_message_in(reply) if words else ""
+        error = error_in(reply) if words else ""
         return {
             "status": reply.status,
-            "error": words if words and words in message else message,
+            "error": words if words and words in error else error,
             "follows": served is not None and answer.model == turn.proposal,
             "rejected": served is None,
             "asks_proposal": any(entry.backend == turn.proposal for entry in trip.attempts),
