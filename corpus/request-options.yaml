@@ -14,6 +14,7 @@ models:
   signer: {dialect: anthropic}
   gpt: {dialect: openai}
   mistral: {dialect: mistral}
+  google: {dialect: gemini}
   tiny: {context_window: 30}
 scenarios:
   - id: a-thinking-budget-stays-below-the-output-limit
@@ -348,3 +349,67 @@ scenarios:
         candidates: [tiny, roomy]
         proposal: tiny
         expected: *too-small
+
+  - id: a-foreign-call-gets-geminis-placeholder
+    description: Gemini refuses a call without a signature. The placeholder goes on the first call, and not on the text.
+    steps:
+      - id: moves
+        request:
+          api: gemini
+          body:
+            contents:
+              - &user-asks {role: user, parts: [text: Plan it.]}
+              - {role: model, parts: [text: Let me look., function_call: &ls {name: ls, args: {}}]}
+              - &listed {role: function, parts: [function_response: {name: ls, response: {files: none}}]}
+              - &model-answers {role: model, parts: [text: Done.]}
+              - *user-asks
+        proposal: google
+        expected:
+          <<: *first
+          model: google
+          warned: false
+          sent_body:
+            contents:
+              - *user-asks
+              - role: model
+                parts: [text: Let me look., {function_call: *ls, thoughtSignature: skip_thought_signature_validator}]
+              - *listed
+              - *model-answers
+              - *user-asks
+
+  - id: calls-and-results-that-do-not-pair-are-warned-of
+    description: A provider refuses such a history, and whoever reads the log should learn that the client sent it so.
+    steps:
+      - id: paired
+        session: paired
+        request: {api: openai-chat, body: {messages: [*ask, &chat-call {role: assistant, tool_calls: *calls}, *chat-result, *answer, *thanks]}}
+        proposal: roomy
+        expected: {<<: *first, model: roomy, warned: false}
+      - id: no-result
+        session: no-result
+        request: {api: openai-chat, body: {messages: [*ask, *chat-call, *answer, *thanks]}}
+        proposal: roomy
+        expected: {<<: *first, model: roomy, warned: true}
+      - id: no-call
+        session: no-call
+        request: {api: openai-chat, body: {messages: [*ask, *chat-result, *answer, *thanks]}}
+        proposal: roomy
+        expected: {<<: *first, model: roomy, warned: true}
+      - id: by-name
+        session: by-name
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - *ask
+              - &legacy-call {role: assistant, function_call: {name: ls, arguments: "{}"}}
+              - {role: function, name: ls, content: ok}
+              - *answer
+              - *thanks
+        proposal: roomy
+        expected: {<<: *first, model: roomy, warned: false}
+      - id: another-name
+        session: another-name
+        request: {api: openai-chat, body: {messages: [*ask, *legacy-call, {role: function, name: cat}, *answer, *thanks]}}
+        proposal: roomy
+        expected: {<<: *first, model: roomy, warned: true}
