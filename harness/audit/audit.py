@@ -86,8 +86,8 @@ def _likeliest_first(scenarios: Iterable[Scenario], *, is_live: bool) -> list[Sc
     """Those of the fault's own kind, live or scripted. Each is tried in one API before any is tried in a second."""
     seen, ranked = Counter[str](), []
     for scenario in scenarios:
-        seen[name := scenario.id.partition("@")[0]] += 1
-        ranked.append(((bool(scenario.world) != is_live, seen[name]), scenario))
+        seen[scenario.written_id] += 1
+        ranked.append(((bool(scenario.world) != is_live, seen[scenario.written_id]), scenario))
     return [scenario for _, scenario in sorted(ranked, key=itemgetter(0))]
 
 

@@ -41,10 +41,11 @@ def of_compaction(original: Original, sent: Json, budget_tokens: int) -> list[Fa
 
 def _losses(original: Original, sent: Json, budget_tokens: int) -> Iterator[str]:
     before, after = original.parts, parts_of(original.api, sent)
-    asked = [part for part in of_kind(before, "user") if part.text]
     newest, kept = _newest_round(before), {(part.kind, part.text) for part in after}
-    protected = [*of_kind(before, "system"), *asked[:1], *asked[-1:], *newest]
-    if not original.may_be_compacted(budget_tokens):
+    if original.may_be_compacted(budget_tokens):
+        asked = [part for part in of_kind(before, "user") if part.text]
+        protected = [*of_kind(before, "system"), *asked[:1], *asked[-1:], *newest]
+    else:
         protected = of_kind(before, "user", "text", "call", "result")
     for part in protected:
         if (part.kind, part.text) not in kept:

@@ -75,7 +75,10 @@ def _trials(corpus, **addresses):
         written = list(cases.written(corpus or Path("corpus")))
     except InvalidInputError:
         raise click.ClickException("the corpus does not load: see `routing-harness check`") from None
-    trials = Trials(written if corpus else written + cases.simulated() + cases.on_stores(**addresses))
+    if not corpus:
+        sessions = cases.simulated()
+        written += sessions + cases.on_stores(sessions, **addresses)
+    trials = Trials(written)
     gc.freeze()  # Or a collection would make a trial copy the whole heap.
     # First a function gets its own code again, and then every module is loaded again.
     path = Path("harness/policy/serving/policy.py")

@@ -72,7 +72,7 @@ def simulated():
     return [Case(f"session {number + 1}", plan=repertoire.session(SEED, number).plan) for number in range(SESSIONS)]
 
 
-def on_stores(**addresses):
+def on_stores(sessions, **addresses):
     """The first sessions, and the scenarios that only a store which remembers can pass."""
-    few = [*simulated()[:SESSIONS_ON_A_STORE], *written(Path("corpus/minimum-turns.yaml"))]
+    few = [*sessions[:SESSIONS_ON_A_STORE], *written(Path("corpus/minimum-turns.yaml"))]
     return [case._replace(store=store, address=address) for store, address in addresses.items() for case in few]

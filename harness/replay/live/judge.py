@@ -41,7 +41,6 @@ class RoundTrip(NamedTuple):
     got: Json | None
     """The whole answer, or None for any kind of error."""
     terms: Terms
-    body: Json
     budget_tokens: int | None
     prompt: Prompt
     relayed: BackendReply | None
@@ -223,7 +222,7 @@ class Judge:
         sent = trip.story.parts[trip.compacted :]
         yield from _as_losses(served, islice(meaning.of_the_history(sent, served), 1))
         if of_kind(sent, "image"):
-            yield from _as_losses(served, meaning.of_the_images(trip.body, served))
+            yield from _as_losses(served, meaning.of_the_images(trip.original.body, served))
         readable = [one.token for one in of_kind(served.history, "file") if one not in served.lost]
         unread = [part for part in of_kind(sent, "file") if not any(token.endswith(part.token) for token in readable)]
         if unread and not self._must_guess(trip):

@@ -215,7 +215,6 @@ class LiveSession:
             attempts=attempts,
             got=got,
             terms=terms,
-            body=body,
             budget_tokens=turn.budget_tokens,
             prompt=prompt_of(step),
             relayed=answer.relayed,

@@ -111,7 +111,10 @@ class Transcript:
         )
         got = events_in(reply.body.encode(errors="replace")) or [_parsed(reply.body)]
         client = Passed(
-            where="client", request=self._shortened(trip.body), status=reply.status, response=self._shortened(got)
+            where="client",
+            request=self._shortened(trip.original.body),
+            status=reply.status,
+            response=self._shortened(got),
         )
         return Traffic(step=step, client=client, backends=tuple(at_backends))
 
