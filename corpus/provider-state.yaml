@@ -4,6 +4,7 @@ schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Our own policy is called in one process. Only a gateway target is tested over HTTP.
+  - Live turns go through `Guard`, so `AsyncGuard` is not tested.
 requires: [provider-bound, provider-release]
 models:
   small: {vendor: acme}

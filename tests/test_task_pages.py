@@ -25,7 +25,8 @@ def check_session(session, folder):
         pattern = "".join(r"(.*\n)*" if line == "..." else re.escape(line + "\n") for line in shown.splitlines())
         if "gateway:" in command:
             # Trials run side by side, so which backend a balancer gives the first request is a race.
-            pattern = re.sub(r"\b(east|west)\b", "(east|west)", pattern)
+            swapped = re.sub(r"\b(east|west)\b", lambda name: "west" if name[0] == "east" else "east", pattern)
+            pattern = f"{pattern}|{swapped}"
         assert re.fullmatch(pattern, done.stdout), f"$ {command}\n{done.stdout}"
         assert done.returncode == ("FAIL:" in shown), command
 
