@@ -1,10 +1,14 @@
 """Small builders that tests share."""
 
 import json
+import os
+import random
 import re
 import signal
 import socket
+from contextlib import suppress
 from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -107,17 +111,25 @@ def heed_signals():
         signal.signal(number, signal.SIG_DFL)
 
 
+def _own_ports():
+    """Below those that the system hands out, and apart from other workers', so that none is taken before its use."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    first = 12_000 + worker % 10 * 2000
+    return islice(cycle(range(first, first + 2000)), random.SystemRandom().randrange(2000), None)
+
+
+_PORTS = _own_ports()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return port
 
 
 def on_free_ports(*texts):
     """The examples' texts, with ports that no other test has."""
-    probes = {usual: socket.create_server(("127.0.0.1", 0)) for usual in _USUAL_PORTS}
-    ports = {usual: str(probe.getsockname()[1]) for usual, probe in probes.items()}
-    for probe in probes.values():
-        probe.close()
+    ports = {usual: str(free_port()) for usual in _USUAL_PORTS}
     return [re.sub(rf"\b({'|'.join(_USUAL_PORTS)})\b", lambda found: ports[found[0]], text) for text in texts]
 
 
