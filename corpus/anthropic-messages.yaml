@@ -196,7 +196,7 @@ scenarios:
           body: {messages: [*ask, *tool-use, *running, *answer, *tool-result, *answer, *next]}
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-release]
-        expected: {<<: *moves, model: large}
+        expected: {<<: *moves, model: large, warned: false}
 
   - id: anthropic-server-state
     description: Whatever the server holds binds for as long as the request names it.

@@ -556,6 +556,7 @@ scenarios:
           preflight_reason: missing_identity
           action: suppress_sampling
           reason: missing_identity
+          warned: false
 
   - id: injected-text-is-no-part-of-a-thread
     description: Clients add reminders to a message, and drop them later. No response is recorded.

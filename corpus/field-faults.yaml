@@ -98,6 +98,7 @@ scenarios:
         scores: {large-eu: 0.9}
         coverage: [tool-result]
         expected: &rejected
+          warned: false
           sampling_allowed: false
           hard_locked: true
           preflight_reason: tool_or_protocol_state
@@ -127,6 +128,7 @@ scenarios:
             category: boundary
           model: large-eu
           stripped: 0
+          warned: false
 
   - id: bound-owner-leaves-the-pool
     description: >-
@@ -281,7 +283,7 @@ scenarios:
         request: {api: openai-responses, body: {previous_response_id: resp_1, input: [*function-output]}}
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-result, provider-bound]
-        expected: {<<: *locked, model: small}
+        expected: {<<: *locked, model: small, warned: false}
 
   - id: result-without-its-call-twin
     description: The client sends the finished exchange itself.

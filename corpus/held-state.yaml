@@ -194,7 +194,8 @@ scenarios:
         coverage: [provider-bound]
         proposal: large
         expected: {model: small, category: blocked, previous_model: small, sampling_allowed: false, hard_locked: true,
-                   preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state}
+                   preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state,
+                   warned: false}
       - id: store-in-added-tools
         request:
           api: openai-responses
@@ -253,7 +254,8 @@ scenarios:
         coverage: [provider-bound]
         proposal: large
         expected: {model: small, category: blocked, previous_model: small, sampling_allowed: false, hard_locked: true,
-                   preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state}
+                   preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state,
+                   warned: false}
       - id: release
         request:
           api: openai-responses

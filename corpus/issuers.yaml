@@ -715,7 +715,8 @@ scenarios:
         issued_by: small
         proposal: large
         expected: {model: small, category: blocked, previous_model: small, sampling_allowed: false, hard_locked: true,
-                   preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state}
+                   preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state,
+                   warned: false}
       - id: plain-task
         request:
           api: openai-responses

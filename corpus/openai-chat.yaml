@@ -59,7 +59,7 @@ scenarios:
               - {role: narrator, content: Time passes.}
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-result]
-        expected: {<<: *locked, model: small}
+        expected: {<<: *locked, model: small, warned: true}
       - id: user-after-result
         request:
           api: openai-chat
@@ -138,7 +138,7 @@ scenarios:
           api: openai-chat
           body: {messages: [*ask, *chat-call, *chat-result, {<<: *thinks, refusal: I will not.}]}
         scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small, stripped: 0}
+        expected: {<<: *moves, model: small, stripped: 0, warned: false}
       - id: skipped-messages-open-nothing
         request: {api: openai-chat, body: {messages: [*system, *thinks]}}
         scores: {small: 0.1, large: 0.9}
@@ -181,7 +181,7 @@ scenarios:
               - {role: user, content: [*text, {type: hologram}]}
         scores: {small: 0.1, large: 0.9}
         coverage: [provider-release]
-        expected: {<<: *moves, model: large, stripped: 0}
+        expected: {<<: *moves, model: large, stripped: 0, warned: true}
 
   - id: chat-turn-index
     description: Only assistant messages count towards the minimum, and a call is one.

@@ -187,7 +187,7 @@ scenarios:
                 arguments: "{}"
         scores: {small: 0.1, large: 0.9}
         coverage: [active-tool-call]
-        expected: {<<: *locked, model: small}
+        expected: {<<: *locked, model: small, warned: true}
       - id: mcp-approval-output
         request:
           api: openai-responses
@@ -199,7 +199,7 @@ scenarios:
               - *ask
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-followup]
-        expected: {<<: *locked, model: small}
+        expected: {<<: *locked, model: small, warned: false}
       - id: video-read-call
         request: {api: openai-responses, body: {input: [*ask, {type: video_read_call, call_id: c8}]}}
         scores: {small: 0.1, large: 0.9}
@@ -268,7 +268,7 @@ scenarios:
               - &next {role: user, content: Now speed it up.}
         scores: {small: 0.1, large: 0.9}
         coverage: [tool-followup]
-        expected: {<<: *locked, model: small}
+        expected: {<<: *locked, model: small, warned: true}
       - id: call-after-a-server-run-search
         request:
           api: openai-responses
@@ -291,7 +291,7 @@ scenarios:
           api: openai-responses
           body: {input: [{role: developer, content: Use the tools.}, *server-search, *server-found]}
         scores: {small: 0.9, large: 0.1}
-        expected: {<<: *moves, model: small}
+        expected: {<<: *moves, model: small, warned: false}
 
   - id: responses-async-call
     description: An async call stays open across turns until the output with its own id arrives.
@@ -333,7 +333,7 @@ scenarios:
           body: {input: [*ask, {<<: *local-shell-call, async: true}, *local-shell-output, *answer, *next]}
         scores: {small: 0.9, large: 0.1}
         coverage: [tool-release]
-        expected: {<<: *moves, model: small}
+        expected: {<<: *moves, model: small, warned: false}
 
   - id: responses-server-state
     description: Whatever the server holds binds for as long as the request names it.

@@ -317,7 +317,7 @@ scenarios:
         kind: report
         command: pytest
         exit_code: 1
-        expected: {result: recorded, outcome: no_progress, session: dev}
+        expected: {result: recorded, outcome: no_progress, session: dev, reason: ""}
       - id: a-second-later
         kind: report
         advance_seconds: 1
@@ -733,7 +733,7 @@ scenarios:
           api: openai-responses
           body: {input: [{role: user, content: [{type: input_text, text: Test the parser.}]}]}
         scores: {small: 0.9, large: 0.1}
-        expected: {<<: *session-stays, model: small}
+        expected: {<<: *session-stays, model: small, warned: false}
       - id: the-same-two-in-another-format
         kind: report
         command: pytest

@@ -143,7 +143,7 @@ scenarios:
           body: {messages: [{role: system, content: You review code. Never push.}, {role: user, content: Be brief.}]}
         manifest: [{id: role, text: You review code.}, {id: rules, text: Never push.}, {id: style, text: Be brief.}]
         scores: {small: 0.9, large: 0.1}
-        expected: {<<: *stays, model: small, channel: pack-only, segments: [], changed_segments: []}
+        expected: {<<: *stays, model: small, channel: pack-only, segments: [], changed_segments: [], warned: true}
   - id: changed-segment-cools-preflight
     description: A change ends the steady state until it is committed. A first or refused manifest does not.
     prompt_segments: [role, rules, style]

@@ -249,6 +249,7 @@ scenarios:
               - *next
               - {type: message, role: assistant, content: "Built, and tested."}
               - *next
+          warned: false
 
   - id: strip-chat
     description: Thinking blocks and the thought signatures of calls both go, with whatever they leave empty.

@@ -407,6 +407,7 @@ scenarios:
           preflight_reason: no_tool_or_protocol_state
           action: allow_switch
           reason: switch_margin_not_met
+          warned: false
       - id: another-does-not
         request:
           api: openai-chat
@@ -464,6 +465,7 @@ scenarios:
           action: allow_switch
           reason: switch_margin_not_met
           stripped: 0
+          warned: false
       - id: another-does-not
         request:
           api: openai-chat
@@ -938,6 +940,7 @@ scenarios:
           action: allow_switch
           reason: switch_margin_not_met
           stripped: 0
+          warned: false
       - id: another-does-not
         request:
           api: anthropic-messages

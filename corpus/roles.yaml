@@ -107,6 +107,7 @@ scenarios:
           model: first
           final_role: worker
           excluded: {}
+          fell_back_from: []
       - id: locked-with-the-role-empty
         append_messages: *loop
         candidates: [first]
@@ -312,7 +313,7 @@ scenarios:
         parent: forgotten
         append_messages: *ask
         scores: *first
-        expected: {<<: *nothing, rule: parent_unknown, reason: selection_rejected, category: baseline}
+        expected: {<<: *nothing, rule: parent_unknown, reason: selection_rejected, category: baseline, final_role: ""}
       - id: with-its-own-limits
         agent: child
         parent: forgotten

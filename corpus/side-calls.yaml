@@ -117,7 +117,7 @@ scenarios:
       - <<: *pinned
         id: blank-origin
         origin: " "
-        expected: &unstampable {model: "", reason: cannot_stamp, warned: true}
+        expected: &unstampable {model: "", reason: cannot_stamp, warned: true, excluded: {}}
       - {<<: *pinned, id: blank-purpose, purpose: " ", origin: hooks.naming, expected: *unstampable}
       - {<<: *pinned, id: both-given, origin: hooks.naming, expected: *own}
 

@@ -12,7 +12,7 @@ scenarios:
     apis: &all [openai-chat, openai-responses, anthropic-messages, gemini]
     steps:
       - &ask {id: ask, says: Read it., proposal: east, reply: {calls: 1}, expected: {follows: true, status: 200}}
-      - {id: too-long, result_tokens: 9000, expected: {status: 400, error: "6000"}}
+      - {id: too-long, result_tokens: 9000, expected: {status: 400, error: "6000", rule: no_eligible_model, asked: []}}
       - &release {id: release, thread: new, session: new, says: Start again., expected: {follows: true}}
 
   - id: a-history-overflows-what-is-allowed
@@ -32,8 +32,29 @@ scenarios:
       - id: excluded
         result_tokens: 6500
         constraints: {regions: [eu]}
-        expected: {status: 503, error: west}
+        expected: {status: 503, error: west runs in us (residency), rule: no_eligible_model, final_role: ""}
       - {id: release, expected: {stays: true}}
+
+  - id: an-error-names-each-constraint
+    description: Whoever reads it learns which setting to change.
+    apis: [openai-chat]
+    steps:
+      - {id: not-allowed, says: Hello., constraints: {allowed: [west], regions: [eu]},
+         expected: {status: 503, error: east is not allowed (authorization); west runs in us (residency)}}
+      - {id: no-price, constraints: {max_cost: 1}, expected: {status: 503, error: east has no price (budget)}}
+      - *release
+
+  - id: an-error-names-what-ties-the-request
+    apis: [openai-responses]
+    clients: [identified, anonymous]
+    steps:
+      - {id: ask, says: Plan it., proposal: east}
+      - {id: stored, says: Go on., stored: true, down: issuer,
+         expected: {status: 503, error: "server_error: provider state (previous_response_id) ties the request to east, which"}}
+      - {id: upload, thread: two, session: two, says: Read this., attaches: true, proposal: east}
+      - {id: uploaded, thread: two, says: Go on., down: issuer,
+         expected: {status: 503, error: provider state (file) ties the request to east}}
+      - *release
 
   - id: nobody-answers
     apis: *all
@@ -73,8 +94,8 @@ scenarios:
       - *ask
       - id: too-long
         result_tokens: 9000
-        expected: {status: 400, error: "invalid_request_error: prompt is too long"}
-      - {<<: *silence, expected: {status: 502, error: "api_error: no model"}}
+        expected: {status: 400, error: "error: invalid_request_error: prompt is too long: 9"}
+      - {<<: *silence, expected: {status: 502, error: "error: api_error: no model"}}
 
   - id: errors-in-the-words-of-gemini
     apis: [gemini]
@@ -82,5 +103,5 @@ scenarios:
       - *ask
       - id: too-long
         result_tokens: 9000
-        expected: {status: 400, error: "INVALID_ARGUMENT: The input token count"}
-      - {<<: *silence, expected: {status: 502, error: "UNAVAILABLE: no model"}}
+        expected: {status: 400, error: "INVALID_ARGUMENT: 400: The input token count"}
+      - {<<: *silence, expected: {status: 502, error: "UNAVAILABLE: 502: no model"}}

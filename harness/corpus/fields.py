@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from harness.corpus.vocabulary import ACTIONS, PREFLIGHT_REASONS, REASONS, Category
-from harness.policy import Constraints, Exclusion, Mode, Scope
+from harness.policy import RULES, Constraints, Exclusion, Mode, Scope
 
 
 class Strict(Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,6 +54,10 @@ Ending = Literal["ok", "failed", "timed_out", "cancelled"]
 ExpectedExclusions = Annotated[
     dict[str, Exclusion], Meta(description="Every candidate that is ruled out, with its first reason.")
 ]
+ExpectedRule = Annotated[
+    Text, Meta(description="The rule that decides, where several give one reason.", examples=[*RULES])
+]
+ExpectedRole = Annotated[str, Meta(description="The role that the request is served under.")]
 ExpectedCategory = Annotated[
     Category,
     Meta(description="The rates that the step counts in. blocked, hold, opportunity and boundary need an owner."),

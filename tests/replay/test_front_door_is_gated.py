@@ -3,8 +3,10 @@
 import pytest
 
 from harness.policy import Guard, Reply
-from harness.policy.serving import drivers
+from harness.policy.serving import attempt, drivers, exchange
 from harness.policy.serving.attempt import Attempt
+from harness.policy.serving.failures import Failure
+from harness.policy.wire import chat
 from harness.policy.wire.streams import Tap
 from harness.support.files import shipped
 from harness.targets import TargetError
@@ -42,3 +44,18 @@ def test_one_that_takes_a_whole_answer_in_chunks_for_a_cut_stream_fails_it(monke
 def test_one_that_loses_the_answer_in_an_sdks_exception_fails_it(monkeypatch):
     monkeypatch.setattr(drivers, "reply_in", lambda _: Reply(status=500, body=b""))
     assert not replayed(shipped("corpus") / "live/provider-errors.yaml").passed
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "fault", "failure"),
+    [
+        (exchange, "_FIRST_BACK_OFF_SECONDS", 0, "waited_seconds is 0.0, expected [0.25, 0.5]"),
+        (Failure, "may_pass", False, 'asked is ["east", "west"], expected ["east", "west", "east"]'),
+        (chat, "stage", lambda event: "last" if "usage" in event else "opening", "status is 500, expected 200"),
+        (attempt, "_as_text", lambda piece: repr(piece).encode(), 'error is "", expected "The temperature'),
+    ],
+)
+def test_one_that_retries_or_relays_otherwise_fails_it(monkeypatch, owner, name, fault, failure):
+    monkeypatch.setattr(owner, name, fault)
+    report = replayed(shipped("corpus") / "live/retries.yaml")
+    assert any(message.startswith(failure) for row in report.rows for message in row.failures)

@@ -106,3 +106,12 @@ def test_record_keeps_it_and_never_adds_it(tmp_path):
         assert cli("record", path).exit_code == 0
         assert "stripped: 1" in path.read_text()
         assert path.read_text().count("sent_body") == count
+
+
+def test_long_texts_are_quoted_from_where_they_differ(tmp_path):
+    start = "All is well. " * 20
+    text = CORPUS.replace("content: Hi.", f"content: {start}Hi.").replace(
+        SENT, SENT.replace("*ask", f"{{role: user, content: {start}Ho.}}")
+    )
+    [failure] = rows(write(tmp_path, text))["next"].failures
+    assert failure.endswith('is "...well. All is well. Hi.", expected "...well. All is well. Ho."')

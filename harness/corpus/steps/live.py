@@ -47,6 +47,20 @@ class LiveExpectation(Strict, frozen=True, kw_only=True):
         UNSET
     )
     error: Annotated[Text, Meta(description="Words in its error, read as `type: code: message`.")] | UnsetType = UNSET
+    asked: Annotated[tuple[Text, ...], Meta(description="The model of every attempt, in order.")] | UnsetType = UNSET
+    waited_seconds: (
+        Annotated[tuple[float, float], Meta(description="The least and the most time before the last attempt.")]
+        | UnsetType
+    ) = UNSET
+    rule: fields.ExpectedRule | UnsetType = UNSET
+    final_role: fields.ExpectedRole | UnsetType = UNSET
+
+    def flaws(self, context: Context) -> Iterator[Flaw]:
+        for index, name in enumerate(self.asked or ()):
+            yield from context.undeclared(("expected", "asked", index), name)
+        yield from context.unknown_role(("expected", "final_role"), self.final_role)
+        if self.waited_seconds and not 0 <= self.waited_seconds[0] <= self.waited_seconds[1]:
+            yield Flaw(("expected", "waited_seconds"), "no wait lies between these two", "write [least, most]")
 
 
 class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
@@ -100,7 +114,8 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     def judges_failures(self) -> bool:
         """Whether it asks how the router retries and what its client sees. A plain failure only asks for an error."""
         is_plain = self.fails is UNSET or self.fails in get_args(PlainWay)
-        reads_the_reply = self.expected.status or self.expected.error
+        expected = self.expected
+        reads_the_reply = expected.status or expected.error or expected.asked is not UNSET or expected.waited_seconds
         return not is_plain or self.fails_on != "all" or bool(self.retry_after or self.gives_up or reads_the_reply)
 
     def flaws(self, context: Context) -> Iterator[Flaw]:
@@ -114,6 +129,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
             yield from context.undeclared(("scores", name), name, at_key=True)
         yield from context.undeclared(("proposal",), self.proposal)
         yield from context.eligibility_flaws(self.constraints, self.role)
+        yield from self.expected.flaws(context)
         adds = self.after or self.says or self.attaches or self.image
         for wrong, field, message in (
             (self.coverage, "coverage", "tags are for scripted turns; a live step is judged by the invariants"),

@@ -10,7 +10,7 @@ from harness.corpus.fields import Count, Strict, Text
 from harness.corpus.steps.base import BaseStep, Context, stated
 from harness.corpus.steps.messages import ScriptedMessage, ScriptedRequest, message_flaws
 from harness.documents.flaw import Flaw
-from harness.policy import RULES, Constraints, Experience, FailedAttempt, GateVerdict, Outcome
+from harness.policy import Constraints, Experience, FailedAttempt, GateVerdict, Outcome
 from harness.safeguards import Segment, Trace, system_prompt
 from harness.support.problems import suggestion
 from harness.support.text import quoted
@@ -47,12 +47,9 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
     preflight_reason: fields.ExpectedPreflight | UnsetType = UNSET
     action: fields.ExpectedAction | UnsetType = UNSET
     reason: fields.ExpectedReason | UnsetType = UNSET
-    rule: (
-        Annotated[Text, Meta(description="The rule that decides, where several give one reason.", examples=[*RULES])]
-        | UnsetType
-    ) = UNSET
+    rule: fields.ExpectedRule | UnsetType = UNSET
     excluded: fields.ExpectedExclusions | UnsetType = UNSET
-    final_role: Annotated[str, Meta(description="The role that the request is served under.")] | UnsetType = UNSET
+    final_role: fields.ExpectedRole | UnsetType = UNSET
     fell_back_from: (
         Annotated[tuple[FailedAttempt, ...], Meta(description="The models that were tried or passed over, in order.")]
         | UnsetType

@@ -87,7 +87,7 @@ def decide(case: Case, proposed: str, key: str | None) -> Decision:
         rule=rule.name,
         hard_locked=choice.hard_locked,
         explanation=f"{explanation}; the cache is cold: {cold_cache}" if cold_cache else explanation,
-        warnings=wording.warnings(case, foreign, gate_would_leave(case, choice)),
+        warnings=wording.warnings(case, choice.model, foreign, gate_would_leave(case, choice)),
         situation=case.situation,
         scores=choice.scores,
         gate=choice.gate,

@@ -319,10 +319,8 @@ RULES: tuple[str, ...] = tuple(rule.name for rule in TABLE)
 
 
 def choose(case: Case) -> tuple[Rule, Choice]:
-    for rule in TABLE:
-        if (choice := rule.choose(case)) is not None:
-            return rule, choice
-    raise AssertionError("the last rule always chooses")
+    """The last rule always chooses."""
+    return next((rule, choice) for rule in TABLE if (choice := rule.choose(case)) is not None)
 
 
 def gate_would_leave(case: Case, choice: Choice) -> str:

@@ -71,7 +71,7 @@ def _figure(value: float) -> str:
     return f"{whole}.{places.rstrip('0'):0<2}" if places else whole
 
 
-def warnings(case: Case, removed: Sequence[ReasoningBlock], gate_would_take: str) -> tuple[str, ...]:
+def warnings(case: Case, model: str, removed: Sequence[ReasoningBlock], gate_would_take: str) -> tuple[str, ...]:
     situation, facts = case.situation, case.request.facts
     found = []
     if situation.store_error:
@@ -86,7 +86,7 @@ def warnings(case: Case, removed: Sequence[ReasoningBlock], gate_would_take: str
         found.append("the tool loop went unserved, and its model has failed again since the user spoke")
     if gate_would_take:
         found.append(f"the progress gate would move to {gate_would_take}, and only {_tie(case)} holds the request")
-    if case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:
+    if model and case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:
         gone, pairs = set(removed), zip(facts.reasoning, case.attribution.blocks.issuers, strict=True)
         if kept := sum(issuer == UNKNOWN and block not in gone for block, issuer in pairs):
             found.append(f"reasoning of unknown issuer is kept, and the model may refuse it: {kept} of the blocks")

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness.policy.errors import UnservedError
-from harness.policy.identity import trimmed
+from harness.policy.identity import trimmed, trimmed_ids
 from harness.policy.rules.decision import Decision, prepare
 from harness.policy.rules.request import Cause, FailedAttempt, Proposal, Request, compact_request
 from harness.policy.serving.attempt import Attempt
@@ -169,7 +169,7 @@ class Exchange:
         if not options or self._waits >= self._retries:
             return None
         # Seeded, so that a replay waits alike, while requests that failed together do not return together.
-        jitter = random.Random(f"{now} {self.request.identity} {self.request.facts._marks.history}").uniform(0.5, 1)
+        jitter = random.Random(f"{now} {trimmed_ids(self.request.identity)}").uniform(0.5, 1)
         back_off = min(_FIRST_BACK_OFF_SECONDS * 2 ** min(self._waits, 8), LONGEST_WAIT_SECONDS) * jitter
         waits = [back_off if failure.wait is None else failure.ready_at - now for failure, _ in options]
         yield from self._wait(max(min(waits), 0))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.providers.emulator import Entry
 from harness.providers.events import events_in
-from harness.providers.parts import Json, RefusalError, dig, string
+from harness.providers.parts import Json, RefusalError, dig
 from harness.replay.failures import Failure, Invariant, broken
 from harness.support.text import counted, quoted
 from harness.targets import BackendReply
@@ -40,12 +40,15 @@ def of_ending(attempts: Sequence[Entry], reply: BackendReply) -> Iterator[Failur
 
 
 def error_in(reply: BackendReply) -> str:
-    """What an SDK finds, as `type: code: message`. Gemini's `status` stands for its type."""
+    """What an SDK finds, as `type: code: message`. Gemini's `status` stands for its type, and Messages has two."""
+    if not reply.headers.get("content-type", "").startswith("application/json"):
+        return ""
     try:
         document = json.loads(reply.body)
     except (ValueError, RecursionError):
         return ""
-    return ": ".join(filter(None, (string(document, "error", name) for name in ("type", "status", "code", "message"))))
+    inner = (dig(document, "error", name) for name in ("type", "status", "code", "message"))
+    return ": ".join(str(word) for word in (dig(document, "type"), *inner) if word)
 
 
 def _is_a_plain_error(entry: Entry) -> bool:

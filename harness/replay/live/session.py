@@ -29,6 +29,8 @@ from harness.targets import Attempt, BackendReply, Response, Settle, Target, Tur
 from harness.targets.protocol import connect, tell
 
 _NEED_NO_FALLBACK = ("400", *STREAM_FAILURES)
+_REPORTED = ("rule", "final_role")
+"""The expectations that only a router's own word can meet."""
 
 
 class _Sent(NamedTuple):
@@ -80,7 +82,8 @@ class LiveSession:
         issuer = self._agent.begin(step).last_answer.backend
         healthy = self._healthy(step, issuer)
         expected, requests, failed_over = stated(step.expected), 0, False
-        unobserved = tuple(name for name in self._venue.unobservable if name in expected)
+        unreported = [name for name in _REPORTED if name not in self._target.capabilities.reports]
+        unobserved = tuple(name for name in (*self._venue.unobservable, *unreported) if name in expected)
         for _ in range(step.repeat):
             story = self._agent.ask(step)
             for is_failing in _tries(step, healthy):
@@ -140,7 +143,12 @@ class LiveSession:
         )
         reply, words = trip.relayed or BackendReply(status=0), step.expected.error
         error = error_in(reply) if words else ""
+        waited = round(max((entry.time - trip.time for entry in trip.attempts), default=0), 6)
+        span = step.expected.waited_seconds
         return {
+            **{name: getattr(answer, name) for name in _REPORTED},
+            "asked": tuple(entry.backend for entry in trip.attempts),
+            "waited_seconds": span if span and span[0] <= waited <= span[1] else waited,
             "status": reply.status,
             "error": words if words and words in error else error,
             "follows": served is not None and answer.model == turn.proposal,
@@ -229,7 +237,8 @@ class LiveSession:
         self._wait_until(attempt.time)
         response = self._providers.handle(attempt.model, api, attempt.body or {}, stream=self._is_streaming)
         body = b"".join(response.frames(api)).decode()
-        return BackendReply(status=response.status, headers=response.headers, body=body, breaks=response.is_cut)
+        headers = {"content-type": "text/event-stream" if response.is_stream else "application/json"} | response.headers
+        return BackendReply(status=response.status, headers=headers, body=body, breaks=response.is_cut)
 
     def _wait_until(self, time: float) -> None:
         self._waited += max(time - self._now, 0)
