@@ -317,7 +317,7 @@ scenarios:
         kind: report
         command: pytest
         exit_code: 1
-        expected: {result: recorded, outcome: no_progress, session: dev, reason: ""}
+        expected: {result: recorded, outcome: no_progress, session: dev}
       - id: a-second-later
         kind: report
         advance_seconds: 1

@@ -1,3 +1,5 @@
+import fcntl
+import gc
 import os
 import uuid
 from contextlib import closing
@@ -7,12 +9,29 @@ from hypothesis import HealthCheck, settings
 
 from harness.policy import MemoryStore, RedisStore, SQLiteStore
 from tests.redis_server import RedisServer, why_unavailable
+from tests.support import cli
+
+# A worker holds every test module and three SDKs, which are not worth searching for cycles so often.
+gc.set_threshold(50_000)
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shipped_report(tmp_path_factory):
+    """The path of the gate's report. The first worker that needs it runs the gate for all."""
+    own = tmp_path_factory.getbasetemp()
+    path = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "shipped-report.json"
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            result = cli("run", "--report", path)
+            assert result.exit_code == 0, result.stderr
+    return path
 
 
 @pytest.fixture(scope="session")

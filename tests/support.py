@@ -7,7 +7,6 @@ import re
 import signal
 import socket
 from contextlib import suppress
-from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -22,7 +21,6 @@ from harness.replay.locate import located
 from harness.replay.loop import replay
 from harness.replay.needs import unmet_needs
 from harness.report.build import build_report
-from harness.support.files import shipped
 from harness.targets import PolicyTarget
 
 _USUAL_PORTS = ("4000", "4001", "9101", "9102", "9103", "9104")
@@ -87,12 +85,6 @@ def replayed(path, target=None):
     scenarios = [one for one in corpus.scenarios() if not (one.world and unmet_needs(one, target.capabilities))]
     graded = [played.graded for scenario in scenarios for played in replay(scenario, target)]
     return build_report(corpus, list(located(corpus.files, graded)), evidence="a test", deterministic=True)
-
-
-@cache
-def shipped_report():
-    """Of one replay of the shipped corpus, for the tests that compare theirs with it."""
-    return replayed(shipped("corpus"))
 
 
 def rows(path, target=None):

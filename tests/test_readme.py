@@ -10,17 +10,18 @@ from pathlib import Path
 
 import pytest
 
+from harness.report.read import read_report
 from harness.report.terminal import summary_lines
-from tests.support import cli, code_blocks, on_free_ports, shipped_report, write
+from tests.support import cli, code_blocks, on_free_ports, write
 from tests.test_task_pages import check_session
 
 ROOT = Path(__file__).parent.parent
 GATEWAY, PROXY = code_blocks("README.md", "console")
 
 
-def test_the_gate_prints_those_lines():
+def test_the_gate_prints_those_lines(shipped_report):
     """Without their figures, so that whoever adds a scenario need not edit the README."""
-    shown, real = code_blocks("README.md", "text")[0].splitlines()[:-1], summary_lines(shipped_report())
+    shown, real = code_blocks("README.md", "text")[0].splitlines()[:-1], summary_lines(read_report(shipped_report))
     assert len({re.sub(r"[0-9a-f]{64}|\d+", "", "\n".join(lines)) for lines in (shown, real)}) == 1
 
 

@@ -24,6 +24,15 @@ scenarios:
       - {id: in-the-region, says: Go on., constraints: {regions: [eu]}, expected: {status: 400, error: length is 6000 tokens}}
       - *release
 
+  - id: the-output-overflows-the-window
+    description: OpenAI counts what is asked for too, so the client must not hear a size that seems to fit.
+    apis: [openai-responses]
+    steps:
+      - *ask
+      - {id: too-much, max_output_tokens: 90000, expected: {status: 400, error: "of this model: 90"}}
+      - {id: fits, max_output_tokens: 3000, expected: {stays: true}}
+      - *release
+
   - id: a-constraint-is-no-overflow
     description: A shorter history would not help, so the client must not be told to compact.
     apis: *all

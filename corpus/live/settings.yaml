@@ -5,7 +5,7 @@ missing_coverage:
   - No live step reports an outcome, so a live request meets the progress gate only without evidence.
 models:
   east: {dialect: anthropic}
-  west: {dialect: anthropic}
+  west: {dialect: anthropic, max_output_tokens: 8000}
 roles:
   worker: {models: [east]}
   reviewer: {models: [west]}
@@ -25,6 +25,13 @@ scenarios:
       - *ask
       - {id: hold, says: Start., expected: {stays: true}}
       - {id: release, says: Go on., down: issuer, expected: {follows: true}}
+
+  - id: a-limit-on-output-is-lowered
+    description: The client chose it for another model, and this one would refuse it.
+    apis: [openai-chat, openai-responses, anthropic-messages, gemini]
+    steps:
+      - {<<: *ask, max_output_tokens: 32000}
+      - {id: moves, says: Start., max_output_tokens: 32000, expected: {follows: true}}
 
   - id: a-loop-keeps-the-role-that-began-it
     description: Without ids, only the recorded response says under which role the call was made.

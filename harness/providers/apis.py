@@ -129,6 +129,12 @@ def asking_for_usage(api: Api, body: Json) -> Json:
     return body | {"stream_options": {"include_usage": True}} if api == "openai-chat" and body.get("stream") else body
 
 
+def limiting_output(api: Api, body: Json, tokens: int) -> Json:
+    if api == "gemini":
+        return body | {"generationConfig": body.get("generationConfig", {}) | {"maxOutputTokens": tokens}}
+    return body | {"max_output_tokens" if api == "openai-responses" else "max_tokens": tokens}
+
+
 def as_sent(api: Api, body: Json, model: str, key: str, *, stream: bool) -> tuple[str, dict[str, str], Json]:
     """The path, the headers and the body with which the API's own SDK asks for a model."""
     if api == "gemini":

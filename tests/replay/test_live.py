@@ -220,10 +220,39 @@ def test_a_setting_binds_only_a_router_that_honours_it(tmp_path, setting, tuning
         ("status: 503", ("status is 400, expected 503",)),
         (
             "error: too long",
-            ('error is "invalid_request_error: The temperature is out of range.", expected "too long"',),
+            ('error is "error: invalid_request_error: The temperature is out of range.", expected "too long"',),
         ),
     ],
 )
 def test_a_step_can_say_which_error_the_client_gets(tmp_path, expected, failures):
     (row,) = replayed(story(tmp_path, f"says: Go., fails: 400, gives_up: true, expected: {{{expected}}}")).rows
     assert row.failures == failures
+
+
+@pytest.mark.parametrize(
+    ("expected", "failure"),
+    [
+        ("asked: []", "asked is ["),
+        ("waited_seconds: [1, 2]", "waited_seconds is 0.0, expected [1.0, 2.0]"),
+        ("rule: bypass", 'rule is "no_owner", expected "bypass"'),
+    ],
+)
+def test_a_step_can_say_who_is_asked_when_and_why(tmp_path, expected, failure):
+    (row,) = replayed(story(tmp_path, f"says: Go., expected: {{{expected}}}")).rows
+    assert [message[: len(failure)] for message in row.failures] == [failure]
+
+
+def test_a_rule_is_not_asked_of_a_router_that_reports_none(tmp_path):
+    target = PolicyTarget()
+    target.capabilities = replace(target.capabilities, reports=())
+    (row,) = replayed(story(tmp_path, "says: Go., expected: {rule: bypass}"), target).rows
+    assert (row.failures, row.unobserved) == ((), ("rule",))
+
+
+@pytest.mark.parametrize(
+    ("expected", "problem"),
+    [("asked: [nobody]", '"nobody"'), ("final_role: cook", '"cook"'), ("waited_seconds: [2, 1]", "no wait lies")],
+)
+def test_an_expectation_that_nothing_could_meet_is_refused(tmp_path, expected, problem):
+    result = cli("check", story(tmp_path, f"says: Go., expected: {{{expected}}}"))
+    assert (result.exit_code, problem in result.stderr) == (2, True)

@@ -1,6 +1,7 @@
 """What every store promises."""
 
 import itertools
+import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,10 +9,11 @@ import pytest
 from msgspec import Struct
 
 from harness.policy import Policy, RedisStore, SQLiteStore
+from harness.report.model import to_json
 from harness.support.files import shipped
 from harness.targets import PolicyTarget
 from tests.policy.builders import TOOL_LOOP, decide, new_policy, serve, who
-from tests.support import replayed, shipped_report
+from tests.support import replayed
 
 
 class Count(Struct, frozen=True, tag_field="format", tag="count.v1"):
@@ -73,7 +75,7 @@ def test_a_lock_holds_and_releases(store):
 
 
 @pytest.mark.parametrize("kind", ["redis", "sqlite"])
-def test_the_shipped_corpus_gives_the_same_rows_on_every_store(request, tmp_path, kind):
+def test_the_shipped_corpus_gives_the_same_rows_on_every_store(request, tmp_path, kind, shipped_report):
     client = request.getfixturevalue("shared_redis").client() if kind == "redis" else None
     files = SQLiteStore(tmp_path / "store.sqlite")
 
@@ -82,4 +84,5 @@ def test_the_shipped_corpus_gives_the_same_rows_on_every_store(request, tmp_path
         files._cache.clear()
         return Policy(config, store=RedisStore(client, prefix=f"{uuid.uuid4()}:") if client else files, clock=clock)
 
-    assert replayed(shipped("corpus"), PolicyTarget(make_policy)).rows == shipped_report().rows
+    report = to_json(replayed(shipped("corpus"), PolicyTarget(make_policy)))
+    assert json.loads(report)["rows"] == json.loads(shipped_report.read_bytes())["rows"]

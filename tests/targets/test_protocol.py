@@ -3,19 +3,19 @@ import json
 import shlex
 import sys
 
+import jsonschema_rs
 import pytest
-from msgspec.structs import replace
 
 import harness.targets
-from harness.report.model import to_json
 from harness.support.files import shipped
 from harness.targets import FIELDS, INPUTS, PolicyTarget
 from harness.targets.process import LineProcess
 from harness.targets.serve import serve
-from tests.support import run, shipped_report, write
+from tests.support import run, write
 from tests.targets.helpers import ROOT, validator
 
-PROTOCOL = validator("target-protocol")
+# jsonschema would take a minute for the shipped corpus.
+PROTOCOL = jsonschema_rs.Draft202012Validator(validator("target-protocol").schema)
 
 # Version 1, as targets in use read and write it. Never edit these lines to make a test pass.
 CALLS = """\
@@ -46,7 +46,7 @@ def served(calls):
     return went_well, [json.loads(line) for line in output.getvalue().splitlines()]
 
 
-def test_serve_gives_the_built_in_report_in_lines_that_fit_the_schema(tmp_path, monkeypatch):
+def test_serve_gives_the_built_in_report_in_lines_that_fit_the_schema(tmp_path, monkeypatch, shipped_report):
     lines, exchange = [], LineProcess.exchange
 
     def overheard(self, line, timeout):
@@ -57,8 +57,7 @@ def test_serve_gives_the_built_in_report_in_lines_that_fit_the_schema(tmp_path, 
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     command = shlex.join([sys.executable, "-m", "harness", "serve"])
     assert run(shipped("corpus"), tmp_path / "served", "--target", f"exec:{command}")[0].exit_code == 0
-    ours = replace(shipped_report(), evidence=PolicyTarget.capabilities.evidence)
-    assert (tmp_path / "served/report.json").read_bytes() == to_json(ours)
+    assert (tmp_path / "served/report.json").read_bytes() == shipped_report.read_bytes()
     documents = [json.loads(line) for line in dict.fromkeys(lines)]
     for document in documents:
         PROTOCOL.validate(document)

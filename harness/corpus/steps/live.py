@@ -73,6 +73,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     attaches: Annotated[bool, Meta(description="The user also refers to an uploaded file.")] = False
     image: Annotated[bool, Meta(description="The user also shows an image.")] = False
     result_tokens: Annotated[int, Meta(ge=0, le=MOST_RESULT_TOKENS, description="Pads each tool result by this.")] = 0
+    max_output_tokens: Annotated[int, Meta(ge=1, description="The request's limit on output.")] | UnsetType = UNSET
     reply: Annotated[Reply, Meta(description="What the model answers.")] = Reply()
     repeat: Annotated[int, Meta(ge=1, le=MOST_REPEATS, description="How many times all this happens.")] = 1
     stream: Annotated[bool, Meta(description="Ask for the answer as a stream.")] = False

@@ -30,11 +30,11 @@ def bind(
     config: Config, request: Request, attribution: Attribution, holder: str, *, is_blind: bool, records: bool
 ) -> Binding:
     """`records` says whether the router records its responses."""
-    facts, tuning = request.facts, config.tuning
-    held = _issuers_of(held_keys(request), attribution) if request.provider_bound else []
+    facts, tuning, keys = request.facts, config.tuning, held_keys(request)
+    held = _issuers_of(keys, attribution) if request.provider_bound else []
     # An upload that no model has accepted yet may go anywhere.
     new_uploads = facts._marks.new_uploads
-    only_new_uploads = new_uploads > 0 and new_uploads == len(held_keys(request)) and not held
+    only_new_uploads = new_uploads > 0 and new_uploads == len(keys) and not held
     provider_bound = request.provider_bound and not only_new_uploads
     if tuning.reasoning_state == "hold" and facts.reasoning and not provider_bound:
         held = _held_by_reasoning(config, request, attribution, holder)

@@ -50,9 +50,8 @@ def lenient(parent: object, *keys: str, kind: type = str) -> Any:
 
 
 def says_something(content: object) -> bool:
-    if isinstance(content, str):
-        return content != "" and not content.isspace()
-    for part in content if isinstance(content, list) else ():
-        if isinstance(text := part.get("text") or part.get("refusal"), str) and says_something(text):
-            return True
-    return False
+    if isinstance(content, list):
+        for part in content:
+            if isinstance(text := part.get("text") or part.get("refusal"), str) and text.strip():
+                return True
+    return isinstance(content, str) and bool(content.strip())

@@ -124,7 +124,7 @@ class _OfBody(Compaction):
         self, form: Format, history: list[dict[str, Any]], tokens: int, budget_tokens: int, is_in_loop: bool
     ) -> None:
         super().__init__(tokens, budget_tokens)
-        self._form, self._slack = form, budget_tokens * (START_PERCENT - TARGET_PERCENT) / 100
+        self._slack = budget_tokens * (START_PERCENT - TARGET_PERCENT) / 100
         self.original = [Entry(form, value) for value in history]
         self.entries: list[Entry | None] = list(self.original)
         self.first_edit = len(history)
@@ -194,7 +194,7 @@ class _OfBody(Compaction):
         for path in paths[: len(paths) - spare]:
             value = reworded(value, path, reword)
         if value != entry.value:
-            self._put(position, Entry(self._form, value))
+            self._put(position, entry.with_text_of(value))
 
     def drop(self, positions: list[int]) -> None:
         for position in positions:

@@ -39,6 +39,8 @@ class Fold:
         unpaired, running, reasoning = self._unpaired, self._running, self._reasoning
         for item in items:
             kind = item.kind
+            if kind == "loose":
+                continue
             if kind == "reply":
                 counted, self._blocks_before_reply = False, len(reasoning)
             elif kind == "call":

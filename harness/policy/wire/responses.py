@@ -1,6 +1,7 @@
 """OpenAI Responses."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from harness.policy.errors import BodyError
@@ -123,20 +124,19 @@ _ID_CAN_GO = _ID_IS_OPTIONAL | _HOSTED
 _OF_A_REPLY = frozenset(("reasoning", *_CALLS, *_HOSTED))
 _COMPACTIONS = ("compaction", "compaction_summary", "context_compaction")
 """Codex has the last two."""
-_NESTED = (list, dict)
 _USUAL_FIELDS = frozenset((*_PLAIN_ITEM, "content", "output"))
 
 
 def read(body: Body) -> Iterator[Item]:
-    yield Item("prompt", body.get("instructions"))
-    yield from (options := [*_read_options(body), *state_in(body, _BODY, ())])
-    history = body.get("input")
+    options, history = [*_read_options(body), *state_in(body, _BODY, ())], body.get("input")
+    items = [Item("prompt", body.get("instructions")), *options]
+    if isinstance(history, list):
+        return chain(items, _read_history(history))
     if isinstance(history, str):
-        yield Item("user", history)
-    elif isinstance(history, list):
-        yield from _read_history(history)
+        items.append(Item("user", history))
     elif history is not None or not (any(item.kind == "state" for item in options) or body.get("prompt")):
         raise wrong(("input",), str, list)
+    return iter(items)
 
 
 def _read_history(history: list[Any]) -> Iterator[Item]:
@@ -149,10 +149,12 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
         if not isinstance(kind := item.get("type"), str):
             kind = _implied_type(item, path)
         is_paired = True
-        if not _USUAL_FIELDS.issuperset(item) or kind == "agent_message" or isinstance(item.get("output"), _NESTED):
+        if not _USUAL_FIELDS.issuperset(item) or kind == "agent_message":
             yield from state_in(item, _ITEM, path)
             yield from _read_added_tools(item, path) if "tools" in item else ()
             is_paired = not _server_run(item)
+        elif "output" in item and not isinstance(item["output"], str):
+            yield from state_in(item, _ITEM, path)
         if kind in _RESULTS and is_paired:
             replying = False
             if kind == "computer_call_output":

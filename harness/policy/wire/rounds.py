@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,12 @@ class Entry:
     @property
     def chained(self) -> list[str]:
         return [seal_digest(item.value) for item in self.items if item.kind == "reasoning" and item.note == CHAINED]
+
+    def with_text_of(self, value: dict[str, Any]) -> "Entry":
+        """`value` differs only in its texts, so it need not be read."""
+        entry = copy(self)
+        entry.value, entry.size = value, self.size + size_of(value) - size_of(self.value)
+        return entry
 
     def without_results(self) -> "Entry | None":
         """What the user said beside them, if anything."""

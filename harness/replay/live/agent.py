@@ -8,7 +8,7 @@ from harness.corpus.model import Scenario
 from harness.corpus.steps.live import LiveStep
 from harness.policy import Identity
 from harness.providers import responses
-from harness.providers.apis import APIS, reply_parts
+from harness.providers.apis import APIS, limiting_output, reply_parts
 from harness.providers.emulator import Entry
 from harness.providers.parts import Api, Json, Part, name_of, of_kind
 from harness.replay.live.prompts import MAIN, PIXEL, SIDE, Prompt
@@ -114,6 +114,7 @@ class Agent:
         history = [entry for passage in story.passages for entry in passage.entries]
         (model, system, tools), reasons = prompt_of(step), self._reasons and may_reason and not step.side_call
         body = self._speech.request(history, model, system=system, tools=tools, reasons=reasons, stream=step.stream)
+        body = limiting_output(self.api, body, step.max_output_tokens) if step.max_output_tokens else body
         if not (step.stored and (whole := story.last_answer.whole)):
             return body
         since = max(place for place, passage in enumerate(story.passages) if passage.backend) + 1

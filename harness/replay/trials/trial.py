@@ -44,7 +44,8 @@ class _BehindAGateway(Venue):
         named = (
             {"model": self._gateway.file.model_in(self._api, is_side_call=step.side_call)} if "model" in body else {}
         )
-        return body | named | ({"max_tokens": 4096} if self._api == "openai-chat" and not step.side_call else {})
+        limit = {"max_tokens": step.max_output_tokens or 4096}
+        return body | named | (limit if self._api == "openai-chat" and not step.side_call else {})
 
     def backend_urls(self) -> dict[str, str]:
         return {}
