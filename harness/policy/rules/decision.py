@@ -102,12 +102,10 @@ def decide(case: Case, proposed: str, key: str | None) -> Decision:
 
 def prepare(api: Api, body: Mapping[str, Any], decision: Decision) -> dict[str, Any]:
     """The body as `decision.model` accepts it. The original is not changed, and shares the parts that stay."""
-    if decision.rejected:
+    if (plan := decision._plan) is None:
         raise PolicyError("decision", "a rejected request must not be sent")
-    plan, seals = decision._plan, {block.digest for block in decision.foreign_reasoning}
+    seals = {block.digest for block in decision.foreign_reasoning}
     body, rewrap = unwrapped(api, body)
-    if plan is None:
-        return rewrap(without_state(api, body, seals, None))
     return rewrap(fitted(api, without_state(api, body, seals | plan.foreign_loose, plan.marks), plan.fit))
 
 
