@@ -23,7 +23,7 @@ scenarios:
     apis: [openai-chat]
     steps:
       - *ask
-      - {id: hold, says: Start., expected: {stays: true}}
+      - {id: hold, says: Start., expected: {stays: true, rule: best_score}}
       - {id: release, says: Go on., down: issuer, expected: {follows: true}}
 
   - id: a-limit-on-output-is-lowered
@@ -31,7 +31,7 @@ scenarios:
     apis: [openai-chat, openai-responses, anthropic-messages, gemini]
     steps:
       - {<<: *ask, max_output_tokens: 32000}
-      - {id: moves, says: Start., max_output_tokens: 32000, expected: {follows: true}}
+      - {id: moves, says: Start., max_output_tokens: 32000, expected: {asked: [west], follows: true}}
 
   - id: a-loop-keeps-the-role-that-began-it
     description: Without ids, only the recorded response says under which role the call was made.
@@ -61,7 +61,7 @@ scenarios:
       - {id: read, result_tokens: 20000}
       - {id: cold, says: Go on., proposal: west, scores: {east: 0.2, west: 0.74}, expected: {follows: true}}
       - {id: warms, says: Go on., proposal: west, expected: {follows: true}}
-      - {id: hold, says: Go on., proposal: east, scores: {east: 0.74, west: 0.2}, expected: {stays: true}}
+      - {id: hold, says: Go on., proposal: east, scores: {east: 0.74, west: 0.2}, expected: {stays: true, rule: best_score}}
 
   - id: a-tenant-is-known-beside-a-clients-ids
     apis: [anthropic-messages]
@@ -70,4 +70,4 @@ scenarios:
     steps:
       - {<<: *ask, tenant: one}
       - {id: another-tenant, thread: two, tenant: two, says: Hello., proposal: west, expected: {follows: true}}
-      - {id: hold, says: Go on., proposal: west, expected: {stays: true}}
+      - {id: hold, says: Go on., proposal: west, expected: {stays: true, rule: min_turns}}

@@ -40,7 +40,7 @@ def unmet_needs(scenario: Scenario, capabilities: Capabilities) -> tuple[str, ..
 
 
 def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
-    """Its tuning and its boundaries are no need: the invariants hold for any router, however it is set up."""
+    """The invariants hold for any router, however it is set up. Only an expectation can lean on our tuning."""
     yield world.api
     yield from _of_eligibility(scenario)
     yield from ["missing_identity"] if world.client == "anonymous" else []
@@ -58,6 +58,7 @@ def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
             (step.overlaps, "settle"),
             (step.stored, "previous_response_id"),
             (step.judges_failures, "backend_failures"),
+            (step.expected.rule or step.expected.asked is not UNSET or step.expected.waited_seconds, "tuning"),
             (step.expected.stays or step.rekeyed or step.judges_failures, _OWN_ATTEMPTS),
         ):
             if needed:

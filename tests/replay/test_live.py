@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from harness.corpus.load import load_corpus
 from harness.corpus.write import corpus_text
 from harness.replay.loop import replay
+from harness.replay.needs import unmet_needs
 from harness.targets import INPUTS, Attempt, Capabilities, PolicyTarget, Turn, TurnAnswer
 from tests.support import cli, replayed, run, write
 
@@ -256,3 +257,11 @@ def test_a_rule_is_not_asked_of_a_router_that_reports_none(tmp_path):
 def test_an_expectation_that_nothing_could_meet_is_refused(tmp_path, expected, problem):
     result = cli("check", story(tmp_path, f"says: Go., expected: {{{expected}}}"))
     assert (result.exit_code, problem in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("expected", ["rule: no_owner", "asked: []", "waited_seconds: [0, 1]"])
+def test_our_rules_and_our_pace_are_asked_only_of_a_router_with_our_tuning(tmp_path, expected):
+    (scenario,) = load_corpus(story(tmp_path, f"says: Go., expected: {{{expected}}}")).scenarios()
+    ours = PolicyTarget.capabilities
+    other = replace(ours, honours=tuple(name for name in ours.honours if name != "tuning"))
+    assert (unmet_needs(scenario, ours), unmet_needs(scenario, other)) == ((), ("tuning",))

@@ -30,7 +30,7 @@ class Outage(NamedTuple):
 class _BehindAGateway(Venue):
     """It takes no proposals, finds an outage by itself, and need not tell one boundary's backends apart."""
 
-    unobservable = ("follows", "asks_proposal", "asked", "waited_seconds")
+    unobservable = ("follows", "asks_proposal")
 
     def __init__(self, gateway: Gateway, world: World) -> None:
         self._gateway, self._api = gateway, world.api
