@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from harness.documents.flaw import Flaw
 from harness.documents.secrets import secret_flaws
 from harness.documents.typed import read_typed
+from harness.documents.urls import url_flaws
 from harness.measure.sessions import Example, Session, Text, Tool, read_sessions, session_flaws, tool_flaws
 from harness.providers.parts import Api
-from harness.support.addresses import address_of
 from harness.targets.gateway.file import command_flaws, header_flaws
 
 Price = Annotated[float, Meta(ge=0, le=1e9)]
@@ -168,9 +168,7 @@ def _flaws(plan: Plan) -> Iterator[Flaw]:
 
 
 def _arm_flaws(arm: Arm) -> Iterator[Flaw]:
-    if address_of(arm.url) is None:
-        hint = "such as http://127.0.0.1:4000; a key goes in the variable that key_env names"
-        yield Flaw(("url",), "the url must be http or https, without a password or a query", hint)
+    yield from url_flaws(arm.url, example="http://127.0.0.1:4000")
     yield from secret_flaws(("key_env",), arm.key_env, must_be_set=False)
     yield from header_flaws(arm.headers, ("session", "key"))
     yield from _body_flaws(arm.body)

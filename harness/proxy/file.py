@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from harness.documents.flaw import Flaw
 from harness.documents.secrets import secret, secret_flaws
 from harness.documents.typed import read_typed
+from harness.documents.urls import url_flaws
 from harness.policy import Api, Constraints, Mode, Model, Tuning
 from harness.support.addresses import address_of, is_loopback
 from harness.support.problems import suggestion
@@ -119,9 +120,7 @@ def _is_own(file: ProxyFile, url: str) -> bool:
 def _backend_flaws(name: str, backend: Backend, needs_keys: bool) -> Iterator[Flaw]:
     if not _NAME.fullmatch(name):
         yield Flaw((), f"{quoted(name)} cannot be sent in a header", "use letters, digits and . - _ : / @ +", True)
-    if address_of(backend.url) is None:
-        hint = "such as https://api.openai.com; a key goes in the variable that key_env names"
-        yield Flaw(("url",), "the url must be http or https, without a password or a query", hint)
+    yield from url_flaws(backend.url, example="https://api.openai.com")
     yield from secret_flaws(("key_env",), backend.key_env, must_be_set=needs_keys)
     if backend.key_env and backend.pass_client_key:
         yield Flaw(("pass_client_key",), "a backend gets either its own key or the client's", at_key=True)

@@ -221,6 +221,13 @@ def test_a_bad_plan_sends_nothing(world, fields, words):
     assert (result.exit_code, words in result.stderr, world.seen) == (2, True, []), result.stderr
 
 
+def test_the_url_of_an_endpoint_is_no_base_url(world):
+    arms = arms_of(world)
+    arms["new"]["url"] += "/v1/chat/completions"
+    result, _ = measure(world.folder, arms)
+    assert (result.exit_code, "leave out /chat/completions" in result.stderr, world.seen) == (2, True, [])
+
+
 def test_a_key_that_is_not_set_sends_nothing(world):
     arms = arms_of(world)
     arms["new"]["key_env"] = "NO_SUCH_KEY"

@@ -24,6 +24,8 @@ EAST = {"east": URL}
         ({"east": URL | {"key_env": "sk-pasted"}}, {}, "must be the name of an environment variable"),
         ({"east": URL | {"key_env": "EAST_KEY", "pass_client_key": True}}, {}, "either its own key or the client's"),
         ({"east": URL | {"modle": "m"}}, {}, 'did you mean "model"'),
+        ({"east": {"url": "https://host/v1/messages/"}}, {}, "leave out /messages"),
+        ({"east": {"url": "https://host/v1beta/models/m:generateContent"}}, {}, "leave out /models/m:generateContent"),
         ({"east": {"url": "https://me:pasted@host"}}, {}, "without a password"),
         ({"e\nast": URL}, {}, "cannot be sent in a header"),
         (EAST, {"host": "0.0.0.0"}, "add `clients`"),
