@@ -2,14 +2,15 @@
 
 import platform
 import sys
-from importlib import import_module
+from concurrent.futures import ProcessPoolExecutor
+
+from tests.perf.figures import count_missed
 
 BENCHMARKS = ["gate", "captures", "policy", "front_door", "redis_store", "safeguards", "wire", "proxy"]
 
-print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
-missed = 0
-for name in sys.argv[1:] or BENCHMARKS:
-    for figure in import_module(f"tests.perf.{name}").measure():
-        print(figure, flush=True)
-        missed += figure.missed
-sys.exit(f"{missed} of the limits were missed" if missed else 0)
+if __name__ == "__main__":
+    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}", flush=True)
+    # A process for each, since the heap that one leaves behind would slow the next by as much as a tenth.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
+        missed = sum(processes.map(count_missed, sys.argv[1:] or BENCHMARKS))
+    sys.exit(f"{missed} of the limits were missed" if missed else 0)

@@ -2,6 +2,7 @@
 
 import time
 import timeit
+from importlib import import_module
 from typing import NamedTuple
 
 
@@ -18,6 +19,15 @@ class Figure(NamedTuple):
     def __str__(self):
         verdict = "" if self.limit is None else f"  limit {self.limit:g}: {'MISSED' if self.missed else 'ok'}"
         return f"{self.name:<66}{self.value:>10.2f} {self.unit}{verdict}"
+
+
+def count_missed(benchmark):
+    """Prints its figures as they come."""
+    missed = 0
+    for figure in import_module(f"tests.perf.{benchmark}").measure():
+        print(figure, flush=True)
+        missed += figure.missed
+    return missed
 
 
 def seconds_per_call(*functions, calls, rounds=9, timer=time.process_time):

@@ -21,7 +21,7 @@ from tests.support import free_port, write
 
 ROOT = Path(__file__).parents[2]
 OURS, YARDSTICK = "routing-harness", "bare aiohttp"
-ROUNDS, TURNS, EVENTS, STREAMS, OPEN_STREAMS = 9, 40, 400, 4, 1000
+ROUNDS, TURNS, EVENTS, STREAMS, OPEN_STREAMS = 27, 40, 400, 4, 1000
 ROUNDS_OF_HISTORY = 100
 
 _NGINX = """
