@@ -3,7 +3,7 @@
 schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
-  - A step asserts which prompt segments are traced, not their hashes, sizes or warnings.
+  - A step asserts which prompt segments are traced, not their hashes or sizes.
 models:
   small: {quality: 0.2}
   large: {quality: 0.9}

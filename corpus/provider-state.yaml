@@ -5,6 +5,7 @@ assertions: full
 missing_coverage:
   - Our own policy is called in one process. Only a gateway target is tested over HTTP.
   - Live turns go through `Guard`, so `AsyncGuard` is not tested.
+  - No step gives the library bad input, so its refusals are left to the unit tests.
 requires: [provider-bound, provider-release]
 models:
   small: {vendor: acme}
