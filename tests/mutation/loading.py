@@ -9,6 +9,8 @@ from pathlib import Path
 from pkgutil import walk_packages
 from types import CodeType, FunctionType
 
+from harness.policy.wire.remembered import Remembered
+
 _LIBRARY = ("harness.policy", "harness.safeguards")
 _INDEPENDENT = ("harness.providers", "harness.documents", "harness.support")
 
@@ -26,17 +28,19 @@ class Loaded:
         files = [module.__file__ for module in self._modules.values()]
         self.sources = {file: Path(file).read_text(encoding="utf-8") for file in files}
         self._code = {file: compile(source, file, "exec") for file, source in self.sources.items()}
-        self._functions, self._caches = {}, []
+        self._functions, self._forgetters = {}, []
         for thing in gc.get_objects():
             if type(thing) is FunctionType and thing.__code__.co_filename in self.sources:
                 self._functions[_place(thing.__code__)] = thing
             elif type(thing) is _lru_cache_wrapper and thing.__module__.startswith(_LIBRARY):
-                self._caches.append(thing)
+                self._forgetters.append(thing.cache_clear)
+            elif type(thing) is Remembered:
+                self._forgetters.append(thing.clear)
 
     def clear_caches(self):
         """Or what the sound code has worked out would hide a line, and its mutants."""
-        for cache in self._caches:
-            cache.cache_clear()
+        for forget in self._forgetters:
+            forget()
 
     def swap(self, file, source, function):
         """Gives one function new code. That is quick, but does not change what it did on import."""

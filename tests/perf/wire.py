@@ -3,7 +3,7 @@
 import base64
 import json
 import random
-from itertools import count
+from itertools import chain, count
 
 from harness.policy import Config, MemoryStore, Policy, Proposal, Request, Tuning, prepare, read_body, read_identity
 from harness.policy.memory.record import Record
@@ -67,7 +67,7 @@ def conversation_on(policy, api=APIS[2]):
     return len(history)
 
 
-def _compare(api):
+def _yardstick_and_turn(api):
     *history, last = exchanges()
     store = _RewoundStore()
     policy = Policy(Config(tuning=Tuning(unknown_reasoning="strip")), store=store)
@@ -79,15 +79,16 @@ def _compare(api):
     decision, outgoing, *results = _serve(policy, api, body, _NEW, answer)
     assert (decision.rule, len(decision.foreign_reasoning), results) == ("best_score", 30, ["committed", ()])
     assert len(read_body(api, outgoing).reasoning) == 30
-
-    parse, turn = seconds_per_call(
-        lambda: json.loads(text), lambda: _serve(policy, api, body, _NEW, answer), calls=10, rounds=90
-    )
-    yield Figure(f"{api}: json.loads of {len(text) / 1000:.0f} KB", parse * 1e6, "us")
-    yield Figure(f"{api}: a whole turn", turn * 1e6, "us")
-    yield Figure(f"{api}: a whole turn / json.loads", turn / parse, limit=3)
+    return len(text), lambda: json.loads(text), lambda: _serve(policy, api, body, _NEW, answer)
 
 
 def measure():
-    for api in (*APIS, GEMINI):
-        yield from _compare(api)
+    apis = (*APIS, GEMINI)
+    sizes, parsers, turns = zip(*map(_yardstick_and_turn, apis), strict=True)
+    # All in one series, so that each API's rounds are spread over more time than a busy spell lasts.
+    seconds = iter(seconds_per_call(*chain(*zip(parsers, turns, strict=True)), calls=10, rounds=400))
+    for api, size in zip(apis, sizes, strict=True):
+        parse, turn = next(seconds), next(seconds)
+        yield Figure(f"{api}: json.loads of {size / 1000:.0f} KB", parse * 1e6, "us")
+        yield Figure(f"{api}: a whole turn", turn * 1e6, "us")
+        yield Figure(f"{api}: a whole turn / json.loads", turn / parse, limit=3)

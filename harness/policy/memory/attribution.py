@@ -19,6 +19,7 @@ What can be removed (reasoning, and ids) decides what that model is sent.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 from msgspec import Struct
 
@@ -55,19 +56,18 @@ def attribute(
     continued = holder.threads.continued(marks.threads)
     if not (marks.replies or facts.reasoning):
         return Attribution(recorded=recorded, continued=continued)
-    known = {key: issue.model for key, issue in recorded.items()}
-    replies = [_first_known(reply.keys, known) for reply in marks.replies]
+    replies = [_first_known(reply.keys, recorded) for reply in marks.replies]
     telling = telling_keys(facts, ids)
     if telling:
         # What the same ids were answered, or asked, says more than what a conversation that looks alike was.
-        by_ids = _first_known(telling[:2], known) if ids else UNKNOWN
-        alike = _first_known(telling, known) or replies[-1]
+        by_ids = _first_known(telling[:2], recorded) if ids else UNKNOWN
+        alike = _first_known(telling, recorded) or replies[-1]
         replies[-1] = by_ids or ((continued or alike) if alike else UNKNOWN)
     source = continued or (holder.model if config.tuning.unknown_reasoning == "keep" else UNKNOWN)
     infers = not (records_responses and config.tuning.unknown_reasoning == "strip")
 
     digests = [block.digest for block in facts.reasoning]
-    sure = [known.get(key, UNKNOWN) for key in digests]
+    sure = [issue.model if issue else UNKNOWN for issue in map(recorded.get, digests)]
     if not all(sure):
         siblings = {key: issuer for reply, issuer in zip(marks.replies, replies, strict=True) for key in reply.keys}
         sure = [issuer or siblings.get(key, UNKNOWN) for key, issuer in zip(digests, sure, strict=True)]
@@ -78,9 +78,9 @@ def attribute(
         else Credits(sure)
     )
 
-    loose = [(reply.loose, issuer) for reply, issuer in zip(marks.replies, replies, strict=True) if reply.loose]
-    latest = int(bool(loose and marks.replies[-1].loose))
-    keys, sure = [key for key, _ in loose], [issuer for _, issuer in loose]
+    loose = [reply.loose for reply in marks.replies]
+    keys, sure = list(filter(None, loose)), list(compress(replies, loose))
+    latest = int(any(loose[-1:]))
     return Attribution(
         recorded=recorded,
         replies=replies,
@@ -99,10 +99,10 @@ def telling_keys(facts: Facts, ids: str) -> list[str]:
     return tie_breakers(call_key, ids, backdrop)
 
 
-def _first_known(keys: list[str], known: Mapping[str, str]) -> str:
+def _first_known(keys: list[str], recorded: Mapping[str, Issue]) -> str:
     for key in keys:
-        if issuer := known.get(key):
-            return issuer
+        if (issue := recorded.get(key)) and issue.model:
+            return issue.model
     return UNKNOWN
 
 

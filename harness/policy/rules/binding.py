@@ -1,6 +1,6 @@
 """Which model a bound request belongs to."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from harness.policy.config import Config
 from harness.policy.identity import digest, trimmed
@@ -10,7 +10,7 @@ from harness.policy.rules.request import Request
 from harness.policy.wire.facts import Facts
 
 
-class Binding(NamedTuple):
+class Binding(Struct, frozen=True):
     provider_bound: bool
     issuers: tuple[str, ...]
     """One model, or one for each boundary that the request needs, or none if only the holder can be guessed."""

@@ -1,8 +1,8 @@
 """Reads what a response issued. Whatever a backend sends, nothing is raised: a stream must go on."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.errors import BodyError
@@ -14,7 +14,7 @@ from harness.policy.wire import Api, format_of
 from harness.policy.wire.marking import Issued, issued_keys
 
 
-class Heard(NamedTuple):
+class Heard(Struct, frozen=True):
     issues: dict[str, Issue]
     """Those that this decision's earlier events did not have."""
     warnings: tuple[str, ...] = ()

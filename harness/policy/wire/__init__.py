@@ -11,7 +11,7 @@ from harness.policy.errors import BodyError, PolicyError
 from harness.policy.wire import anthropic, chat, gemini, neutral, responses
 from harness.policy.wire.access import Body, Path, lenient
 from harness.policy.wire.edits import Fit, capped
-from harness.policy.wire.facts import Facts, Marks, Message
+from harness.policy.wire.facts import Facts, Marks, Message, Place
 from harness.policy.wire.fold import Fold
 from harness.policy.wire.items import STORED, Item, Piece, Stage, Usage
 from harness.policy.wire.marking import add_digests
@@ -132,7 +132,7 @@ def without_state(api: Api, body: Body, unwanted: set[str], marks: Marks | None)
         return dict(body)
     places = [place for place in marks.places if place[2] in unwanted] if marks else []
     has_same_length = marks is not None and marks.entries == _entries(api, body)
-    if not (has_same_length and all(_holds(body, path, text) for path, text, _ in places)):
+    if not (has_same_length and _are_in_place(body, places)):
         places = [place for place in read_body(api, body)._marks.places if place[2] in unwanted]
     return FORMATS[api].strip(body, {path for path, _, _ in places}) if places else dict(body)
 
@@ -149,16 +149,20 @@ def _entries(api: Api, body: Body) -> int:
     return len(lenient(body, format_of(api).HISTORY, kind=list))
 
 
-def _holds(node: Any, path: Path, text_hash: int) -> bool:
-    try:
-        for key in path:
-            node = node[key]
-    except (LookupError, TypeError):
-        return False
-    for value in node.values() if isinstance(node, dict) else [node]:
-        if isinstance(value, str) and hash(value) == text_hash:
-            return True
-    return False
+def _are_in_place(body: Body, places: Iterable[Place]) -> bool:
+    for path, text_hash, _ in places:
+        node: Any = body
+        try:
+            for key in path:
+                node = node[key]
+        except (LookupError, TypeError):
+            return False
+        for value in node.values() if isinstance(node, dict) else [node]:
+            if isinstance(value, str) and hash(value) == text_hash:
+                break
+        else:
+            return False
+    return True
 
 
 def likely_api(body: Body) -> Api:

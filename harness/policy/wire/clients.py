@@ -14,6 +14,7 @@ Headers = Mapping[str, str]
 Source = str | Callable[[Headers, Mapping[str, Any]], str | None]
 
 _LONGEST_JSON_FIELD = 64 * 1024
+_OLD_CLAUDE_USER = re.compile(r"user_[0-9a-f]+_account_[\w-]*_session_([\w-]+)")
 
 
 class Client(Struct, frozen=True, kw_only=True):
@@ -32,7 +33,7 @@ class Client(Struct, frozen=True, kw_only=True):
 
 
 def _old_claude_session(_: Headers, body: Mapping[str, Any]) -> str | None:
-    found = re.fullmatch(r"user_[0-9a-f]+_account_[\w-]*_session_([\w-]+)", _text(_at(body, ["metadata", "user_id"])))
+    found = _OLD_CLAUDE_USER.fullmatch(_text(_at(body, ["metadata", "user_id"])))
     return found and found[1]
 
 
@@ -122,6 +123,8 @@ def read_identity(
 
 def _at(value: Any, path: Sequence[str]) -> Any:
     for field in path:
+        if value is None:
+            break
         if isinstance(value, str) and len(value) <= _LONGEST_JSON_FIELD:
             try:
                 value = json.loads(value)

@@ -3,7 +3,9 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from harness.policy.config import Dialect
 from harness.policy.identity import digest
@@ -11,7 +13,7 @@ from harness.policy.wire.access import Body, Path
 from harness.policy.wire.tables import IN_CALL_ID
 
 
-class Fit(NamedTuple):
+class Fit(Struct, frozen=True):
     """What a body must be made to fit."""
 
     dialect: Dialect | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from harness.policy.wire.facts import Facts, Marks, ReasoningBlock, Tail
 from harness.policy.wire.items import Item
-from harness.policy.wire.marking import seal_digest
+from harness.policy.wire.marking import SEAL_DIGESTS
 from harness.policy.wire.sizes import BYTES_PER_TOKEN, size_of
 
 _LONGEST_TYPE_NAME = 60
@@ -63,7 +63,7 @@ class Fold:
                 tail, turns, counted = "closed", turns + 1, True
                 self._model_spoke_last = True
             elif kind == "reasoning":
-                reasoning.append(ReasoningBlock(seal_digest(item.value), item.path))
+                reasoning.append(ReasoningBlock(SEAL_DIGESTS[item.value], item.path))
                 self.size -= len(item.value)
             elif kind == "pause":
                 turns, counted = turns + 1, True

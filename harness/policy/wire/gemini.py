@@ -72,12 +72,13 @@ _BODY: Table = {
     **_both("continuationToken", "continuation_token", _continuation),
     "tools": {**_STORES, **plain("functionDeclarations", "function_declarations")},
 }
-_USUAL_PART = frozenset(("text", *_CALL))
-_PLAIN_PART = frozenset(("text", "thought", *_CALL, *_SIGNATURE))
+_ONLY_TEXT = frozenset(("text", "thought"))
+_PLAIN_PART = frozenset((*_ONLY_TEXT, *_CALL, *_SIGNATURE))
+_PLAIN_RESULT = frozenset(("id", "name", "response"))
 _PART: Table = {
     **plain(*_PLAIN_PART),
     **_FILE,
-    **_both(*_RESULT, {"response": None, "parts": _FILE}),
+    **_both(*_RESULT, {**plain(*_PLAIN_RESULT), "parts": _FILE}),
     **plain(*_HOSTED),
 }
 
@@ -94,28 +95,36 @@ def read(body: Body) -> Iterator[Item]:
             parts = optional(content, "parts", list, ("contents", index))
         if role == "model":
             yield REPLY
-        elif role in ("user", "function", "tool"):
-            yield Item("user", parts)
-        else:
+        elif role not in ("user", "function", "tool"):
             yield unknown_role(content, ("contents", index))
+        elif len(parts) == 1 and (name := _name_of_plain_result(parts[0])):
+            yield Item("result", name)
+            continue
+        else:
+            yield Item("user", parts)
         has_calls, spoken = False, []
         for place, part in enumerate(parts):
+            path = ("contents", index, "parts", place)
             if not isinstance(part, dict):
-                raise wrong(("contents", index, "parts", place), dict)
+                raise wrong(path, dict)
+            if _ONLY_TEXT.issuperset(part):
+                if part.get("thought"):
+                    yield _thought(part, path)
+                else:
+                    spoken.append(part)
+                continue
             # A client may add an id that the model never made, so only the name can be relied on.
             if (call := part.get("functionCall")) is not None or (call := part.get("function_call")) is not None:
                 has_calls = True
-                yield Item("call", _name(call, part, index, place), (), NAMED, call.get("args"))
+                yield Item("call", _name(call, part, path), (), NAMED, call.get("args"))
             elif (result := part.get("functionResponse")) is not None or (
                 result := part.get("function_response")
             ) is not None:
-                yield Item("result", _name(result, part, index, place))
-                if len(part) == 1 and "parts" not in result:
-                    continue
+                yield Item("result", _name(result, part, path))
             elif not part.get("thought"):
                 spoken.append(part)
-            if len(part) > 1 or _USUAL_PART.isdisjoint(part):
-                yield from _read_state(part, ("contents", index, "parts", place))
+            if call is None or len(part) > 1:
+                yield from _read_state(part, path)
         if role == "model" and not has_calls:
             if says_something(spoken) or any("inlineData" in part or "inline_data" in part for part in spoken):
                 yield Item("answer", spoken)
@@ -123,22 +132,33 @@ def read(body: Body) -> Iterator[Item]:
                 yield PAUSE
 
 
-def _name(function: object, part: Body, index: int, place: int) -> str:
+def _name_of_plain_result(part: object) -> str:
+    """Empty if the part is anything else, or has more to read. Nearly every other entry of an agent's is one."""
+    result = part.get("functionResponse") if isinstance(part, dict) and len(part) == 1 else None
+    name = result.get("name") if isinstance(result, dict) and _PLAIN_RESULT.issuperset(result) else None
+    return name if isinstance(name, str) else ""
+
+
+def _name(function: object, part: Body, path: Path) -> str:
     if isinstance(function, dict) and isinstance(name := function.get("name"), str):
         return name
-    path, field = ("contents", index, "parts", place), next(key for key in part if part[key] is function)
+    field = next(key for key in part if part[key] is function)
     return str(optional(required(part, field, dict, path), "name", str, (*path, field)))
 
 
 def _read_state(part: Body, path: Path) -> list[Item]:
-    items = []
-    for field in _SIGNATURE:
-        if part.get(field) is not None:
-            items = signature(required(part, field, str, path), path)
-            break
+    field = "thought_signature" if part.get("thoughtSignature") is None else "thoughtSignature"
+    if (seal := part.get(field)) is not None and not isinstance(seal, str):
+        raise wrong((*path, field), str)
+    items = signature(seal, path) if seal else []
     if not items and part.get("thought"):
-        items = [Item("loose", lenient(part, "text"), path)]
+        items = [_thought(part, path)]
     return items if _PLAIN_PART.issuperset(part) else items + state_in(part, _PART, path)
+
+
+def _thought(part: Body, path: Path) -> Item:
+    text = part.get("text")
+    return Item("loose", text if isinstance(text, str) else "", path)
 
 
 def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
@@ -180,11 +200,12 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
     history = list(body["contents"])
     current_turn = next((at for at in reversed(range(len(history))) if _starts_a_turn(history[at])), -1)
     for index, inner in by_entry(paths).items():
-        parts = list(history[index]["parts"])
+        content = history[index].copy()
+        parts = content["parts"].copy()
         for _, place in inner:
             parts[place] = _unsigned(parts[place])
-        content = {**history[index], "parts": list(filter(None, parts))}
-        history[index] = (_with_placeholder(content) if index > current_turn else content) if any(parts) else None
+        content["parts"] = left = [*filter(None, parts)]
+        history[index] = (_with_placeholder(content) if index > current_turn else content) if left else None
     return {**body, "contents": [content for content in history if content is not None]}
 
 

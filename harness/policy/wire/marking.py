@@ -3,30 +3,27 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from harness.policy.identity import Identity, digest, ids_digest
 from harness.policy.wire.facts import Marks, ReasoningBlock, ReplyMarks
 from harness.policy.wire.items import CHAINED, NAMED, NEEDED, Item
+from harness.policy.wire.remembered import Remembered
 from harness.policy.wire.sizes import strings_in
 
 _SHORTEST_UNIQUE_ID = 9
 _COUNTS_CALLS = re.compile(r"[^a-zA-Z0-9][0-9]{1,4}$")
 _NAME = re.compile(r"(?!\w*toolu_)(?:[_.:-]|[A-Z]?[a-z]{2,}+[0-9]{0,3}+|[a-z][0-9](?![a-z0-9]))++")
-_KNOWN_IDS, _LONGEST_KNOWN_ID = 16_384, 100
-_KNOWN_SEALS, _LONGEST_KNOWN_SEAL = 4096, 2048
 _SAMPLED_CHARACTERS = 4096
 _STANDS_FOR_HISTORY = ("previous_response_id", "conversation", "thread", "item_reference")
 _INJECTED = ("<system-reminder>", "<environment_details>")
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 _Call = tuple[Item, str, ReplyMarks, int]
 """A call, its key if its id is unique, its reply, and how many texts were said before that reply."""
-
-
-def _seal_digest(seal: str) -> str:
-    return digest(canonical(seal))
 
 
 def canonical(seal: str) -> str:
@@ -40,30 +37,21 @@ def _unique_key(call_id: str) -> str:
     return "" if is_repeated else digest(call_id)
 
 
-# Each turn repeats the ids and seals of all before it. A long one is not kept, so that the memory has a bound.
-_known_unique_key, _known_digest = lru_cache(_KNOWN_IDS)(_unique_key), lru_cache(_KNOWN_IDS)(digest)
-_known_seal_digest = lru_cache(_KNOWN_SEALS)(_seal_digest)
-
-
-def seal_digest(seal: str) -> str:
-    return _known_seal_digest(seal) if len(seal) <= _LONGEST_KNOWN_SEAL else _seal_digest(seal)
+SEAL_DIGESTS = Remembered(lambda seal: digest(canonical(seal)))
+_RESPELLED = Remembered(lambda seal: "" if seal == canonical(seal) else digest(seal))
+_UNIQUE_KEYS = Remembered(_unique_key)
+_DIGESTS = Remembered(digest)
 
 
 def _key_of_call(call: Item) -> str:
-    if call.note == NAMED:
-        return ""
-    return _known_unique_key(call.value) if len(call.value) <= _LONGEST_KNOWN_ID else _unique_key(call.value)
-
-
-def _key_of(text: str) -> str:
-    return _known_digest(text) if len(text) <= _LONGEST_KNOWN_ID else digest(text)
+    return "" if call.note == NAMED else _UNIQUE_KEYS[call.value]
 
 
 def _with_arguments(key: str, call: Item) -> str:
     """Two answers to one request may call the same tool."""
     if call.note != NAMED:
         return key
-    return digest(key + json.dumps(call.arguments or {}, sort_keys=True, default=str))
+    return digest(key + _as_json(call.arguments or {}))
 
 
 def tie_breakers(call_key: str, ids: str, backdrop: str) -> list[str]:
@@ -75,8 +63,12 @@ def tie_breakers(call_key: str, ids: str, backdrop: str) -> list[str]:
 def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningBlock]) -> None:
     """It runs for every item of every request, so the commonest kinds come first."""
     seals, replies, places, reply = iter(blocks), marks.replies, marks.places, ReplyMarks([])
-    said, backdrop, calls, running = list[str](), list[Item](), list[_Call](), list[tuple[str, int]]()
-    loose, is_partial = list[tuple[ReplyMarks, str]](), False
+    said: list[str] = []
+    backdrop: list[Item] = []
+    calls: list[_Call] = []
+    running: list[tuple[str, int]] = []
+    loose: list[tuple[ReplyMarks, str]] = []
+    is_partial, loop_start, new_uploads = False, 0, 0
     said_before_reply = backdrop_before_reply = loop_start_before_reply = 0
     for item in items:
         kind, value = item.kind, item.value
@@ -85,32 +77,35 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
         if kind == "reply":
             replies.append(reply := ReplyMarks([]))
             said_before_reply, backdrop_before_reply = len(said), len(backdrop)
-            loop_start_before_reply, marks.new_uploads = marks.loop_start, 0
+            loop_start_before_reply, new_uploads = loop_start, 0
         elif kind == "loose":
-            reply.loose = reply.loose or _key_of(value)
-            reply.needs_loose |= item.note == NEEDED
-            places.append((item.path, hash(value), reply.loose))
-            loose.append((reply, value))
+            if not (key := reply.loose):
+                key = reply.loose = _DIGESTS[value]
+            places.append((item.path, hash(value), key))
+            if item.note == NEEDED:
+                reply.needs_loose = True
+            if not reply.has_seal:
+                loose.append((reply, value))
         elif kind == "user" or kind == "answer":
             _add_words(said, value)
             if kind == "answer" and not reply.has_calls:
-                marks.loop_start = len(replies)
+                loop_start = len(replies)
         elif kind == "call" or kind == "hosted":
             if key := _key_of_call(item):
                 reply.keys.append(key)
             calls.append((item, key, reply, said_before_reply))
             said.append(value)
             reply.has_calls = True
-            if marks.loop_start == len(replies):
-                marks.loop_start = loop_start_before_reply  # The words before this call were no answer.
+            if loop_start == len(replies):
+                loop_start = loop_start_before_reply  # The words before this call were no answer.
         elif kind == "reasoning":
             reply.keys.append(key := next(seals).digest)
             reply.has_seal = True
             places.append((item.path, hash(value), key))
             if item.note == CHAINED:
                 marks.chained.append(key)
-            if len(value) % 4 or "-" in value or "_" in value:
-                marks.respelled[key] = digest(value)
+            if as_spelled := _RESPELLED[value]:
+                marks.respelled[key] = as_spelled
         elif kind == "running" or kind == "progress":
             running.append((value, len(calls)))
         elif kind == "state":
@@ -118,11 +113,12 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
             is_partial |= item.note in _STANDS_FOR_HISTORY
         elif kind == "upload":
             marks.uploads.append(digest(value))
-            marks.new_uploads += 1
+            new_uploads += 1
         elif kind == "truncation":
             marks.may_be_truncated = True
         elif kind == "prompt" or kind == "media":
             backdrop.append(item)
+    marks.loop_start, marks.new_uploads = loop_start, new_uploads
     marks.backdrop = marks.earlier_backdrop = _backdrop_digest(backdrop)
     if backdrop_before_reply < len(backdrop):
         marks.earlier_backdrop = _backdrop_digest(backdrop[:backdrop_before_reply])
@@ -131,7 +127,7 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
     # A client may drop a reply's seal, or give its calls new ids, and leave only its loose state to know it by.
     for reply, value in loose:
         if not reply.has_seal:
-            reply.keys.append(_key_of(value))
+            reply.keys.append(_DIGESTS[value])
     before_reply, marks.history = fingerprint.up_to(said_before_reply), fingerprint.up_to(len(said))
     marks.threads = () if is_partial else (marks.history, before_reply)
 
@@ -145,7 +141,7 @@ def _mark_calls(marks: Marks, calls: list[_Call], running: list[tuple[str, int]]
     last_reply, keys = marks.replies[-1] if marks.replies else None, []
     for call, key, reply, said_before in calls:
         if not key and (running or not reply.has_seal):
-            key = _key_of(fingerprint.up_to(said_before) + call.value)
+            key = _DIGESTS[fingerprint.up_to(said_before) + call.value]
             if reply is last_reply and not (reply.keys or marks.short_call):
                 marks.short_call = _with_arguments(key, call), marks.earlier_backdrop
                 # Stores still hold entries from when an id that is a name was taken for unique.
@@ -193,7 +189,7 @@ class _Fingerprint:
         return self._hash.hexdigest()
 
 
-class Issued(NamedTuple):
+class Issued(Struct, frozen=True, gc=False):
     key: str
     is_chained: bool = False
     is_call: bool = False
@@ -205,7 +201,7 @@ def issued_keys(items: Iterable[Item], marks: Marks, identity: Identity) -> Iter
     """Of a response to the request that has these marks and ids."""
     for item in items:
         if item.kind == "reasoning":
-            yield Issued(seal_digest(item.value), is_chained=item.note == CHAINED)
+            yield Issued(SEAL_DIGESTS[item.value], is_chained=item.note == CHAINED)
         elif item.kind in ("call", "hosted") and (key := _key_of_call(item)):
             yield Issued(key, is_call=item.kind == "call")
         elif item.kind in ("call", "hosted"):

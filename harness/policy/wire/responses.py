@@ -1,13 +1,13 @@
 """OpenAI Responses."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain
 from typing import Any
 
 from harness.policy.errors import BodyError
 from harness.policy.wire import chat
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without_cache_marks, without_fields
+from harness.policy.wire.edits import CallIds, Fit, cutting, with_field, without_cache_marks, without_fields
 from harness.policy.wire.items import PAUSE, PINNED, REPLY, STORED, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
@@ -53,6 +53,7 @@ _RESULTS = {f"{tool}_call_output": "call_id" for tool in _CLIENT_TOOLS} | {
     "tool_search_output": "call_id",
     "mcp_approval_response": "approval_request_id",
 }
+_PAIRED = _CALLS | _RESULTS
 _HOSTED = frozenset(
     ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call")
 )
@@ -148,18 +149,19 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
             raise wrong(path, dict)
         if not isinstance(kind := item.get("type"), str):
             kind = _implied_type(item, path)
-        is_paired = True
-        if not _USUAL_FIELDS.issuperset(item) or kind == "agent_message":
+        is_usual = _USUAL_FIELDS.issuperset(item) and kind != "agent_message"
+        if not is_usual or ("output" in item and not isinstance(item["output"], str)):
             yield from state_in(item, _ITEM, path)
             yield from _read_added_tools(item, path) if "tools" in item else ()
-            is_paired = not _server_run(item)
-        elif "output" in item and not isinstance(item["output"], str):
-            yield from state_in(item, _ITEM, path)
-        if kind in _RESULTS and is_paired:
+        is_paired = kind in _PAIRED and (is_usual or not _server_run(item))
+        call_id = item.get("call_id") if is_paired else ""
+        if not isinstance(call_id, str):
+            call_id = _other_id(item, _PAIRED[kind], path)
+        if is_paired and kind in _RESULTS:
             replying = False
             if kind == "computer_call_output":
                 yield Item("need", "images")
-            yield Item("result", _call_id(item, _RESULTS[kind], path))
+            yield Item("result", call_id)
             continue
         is_assistants = kind == "message" and item.get("role") == "assistant"
         if not replying and (kind in _OF_A_REPLY or is_assistants or _refers_to(kind, item) in ("rs", "msg", "fc")):
@@ -170,21 +172,25 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
             continue
         if (is_assistants or kind in _ID_CAN_GO) and isinstance(item_id := item.get("id"), str):
             yield Item("loose", item_id, path)
-        if kind == "message":
+        if is_paired:
+            yield Item("call", call_id)
+            if not is_usual or IN_CALL_ID in call_id:
+                yield from _read_beside_call(item, call_id, path)
+        elif kind == "message":
             replying &= item.get("role") != "user"
             yield from _read_message(item, path)
-        elif kind in _CALLS and is_paired:
-            yield Item("call", call_id := _call_id(item, _CALLS[kind], path))
-            if IN_CALL_ID in call_id:
-                yield from signature_in(call_id, (*path, "call_id"))
-            if item.get("async") is True:
-                yield Item("running", call_id)
-            if "environment" in item:
-                yield from _read_environment(item, path)
-        elif kind not in _CALLS and kind not in _RESULTS:
+        elif kind not in _PAIRED:
             yield from _read_other(kind, item, path)
             if _refers_to(kind, item) == "msg":
                 yield Item("answer")
+
+
+def _read_beside_call(call: Body, call_id: str, path: Path) -> Iterator[Item]:
+    yield from signature_in(call_id, (*path, "call_id"))
+    if call.get("async") is True:
+        yield Item("running", call_id)
+    if "environment" in call:
+        yield from _read_environment(call, path)
 
 
 def _implied_type(item: Body, path: Path) -> str:
@@ -224,10 +230,9 @@ def _server_run(item: Body) -> bool:
     return item.get("execution") == "server"
 
 
-def _call_id(item: Body, fallback: str, path: Path) -> str:
-    if isinstance(call_id := item.get("call_id"), str):
-        return call_id
-    return str(optional(item, "call_id", str, path) or optional(item, fallback, str, path))
+def _other_id(item: Body, field: str, path: Path) -> str:
+    """For an item whose `call_id` is no string. Only a null or absent one may be stood in for."""
+    return str(optional(item, "call_id", str, path) or optional(item, field, str, path))
 
 
 def _read_options(body: Body) -> Iterator[Item]:
@@ -328,29 +333,35 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
-    touched, items, cut_ids = by_entry(paths), [], set[str]()
-    orphaned, approvals = False, set()
-    for index, item in enumerate(body["input"]):
-        if not (index in touched or orphaned or cut_ids):
-            items.append(item)
-            continue
-        kind, inner = item.get("type"), touched.get(index, ())
-        if kind == "reasoning" or (kind in _RESULTS and not _server_run(item)) or item.get("role") == "user":
-            orphaned = kind == "reasoning" and bool(inner)
-        if ("call_id",) in inner:
-            cut_ids.add(item.get("call_id") or item.get("id"))
-        if orphaned or () in inner:
-            if kind == "reasoning" or (kind in _HOSTED and not item.get("container_id")):
-                approvals.add(lenient(item, "approval_request_id"))
-                continue
-            item = _detached(item) if "id" in item else item
-        if cut_ids and (call_id := lenient(item, "call_id")):
-            item = with_field(item, "call_id", cutting(cut_ids)(call_id))
-        items.append(item)
+    """A path leads to a whole item, or to a call id that holds a signature."""
+    history = body["input"]
+    items, approvals = _without_reasoning(history, {path[1] for path in paths if len(path) == 2})
     # Without the call that it allowed, an approval would ask for that action again.
-    if approvals := approvals - {""}:
+    if approvals:
         items = [item for item in items if _approval_of(item) not in approvals]
+    if signed := [history[path[1]] for path in paths if len(path) > 2]:
+        cut = cutting({call.get("call_id") for call in signed})
+        items = [with_field(item, "call_id", cut(old)) if (old := lenient(item, "call_id")) else item for item in items]
     return {**body, "input": items}
+
+
+def _without_reasoning(history: list[Any], foreign: Container[str | int]) -> tuple[list[Any], set[str]]:
+    """What is left, and the approvals of the hosted calls that went with their reasoning."""
+    items, approvals, is_orphaned = [], set[str](), False
+    for index, item in enumerate(history):
+        if not (is_orphaned or index in foreign):
+            items.append(item)
+        elif (kind := item.get("type")) == "reasoning":
+            if not (is_orphaned := index in foreign):
+                items.append(item)
+        elif (kind in _RESULTS and not _server_run(item)) or item.get("role") == "user":
+            is_orphaned = False
+            items.append(item)
+        elif kind in _HOSTED and not item.get("container_id"):
+            approvals.add(lenient(item, "approval_request_id"))
+        else:
+            items.append(_detached(item) if "id" in item else item)
+    return items, approvals - {""}
 
 
 def _approval_of(item: Body) -> str:
@@ -379,7 +390,18 @@ def _detached(item: dict[str, Any]) -> dict[str, Any]:
     if item.get("type") not in ("message", None) or item.get("role") != "assistant":
         return item
     # Only the plain form of an assistant message may go without an id.
-    content = item.get("content") or ""
-    if isinstance(content, list) and all(part["type"] in ("output_text", "refusal") for part in content):
-        content = "".join([lenient(part, "text") or lenient(part, "refusal") for part in content])
-    return without_fields(item, "id", "status") | {"content": content}
+    plain_form = without_fields(item, "id", "status")
+    plain_form["content"] = _as_text(item.get("content") or "")
+    return plain_form
+
+
+def _as_text(content: Any) -> Any:
+    """Content that holds more than words stays as it is."""
+    if not isinstance(content, list):
+        return content
+    texts = []
+    for part in content:
+        if part["type"] not in ("output_text", "refusal"):
+            return content
+        texts.append(lenient(part, "text") or lenient(part, "refusal"))
+    return "".join(texts)

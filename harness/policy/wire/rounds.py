@@ -10,7 +10,7 @@ from harness.policy.wire import Format
 from harness.policy.wire.edits import without
 from harness.policy.wire.fold import Fold
 from harness.policy.wire.items import CHAINED, PINNED, Item
-from harness.policy.wire.marking import seal_digest
+from harness.policy.wire.marking import SEAL_DIGESTS
 from harness.policy.wire.sizes import size_of
 
 CARRIER_KEYS = ("openai:tool_search_items",)
@@ -39,7 +39,7 @@ class Entry:
 
     @property
     def chained(self) -> list[str]:
-        return [seal_digest(item.value) for item in self.items if item.kind == "reasoning" and item.note == CHAINED]
+        return [SEAL_DIGESTS[item.value] for item in self.items if item.kind == "reasoning" and item.note == CHAINED]
 
     def with_text_of(self, value: dict[str, Any]) -> "Entry":
         """`value` differs only in its texts, so it need not be read."""
