@@ -1127,6 +1127,56 @@ scenarios:
           reason: switch_allowed
           stripped: 1
 
+  - id: removable-thoughts-that-read-alike
+    description: Two models think the same words. Each keeps its own, and the other's goes.
+    steps:
+      - id: small-thinks
+        request: {api: gemini, body: {contents: [{role: user, parts: [text: Start.]}]}}
+        response:
+          candidates:
+            - content: &small-thought {role: model, parts: [{text: Hm., thought: true}, {text: Done., thoughtSignature: s1}]}
+        proposal: small
+        expected: {model: small, category: baseline, previous_model: "", sampling_allowed: true, hard_locked: false,
+                   preflight_reason: no_tool_or_protocol_state, action: establish_baseline, reason: new_conversation}
+      - id: large-thinks-the-same
+        request:
+          api: gemini
+          body: {contents: [{role: user, parts: [text: Start.]}, *small-thought, {role: user, parts: [text: Go on.]}]}
+        response:
+          candidates:
+            - content: &large-thought {role: model, parts: [{text: Hm., thought: true}, {text: Fine., thoughtSignature: l1}]}
+        proposal: large
+        expected: {model: large, category: opportunity, previous_model: small, sampling_allowed: true, hard_locked: false,
+                   preflight_reason: no_tool_or_protocol_state, action: allow_switch, reason: switch_allowed, stripped: 1}
+      - id: large-keeps-its-own
+        request:
+          api: gemini
+          body:
+            contents:
+              - {role: user, parts: [text: Start.]}
+              - *small-thought
+              - {role: user, parts: [text: Go on.]}
+              - *large-thought
+              - {role: user, parts: [text: Say more.]}
+        proposal: large
+        expected:
+          model: large
+          category: hold
+          sent_body:
+            contents:
+              - {role: user, parts: [text: Start.]}
+              - {role: model, parts: [text: Done.]}
+              - {role: user, parts: [text: Go on.]}
+              - *large-thought
+              - {role: user, parts: [text: Say more.]}
+          previous_model: large
+          sampling_allowed: true
+          hard_locked: false
+          preflight_reason: no_tool_or_protocol_state
+          action: allow_switch
+          reason: switch_margin_not_met
+          stripped: 1
+
   - id: removable-gemini-unsigned-thought
     steps:
       - id: issue

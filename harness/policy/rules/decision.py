@@ -106,7 +106,8 @@ def prepare(api: Api, body: Mapping[str, Any], decision: Decision) -> dict[str, 
         raise PolicyError("decision", "a rejected request must not be sent")
     seals = {block.digest for block in decision.foreign_reasoning}
     body, rewrap = unwrapped(api, body)
-    return rewrap(fitted(api, without_state(api, body, seals | plan.foreign_loose, plan.marks), plan.fit))
+    body = without_state(api, body, seals | plan.foreign_loose, plan.marks, spared=plan.lookalikes)
+    return rewrap(fitted(api, body, plan.fit))
 
 
 def fell_back_from(case: Case, previous: str, proposed: str, model: str) -> tuple[FailedAttempt, ...]:

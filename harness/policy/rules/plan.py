@@ -20,6 +20,8 @@ class Plan(Struct, kw_only=True):
     identity: Identity
     marks: Marks
     foreign_loose: set[str]
+    lookalikes: set[str] = set()
+    """The first key of each reply that is the model's own, though its loose state reads like a foreign reply's."""
     foreign_headers: tuple[str, ...]
     fit: Fit
     # What the commit writes:
@@ -54,6 +56,7 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
         identity=request.identity,
         marks=marks,
         foreign_loose=loose,
+        lookalikes=_lookalikes(case, model, loose) if loose and not request.drops_reasoning else set(),
         foreign_headers=tuple([name for name in STATE_HEADERS if givers.get(name, giver) != model]),
         fit=_fit(case, model, unfinished, foreign) if protects else Fit(),
         stale=stale_keys(recorded, case.now),
@@ -70,6 +73,13 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
         depth=len(chain),
     )
     return tuple([block for block in facts.reasoning if block.digest in foreign]) if foreign else (), plan
+
+
+def _lookalikes(case: Case, model: str, foreign_loose: set[str]) -> set[str]:
+    boundary, issuers = case.config.boundary, case.attribution.replies
+    at_home = {issuer for issuer in set(issuers) if issuer and boundary(issuer) == boundary(model)}
+    own = compress(case.request.facts._marks.replies, map(at_home.__contains__, issuers))
+    return {reply.keys[0] for reply in own if reply.loose in foreign_loose} - case.refused_keys
 
 
 def _refused(case: Case, model: str) -> list[str]:

@@ -3,7 +3,7 @@
 No reader changes a body, and no other part of the library knows a body's keys.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, Protocol
 
@@ -126,15 +126,29 @@ def stored_ids(api: Api, body: Body) -> list[str]:
     return [item.value for item in items if item.note in _KEPT_BY_ID]
 
 
-def without_state(api: Api, body: Body, unwanted: set[str], marks: Marks | None) -> dict[str, Any]:
-    """The body is read again unless the marks still fit it, since the router may have moved messages."""
+def without_state(
+    api: Api, body: Body, unwanted: set[str], marks: Marks | None, *, spared: Container[str] = ()
+) -> dict[str, Any]:
+    """The body is read again unless the marks still fit it, since the router may have moved messages.
+
+    A reply whose first key is `spared` keeps its loose state.
+    """
     if not unwanted:
         return dict(body)
-    places = [place for place in marks.places if place[2] in unwanted] if marks else []
-    has_same_length = marks is not None and marks.entries == _entries(api, body)
-    if not (has_same_length and _are_in_place(body, places)):
-        places = [place for place in read_body(api, body)._marks.places if place[2] in unwanted]
-    return FORMATS[api].strip(body, {path for path, _, _ in places}) if places else dict(body)
+    places = _places_of(marks, unwanted, spared) if marks else []
+    if not (marks and marks.entries == _entries(api, body) and _are_in_place(body, places)):
+        places = _places_of(read_body(api, body)._marks, unwanted, spared)
+    return FORMATS[api].strip(body, {place[0] for place in places}) if places else dict(body)
+
+
+def _places_of(marks: Marks, unwanted: set[str], spared: Container[str]) -> list[Place]:
+    places = [place for place in marks.places if place[2] in unwanted]
+    return [place for place in places if not _is_spared(place, spared)] if spared else places
+
+
+def _is_spared(place: Place, spared: Container[str]) -> bool:
+    _, _, key, reply = place
+    return key == reply.loose and reply.keys[0] in spared
 
 
 def fitted(api: Api, body: Body, fit: Fit) -> dict[str, Any]:
@@ -150,7 +164,7 @@ def _entries(api: Api, body: Body) -> int:
 
 
 def _are_in_place(body: Body, places: Iterable[Place]) -> bool:
-    for path, text_hash, _ in places:
+    for path, text_hash, _, _ in places:
         node: Any = body
         try:
             for key in path:

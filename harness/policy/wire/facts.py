@@ -31,10 +31,6 @@ class ReasoningBlock(Struct, frozen=True, gc=False):
     """Where it lies in the body."""
 
 
-Place = tuple[tuple[str | int, ...], int, str]
-"""Where something removable lay, the hash of its text in this process, and the digest by which it is removed."""
-
-
 class ReplyMarks(Struct, gc=False):
     """One response of a model, as it stands in a history."""
 
@@ -45,6 +41,10 @@ class ReplyMarks(Struct, gc=False):
     loose: str = ""
     """Stands for all its loose state, which stays or goes together."""
     needs_loose: bool = False
+
+
+Place = tuple[tuple[str | int, ...], int, str, ReplyMarks]
+"""Where something removable lay, the hash of its text in this process, the digest that removes it, and its reply."""
 
 
 class Marks(Struct, kw_only=True, omit_defaults=True):

@@ -81,7 +81,7 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
         elif kind == "loose":
             if not (key := reply.loose):
                 key = reply.loose = _DIGESTS[value]
-            places.append((item.path, hash(value), key))
+            places.append((item.path, hash(value), key, reply))
             if item.note == NEEDED:
                 reply.needs_loose = True
             if not reply.has_seal:
@@ -101,7 +101,7 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
         elif kind == "reasoning":
             reply.keys.append(key := next(seals).digest)
             reply.has_seal = True
-            places.append((item.path, hash(value), key))
+            places.append((item.path, hash(value), key, reply))
             if item.note == CHAINED:
                 marks.chained.append(key)
             if as_spelled := _RESPELLED[value]:

@@ -112,7 +112,7 @@ def unknown_in(api, bodies):
 
 def is_tied(api, body):
     marks = read_body(api, body)._marks
-    return digest(LEAF) in (*marks.held, *marks.uploads) or hash(LEAF) in [text for _, text, _ in marks.places]
+    return digest(LEAF) in (*marks.held, *marks.uploads) or hash(LEAF) in [text for _, text, *_ in marks.places]
 
 
 def untied_in(api, bodies):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.policy import Model, Tuning
+from harness.policy import Identity, Model, Policy, Proposal, Request, Tuning, prepare, read_body
 from tests.policy.wire.bodies import (
     ANTHROPIC,
     APIS,
@@ -169,3 +169,19 @@ def test_thinking_is_off_for_a_model_that_is_handed_an_open_turn():
     sent = door.send("b", conversation(ANTHROPIC, [call]) | _THINKS, candidates=["b"])
     off = {"thinking": {"type": "disabled"}, "context_management": {"edits": [{"type": "clear_tool_uses_20250919"}]}}
     assert sent.body == conversation(ANTHROPIC, [call._replace(signature="")]) | off
+
+
+@pytest.mark.parametrize("opening", [[], [{"role": "system", "content": "The router put this first."}]])
+def test_a_loop_keeps_its_reasoning_that_reads_like_another_model_s(opening):
+    theirs, ours = (assistant(None, tool_calls=[chat_call(name)]) for name in ("call_7hG2kq9X", "call_Zp41mVb8"))
+    thought, policy = {"reasoning_content": "Hm."}, Policy()
+    between = [chat_result("call_7hG2kq9X"), assistant(), user()]
+    history = [user(), theirs | thought, *between, ours | thought, chat_result("call_Zp41mVb8")]
+    for length, model in ((1, "a"), (5, "b"), (7, "b")):
+        facts = read_body(CHAT, body(CHAT, *history[:length]))
+        request = Request(identity=Identity(), facts=facts, candidates=("a", "b"))
+        decision = policy.decide(request, Proposal(model=model))
+        for answer in history[length : length + 1]:
+            policy.record_response(decision, CHAT, {"choices": [{"message": answer}]})
+    sent = prepare(CHAT, body(CHAT, *opening, *history), decision)
+    assert sent["messages"] == [*opening, user(), theirs, *history[2:]]
