@@ -37,10 +37,14 @@ def _unique_key(call_id: str) -> str:
     return "" if is_repeated else digest(call_id)
 
 
-SEAL_DIGESTS = Remembered(lambda seal: digest(canonical(seal)))
-_RESPELLED = Remembered(lambda seal: "" if seal == canonical(seal) else digest(seal))
-_UNIQUE_KEYS = Remembered(_unique_key)
-_DIGESTS = Remembered(digest)
+def _digest_if_respelled(seal: str) -> str:
+    return "" if seal == canonical(seal) else digest(seal)
+
+
+SEAL_DIGESTS = Remembered(lambda seal: digest(canonical(seal)), most=4096, longest=2048)
+_RESPELLED = Remembered(_digest_if_respelled, most=4096, longest=2048)
+_UNIQUE_KEYS = Remembered(_unique_key, most=16_384, longest=100)
+_DIGESTS = Remembered(digest, most=16_384, longest=600)
 
 
 def _key_of_call(call: Item) -> str:

@@ -1,24 +1,23 @@
 """Each turn repeats the ids and seals of all before it, so their digests are worked out once."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 
-LONGEST_TEXT = 4096
-ROOM = 4_000_000
-"""In characters. An entry counts as its text, and 200 more for its digest and its place in the table."""
 
+class Remembered(OrderedDict[str, str]):
+    """Gives `work_out(text)` for any text. It keeps the newest `most`, and none that is longer than `longest`.
 
-class Remembered(dict[str, str]):
-    """Gives `work_out(text)` for any text, and starts anew when it is full. `lru_cache` could bound only the count."""
+    `lru_cache` bounds only the count, and a function before it that checks the length costs more than the cache.
+    """
 
-    def __init__(self, work_out: Callable[[str], str]) -> None:
-        self._work_out, self._used = work_out, 0
+    def __init__(self, work_out: Callable[[str], str], *, most: int, longest: int) -> None:
+        super().__init__()
+        self._work_out, self._most, self._longest = work_out, most, longest
 
     def __missing__(self, text: str) -> str:
         result = self._work_out(text)
-        if len(text) <= LONGEST_TEXT:
-            if self._used >= ROOM:
-                self.clear()
-                self._used = 0
+        if len(text) <= self._longest:
             self[text] = result
-            self._used += len(text) + 200
+            if len(self) > self._most:
+                self.popitem(last=False)
         return result
