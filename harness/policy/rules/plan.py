@@ -78,8 +78,9 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
 def _lookalikes(case: Case, model: str, foreign_loose: set[str]) -> set[str]:
     boundary, issuers = case.config.boundary, case.attribution.replies
     at_home = {issuer for issuer in set(issuers) if issuer and boundary(issuer) == boundary(model)}
-    own = compress(case.request.facts._marks.replies, map(at_home.__contains__, issuers))
-    return {reply.keys[0] for reply in own if reply.loose in foreign_loose} - case.refused_keys
+    replies = zip(case.request.facts._marks.replies, issuers, strict=True)
+    own = {reply.keys[0] for reply, issuer in replies if issuer in at_home and reply.loose in foreign_loose}
+    return own - case.refused_keys
 
 
 def _refused(case: Case, model: str) -> list[str]:

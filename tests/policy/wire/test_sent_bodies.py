@@ -1,6 +1,7 @@
 """What another model is sent, and what the issuer still gets."""
 
 import pytest
+from msgspec.structs import replace
 
 from harness.policy import Identity, Model, Policy, Proposal, Request, Tuning, prepare, read_body
 from tests.policy.wire.bodies import (
@@ -185,3 +186,5 @@ def test_a_loop_keeps_its_reasoning_that_reads_like_another_model_s(opening):
             policy.record_response(decision, CHAT, {"choices": [{"message": answer}]})
     sent = prepare(CHAT, body(CHAT, *opening, *history), decision)
     assert sent["messages"] == [*opening, user(), theirs, *history[2:]]
+    last_try = policy.decide(replace(request, drops_reasoning=True), Proposal(model="b"))
+    assert "Hm." not in str(prepare(CHAT, body(CHAT, *opening, *history), last_try))
