@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tests.perf.figures import Figure
 from tests.perf.generated import write_corpus
 
-ROUNDS = 5
+ROUNDS = 11
 
 _REPORT_USE = """
 import atexit, resource, sys, time
