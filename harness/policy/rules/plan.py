@@ -20,7 +20,7 @@ class Plan(Struct, kw_only=True):
     identity: Identity
     marks: Marks
     foreign_loose: set[str]
-    lookalikes: set[str] = set()
+    lookalikes: set[str]
     """The first key of each reply that is the model's own, though its loose state reads like a foreign reply's."""
     foreign_headers: tuple[str, ...]
     fit: Fit

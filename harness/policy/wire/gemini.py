@@ -148,9 +148,7 @@ def _name(function: object, part: Body, path: Path) -> str:
 
 def _read_state(part: Body, path: Path) -> list[Item]:
     field = "thought_signature" if part.get("thoughtSignature") is None else "thoughtSignature"
-    if (seal := part.get(field)) is not None and not isinstance(seal, str):
-        raise wrong((*path, field), str)
-    items = signature(seal, path) if seal else []
+    items = signature(optional(part, field, str, path), path)
     if not items and part.get("thought"):
         items = [_thought(part, path)]
     return items if _PLAIN_PART.issuperset(part) else items + state_in(part, _PART, path)

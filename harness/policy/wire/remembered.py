@@ -7,7 +7,7 @@ from collections.abc import Callable
 class Remembered(OrderedDict[str, str]):
     """Gives `work_out(text)` for any text. It keeps the newest `most`, and none that is longer than `longest`.
 
-    `lru_cache` bounds only the count, and a function before it that checks the length costs more than the cache.
+    `lru_cache` bounds only the count, and with a check of the length before it a hit takes twice as long.
     """
 
     def __init__(self, work_out: Callable[[str], str], *, most: int, longest: int) -> None:

@@ -20,11 +20,11 @@ PLACEHOLDER = "skip_thought_signature_validator"
 IN_CALL_ID = "__thought__"
 """Gateways append a signature to a call's id after this."""
 
-_UNPADDED_PLACEHOLDERS = (
+_PLACEHOLDERS = (
     *(PLACEHOLDER, "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I"),
     *("context_engineering_is_the_way_to_go", "Y29udGV4dF9lbmdpbmVlcmluZ19pc190aGVfd2F5X3RvX2dv"),
 )
-_PLACEHOLDERS = frozenset(text + padding for text in _UNPADDED_PLACEHOLDERS for padding in ("", "=", "=="))
+"""A tuple, since a set would hash every signature that is looked for in it."""
 _LOOKS_SEALED = re.compile("encrypted|signature|cipher|sealed|opaque", re.IGNORECASE)
 _DEEPEST_SEARCH = 8
 
@@ -65,7 +65,7 @@ def _sealed(field: object, value: object, depth: int) -> Iterator[Item]:
 
 
 def signature(value: object, path: Path) -> list[Item]:
-    is_real = isinstance(value, str) and value and value not in _PLACEHOLDERS
+    is_real = isinstance(value, str) and value and value.rstrip("=") not in _PLACEHOLDERS
     return [Item("reasoning", value, path)] if is_real else []
 
 

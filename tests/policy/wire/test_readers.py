@@ -114,3 +114,9 @@ def test_stripping_leaves_nothing_that_the_api_refuses(api, before, after):
 def test_blocks_are_found_after_the_router_has_moved_them():
     blocks = read_body(RESPONSES, body(RESPONSES, reasoning("sig"))).reasoning
     assert without_signed(RESPONSES, body(RESPONSES, user(), reasoning("sig")), blocks) == body(RESPONSES, user())
+
+
+@pytest.mark.parametrize("padding", range(5))
+def test_a_placeholder_is_no_signature_however_it_is_padded(padding):
+    part = {"text": "Done.", "thoughtSignature": "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I" + "=" * padding}
+    assert read_body("gemini", {"contents": [{"role": "model", "parts": [part]}]}).reasoning == ()
