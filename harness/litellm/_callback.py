@@ -38,7 +38,7 @@ from harness.policy import (
 from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.exchange import Exchange
 from harness.policy.wire import likely_api
-from harness.policy.wire.streams import Tap
+from harness.policy.wire.streams import StreamDecoder
 
 _ATTEMPT = "routing_harness_attempt"
 
@@ -155,7 +155,7 @@ class Protection(CustomLogger):
         self, user_api_key_dict: Any, response: Any, request_data: dict[str, Any]
     ) -> AsyncIterator[Any]:
         """Only the proxy server calls this, with each event before its client gets it."""
-        tap = Tap()
+        tap = StreamDecoder()
         async for piece in response:
             if attempt := _details(request_data).get(_ATTEMPT):
                 for payload in tap.payloads(piece):

@@ -91,7 +91,7 @@ class UnrecordedStreams:
         self._streams: dict[str, tuple[str, asyncio.Event]] = {}
 
     def add(self, stream_id: str, request: Request) -> None:
-        history = request.facts._marks.history
+        history = request.facts.history
         # An earlier stream for the same history is one that broke, and its end may never be reported.
         for earlier in [name for name, (other, _) in self._streams.items() if other == history]:
             self.remove(earlier)
@@ -104,7 +104,7 @@ class UnrecordedStreams:
             stream[1].set()
 
     async def wait_for(self, request: Request) -> None:
-        continued = request.facts._marks.threads[1:]
+        continued = request.facts.prefix_hashes[1:]
         ends = [end for history, end in self._streams.values() if history in continued]
         for end in ends:
             with suppress(TimeoutError):

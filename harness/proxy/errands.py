@@ -19,9 +19,8 @@ from harness.policy.serving.failures import Failure, answered, last_word
 from harness.policy.serving.headers import for_the_client, safe_to_pass_on
 from harness.policy.wire import format_of, stored_ids
 from harness.policy.wire.access import lenient
-from harness.policy.wire.facts import Marks
 from harness.policy.wire.marking import issued_keys
-from harness.policy.wire.streams import Tap, to_json
+from harness.policy.wire.streams import StreamDecoder, to_json
 from harness.proxy.backends import Backends
 from harness.proxy.call import Call, Outcome, RefusedError
 from harness.proxy.endpoints import renamed
@@ -96,7 +95,7 @@ class Errands:
 
     async def _relayed(self, call: Call, name: str, reply: Reply) -> AsyncGenerator[Any, None]:
         """What a piece issues is recorded before the client gets the piece."""
-        tap, is_read = Tap(), call.endpoint.kind == "make" or call.endpoint.shows_a_response
+        tap, is_read = StreamDecoder(), call.endpoint.kind == "make" or call.endpoint.shows_a_response
 
         async def record(keys: Iterable[str]) -> None:
             if keys := list(keys):
@@ -157,5 +156,5 @@ def _issued(call: Call, payloads: Iterable[object]) -> Iterator[str]:
             yield from (digest(name) for name in names if name)
         elif isinstance(payload, Mapping):
             with suppress(BodyError, TypeError, AttributeError):
-                items = format_of(call.api).hear(payload, {})
-                yield from (issued.key for issued in issued_keys(items, Marks(), Identity()))
+                items = format_of(call.api).parse_response(payload, {})
+                yield from (issued.key for issued in issued_keys(items, Facts(), Identity()))

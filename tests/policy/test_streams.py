@@ -13,7 +13,7 @@ from harness.policy import AsyncGuard, Guard, Identity, Reply
 from harness.policy.serving import attempt
 from harness.policy.wire import format_of
 from harness.policy.wire import streams as streams_module
-from harness.policy.wire.streams import Tap
+from harness.policy.wire.streams import StreamDecoder
 from harness.providers.apis import APIS
 from harness.providers.emulator import Providers
 from harness.providers.events import events_in
@@ -259,7 +259,7 @@ OBJECTS = st.dictionaries(TEXTS, VALUES, max_size=5)
 @given(objects=st.lists(OBJECTS, max_size=4), size=st.integers(1, 30))
 def test_objects_are_found_wherever_the_chunks_end(objects, size):
     for data in (json.dumps(objects, ensure_ascii=False).encode(), b"".join(sse(*objects))):
-        tap = Tap()
+        tap = StreamDecoder()
         assert list(chain.from_iterable(map(tap.payloads, in_chunks(data, size)))) == objects
         assert not tap.is_inside_json
 
@@ -290,7 +290,7 @@ PLAIN_EVENTS = {
 def test_an_event_goes_unread_only_if_it_holds_nothing(api):
     form, providers = format_of(api), Providers({"a": Backend(dialect="deepseek")})
     body = agent_request(api, APIS[api].render([Part("user", "Hi.")]), stream=True)
-    tap, frames = Tap(form.PLAIN_FIELDS), providers.handle("a", api, body, stream=True).frames(api)
+    tap, frames = StreamDecoder(form.PLAIN_FIELDS), providers.handle("a", api, body, stream=True).frames(api)
     assert all(tap.is_plain(frame) for frame in sse(*PLAIN_EVENTS[api]))
     for event in events_in(b"".join(filter(tap.is_plain, frames))):
         assert [item for item in form.hear(event, {}) if item.kind in ("reasoning", "loose", "call", "state")] == []

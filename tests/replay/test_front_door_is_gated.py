@@ -7,7 +7,7 @@ from harness.policy.serving import attempt, drivers, exchange
 from harness.policy.serving.attempt import Attempt
 from harness.policy.serving.failures import Failure
 from harness.policy.wire import chat
-from harness.policy.wire.streams import Tap
+from harness.policy.wire.streams import StreamDecoder
 from harness.support.files import shipped
 from harness.targets import TargetError
 from tests.support import replayed
@@ -26,18 +26,18 @@ def test_one_that_records_nothing_fails_it(monkeypatch, file):
 
 
 def test_one_that_needs_each_event_in_one_chunk_fails_it(monkeypatch):
-    payloads = Tap.payloads
-    monkeypatch.setattr(Tap, "payloads", lambda _, piece: payloads(Tap(), piece))
+    payloads = StreamDecoder.payloads
+    monkeypatch.setattr(StreamDecoder, "payloads", lambda _, piece: payloads(StreamDecoder(), piece))
     assert not replayed(shipped("corpus") / "live/failures.yaml").passed
 
 
 def test_one_that_takes_every_event_for_plain_text_fails_it(monkeypatch):
-    monkeypatch.setattr(Tap, "is_plain", lambda _, piece: isinstance(piece, bytes))
+    monkeypatch.setattr(StreamDecoder, "is_plain", lambda _, piece: isinstance(piece, bytes))
     assert not replayed(shipped("corpus") / "live/loops.yaml").passed
 
 
 def test_one_that_takes_a_whole_answer_in_chunks_for_a_cut_stream_fails_it(monkeypatch):
-    monkeypatch.setattr(Tap, "is_one_object", False)
+    monkeypatch.setattr(StreamDecoder, "is_one_object", False)
     assert not replayed(shipped("corpus") / "live/loops.yaml").passed
 
 

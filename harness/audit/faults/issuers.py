@@ -25,8 +25,9 @@ def _is_whole(payload: Any) -> bool:
 
 def _without_digests(request: Request) -> Request:
     """As facts that a router has filled in by hand: their shape, and nothing to look an issuer up by."""
-    public = {name: getattr(request.facts, name) for name in Facts.__struct_fields__ if not name.startswith("_")}
-    return replace(request, facts=Facts(**public))
+    fields = Facts.__struct_fields__
+    shape = {name: getattr(request.facts, name) for name in fields[: fields.index("needs")]}
+    return replace(request, facts=Facts(**shape))
 
 
 def _takes_one_issuer(_: Request, made: Decision) -> Decision:

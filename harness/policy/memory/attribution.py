@@ -52,8 +52,8 @@ def attribute(
     ids: str = "",
     records_responses: bool = False,
 ) -> Attribution:
-    marks = facts._marks
-    continued = holder.threads.continued(marks.threads)
+    marks = facts
+    continued = holder.threads.continued(marks.prefix_hashes)
     if not (marks.replies or facts.reasoning):
         return Attribution(recorded=recorded, continued=continued)
     replies = [_first_known(reply.keys, recorded) for reply in marks.replies]
@@ -78,7 +78,7 @@ def attribute(
         else Credits(sure)
     )
 
-    loose = [reply.loose for reply in marks.replies]
+    loose = [reply.unsigned for reply in marks.replies]
     keys, sure = list(filter(None, loose)), list(compress(replies, loose))
     latest = int(any(loose[-1:]))
     return Attribution(
@@ -93,9 +93,9 @@ def attribute(
 
 def telling_keys(facts: Facts, ids: str) -> list[str]:
     """For a last reply that only a short call id marks."""
-    if not facts._marks.short_call:
+    if not facts.short_call:
         return []
-    call_key, backdrop = facts._marks.short_call
+    call_key, backdrop = facts.short_call
     return tie_breakers(call_key, ids, backdrop)
 
 

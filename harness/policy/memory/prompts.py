@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from harness.policy.identity import Identity, digest_under, tenant_digest
 from harness.policy.memory.store import Store
-from harness.policy.wire.facts import Marks
+from harness.policy.wire.facts import Facts
 from harness.policy.wire.items import Usage
 
 
@@ -24,15 +24,15 @@ class Prompt(Struct, frozen=True, omit_defaults=True, gc=False, tag_field="forma
     tenant: str = ""
 
 
-def continued_prompt(store: Store, identity: Identity, marks: Marks, now: float) -> Prompt | None:
+def continued_prompt(store: Store, identity: Identity, marks: Facts, now: float) -> Prompt | None:
     """The one that this history's last reply answered."""
-    if not (marks.threads and marks.replies):
+    if not (marks.prefix_hashes and marks.replies):
         return None
-    prompt = store.load(Prompt, digest_under(identity, marks.threads[1] + marks.earlier_backdrop))
+    prompt = store.load(Prompt, digest_under(identity, marks.prefix_hashes[1] + marks.earlier_system_hash))
     return prompt if prompt and now - prompt.served_at <= Prompt.lifetime_seconds else None
 
 
-def note_prompt(store: Store, identity: Identity, marks: Marks, model: str, usage: Usage, now: float) -> None:
-    if marks.threads:
+def note_prompt(store: Store, identity: Identity, marks: Facts, model: str, usage: Usage, now: float) -> None:
+    if marks.prefix_hashes:
         prompt = Prompt(model, now, usage.prompt, usage.cached, marks.prompt_tokens, tenant_digest(identity.tenant))
-        store.update(Prompt, digest_under(identity, marks.history + marks.backdrop), lambda _: prompt)
+        store.update(Prompt, digest_under(identity, marks.history + marks.system_hash), lambda _: prompt)

@@ -15,7 +15,7 @@ class _Unserved(Struct, frozen=True, tag_field="format", tag="unserved.v1"):
 
 def note_unserved(store: Store, identity: Identity, facts: Facts) -> None:
     if key := _key(identity, facts):
-        first = _Unserved(facts._marks.history, tenant_digest(identity.tenant))
+        first = _Unserved(facts.history, tenant_digest(identity.tenant))
         store.update(_Unserved, key, lambda earlier: None if earlier else first)
 
 
@@ -23,12 +23,12 @@ def has_spoken_since_unserved(store: Store, identity: Identity, facts: Facts) ->
     """Whether this request adds words of the user's to one that went unserved."""
     key = _key(identity, facts) if facts.tail == "followup" else ""
     first = store.load(_Unserved, key) if key else None
-    return first is not None and first.history != facts._marks.history
+    return first is not None and first.history != facts.history
 
 
 def _key(identity: Identity, facts: Facts) -> str:
     """Stands for the reply whose calls are open."""
-    marks = facts._marks
-    if not (facts.tool_loop and marks.threads and marks.replies):
+    marks = facts
+    if not (facts.tool_loop and marks.prefix_hashes and marks.replies):
         return ""
-    return digest_under(identity, marks.threads[1], *marks.replies[-1].keys[:1])
+    return digest_under(identity, marks.prefix_hashes[1], *marks.replies[-1].keys[:1])

@@ -22,7 +22,7 @@ class Binding(Struct, frozen=True):
 
 def held_keys(request: Request) -> list[str]:
     """What the request says that a server holds."""
-    response_id, marks = trimmed(request.previous_response_id), request.facts._marks
+    response_id, marks = trimmed(request.previous_response_id), request.facts
     return [*marks.uploads, *marks.held, *([digest(response_id)] if response_id else [])]
 
 
@@ -33,7 +33,7 @@ def bind(
     facts, tuning, keys = request.facts, config.tuning, held_keys(request)
     held = _issuers_of(keys, attribution) if request.provider_bound else []
     # An upload that no model has accepted yet may go anywhere.
-    new_uploads = facts._marks.new_uploads
+    new_uploads = facts.new_uploads
     only_new_uploads = new_uploads > 0 and new_uploads == len(keys) and not held
     provider_bound = request.provider_bound and not only_new_uploads
     if tuning.reasoning_state == "hold" and facts.reasoning and not provider_bound:
@@ -49,9 +49,9 @@ def bind(
     is_guess = not held and (not loop or is_unrecorded(request, attribution))
     evidence = [*loop, attribution.continued]
     if facts.tool_loop:
-        evidence += [*reversed(attribution.replies[facts._marks.loop_start :]), *held]
+        evidence += [*reversed(attribution.replies[facts.loop_start :]), *held]
     # Had the holder made this call, its response or its request would be known. A commit was lost, or much forgotten.
-    is_unseen = facts.tool_loop and attribution.last_reply and facts._marks.threads and not any(evidence)
+    is_unseen = facts.tool_loop and attribution.last_reply and facts.prefix_hashes and not any(evidence)
     distrusts_holder = records and tuning.unknown_reasoning == "strip" and tuning.unknown_owner != "reject"
     if (is_guess and request.refused_by) or (is_unseen and distrusts_holder):
         return Binding(provider_bound, (), is_guess, has_no_evidence=True)
@@ -70,12 +70,12 @@ def _issuers_of(keys: list[str], attribution: Attribution) -> list[str]:
 def _issuers_of_the_loop(facts: Facts, attribution: Attribution) -> list[str]:
     """Of the reply that waits for results, and of the calls that still run."""
     waiting = [] if facts.tail == "closed" else list(filter(None, attribution.replies[-1:]))
-    return waiting + _issuers_of(facts._marks.running, attribution) if facts.open_calls else waiting
+    return waiting + _issuers_of(facts.running, attribution) if facts.open_calls else waiting
 
 
 def is_unrecorded(request: Request, attribution: Attribution) -> bool:
     """Whether a response must have issued what binds the request, and none that was recorded did."""
-    facts, marks = request.facts, request.facts._marks
+    facts, marks = request.facts, request.facts
     if facts.tail != "closed" and attribution.last_reply:
         keys = list(attribution.last_reply)
     else:

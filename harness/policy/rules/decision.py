@@ -143,7 +143,7 @@ def final_role(case: Case, model: str) -> str:
 def _ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bool) -> Ticket:
     record, facts, is_unread = case.record, case.request.facts, bool(case.situation.store_error)
     # Its reasoning was removed unseen, so what answers it must not be credited as if it had been sent.
-    threads = () if is_unread and facts.reasoning else facts._marks.threads
+    threads = () if is_unread and facts.reasoning else facts.prefix_hashes
     return Ticket(
         # Random, because forked workers and other replicas share any counter's values.
         id=int.from_bytes(os.urandom(7)),
@@ -169,4 +169,4 @@ def _ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bo
 
 
 def _storable(facts: Facts) -> Facts:
-    return replace(facts, _marks=replace(facts._marks, places=[]))
+    return replace(facts, places=[], stored_ids=())

@@ -32,7 +32,7 @@ class Demands:
     """What one request asks of any model."""
 
     def __init__(self, constraints: Constraints, inherited: Limits, facts: Facts, stated_tokens: int) -> None:
-        marks = facts._marks
+        marks = facts
         self.limits = limits_of(constraints) & inherited
         self._needs = marks.needs.union(constraints.capabilities)
         self._prompt, self._output = stated_tokens or marks.prompt_tokens, marks.output_tokens

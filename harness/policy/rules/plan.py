@@ -13,12 +13,12 @@ from harness.policy.rules.binding import held_keys
 from harness.policy.rules.request import STATE_HEADERS, state_headers
 from harness.policy.rules.situation import Case, holder_of
 from harness.policy.wire.edits import Fit
-from harness.policy.wire.facts import Marks, ReasoningBlock, ReplyMarks, open_turn
+from harness.policy.wire.facts import Facts, ReasoningBlock, ReplyMarks, open_turn
 
 
 class Plan(Struct, kw_only=True):
     identity: Identity
-    marks: Marks
+    marks: Facts
     foreign_loose: set[str]
     lookalikes: set[str]
     """The first key of each reply that is the model's own, though its loose state reads like a foreign reply's."""
@@ -43,8 +43,8 @@ class Plan(Struct, kw_only=True):
 def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBlock, ...], Plan]:
     """The blocks that the model must not receive, and the rest of the plan. `previous` served the turn before."""
     request, recorded, protects = case.request, case.attribution.recorded, case.request.mode == "apply"
-    facts, marks, unfinished = request.facts, request.facts._marks, open_turn(request.facts)
-    open_keys = {key for reply in unfinished for key in (*reply.keys, reply.loose)}
+    facts, marks, unfinished = request.facts, request.facts, open_turn(request.facts)
+    open_keys = {key for reply in unfinished for key in (*reply.keys, reply.unsigned)}
     foreign, loose = _foreign(case, model, open_keys) if protects else (set(), set())
     chain = [key for key in marks.chained if key not in foreign]
     if protects and chain and (void := _void(case, chain, open_keys)):
@@ -78,27 +78,27 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
 def _lookalikes(case: Case, model: str, foreign_loose: set[str]) -> set[str]:
     boundary, issuers = case.config.boundary, case.attribution.replies
     at_home = {issuer for issuer in set(issuers) if issuer and boundary(issuer) == boundary(model)}
-    replies = zip(case.request.facts._marks.replies, issuers, strict=True)
-    own = {reply.keys[0] for reply, issuer in replies if issuer in at_home and reply.loose in foreign_loose}
+    replies = zip(case.request.facts.replies, issuers, strict=True)
+    own = {reply.keys[0] for reply, issuer in replies if issuer in at_home and reply.unsigned in foreign_loose}
     return own - case.refused_keys
 
 
 def _refused(case: Case, model: str) -> list[str]:
     """What is known to be another boundary's was never sent, and is still good there."""
     boundary = case.config.boundary
-    replies = zip(case.request.facts._marks.replies, case.attribution.replies, strict=True)
+    replies = zip(case.request.facts.replies, case.attribution.replies, strict=True)
     return [key for reply, issuer in replies if not issuer or boundary(issuer) == boundary(model) for key in reply.keys]
 
 
 def _fit(case: Case, model: str, unfinished: Sequence[ReplyMarks], foreign: set[str]) -> Fit:
     boundary, settings, issuers = case.config.boundary, case.config.model(model), case.attribution.replies
-    replies, home = case.request.facts._marks.replies, boundary(model)
+    replies, home = case.request.facts.replies, boundary(model)
     callers = {issuer for reply, issuer in zip(replies, issuers, strict=True) if reply.has_calls}
     began_elsewhere = any(boundary(issuer) != home for issuer in issuers[len(issuers) - len(unfinished) :] if issuer)
     is_stripped = any(key in foreign or key in case.refused_keys for reply in unfinished for key in reply.keys)
     return Fit(
         dialect=settings.dialect,
-        most_output=settings.max_output_tokens,
+        max_output=settings.max_output_tokens,
         has_foreign_calls=any(boundary(issuer) != home for issuer in callers),
         enters_open_turn=began_elsewhere or is_stripped or (bool(unfinished) and case.request.drops_reasoning),
     )
@@ -107,11 +107,11 @@ def _fit(case: Case, model: str, unfinished: Sequence[ReplyMarks], foreign: set[
 def _foreign(case: Case, model: str, open_keys: set[str]) -> tuple[set[str], set[str]]:
     """The digests of the blocks, and of the loose state, that the model is not sent."""
     config, facts, attribution = case.config, case.request.facts, case.attribution
-    loose_replies = [reply for reply in facts._marks.replies if reply.loose]
+    loose_replies = [reply for reply in facts.replies if reply.unsigned]
     if not (facts.reasoning or loose_replies):
         return set(), set()
     if case.request.drops_reasoning:
-        return {block.digest for block in facts.reasoning}, {reply.loose for reply in loose_replies}
+        return {block.digest for block in facts.reasoning}, {reply.unsigned for reply in loose_replies}
     holder, home = holder_of(config, case.record, case.request), config.boundary(model)
     crossed = holder.issuers.crossed or (bool(holder.model) and config.boundary(holder.model) != home)
     # In an outage the turn is portable, so no block is needed, and none can be shown to be safe.
@@ -128,20 +128,22 @@ def _foreign(case: Case, model: str, open_keys: set[str]) -> tuple[set[str], set
         return found
 
     blocks = unsafe([block.digest for block in facts.reasoning], attribution.blocks.issuers)
-    loose = unsafe([reply.loose for reply in loose_replies], attribution.loose.issuers)
+    loose = unsafe([reply.unsigned for reply in loose_replies], attribution.loose.issuers)
     # A model whose dialect is not known may be one that refuses a call without its reasoning.
     if loose and config.model(model).dialect is None:
         pairs = zip(loose_replies, attribution.loose.issuers, strict=True)
-        loose -= {reply.loose for reply, issuer in pairs if reply.needs_loose and issuer == UNKNOWN}
+        loose -= {reply.unsigned for reply, issuer in pairs if reply.needs_unsigned and issuer == UNKNOWN}
     if refused := case.refused_keys:
         blocks |= {block.digest for block in facts.reasoning if block.digest in refused}
-        loose |= {reply.loose for reply in loose_replies if reply.has_seal and not refused.isdisjoint(reply.keys)}
+        loose |= {
+            reply.unsigned for reply in loose_replies if reply.has_signature and not refused.isdisjoint(reply.keys)
+        }
     return blocks, loose
 
 
 def _void(case: Case, chain: Sequence[str], open_keys: Container[str]) -> set[str]:
     """The blocks that would void a later one, because it was made without them, and those that are void themselves."""
-    recorded, is_compacted = case.attribution.recorded, case.request.facts._marks.is_compacted
+    recorded, is_compacted = case.attribution.recorded, case.request.facts.is_compacted
     # Only some models tie a block to the history before it, and a refusal shows that this one does.
     checks_history = bool(case.refused_keys)
     if checks_history and is_compacted:

@@ -184,15 +184,15 @@ def compact_request(
     """
     if not (shrunk := shrunk_body(api, body, request.facts, budget_tokens)):
         return request, body
-    sent = read_body(api, shrunk)._marks
-    marks = replace(
-        request.facts._marks,
+    sent = read_body(api, shrunk)
+    facts = replace(
+        request.facts,
         needs=sent.needs,
         prompt_tokens=sent.prompt_tokens,
         chained=sent.chained,
         is_compacted=True,
     )
-    facts, cold_cache = replace(request.facts, _marks=marks), "the history was compacted"
+    cold_cache = "the history was compacted"
     return replace(request, facts=facts, cold_cache=cold_cache, history_tokens=0, context_tokens=0), shrunk
 
 

@@ -98,9 +98,9 @@ def assess(
 ) -> tuple[Situation, Attribution]:
     record = memory.record
     holder = holder_of(config, record, request)
-    records, ids = memory.records_responses, ids_digest(request.identity) if request.facts._marks.short_call else ""
+    records, ids = memory.records_responses, ids_digest(request.identity) if request.facts.short_call else ""
     attribution = attribute(config, request.facts, holder, memory.recorded, ids=ids, records_responses=records)
-    handed_by = memory.inheritance.parent_model if record is None and request.facts._marks.held else UNKNOWN
+    handed_by = memory.inheritance.parent_model if record is None and request.facts.held else UNKNOWN
     binding = bind(
         config, request, attribution, holder.model or handed_by, is_blind=bool(memory.error), records=records
     )

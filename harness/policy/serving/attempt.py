@@ -24,7 +24,7 @@ from harness.policy.wire import Api, format_of
 from harness.policy.wire.items import Usage
 from harness.policy.wire.progress import Progress
 from harness.policy.wire.reported import status_of
-from harness.policy.wire.streams import TEXT, Tap, as_bytes, parsed
+from harness.policy.wire.streams import TEXT, StreamDecoder, as_bytes, parsed
 
 LONGEST_HOLD_SECONDS = 10
 MOST_HELD_BYTES = 4 * 1024 * 1024
@@ -39,7 +39,7 @@ class Attempt:
     def __init__(self, policy: Policy, api: Api, decision: Decision, on_finish: Callable[[Usage], object]) -> None:
         """`on_finish` uses the store. It is called before the client sees the end of a whole answer."""
         self._policy, self._api, self._decision, self._on_finish = policy, api, decision, on_finish
-        self._tap, self._progress = Tap(format_of(api).PLAIN_FIELDS), Progress(api)
+        self._tap, self._progress = StreamDecoder(format_of(api).PLAIN_FIELDS), Progress(api)
         self._held: deque[Any] = deque()
         self._last_piece: object = b""
         """That was not empty."""

@@ -190,9 +190,9 @@ class Exchange:
         if not is_only_too_long:
             return own_error(self.api, 503, decision.explanation, decision=decision)
         window = max(self._policy.config.model(model).context_window or 0 for model in too_small)
-        tokens = max(request.context_tokens, request.history_tokens) or request.facts._marks.prompt_tokens
+        tokens = max(request.context_tokens, request.history_tokens) or request.facts.prompt_tokens
         if tokens <= window:
-            tokens += request.facts._marks.output_tokens
+            tokens += request.facts.output_tokens
         words = format_of(self.api).OVERFLOW.format(tokens=tokens, window=window)
         return own_error(self.api, 400, words, code="context_length_exceeded", decision=decision)
 

@@ -33,7 +33,7 @@ def listen(decision: Decision, api: Api, payloads: Iterable[object], now: float)
         try:
             if not isinstance(event, Mapping):
                 raise BodyError((), "must be an object")
-            for issued in issued_keys(form.hear(event, plan.so_far), plan.marks, plan.identity):
+            for issued in issued_keys(form.parse_response(event, plan.so_far), plan.marks, plan.identity):
                 if issued.key not in plan.heard:
                     issues[issued.key] = plan.heard[issued.key] = _issue(decision, plan, issued, now)
                     makes_a_call |= issued.is_call

@@ -181,10 +181,10 @@ class Policy:
 
     def _look_up(self, request: Request, key: str | None, now: float) -> Memory:
         identity, facts, records = request.identity, request.facts, self.config.records_responses
-        keys = [key for reply in facts._marks.replies for key in reply.keys] + held_keys(request)
-        keys += telling_keys(facts, ids_digest(identity)) if facts._marks.short_call else ()
+        keys = [key for reply in facts.replies for key in reply.keys] + held_keys(request)
+        keys += telling_keys(facts, ids_digest(identity)) if facts.short_call else ()
         keys += state_headers(request).values()
-        keys += [RECORDS_RESPONSES] if facts._marks.history and not records else ()
+        keys += [RECORDS_RESPONSES] if facts.history and not records else ()
         try:
             record = self._load(key, now)
             recorded = Recorded(self.store, identity.tenant, now).look_up(keys) if keys else {}

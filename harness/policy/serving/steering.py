@@ -41,7 +41,7 @@ class Steering:
     def first_decision(self, request: Request) -> Decision:
         if request.mode == "apply":
             self._resting = self._stored(self._rests.load) or {}
-            marks, now = self._facts._marks, self._policy.clock()
+            marks, now = self._facts, self._policy.clock()
             self._prompt = self._stored(partial(continued_prompt, self._policy.store, self._identity, marks, now))
         if self._prompt:
             self._prefer_among_equals(request, self._prompt.model)
@@ -80,7 +80,7 @@ class Steering:
         if self._resting.pop(model, None):
             self._stored(partial(self._rests.end, model))
         store, now = self._policy.store, self._policy.clock()
-        self._stored(partial(note_prompt, store, self._identity, self._facts._marks, model, usage, now))
+        self._stored(partial(note_prompt, store, self._identity, self._facts, model, usage, now))
 
     def note_unserved(self) -> None:
         self._stored(partial(note_unserved, self._policy.store, self._identity, self._facts))
@@ -96,7 +96,7 @@ class Steering:
 
     def _informed(self, request: Request) -> Request:
         """With the size and warmth that the last turn's usage shows, unless the router has given its own."""
-        request, prompt, marks = replace(request, candidates=self._candidates), self._prompt, self._facts._marks
+        request, prompt, marks = replace(request, candidates=self._candidates), self._prompt, self._facts
         has_own_size = request.history_tokens or request.context_tokens
         if prompt is None or prompt.tokens <= 0 or marks.is_compacted or has_own_size:
             return request

@@ -7,14 +7,16 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from contextlib import suppress
 from typing import Any, Literal, Protocol
 
+from msgspec.structs import asdict, replace
+
 from harness.policy.errors import BodyError, PolicyError
 from harness.policy.wire import anthropic, chat, gemini, neutral, responses
 from harness.policy.wire.access import Body, Path, lenient
 from harness.policy.wire.edits import Fit, capped
-from harness.policy.wire.facts import Facts, Marks, Message, Place
+from harness.policy.wire.facts import Facts, Message, Place
 from harness.policy.wire.fold import Fold
 from harness.policy.wire.items import STORED, Item, Piece, Stage, Usage
-from harness.policy.wire.marking import add_digests
+from harness.policy.wire.marking import Marks, add_digests
 from harness.policy.wire.sizes import size_of, strings_in
 
 Api = Literal["openai-chat", "openai-responses", "anthropic-messages", "gemini"]
@@ -43,7 +45,7 @@ class Format(Protocol):
 
     def read(self, body: Body) -> Iterable[Item]: ...
 
-    def hear(self, payload: Body, so_far: dict[str, list[str]]) -> Iterable[Item]:
+    def parse_response(self, payload: Body, so_far: dict[str, list[str]]) -> Iterable[Item]:
         """Reads a response, or one event of a stream. `so_far` keeps the text that arrives in pieces."""
 
     def stage(self, event: Body) -> Stage: ...
@@ -112,12 +114,12 @@ def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
     if body.get("tools") or body.get("functions"):
         items.append(Item("need", "tools"))
     facts = Fold().feed(items).facts()
-    marks = facts._marks
+    marks = Marks()
     marks.entries = _entries(api, body)
     if form.WINDOW_HOLDS_OUTPUT:
         marks.output_tokens = max(0, *[lenient(body, *place, kind=int) for place in form.OUTPUT_LIMITS])
     add_digests(marks, items, facts.reasoning)
-    return facts
+    return replace(facts, stored_ids=tuple([item.value for item in items if item.note in _KEPT_BY_ID]), **asdict(marks))
 
 
 def stored_ids(api: Api, body: Body) -> list[str]:
@@ -127,7 +129,7 @@ def stored_ids(api: Api, body: Body) -> list[str]:
 
 
 def without_state(
-    api: Api, body: Body, unwanted: set[str], marks: Marks | None, *, spared: Container[str] = ()
+    api: Api, body: Body, unwanted: set[str], facts: Facts | None, *, spared: Container[str] = ()
 ) -> dict[str, Any]:
     """The body is read again unless the marks still fit it, since the router may have moved messages.
 
@@ -135,27 +137,27 @@ def without_state(
     """
     if not unwanted:
         return dict(body)
-    places = _places_of(marks, unwanted, spared) if marks else []
-    if not (marks and marks.entries == _entries(api, body) and _are_in_place(body, places)):
-        places = _places_of(read_body(api, body)._marks, unwanted, spared)
+    places = _places_of(facts, unwanted, spared) if facts else []
+    if not (facts and facts.entries == _entries(api, body) and _are_in_place(body, places)):
+        places = _places_of(read_body(api, body), unwanted, spared)
     return FORMATS[api].strip(body, {place[0] for place in places}) if places else dict(body)
 
 
-def _places_of(marks: Marks, unwanted: set[str], spared: Container[str]) -> list[Place]:
-    places = [place for place in marks.places if place[2] in unwanted]
+def _places_of(facts: Facts, unwanted: set[str], spared: Container[str]) -> list[Place]:
+    places = [place for place in facts.places if place[2] in unwanted]
     return [place for place in places if not _is_spared(place, spared)] if spared else places
 
 
 def _is_spared(place: Place, spared: Container[str]) -> bool:
     _, _, key, reply = place
-    return key == reply.loose and reply.keys[0] in spared
+    return key == reply.unsigned and reply.keys[0] in spared
 
 
 def fitted(api: Api, body: Body, fit: Fit) -> dict[str, Any]:
     form = format_of(api)
-    if fit.most_output:
+    if fit.max_output:
         for place in form.OUTPUT_LIMITS:
-            body = capped(body, place, fit.most_output)
+            body = capped(body, place, fit.max_output)
     return form.adapt(body, fit)
 
 

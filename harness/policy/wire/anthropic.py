@@ -204,7 +204,7 @@ def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Itera
         yield Item("unknown", kind)
 
 
-def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     kind, delta = payload.get("type"), lenient(payload, "delta", kind=dict)
     thought = so_far.setdefault(str(payload.get("index")), [])
     if kind in ("message", "message_start", None):
@@ -318,10 +318,10 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
     if fit.enters_open_turn and not _open_turn_thinks(body["messages"]):
         return _without_thinking(adapted)
     # The budget for thinking must stay below the limit on output.
-    if fit.most_output and lenient(body, "thinking", "budget_tokens", kind=int) >= fit.most_output:
-        if fit.most_output <= _LEAST_THINKING_BUDGET:
+    if fit.max_output and lenient(body, "thinking", "budget_tokens", kind=int) >= fit.max_output:
+        if fit.max_output <= _LEAST_THINKING_BUDGET:
             return _without_thinking(adapted)
-        adapted["thinking"] = {**body["thinking"], "budget_tokens": max(fit.most_output // 2, _LEAST_THINKING_BUDGET)}
+        adapted["thinking"] = {**body["thinking"], "budget_tokens": max(fit.max_output // 2, _LEAST_THINKING_BUDGET)}
     return adapted
 
 

@@ -181,7 +181,7 @@ def _read_calls(message: Body, path: Path) -> list[Item]:
     return items
 
 
-def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     if payload.get("error"):
         return
     for choice in required(payload, "choices", list, ()):

@@ -98,7 +98,7 @@ def compact_body(api: Api, body: Mapping[str, Any], *, budget_tokens: int) -> Co
     """From 92% of the budget on, shrink toward 50%, oldest first. The body is never changed, and shares what stays."""
     facts = read_body(api, body)
     shrunk = shrunk_body(api, body, facts, budget_tokens)
-    tokens = (read_body(api, shrunk) if shrunk else facts)._marks.prompt_tokens
+    tokens = (read_body(api, shrunk) if shrunk else facts).prompt_tokens
     return CompactedBody(
         body=shrunk or dict(body), tokens=tokens, changed=bool(shrunk), over_budget=tokens > budget_tokens
     )
@@ -106,7 +106,7 @@ def compact_body(api: Api, body: Mapping[str, Any], *, budget_tokens: int) -> Co
 
 def shrunk_body(api: Api, body: Mapping[str, Any], facts: Facts, budget_tokens: int) -> dict[str, Any] | None:
     check_budget(budget_tokens)
-    tokens, form = facts._marks.prompt_tokens, format_of(api)
+    tokens, form = facts.prompt_tokens, format_of(api)
     if not is_due(tokens, budget_tokens):
         return None
     body, rewrap = unwrapped(api, body)

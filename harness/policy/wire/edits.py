@@ -17,7 +17,7 @@ class Fit(Struct, frozen=True):
     """What a body must be made to fit."""
 
     dialect: Dialect | None = None
-    most_output: int | None = None
+    max_output: int | None = None
     has_foreign_calls: bool = False
     """Whether the history has a call that the model may not have made."""
     enters_open_turn: bool = False

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 MessageRole = Literal["system", "developer", "user", "assistant", "tool"]
 Tail = Literal["closed", "call", "result", "followup"]
@@ -36,20 +36,34 @@ class ReplyMarks(Struct, gc=False):
 
     keys: list[str]
     """A recorded response is found under any of these: its seals and unique call ids, or else what it has instead."""
-    has_seal: bool = False
+    has_signature: bool = False
     has_calls: bool = False
-    loose: str = ""
+    unsigned: str = ""
     """Stands for all its loose state, which stays or goes together."""
-    needs_loose: bool = False
+    needs_unsigned: bool = False
 
 
 Place = tuple[tuple[str | int, ...], int, str, ReplyMarks]
 """Where something removable lay, the hash of its text in this process, the digest that removes it, and its reply."""
 
 
-class Marks(Struct, kw_only=True, omit_defaults=True):
-    """Neutral messages have only the first two."""
+class Facts(Struct, frozen=True, kw_only=True):
+    """A history, reduced to what the policy needs. It holds no message text."""
 
+    tail: Tail = "closed"
+    """How the history ends: in a tool call, a result, user messages after a result, or none of these."""
+    assistant_turns: int = 0
+    tool_calls: int = 0
+    unanswered_calls: tuple[str, ...] = ()
+    orphaned_results: tuple[str, ...] = ()
+    open_calls: tuple[str, ...] = ()
+    """Calls that are still running, whatever has been said since."""
+    server_state: tuple[str, ...] = ()
+    """The kinds of state that the provider holds for this request."""
+    reasoning: tuple[ReasoningBlock, ...] = ()
+    latest_reasoning: int = 0
+    """How many of the blocks are the newest assistant turn's."""
+    unknown_items: tuple[str, ...] = ()
     needs: frozenset[str] = frozenset()
     """The capabilities that a model must have to read it."""
     prompt_tokens: int = 0
@@ -76,34 +90,16 @@ class Marks(Struct, kw_only=True, omit_defaults=True):
     """For a seal that is not in its canonical spelling, the digest that the first release stored."""
     history: str = ""
     """The fingerprint of the whole history, and the context of the calls that answer it."""
-    backdrop: str = ""
+    system_hash: str = ""
     """A digest of the system prompts and media, which may be all that tells two conversations apart."""
-    earlier_backdrop: str = ""
+    earlier_system_hash: str = ""
     """The same, from before the last reply."""
     short_call: tuple[str, str] | None = None
     """Where only a short call id marks the last reply: a key for that call, and the backdrop before it."""
-    threads: tuple[str, ...] = ()
+    prefix_hashes: tuple[str, ...] = ()
     """That, and the fingerprint from before the last reply. None, where a server holds part of the history."""
-
-
-class Facts(Struct, frozen=True, kw_only=True):
-    """A history, reduced to what the policy needs. It holds no message text."""
-
-    tail: Tail = "closed"
-    """How the history ends: in a tool call, a result, user messages after a result, or none of these."""
-    assistant_turns: int = 0
-    tool_calls: int = 0
-    unanswered_calls: tuple[str, ...] = ()
-    orphaned_results: tuple[str, ...] = ()
-    open_calls: tuple[str, ...] = ()
-    """Calls that are still running, whatever has been said since."""
-    server_state: tuple[str, ...] = ()
-    """The kinds of state that the provider holds for this request."""
-    reasoning: tuple[ReasoningBlock, ...] = ()
-    latest_reasoning: int = 0
-    """How many of the blocks are the newest assistant turn's."""
-    unknown_items: tuple[str, ...] = ()
-    _marks: Marks = field(default_factory=Marks)
+    stored_ids: tuple[str, ...] = ()
+    """The ids by which it asks for what a provider keeps."""
 
     @property
     def tool_loop(self) -> bool:
@@ -112,7 +108,6 @@ class Facts(Struct, frozen=True, kw_only=True):
 
 def open_turn(facts: Facts) -> list[ReplyMarks]:
     """The replies that the model is to go on from, and has not finished."""
-    marks = facts._marks
     if facts.tool_loop:
-        return marks.replies[marks.loop_start :]
-    return marks.replies[-1:] if {"resumption", "continuation"}.intersection(facts.server_state) else []
+        return facts.replies[facts.loop_start :]
+    return facts.replies[-1:] if {"resumption", "continuation"}.intersection(facts.server_state) else []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from harness.policy.wire.facts import Facts, Marks, ReasoningBlock, Tail
+from harness.policy.wire.facts import Facts, ReasoningBlock, Tail
 from harness.policy.wire.items import Item
 from harness.policy.wire.marking import SEAL_DIGESTS
 from harness.policy.wire.sizes import BYTES_PER_TOKEN, size_of
@@ -104,5 +104,6 @@ class Fold:
             reasoning=tuple(self._reasoning),
             latest_reasoning=len(self._reasoning) - self._blocks_before_reply,
             unknown_items=tuple(self._unknown),
-            _marks=Marks(needs=frozenset(needs), prompt_tokens=max(self.size, 0) // BYTES_PER_TOKEN),
+            needs=frozenset(needs),
+            prompt_tokens=max(self.size, 0) // BYTES_PER_TOKEN,
         )

@@ -159,7 +159,7 @@ def _thought(part: Body, path: Path) -> Item:
     return Item("loose", text if isinstance(text, str) else "", path)
 
 
-def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     payload = lenient(payload, "response", kind=dict) or payload
     if payload.keys().isdisjoint(("candidates", "promptFeedback", "usageMetadata", "error")):
         raise BodyError(("candidates",), "must be a list")

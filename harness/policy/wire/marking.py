@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from harness.policy.identity import Identity, digest, ids_digest
-from harness.policy.wire.facts import Marks, ReasoningBlock, ReplyMarks
+from harness.policy.wire.facts import Facts, Place, ReasoningBlock, ReplyMarks
 from harness.policy.wire.items import CHAINED, NAMED, NEEDED, Item
 from harness.policy.wire.remembered import Remembered
 from harness.policy.wire.sizes import strings_in
@@ -24,6 +24,27 @@ _as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 _Call = tuple[Item, str, ReplyMarks, int]
 """A call, its key if its id is unique, its reply, and how many texts were said before that reply."""
+
+
+class Marks(Struct, kw_only=True):
+    output_tokens: int = 0
+    may_be_truncated: bool = False
+    replies: list[ReplyMarks] = []
+    loop_start: int = 0
+    running: list[str] = []
+    held: list[str] = []
+    uploads: list[str] = []
+    new_uploads: int = 0
+    chained: list[str] = []
+    is_compacted: bool = False
+    places: list[Place] = []
+    entries: int = 0
+    respelled: dict[str, str] = {}
+    history: str = ""
+    system_hash: str = ""
+    earlier_system_hash: str = ""
+    short_call: tuple[str, str] | None = None
+    prefix_hashes: tuple[str, ...] = ()
 
 
 def canonical(seal: str) -> str:
@@ -83,12 +104,12 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
             said_before_reply, backdrop_before_reply = len(said), len(backdrop)
             loop_start_before_reply, new_uploads = loop_start, 0
         elif kind == "loose":
-            if not (key := reply.loose):
-                key = reply.loose = _DIGESTS[value]
+            if not (key := reply.unsigned):
+                key = reply.unsigned = _DIGESTS[value]
             places.append((item.path, hash(value), key, reply))
             if item.note == NEEDED:
-                reply.needs_loose = True
-            if not reply.has_seal:
+                reply.needs_unsigned = True
+            if not reply.has_signature:
                 loose.append((reply, value))
         elif kind == "user" or kind == "answer":
             _add_words(said, value)
@@ -104,7 +125,7 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
                 loop_start = loop_start_before_reply  # The words before this call were no answer.
         elif kind == "reasoning":
             reply.keys.append(key := next(seals).digest)
-            reply.has_seal = True
+            reply.has_signature = True
             places.append((item.path, hash(value), key, reply))
             if item.note == CHAINED:
                 marks.chained.append(key)
@@ -123,17 +144,17 @@ def add_digests(marks: Marks, items: Iterable[Item], blocks: Sequence[ReasoningB
         elif kind == "prompt" or kind == "media":
             backdrop.append(item)
     marks.loop_start, marks.new_uploads = loop_start, new_uploads
-    marks.backdrop = marks.earlier_backdrop = _backdrop_digest(backdrop)
+    marks.system_hash = marks.earlier_system_hash = _backdrop_digest(backdrop)
     if backdrop_before_reply < len(backdrop):
-        marks.earlier_backdrop = _backdrop_digest(backdrop[:backdrop_before_reply])
+        marks.earlier_system_hash = _backdrop_digest(backdrop[:backdrop_before_reply])
     fingerprint = _Fingerprint(said)
     _mark_calls(marks, calls, running, fingerprint)
     # A client may drop a reply's seal, or give its calls new ids, and leave only its loose state to know it by.
     for reply, value in loose:
-        if not reply.has_seal:
+        if not reply.has_signature:
             reply.keys.append(_DIGESTS[value])
     before_reply, marks.history = fingerprint.up_to(said_before_reply), fingerprint.up_to(len(said))
-    marks.threads = () if is_partial else (marks.history, before_reply)
+    marks.prefix_hashes = () if is_partial else (marks.history, before_reply)
 
 
 def _mark_calls(marks: Marks, calls: list[_Call], running: list[tuple[str, int]], fingerprint: "_Fingerprint") -> None:
@@ -144,13 +165,13 @@ def _mark_calls(marks: Marks, calls: list[_Call], running: list[tuple[str, int]]
     """
     last_reply, keys = marks.replies[-1] if marks.replies else None, []
     for call, key, reply, said_before in calls:
-        if not key and (running or not reply.has_seal):
+        if not key and (running or not reply.has_signature):
             key = _DIGESTS[fingerprint.up_to(said_before) + call.value]
             if reply is last_reply and not (reply.keys or marks.short_call):
-                marks.short_call = _with_arguments(key, call), marks.earlier_backdrop
+                marks.short_call = _with_arguments(key, call), marks.earlier_system_hash
                 # Stores still hold entries from when an id that is a name was taken for unique.
                 reply.keys += [digest(call.value)] if call.note != NAMED else []
-            if not reply.has_seal:
+            if not reply.has_signature:
                 reply.keys.append(key)
         keys.append(key)
     latest, counted = dict[str, str](), 0
@@ -201,7 +222,7 @@ class Issued(Struct, frozen=True, gc=False):
     """Another answer to the same request may have this key too."""
 
 
-def issued_keys(items: Iterable[Item], marks: Marks, identity: Identity) -> Iterator[Issued]:
+def issued_keys(items: Iterable[Item], facts: Facts, identity: Identity) -> Iterator[Issued]:
     """Of a response to the request that has these marks and ids."""
     for item in items:
         if item.kind == "reasoning":
@@ -209,8 +230,8 @@ def issued_keys(items: Iterable[Item], marks: Marks, identity: Identity) -> Iter
         elif item.kind in ("call", "hosted") and (key := _key_of_call(item)):
             yield Issued(key, is_call=item.kind == "call")
         elif item.kind in ("call", "hosted"):
-            key = digest(marks.history + item.value)
-            for telling in tie_breakers(_with_arguments(key, item), ids_digest(identity), marks.backdrop):
+            key = digest(facts.history + item.value)
+            for telling in tie_breakers(_with_arguments(key, item), ids_digest(identity), facts.system_hash):
                 yield Issued(telling, is_call=item.kind == "call")
             yield Issued(key, is_vague=True)
         elif item.kind in ("loose", "state") and item.value:

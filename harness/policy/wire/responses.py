@@ -278,7 +278,7 @@ def _read_other(kind: str, item: Body, path: Path) -> list[Item]:
     return [Item("unknown", kind)]
 
 
-def hear(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     kind = lenient(payload, "type")
     if kind == "response.output_item.added":
         # Its ciphertext may not be complete yet.

@@ -23,7 +23,7 @@ def _matcher(plain_fields: str) -> Callable[[bytes | bytearray], object]:
     return re.compile(rf"(?:(?:event: [\w.]++\r?\n)?data: {data}\r?\n\r?\n)++".encode()).fullmatch
 
 
-class Tap:
+class StreamDecoder:
     """Takes the pieces of one answer: parsed events, or server-sent events or JSON in chunks of any size."""
 
     def __init__(self, plain_fields: str = "(?!)") -> None:
