@@ -1,9 +1,12 @@
 """From the arguments of a LiteLLM call to what the policy reads."""
 
+import json
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from harness.policy import Api, Identity, read_identity
+from harness.policy.identity import digest
 from harness.policy.wire import FORMATS, chat, likely_api, responses
 
 APIS: dict[str, Api] = {
@@ -31,6 +34,12 @@ UNPROTECTED = frozenset(
 )
 """The calls that carry a conversation, and pass no hook that could hold it."""
 
+CALLER: ContextVar[Any] = ContextVar("caller", default=None)
+"""Whom the server authenticated. A client's own fallback may replace every argument of its call, but not this."""
+
+_MASTER_KEY = "litellm_proxy_master_key"
+"""What the server puts in place of that key."""
+
 _READ = {
     field: None
     for form in FORMATS.values()
@@ -41,7 +50,8 @@ _READ = {
 def read_metadata(arguments: Mapping[str, Any]) -> Identity:
     """`session_id`, `conversation_id` and `agent_id` in a call's metadata. A session is one conversation by default.
 
-    What that leaves out comes from the headers and the body, as the known clients send them.
+    What that leaves out comes from the headers and the body, as the known clients send them. The tenant is
+    whoever LiteLLM's proxy server authenticated.
     """
 
     def text(name: str) -> str | None:
@@ -57,8 +67,35 @@ def read_metadata(arguments: Mapping[str, Any]) -> Identity:
         session=session or "",
         conversation=text("conversation_id") or client.conversation or session or "",
         agent=text("agent_id") or client.agent,
+        tenant=_tenant(_caller(arguments)),
         parent=client.parent,
     )
+
+
+def _caller(arguments: Mapping[str, Any]) -> Any:
+    """The server's `UserAPIKeyAuth`, if any. Which metadata has it depends on the route."""
+    places = (arguments.get("litellm_metadata"), arguments.get("metadata"))
+    found = (place.get("user_api_key_auth") for place in places if isinstance(place, Mapping))
+    # A client can send only JSON, which has no attributes.
+    return next((caller for caller in found if hasattr(caller, "team_id")), CALLER.get())
+
+
+def _tenant(caller: Any) -> str | None:
+    """The master key is the operator's own, as a bare Router is, so neither has a tenant."""
+    if caller is None or caller.api_key == _MASTER_KEY:
+        return None
+    claims = caller.jwt_claims or {}
+    # LiteLLM gives stored responses to a team and a user too, and these outlast a key.
+    if caller.team_id or caller.user_id:
+        name = ["holder", caller.team_id, caller.user_id]
+    elif key := caller.api_key or caller.token:
+        name = ["key", key]
+    elif claims.get("sub"):
+        name = ["subject", claims.get("iss"), claims["sub"]]
+    else:
+        return None
+    # A tenant is part of the store's keys, and LiteLLM does not hash every kind of key.
+    return digest(json.dumps(name))
 
 
 def deployment_of(arguments: Mapping[str, Any]) -> Mapping[str, Any]:

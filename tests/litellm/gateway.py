@@ -4,12 +4,14 @@ import asyncio
 import json
 import threading
 
+import httpx
 import litellm
 
 from harness.targets._litellm.backends import Backends, deployment
 from harness.targets._litellm.callbacks import Proposer
 
 CHAT, RESPONSES, ANTHROPIC = APIS = ("openai-chat", "openai-responses", "anthropic-messages")
+GEMINI = "gemini"
 ASK = {"role": "user", "content": "Run the tests."}
 ANSWER = {"role": "assistant", "content": "One fails."}
 CALL = {"id": "c1", "type": "function", "function": {"name": "test", "arguments": "{}"}}
@@ -24,6 +26,11 @@ LOOP = {
         ASK,
         {"role": "assistant", "content": [{"type": "tool_use", "id": "c1", "name": "test", "input": {}}]},
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": "ok"}]},
+    ],
+    GEMINI: [
+        {"role": "user", "parts": [{"text": ASK["content"]}]},
+        {"role": "model", "parts": [{"functionCall": {"name": "test", "args": {}}}]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "test", "response": {"output": "ok"}}}]},
     ],
 }
 
@@ -86,13 +93,32 @@ class Gateway:
         """By the last request."""
         return [request.backend for request in self.backends.received]
 
-    async def send(self, history, proposal, *, model="main", session="s", **options):
-        self._proposal = proposal
-        self.backends.providers.journal.clear()
-        metadata = {"session_id": session} if session else {}
+    async def send(self, history, proposal, *, model="main", session="s", metadata=(), **options):
+        self._propose(proposal)
+        metadata = ({"session_id": session} if session else {}) | dict(metadata)
         if self.api == CHAT:
             return await self.router.acompletion(model=model, messages=history, metadata=metadata, **options)
         options |= {"model": model, "litellm_metadata": metadata}
         if self.api == RESPONSES:
             return await self.router.aresponses(input=history, **options)
         return await self.router.aanthropic_messages(messages=history, max_tokens=9, **options)
+
+    async def post(self, app, key, history, proposal, *, model="main", stream=False, **fields):
+        """Through the proxy server's `app`, which must have this Router."""
+        self._propose(proposal)
+        method = "streamGenerateContent" if stream else "generateContent"
+        common = {"model": model, "stream": stream}
+        path, body = {
+            CHAT: ("/v1/chat/completions", {**common, "messages": history}),
+            RESPONSES: ("/v1/responses", {**common, "input": history}),
+            ANTHROPIC: ("/v1/messages", {**common, "messages": history, "max_tokens": 9}),
+            GEMINI: (f"/v1beta/models/{model}:{method}", {"contents": history}),
+        }[self.api]
+        headers = {"authorization": f"Bearer {key}", "x-litellm-session-id": "s"}
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1") as client:
+            response = await client.post(path, json=body | fields, headers=headers)
+        assert response.is_success, response.text
+
+    def _propose(self, proposal):
+        self._proposal = proposal
+        self.backends.providers.journal.clear()

@@ -1,4 +1,4 @@
-"""The callback on a real Router."""
+"""The callback on a real Router, and behind the proxy server where that is installed."""
 
 import asyncio
 import copy
@@ -10,9 +10,11 @@ from contextlib import closing
 import litellm
 import pytest
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
+from litellm.proxy._types import UserAPIKeyAuth
 from litellm.types.utils import CallTypes
+from msgspec.structs import replace
 
-from harness.litellm import Protection
+from harness.litellm import Protection, read_metadata
 from harness.policy import Config, Identity, MemoryStore, Model, Policy, StoreError
 from harness.providers.emulator import Cue
 from harness.providers.parts import Reply
@@ -23,6 +25,7 @@ from tests.litellm.gateway import (
     APIS,
     ASK,
     CHAT,
+    GEMINI,
     LOOP,
     RESPONSES,
     Gateway,
@@ -34,7 +37,11 @@ WHO = Identity(session="s", conversation="s")
 FALLBACK = {"fallbacks": [{"main": ["backup"]}]}
 NEXT = [ASK, ANSWER, ASK]
 
+MASTER_KEY = "sk-master"
+KEYS = {"ann-old": {"user_id": "ann"}, "ann-new": {"user_id": "ann"}, "bob": {"user_id": "bob"}}
+
 every_api = pytest.mark.parametrize("api", APIS)
+every_route = pytest.mark.parametrize("api", [*APIS, GEMINI])
 streamed_or_not = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 
@@ -373,3 +380,162 @@ def test_another_call_that_passes_no_hook_is_warned_of(call_type, caplog):
     assert call_type in {one.value for one in CallTypes}
     Protection().log_pre_api_call("main", [], {"call_type": call_type})
     assert f"{call_type} calls are not protected" in caplog.text
+
+
+def signed_in(**caller):
+    return {"user_api_key_auth": UserAPIKeyAuth(**caller)}
+
+
+def tenant(**caller):
+    return read_metadata({"metadata": signed_in(**caller)}).tenant
+
+
+def test_callers_that_litellm_tells_apart_are_different_tenants():
+    tenants = [
+        tenant(api_key="sk-1"),
+        tenant(api_key="sk-2"),
+        tenant(token="a-hash"),
+        tenant(user_id="a"),
+        tenant(user_id="b"),
+        tenant(team_id="a"),
+        tenant(team_id="b"),
+        tenant(team_id="a", user_id="a"),
+        tenant(team_id="a", user_id="b"),
+        tenant(team_id="b", user_id="a"),
+        tenant(jwt_claims={"iss": "a", "sub": "a"}),
+        tenant(jwt_claims={"iss": "a", "sub": "b"}),
+        tenant(jwt_claims={"iss": "b", "sub": "a"}),
+    ]
+    assert len(set(tenants) - {None}) == len(tenants)
+
+
+@pytest.mark.parametrize("holder", [{"user_id": "a"}, {"team_id": "a"}, {"team_id": "a", "user_id": "a"}])
+def test_a_new_key_keeps_its_holder_s_tenant(holder):
+    assert tenant(api_key="sk-old", **holder) == tenant(api_key="sk-new", **holder) is not None
+
+
+def test_a_renewed_jwt_keeps_its_tenant():
+    assert tenant(jwt_claims={"sub": "a", "exp": 1}) == tenant(jwt_claims={"sub": "a", "exp": 2}) is not None
+
+
+def test_the_end_user_that_a_client_names_is_no_tenant():
+    assert tenant(api_key="sk-1", end_user_id="a") == tenant(api_key="sk-1", end_user_id="b") is not None
+    assert tenant(end_user_id="a") is None
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("metadata", "litellm_metadata"), ("litellm_metadata", "metadata")])
+def test_only_the_server_s_own_object_names_a_tenant(ours, theirs):
+    claimed = {theirs: claim_to_be("ann")}
+    assert read_metadata(claimed).tenant is None
+    assert read_metadata({**claimed, ours: signed_in(user_id="bob")}).tenant == tenant(user_id="bob") is not None
+
+
+def claim_to_be(user):
+    return {"user_api_key_user_id": user, "user_api_key_hash": user, "user_api_key_auth": {"user_id": user}}
+
+
+@on_the_loop
+async def test_a_key_that_litellm_leaves_unhashed_reaches_no_store_or_log(backends, caplog):
+    written = []
+
+    class Watched(MemoryStore):
+        def update(self, kind, key, change):
+            return super().update(kind, key, lambda old: written.append((key, new := change(old))) or new)
+
+    caplog.set_level("DEBUG", "harness")
+    gateway = Gateway(CHAT, backends, Protection(Policy(store=Watched())))
+    await finished(await gateway.send([ASK], "small", metadata=signed_in(api_key="open-sesame"), stream=True))
+    await gateway.send(LOOP[CHAT], "large", metadata=signed_in(api_key="open-sesame"))
+    assert gateway.tried == ["small"]
+    assert tenant(api_key="open-sesame") in repr(written)
+    assert "open-sesame" not in repr(written) + caplog.text
+
+
+def without_tenant(arguments):
+    return replace(read_metadata(arguments), tenant=None)
+
+
+@pytest.mark.parametrize(("identify", "model"), [(read_metadata, "large"), (without_tenant, "small")])
+@on_the_loop
+async def test_a_loop_that_was_recorded_without_a_tenant_is_held_only_without_one(identify, model, backends, policy):
+    gateway = Gateway(CHAT, backends, Protection(policy, identify=identify))
+    await gateway.send([ASK], "small")
+    await gateway.send(LOOP[CHAT], "large", metadata=signed_in(user_id="ann"))
+    assert gateway.tried == [model]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """The proxy server's module. Virtual keys need a database, so `custom_auth` looks them up."""
+    module = pytest.importorskip("litellm.proxy.proxy_server", exc_type=ImportError)
+
+    async def look_up(request, api_key):
+        return UserAPIKeyAuth(api_key=api_key, **KEYS[api_key])
+
+    monkeypatch.setattr(litellm, "disable_hf_tokenizer_download", True)
+    monkeypatch.setattr(module, "master_key", MASTER_KEY)
+    monkeypatch.setattr(module, "user_custom_auth", look_up)
+    monkeypatch.setattr(module, "llm_router", None)
+    return module
+
+
+@pytest.fixture
+def gateway(api, server, backends, policy):
+    gateway = Gateway(api, backends, Protection(policy))
+    server.llm_router = gateway.router
+    return gateway
+
+
+@pytest.fixture
+def post(gateway, server):
+    async def post(*arguments, **fields):
+        # A server gives each request a task, and so a context, of its own.
+        await asyncio.create_task(gateway.post(server.app, *arguments, **fields))
+        await all_logged()
+        return gateway.tried
+
+    return post
+
+
+@every_route
+@streamed_or_not
+@on_the_loop
+async def test_customers_with_one_session_id_each_keep_their_own_loop_across_a_new_key(api, stream, post):
+    ask = LOOP[api][:1]
+    await post("ann-old", ask, "small", stream=stream)
+    await post("bob", ask, "large", stream=stream)
+    assert await post("ann-new", LOOP[api], "large", stream=stream) == ["small"]
+    assert await post("bob", LOOP[api], "small", stream=stream) == ["large"]
+    assert await post("ann-new", ask, "large", stream=stream) == ["large"]
+
+
+@every_route
+@on_the_loop
+async def test_a_client_cannot_name_its_tenant_in_either_metadata(api, post):
+    ask, claims = LOOP[api][:1], {"metadata": claim_to_be("ann"), "litellm_metadata": claim_to_be("ann")}
+    await post("ann-old", ask, "small")
+    await post("bob", ask, "large", **claims)
+    assert await post("ann-old", LOOP[api], "large") == ["small"]
+    assert await post("bob", LOOP[api], "small") == ["large"]
+
+
+@every_route
+@pytest.mark.parametrize("replaces_metadata", [False, True])
+@on_the_loop
+async def test_a_fallback_keeps_its_tenant(api, replaces_metadata, post, backends, policy):
+    claim = claim_to_be("ann") | {"session_id": "s"}
+    fallback = {"model": "backup", "metadata": claim, "litellm_metadata": claim} if replaces_metadata else "backup"
+    backends.fail("small")
+    assert await post("bob", LOOP[api][:1], "small", fallbacks=[fallback]) == ["small", "spare"]
+    assert owner(policy) is None
+    assert policy.recall(replace(WHO, tenant=tenant(user_id="bob"))).owner == "spare"
+
+
+@every_route
+@on_the_loop
+async def test_the_master_key_has_no_tenant(api, post, server, policy):
+    await post("bob", LOOP[api][:1], "large")
+    assert owner(policy) is None
+    server.user_custom_auth = None
+    await post(MASTER_KEY, LOOP[api][:1], "small")
+    assert owner(policy) == "small"
