@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harness.policy import MemoryStore, RedisStore, SQLiteStore
+from harness.policy import AsyncGuard, Guard, MemoryStore, RedisStore, SQLiteStore
 from tests.redis_server import RedisServer, why_unavailable
 from tests.support import cli
 
@@ -65,3 +65,8 @@ def store(request):
     else:
         with closing(RedisStore(request.getfixturevalue("shared_redis").patient_url, prefix=f"{uuid.uuid4()}:")) as it:
             yield it
+
+
+@pytest.fixture(params=[Guard, AsyncGuard])
+def door(request):
+    return request.param

@@ -20,9 +20,9 @@ from harness.targets import PolicyTarget
 class _WatchedPolicy(Policy):
     watched: Watched | None = None
 
-    def decide(self, request: Request, proposal: Proposal) -> Decision:
-        preflight, decision = self.preflight(request), super().decide(request, proposal)
-        self.watched = Watched(request, preflight, decision)
+    def _decide(self, request: Request, proposal: Proposal, snapshot: Any) -> Decision:
+        decision = super()._decide(request, proposal, snapshot)
+        self.watched = Watched(request, self.preflight(request), decision)
         return decision
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from harness.litellm._requests import (
     APIS,
+    CALLER,
     UNPROTECTED,
     as_first_sent,
     body_of,
@@ -33,10 +34,11 @@ from harness.policy import (
     PolicyError,
     Proposal,
     Request,
+    prepare,
     read_body,
 )
 from harness.policy.serving.async_policy import in_thread
-from harness.policy.serving.exchange import Exchange
+from harness.policy.serving.policy import log as policy_log
 from harness.policy.wire import likely_api
 from harness.policy.wire.streams import StreamDecoder
 
@@ -76,6 +78,10 @@ class Protection(CustomLogger):
         self._unrecorded = UnrecordedStreams()
         self._warned_of: set[str] = set()
 
+    async def async_pre_call_hook(self, user_api_key_dict: Any, cache: Any, data: Any, call_type: Any) -> None:
+        """Only the proxy server calls this, once it knows who is calling."""
+        CALLER.set(user_api_key_dict)
+
     async def async_filter_deployments(
         self,
         model: str,
@@ -90,7 +96,8 @@ class Protection(CustomLogger):
             return healthy_deployments
         self._learn(deployment["model_info"] for deployment in healthy_deployments)
         try:
-            request = self._exchange(likely_api(body_of(arguments)), arguments, list(dict.fromkeys(ids))).request
+            body = body_of(arguments)
+            request = self._request(likely_api(body), body, arguments, list(dict.fromkeys(ids)))
         except BodyError:
             return healthy_deployments  # Perhaps no conversation at all, such as an embedding.
         await self._unrecorded.wait_for(request)
@@ -110,14 +117,14 @@ class Protection(CustomLogger):
         if (outer := details.get(_ATTEMPT)) and outer.api != api:
             return None  # LiteLLM is translating an attempt that has been judged into another API.
         details.pop(_ATTEMPT, None)
+        body = body_of(kwargs)
         try:
-            exchange = self._exchange(api, kwargs, [deployment])
+            request = self._request(api, body, kwargs, [deployment])
         except BodyError as error:
             raise _refusal(f"The request is malformed: {error}", deployment) from None
-        request, decision = (
-            exchange.request,
-            await in_thread(self._executor, lambda: self._decide(exchange, deployment)),
-        )
+        (decision,) = await in_thread(self._executor, lambda: self._decide_each(request))
+        for warning in decision.warnings:
+            policy_log.warning("%s", warning)
         if decision.rejected:
             raise _refusal(decision.explanation, deployment)
         streams = bool(kwargs.get("stream")) or call_type.value.endswith("_stream")
@@ -126,9 +133,7 @@ class Protection(CustomLogger):
             await in_thread(self._executor, lambda: self._streams.add(attempt.id, request, decision))
         elif streams:
             self._unrecorded.add(attempt.id, request)
-        changed = {
-            name: new for name, new in exchange.dispatch(decision).body.items() if new != plain(kwargs.get(name))
-        }
+        changed = {name: new for name, new in prepare(api, body, decision).items() if new != plain(kwargs.get(name))}
         return {**kwargs, **changed} if changed else None
 
     def log_pre_api_call(self, model: str, messages: Any, kwargs: Mapping[str, Any]) -> None:
@@ -203,13 +208,8 @@ class Protection(CustomLogger):
             self._warned_of.add(call_type)
             log.warning("%s calls are not protected: LiteLLM gives a callback no say in them", call_type.lstrip("_"))
 
-    def _exchange(self, api: Api, arguments: Mapping[str, Any], ids: Sequence[str]) -> Exchange:
-        body = body_of(arguments)
-        return Exchange(
-            self._policy,
-            api,
-            {},
-            body,
+    def _request(self, api: Api, body: dict[str, Any], arguments: Mapping[str, Any], ids: Sequence[str]) -> Request:
+        return Request(
             identity=self._identify(arguments),
             facts=read_body(api, as_first_sent(body, arguments)),
             candidates=ids,
@@ -219,11 +219,8 @@ class Protection(CustomLogger):
     def _decide_each(self, request: Request) -> list[Decision]:
         """LiteLLM's strategy chooses after its filters, so each candidate is tried as the proposal."""
         self._streams.commit_answered(request)
-        return self._policy._decide_each(request, [Proposal(model=model) for model in request.candidates])
-
-    def _decide(self, exchange: Exchange, deployment: str) -> Decision:
-        self._streams.commit_answered(exchange.request)
-        return exchange.decide(Proposal(model=deployment))
+        snapshot = self._policy._snapshot(request)
+        return [self._policy._decide(request, Proposal(model=model), snapshot) for model in request.candidates]
 
     def _commit(self, attempt: _Attempt) -> None:
         if self._policy.commit(attempt.decision) != "unavailable" and attempt.streams:

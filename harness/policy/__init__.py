@@ -1,12 +1,9 @@
 """The protection policy: may this conversation move to the model that the router proposes?"""
 
 from harness.policy.config import Capability, Config, Dialect, Model, Prices, ProgressGate, Role, Scope, Tuning
-from harness.policy.errors import BodyError, PolicyError, StoreError, UnservedError
-from harness.policy.identity import Identity
+from harness.policy.errors import BodyError, PolicyError, StoreError
+from harness.policy.identity import Identity, ids_digest
 from harness.policy.memory.record import Outcome
-from harness.policy.memory.redis import RedisStore
-from harness.policy.memory.sqlite import SQLiteStore
-from harness.policy.memory.store import MemoryStore, Store
 from harness.policy.rules.decision import Decision, prepare
 from harness.policy.rules.preflight import Preflight
 from harness.policy.rules.progress_gate import GateVerdict
@@ -16,12 +13,21 @@ from harness.policy.rules.situation import Situation
 from harness.policy.rules.table import RULES
 from harness.policy.serving.async_policy import AsyncPolicy
 from harness.policy.serving.commands import Dispatch
+from harness.policy.serving.failures import Failure
 from harness.policy.serving.guard import AsyncGuard, Guard
+from harness.policy.serving.headers import credentials_in, joined_headers
+from harness.policy.serving.pass_through import PassThrough
 from harness.policy.serving.policy import CommitResult, Policy, Recollection
 from harness.policy.serving.reply import Reply
+from harness.policy.serving.unserved import UnservedError, api_error
+from harness.policy.stores.memory import MemoryStore
+from harness.policy.stores.protocol import Store
+from harness.policy.stores.redis import RedisStore
+from harness.policy.stores.sqlite import SQLiteStore
 from harness.policy.wire import Api, read_body, read_messages
 from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.facts import Facts, Message, ReasoningBlock
+from harness.policy.wire.streams import from_json
 
 __all__ = [
     "CLIENTS",
@@ -42,6 +48,7 @@ __all__ = [
     "Experience",
     "Facts",
     "FailedAttempt",
+    "Failure",
     "GateVerdict",
     "Guard",
     "Identity",
@@ -50,6 +57,7 @@ __all__ = [
     "Mode",
     "Model",
     "Outcome",
+    "PassThrough",
     "Policy",
     "PolicyError",
     "Preflight",
@@ -70,6 +78,11 @@ __all__ = [
     "StoreError",
     "Tuning",
     "UnservedError",
+    "api_error",
+    "credentials_in",
+    "from_json",
+    "ids_digest",
+    "joined_headers",
     "prepare",
     "read_body",
     "read_identity",

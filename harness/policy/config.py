@@ -188,7 +188,8 @@ class Config(Settings, frozen=True, kw_only=True):
             if role.fallback and role.fallback not in self.roles:
                 raise PolicyError(f"roles.{name}.fallback", f"{role.fallback!r} is not a role")
         for name in filter(None, self.roles):
-            if self.roles[(chain := self.fallbacks(name))[-1]].fallback == name:
+            chain = self.fallbacks(name)
+            if self.roles[chain[-1]].fallback == name:
                 circle = " -> ".join((*chain, name))
                 raise PolicyError(f"roles.{name}.fallback", f"the fallbacks form a circle: {circle}")
 
@@ -204,7 +205,8 @@ class Config(Settings, frozen=True, kw_only=True):
         """The role, and then each that would take over from it."""
         chain: dict[str, None] = {}
         while role and role not in chain:
-            chain[role], role = None, self.roles[role].fallback
+            chain[role] = None
+            role = self.roles[role].fallback
         return list(chain)
 
     def model(self, name: str) -> Model:

@@ -1,10 +1,4 @@
-"""The errors that the library raises."""
-
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from harness.policy.rules.decision import Decision
+"""The errors that every layer of the library may raise."""
 
 
 class PolicyError(ValueError):
@@ -34,25 +28,3 @@ class BodyError(PolicyError):
 
 class StoreError(Exception):
     """The store cannot be reached, or holds a record that cannot be read."""
-
-
-class UnservedError(Exception):
-    """The client must get an error. `status`, `headers` and `body` are ready for it, and are a backend's own if one
-    answered. `decision` is set for a rejection."""
-
-    def __init__(
-        self,
-        status: int,
-        message: str,
-        *,
-        headers: Mapping[str, str] | None = None,
-        body: bytes | None = None,
-        decision: "Decision | None" = None,
-    ) -> None:
-        super().__init__(status, message)
-        self.status, self.decision = status, decision
-        self.headers = {name.lower(): value for name, value in (headers or {}).items()}
-        self.body = message.encode(errors="replace") if body is None else body
-
-    def __str__(self) -> str:
-        return str(self.args[1])

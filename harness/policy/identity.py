@@ -56,7 +56,8 @@ def record_key(identity: Identity, scope: Scope) -> str | None:
 
 def digest(text: str) -> str:
     """A short stand-in for text of any length."""
-    (hashed := _EMPTY_HASH.copy()).update(text.encode("utf-8", "surrogatepass"))
+    hashed = _EMPTY_HASH.copy()
+    hashed.update(text.encode("utf-8", "surrogatepass"))
     return hashed.hexdigest()
 
 
@@ -70,7 +71,7 @@ def tenant_digest(tenant: str | None) -> str:
 
 
 def ids_digest(identity: Identity) -> str:
-    """Empty without a session."""
+    """Stands for the ids in a key or a log. It is empty without a session."""
     return digest(key_of(identity, *trimmed_ids(identity))) if trimmed(identity.session) else ""
 
 

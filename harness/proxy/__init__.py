@@ -1,5 +1,6 @@
-"""The policy as a server: a driver of the exchange, with the keys, limits and logs that a deployment needs.
+"""The policy as a server: an `AsyncGuard`, with the keys, limits and logs that a deployment needs.
 
-`server` takes a request in and writes its answer out. In between, one that carries a history goes through `turns`,
-and any other through `errands`. Only `file` can be imported without the `proxy` extra.
+To follow one request, read `handler.py`, which takes it in and writes its answer out. In between, `router.py` finds its
+route and gives it to the guard, and `backends.py` sends each attempt. The proxy uses only the library's public names.
+Only `file` can be imported without the `proxy` extra.
 """

@@ -1,57 +1,100 @@
 """Takes in a request's body, and no more of it than the limit."""
 
+import asyncio
 import gzip
 import io
+import json
 import zlib
 from typing import Any
 
+import msgspec
 import zstandard
 from aiohttp import web
 
-from harness.policy import Api
-from harness.policy.wire.streams import from_json
-from harness.proxy.call import RefusedError
+from harness.policy import Api, api_error, from_json
+
+_LAST_UPLOAD_SECONDS = 5
+_POLL_SECONDS = 0.01
 
 
-async def read_data(request: web.BaseRequest, api: Api, limit: int) -> bytes:
-    """Unpacked."""
-    _check_size(request.content_length or 0, api, limit)
-    if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
-        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    chunks, size = [], 0
-    try:
-        async for chunk in request.content.iter_any():
-            chunks.append(chunk)
-            _check_size(size := size + len(chunk), api, limit)
-        data = _unpacked(b"".join(chunks), request.headers.get("content-encoding", "").strip().lower(), api, limit)
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError, web.RequestPayloadError):
-        raise RefusedError(api, 400, "bad_request", "The body is cut short, or not packed as it says.") from None
-    _check_size(len(data), api, limit)
-    return data
+class Uploads:
+    """The bodies that are arriving. aiohttp stops reading when it begins to shut down, so these must be in by then."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._under_way: set[asyncio.Timeout] = set()
+        self._deadline: float | None = None
+
+    async def read(self, request: web.BaseRequest, api: Api) -> bytes:
+        """The body, decompressed. Raises `UnservedError`."""
+        self._check_size(request.content_length or 0, api)
+        if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        try:
+            data = self._decompressed(
+                await self._receive(request, api), request.headers.get("content-encoding", ""), api
+            )
+        except TimeoutError:
+            raise api_error(api, 503, "stopping", "The proxy is stopping, and the body has not all arrived.") from None
+        except (OSError, EOFError, zlib.error, zstandard.ZstdError, web.RequestPayloadError):
+            raise api_error(api, 400, "bad_request", "The body is cut short, or not compressed as it says.") from None
+        self._check_size(len(data), api)
+        return data
+
+    async def finish(self) -> None:
+        """Gives them a few seconds more. One that takes longer gets a 503, which its client sends again."""
+        self._deadline = asyncio.get_running_loop().time() + _LAST_UPLOAD_SECONDS
+        for timeout in self._under_way:
+            timeout.reschedule(self._deadline)
+        while self._under_way:
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _receive(self, request: web.BaseRequest, api: Api) -> bytes:
+        chunks = []
+        size = 0
+        async with asyncio.timeout_at(self._deadline) as timeout:
+            self._under_way.add(timeout)
+            try:
+                async for chunk in request.content.iter_any():
+                    chunks.append(chunk)
+                    size += len(chunk)
+                    self._check_size(size, api)
+            finally:
+                self._under_way.remove(timeout)
+        return b"".join(chunks)
+
+    def _decompressed(self, data: bytes, encoding: str, api: Api) -> bytes:
+        encoding = encoding.strip().lower()
+        if encoding in ("", "identity"):
+            return data
+        if encoding in ("gzip", "x-gzip"):
+            return gzip.GzipFile(fileobj=io.BytesIO(data)).read(self._max_bytes + 1)
+        if encoding == "zstd":
+            return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read(self._max_bytes + 1)
+        raise api_error(api, 415, "bad_request", "The body may be compressed with gzip or zstd, and in no other way.")
+
+    def _check_size(self, size: int, api: Api) -> None:
+        if size > self._max_bytes:
+            raise api_error(
+                api, 413, "request_too_large", f"The request is over the limit of {self._max_bytes >> 20} MiB."
+            )
 
 
 def json_object(data: bytes, api: Api) -> dict[str, Any]:
     try:
         body = from_json(data)
     except ValueError as error:
-        raise RefusedError(api, 400, "bad_request", f"The body is not valid JSON: {error}") from None
+        raise api_error(api, 400, "bad_request", f"The body is not valid JSON: {error}") from None
     except RecursionError:
-        raise RefusedError(api, 400, "bad_request", "The body is nested too deeply.") from None
+        raise api_error(api, 400, "bad_request", "The body is nested too deeply.") from None
     if not isinstance(body, dict):
-        raise RefusedError(api, 400, "bad_request", "The body must be a JSON object.")
+        raise api_error(api, 400, "bad_request", "The body must be a JSON object.")
     return body
 
 
-def _unpacked(data: bytes, encoding: str, api: Api, limit: int) -> bytes:
-    if encoding in ("", "identity"):
-        return data
-    if encoding in ("gzip", "x-gzip"):
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
-    if encoding == "zstd":
-        return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read(limit + 1)
-    raise RefusedError(api, 415, "bad_request", "The body may be packed with gzip or zstd, and in no other way.")
-
-
-def _check_size(size: int, api: Api, limit: int) -> None:
-    if size > limit:
-        raise RefusedError(api, 413, "request_too_large", f"The request is over the limit of {limit >> 20} MiB.")
+def to_json(body: dict[str, Any]) -> bytes:
+    """JSON may hold half a surrogate pair, which only the slower encoder takes."""
+    try:
+        return msgspec.json.encode(body)
+    except UnicodeEncodeError:
+        return json.dumps(body).encode()

@@ -5,9 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from harness.policy import Api, Constraints, UnservedError
-from harness.policy.rules.request import UNCONSTRAINED
-from harness.policy.serving.failures import Failure, own_error
+from harness.policy import Api, Constraints, Failure
 from harness.proxy.endpoints import Endpoint
 
 
@@ -16,15 +14,15 @@ class Call:
     method: str
     api: Api
     headers: dict[str, str]
-    """In lower case."""
+    """Their names are in lower case. Neither they nor the query hold the key of one of the proxy's clients."""
     query: str
     endpoint: Endpoint
     place: re.Match[str]
     """The path, with the `model` or the `id` that it names."""
     client: str = ""
-    constraints: Constraints = UNCONSTRAINED
+    constraints: Constraints = field(default_factory=Constraints)
     data: bytes = b""
-    """The body, unpacked."""
+    """The body, decompressed."""
     body: dict[str, Any] = field(default_factory=dict)
 
     def named(self, part: str) -> str:
@@ -32,7 +30,7 @@ class Call:
 
     @property
     def model(self) -> str:
-        """The one that the client asks for."""
+        """The model that the client asks for."""
         model = self.named("model") if self.api == "gemini" else self.body.get("model", self.named("model"))
         return model if isinstance(model, str) else ""
 
@@ -55,12 +53,3 @@ class Outcome:
     explanation: str = ""
     failures: list[Failure] = field(default_factory=list)
     ending: Literal["whole", "broken", "client_left"] = "client_left"
-
-
-class RefusedError(UnservedError):
-    """An error of the proxy's own, with its fixed `reason`."""
-
-    def __init__(self, api: Api, status: int, reason: str, message: str, headers: dict[str, str] | None = None) -> None:
-        error = own_error(api, status, message, code=reason)
-        super().__init__(status, message, headers=error.headers | (headers or {}), body=error.body)
-        self.reason = reason

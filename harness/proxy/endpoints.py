@@ -17,7 +17,7 @@ _GEMINI_MODEL = rf"{_GEMINI}/models/(?P<model>\w[\w.@:+-]*)"
 class Endpoint(NamedTuple):
     kind: Kind
     api: Api | None
-    """None where several providers have the path, and only the headers tell."""
+    """It is None where several providers have the path, and only the headers tell."""
     methods: str
     path: str
     shows_a_response: bool = False
@@ -25,6 +25,13 @@ class Endpoint(NamedTuple):
     @property
     def has_history(self) -> bool:
         return self.kind in ("turn", "count", "compact")
+
+    @property
+    def answer(self) -> Literal["opaque", "resource", "response"]:
+        """What is recorded of the answer to a request without a history."""
+        if self.kind == "make":
+            return "resource"
+        return "response" if self.shows_a_response else "opaque"
 
 
 ENDPOINTS = (

@@ -49,8 +49,8 @@ class Route(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     fallback: Annotated[tuple[Text, ...], Meta(description="Those that take over, in this order.")] = ()
 
 
-class Client(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A tenant. It shares nothing that is remembered with any other."""
+class Tenant(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A client of the proxy. It shares nothing that is remembered with any other."""
 
     key_env: Annotated[Text, Meta(description="The environment variable that holds the key that it must send.")]
     constraints: Annotated[Constraints, Meta(description="What a backend must satisfy to serve it.")] = Constraints()
@@ -67,7 +67,7 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         dict[Text, Route], Meta(description="By a pattern for the model that the client names. The first match wins.")
     ] = {}
     clients: Annotated[
-        Annotated[dict[Text, Client], Meta(min_length=1)] | None,
+        Annotated[dict[Text, Tenant], Meta(min_length=1)] | None,
         Meta(description="By name. With these, every request needs a key."),
     ] = None
     allowed_hosts: Annotated[
@@ -79,7 +79,7 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     store_env: Annotated[str, Meta(description="The environment variable that holds `store`, with its password.")] = ""
     tuning: Annotated[Tuning, Meta(description="How reluctant the policy is to switch.")] = Tuning()
     mode: Annotated[Mode, Meta(description="Only `apply` protects conversations.")] = "apply"
-    max_body_mib: Annotated[int, Meta(ge=1, le=2048, description="The largest request, packed or unpacked.")] = 32
+    max_body_mib: Annotated[int, Meta(ge=1, le=2048, description="The largest request, compressed or not.")] = 32
     timeout_seconds: Annotated[
         float, Meta(ge=0.1, le=86400, description="How long a backend may be silent, and SIGTERM waits for streams.")
     ] = 600
@@ -127,9 +127,11 @@ def _backend_flaws(name: str, backend: Backend, needs_keys: bool) -> Iterator[Fl
 
 
 def _client_flaws(file: ProxyFile, needs_keys: bool) -> Iterator[Flaw]:
-    regions, owners = {backend.region for backend in file.backends.values()} - {""}, dict[str, str]()
+    regions = {backend.region for backend in file.backends.values()} - {""}
+    owners: dict[str, str] = {}
     for name, client in (file.clients or {}).items():
-        place, limits = ("clients", name), client.constraints
+        place = ("clients", name)
+        limits = client.constraints
         if not _NAME.fullmatch(name):
             yield Flaw(place, f"{quoted(name)} is not a name", "use letters, digits and . - _ : / @ +", at_key=True)
         yield from secret_flaws((*place, "key_env"), client.key_env, must_be_set=needs_keys)

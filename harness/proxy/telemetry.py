@@ -15,7 +15,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from harness.policy import StoreError
 from harness.proxy.call import Outcome
 
-_MOST_WAITING_LINES = 50_000
+_MAX_WAITING_LINES = 50_000
 _GATHER_SECONDS = 0.02
 _LAST_LINES_SECONDS = 2
 _REPEAT_SECONDS = 10
@@ -26,8 +26,9 @@ class Log:
     """Writes from a thread, so that a pipe which nobody reads stops no stream. Then it loses its oldest lines."""
 
     def __init__(self, descriptor: int) -> None:
-        self._descriptor, self._is_closed = descriptor, False
-        self._lines: deque[bytes] = deque(maxlen=_MOST_WAITING_LINES)
+        self._descriptor = descriptor
+        self._is_closed = False
+        self._lines: deque[bytes] = deque(maxlen=_MAX_WAITING_LINES)
         self._has_lines = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
@@ -53,7 +54,8 @@ class Log:
 
 class Telemetry:
     def __init__(self, log_request: Callable[[bytes], None], log_problem: Callable[[bytes], None]) -> None:
-        self._log_request, self.log_problem = log_request, log_problem
+        self._log_request = log_request
+        self.log_problem = log_problem
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         shared: dict[str, Any] = {"namespace": "routing", "registry": registry}

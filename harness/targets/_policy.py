@@ -106,8 +106,9 @@ class PolicyTarget:
     def _guard(self, budget_tokens: int | None) -> Guard:
         """Each request meets a new one, as it might another replica."""
         settings = {name: value for name, value in asdict(self._policy.config).items() if name != "records_responses"}
-        guard = Guard(**settings, budget_tokens=budget_tokens, clock=self._policy.clock)
-        self._policy.config, guard.policy = guard.policy.config, self._policy
+        guard = Guard(**settings, store=self._store, budget_tokens=budget_tokens, clock=self._policy.clock)
+        self._policy.config = guard.policy.config
+        guard.policy = self._policy
         return guard
 
     def _turn(self, turn: Turn) -> TurnAnswer:

@@ -82,7 +82,7 @@ def _trials(corpus, **addresses):
     gc.freeze()  # Or a collection would make a trial copy the whole heap.
     # First a function gets its own code again, and then every module is loaded again.
     path = Path("harness/policy/serving/policy.py")
-    first = inspect.getsourcelines(Policy._look_up)[1]
+    first = inspect.getsourcelines(Policy._snapshot)[1]
     unchanged = [Mutant(path, (line, 0), (line, 0), "", range(line, line + 1)) for line in (first + 1, first)]
     if {verdict for _, verdict in _verdicts(trials, dict.fromkeys(unchanged, ()))} != {SAME}:
         raise click.ClickException("unchanged code gives other answers in a trial, so no kill could be trusted")

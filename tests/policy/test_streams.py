@@ -191,7 +191,7 @@ def test_a_background_response_is_not_held():
 
 
 def test_the_async_guard_lets_go_while_a_backend_is_silent(monkeypatch):
-    monkeypatch.setattr(attempt, "LONGEST_HOLD_SECONDS", 0.01)
+    monkeypatch.setattr(attempt, "MAX_HOLD_SECONDS", 0.01)
 
     async def play():
         answered = asyncio.Event()
@@ -293,7 +293,9 @@ def test_an_event_goes_unread_only_if_it_holds_nothing(api):
     tap, frames = StreamDecoder(form.PLAIN_FIELDS), providers.handle("a", api, body, stream=True).frames(api)
     assert all(tap.is_plain(frame) for frame in sse(*PLAIN_EVENTS[api]))
     for event in events_in(b"".join(filter(tap.is_plain, frames))):
-        assert [item for item in form.hear(event, {}) if item.kind in ("reasoning", "loose", "call", "state")] == []
+        assert [
+            item for item in form.parse_response(event, {}) if item.kind in ("reasoning", "loose", "call", "state")
+        ] == []
         assert form.stage(event) != "last"
     assert not any(tap.is_plain(frame[:-1]) or tap.is_plain(frame[1:]) for frame in frames)
 

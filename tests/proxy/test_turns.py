@@ -3,15 +3,12 @@
 import asyncio
 import gzip
 import json
-import sqlite3
 import threading
-from contextlib import closing
 
 import pytest
 import zstandard
 from aiohttp import web
 
-from harness.policy import SQLiteStore
 from harness.providers.apis import APIS
 from harness.providers.emulator import Cue
 from tests.proxy.world import ANSWER, CHAT, GEMINI, HELLO, LAST, MESSAGES, WORD, Agent, soon
@@ -65,15 +62,6 @@ def test_a_fallback_keeps_its_loop_and_then_gives_the_conversation_back(world):
     assert soon(lambda: world.log)[0]["failures"] == [{"backend": "east", "kind": "down", "cause": "status 500"}]
 
 
-def test_a_loop_outlasts_a_change_of_route(world):
-    client, agent = world.proxy(world.emulators("east", "west", "spare"), routes=ROUTES), Agent(CHAT, model="claude-1")
-    agent.ask(client)
-    agent.model = "gpt"
-    agent.ask(client)
-    agent.ask(client)
-    assert world.asked() == ["east", "east", "west"]
-
-
 def test_a_proposal_names_any_backend_of_the_route_and_no_other(world):
     client = world.proxy(world.emulators("east", "west", "spare"), routes=ROUTES)
     assert [Agent(CHAT, model="claude-1").ask(client, to).status_code for to in ("spare", "west")] == [200, 400]
@@ -95,11 +83,11 @@ ODD = rb'{ "model":"agent",  "temperature": 1.0e0, "messages":[{"role":"user","c
 
 
 @pytest.mark.parametrize(
-    ("encoding", "pack"), [("identity", bytes), ("gzip", gzip.compress), ("zstd", zstandard.compress)]
+    ("encoding", "compress"), [("identity", bytes), ("gzip", gzip.compress), ("zstd", zstandard.compress)]
 )
-def test_a_body_that_needs_no_change_keeps_its_bytes(world, encoding, pack):
+def test_a_body_that_needs_no_change_keeps_its_bytes(world, encoding, compress):
     client = world.proxy(world.scripted("east"))
-    assert client.post(PATH, content=pack(ODD), headers={"content-encoding": encoding}).json() == ANSWER
+    assert client.post(PATH, content=compress(ODD), headers={"content-encoding": encoding}).json() == ANSWER
     assert (world.seen[0].data, world.seen[0].headers.get("content-encoding")) == (ODD, None)
 
 
@@ -183,17 +171,6 @@ def test_the_log_and_the_metrics_tell_who_served_and_hold_no_text(world):
     metrics = client.get("/metrics").text
     assert 'routing_backend_failures_total{backend="east",kind="broken_stream"} 1.0' in metrics
     assert [word for word in ("private", "secret", "own-key") if word in json.dumps(world.log) + metrics] == []
-
-
-def test_a_loop_that_opens_while_the_store_is_down_waits_for_it_and_then_stays(world):
-    store, agent = SQLiteStore(world.folder / "store.sqlite", timeout_seconds=0), Agent(CHAT)
-    client = world.proxy(world.emulators(), store)
-    with closing(sqlite3.connect(world.folder / "store.sqlite")) as other:
-        other.execute("BEGIN IMMEDIATE")
-        assert [agent.ask(client, to).status_code for to in ("east", "west")] == [200, 503]
-    agent.ask(client, "west")
-    assert world.asked() == ["east", "east"]
-    assert [b"stays locked by another process" in line for line in world.problems] == [True]
 
 
 def test_a_kept_connection_that_the_backend_drops_moves_nothing(world):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AsyncExitStack, ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
 import httpx
@@ -17,11 +17,8 @@ from harness.providers.emulator import Providers
 from harness.providers.events import events_in
 from harness.providers.parts import Part
 from harness.providers.server import Server
-from harness.proxy.backends import Backends
 from harness.proxy.file import read_proxy
-from harness.proxy.handler import Handler
-from harness.proxy.server import listen
-from harness.proxy.store import PatientStore
+from harness.proxy.server import serving
 from harness.proxy.telemetry import Telemetry
 from tests.support import agent_request, heed_signals, write
 
@@ -84,16 +81,11 @@ class World(ExitStack):
         store = store or self.enter_context(closing(SQLiteStore(self.folder / "proxy.sqlite")))
         telemetry = Telemetry(lambda line: self.log.append(json.loads(line)), self.problems.append)
 
-        async def start():
-            senders = Backends(file)
-            return senders, await listen(
-                file, Handler(file, PatientStore(store, telemetry.note_store_error), senders, telemetry)
-            )
-
-        senders, runner = self.server.wait_for(start())
-        self.callback(lambda: self.server.wait_for(senders.aclose()))
-        self.callback(lambda: self.server.wait_for(runner.cleanup()))
-        return self.enter_context(client_of(f"http://127.0.0.1:{runner.addresses[0][1]}"))
+        stack = AsyncExitStack()
+        server = self.server.wait_for(stack.enter_async_context(serving(file, store, telemetry)))
+        self.callback(lambda: self.server.wait_for(stack.aclose()))
+        self.callback(lambda: self.server.wait_for(server.stop()))
+        return self.enter_context(client_of(server.url))
 
     def asked(self):
         return [entry.backend for entry in self.providers.take_journal()]

@@ -3,8 +3,8 @@
 import pytest
 
 from harness.policy import Guard, Reply
-from harness.policy.serving import attempt, drivers, exchange
-from harness.policy.serving.attempt import Attempt
+from harness.policy.serving import attempt, drivers, failover
+from harness.policy.serving.exchange import Exchange
 from harness.policy.serving.failures import Failure
 from harness.policy.wire import chat
 from harness.policy.wire.streams import StreamDecoder
@@ -21,7 +21,7 @@ def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch):
 
 @pytest.mark.parametrize("file", ["loops", "failures"])
 def test_one_that_records_nothing_fails_it(monkeypatch, file):
-    monkeypatch.setattr(Attempt, "_record", lambda *_: iter(()))
+    monkeypatch.setattr(Exchange, "_save_news", lambda *_: iter(()))
     assert not replayed(shipped("corpus") / f"live/{file}.yaml").passed
 
 
@@ -49,7 +49,7 @@ def test_one_that_loses_the_answer_in_an_sdks_exception_fails_it(monkeypatch):
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "failure"),
     [
-        (exchange, "_FIRST_BACK_OFF_SECONDS", 0, "waited_seconds is 0.0, expected [0.25, 0.5]"),
+        (failover, "_FIRST_BACK_OFF_SECONDS", 0, "waited_seconds is 0.0, expected [0.25, 0.5]"),
         (Failure, "may_pass", False, 'asked is ["east", "west"], expected ["east", "west", "east"]'),
         (chat, "stage", lambda event: "last" if "usage" in event else "opening", "status is 500, expected 200"),
         (attempt, "_as_text", lambda piece: repr(piece).encode(), 'error is "", expected "The temperature'),

@@ -5,7 +5,7 @@ import json
 import msgspec
 import pytest
 
-from harness.policy.memory.recorded import Issue
+from harness.policy.memory.issues import Issue
 from tests.policy.test_responses import every_api, offer
 from tests.policy.wire.bodies import Exchange
 from tests.stored.values import contains, dump, upgraded

@@ -10,16 +10,15 @@ import msgspec
 import pytest
 
 from harness.policy import Guard, SQLiteStore
-from harness.policy.memory.prompts import Prompt
+from harness.policy.memory.health import Health
+from harness.policy.memory.issues import Issue
+from harness.policy.memory.prompts import Prompt, Unserved
 from harness.policy.memory.record import Record
-from harness.policy.memory.recorded import Issue
-from harness.policy.memory.rests import _Rests
-from harness.policy.memory.unserved import _Unserved
 from tests.policy.wire.bodies import ANTHROPIC, Exchange, conversation, response
 from tests.stored.values import contains
 
 LOOP = [Exchange("c2lnbmVkIGJ5IHdlc3Qh", "toolu_01Zq81LmN0pQ2rS3tU")]
-KINDS = {kind.__struct_config__.tag: kind for kind in (Record, Issue, Prompt, _Rests, _Unserved)}
+KINDS = {kind.__struct_config__.tag: kind for kind in (Record, Issue, Prompt, Health, Unserved)}
 
 
 @pytest.fixture

@@ -80,7 +80,7 @@ def test_the_shipped_corpus_gives_the_same_rows_on_every_store(request, tmp_path
     files = SQLiteStore(tmp_path / "store.sqlite")
 
     def make_policy(config, clock):
-        files._connection.execute("DELETE FROM entries")
+        files._file.connection.execute("DELETE FROM entries")
         files._cache.clear()
         return Policy(config, store=RedisStore(client, prefix=f"{uuid.uuid4()}:") if client else files, clock=clock)
 

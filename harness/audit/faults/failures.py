@@ -1,11 +1,11 @@
 """Faults in handling a backend's failure, and in what the client hears of it."""
 
 from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 
-from harness.audit.faults.seeding import Factory, Fault, mishandles, misreads
-from harness.policy import Request
+from harness.audit.faults.seeding import Factory, Fault, mishandles, misreads, misremembers
 from harness.targets import BackendReply, PolicyTarget, Turn, TurnAnswer
 from harness.targets.protocol import Backends
 
@@ -30,8 +30,8 @@ def _takes(status: int, for_: int) -> Factory:
     return _mishears(lambda reply: replace(reply, status=for_) if reply.status == status else reply)
 
 
-def _knows_no_rests(request: Request) -> Request:
-    return replace(request, attempts=[one for one in request.attempts if one.failure != "resting"])
+def _without_cooldowns(snapshot: Any) -> Any:
+    return replace(snapshot, health=replace(snapshot.health, by_model={}))
 
 
 FAULTS = (
@@ -42,7 +42,7 @@ FAULTS = (
         _mishears(lambda reply: replace(reply, headers={})),
     ),
     Fault("never-leaves-a-limit", "live sessions", "a limit on one backend alone", _takes(429, for_=400)),
-    Fault("never-rests", "live sessions", "a new conversation during a limit", misreads(_knows_no_rests)),
+    Fault("never-rests", "live sessions", "a new conversation during a limit", misremembers(_without_cooldowns)),
     Fault("retries-a-bad-request", "live sessions", "a step that fails with 400", _takes(400, for_=404)),
     Fault(
         "hides-errors",

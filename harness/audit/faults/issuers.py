@@ -1,6 +1,6 @@
 """Faults in knowing who issued a request's state, and in what another model is sent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,8 +12,8 @@ from harness.targets import Event, PolicyTarget
 
 def _hears(is_heard: Callable[[Any], bool]) -> Factory:
     class HardOfHearing(Policy):
-        def _listen(self, decision: Decision, api: Api, *payloads: object) -> Any:
-            return super()._listen(decision, api, *filter(is_heard, payloads))
+        def _record(self, recorder: Any, api: Api, payloads: Iterable[object]) -> Any:
+            return super()._record(recorder, api, filter(is_heard, payloads))
 
     return lambda: PolicyTarget(HardOfHearing)
 
@@ -102,7 +102,7 @@ FAULTS = (
         "removes-only-signed-reasoning",
         "provider bodies",
         "a switch with unsigned reasoning or item ids in the history",
-        overrules(lambda _, made: replace(made, _plan=made._plan and replace(made._plan, foreign_loose=set()))),
+        overrules(lambda _, made: replace(made, _plan=made._plan and replace(made._plan, foreign_unsigned=set()))),
     ),
     Fault("ignores-dialects", "live sessions", "a switch to a model with rules of its own", remodels(dialect=None)),
 )

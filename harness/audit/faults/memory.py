@@ -5,25 +5,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from harness.audit.faults.seeding import Factory, Fault, alters, misconfigures, retunes
-from harness.policy import CommitResult, Decision, Identity, Policy, Preflight, Proposal, Recollection, Request
+from harness.audit.faults.seeding import Factory, Fault, alters, misconfigures, misreading, retunes
+from harness.policy import Decision, Identity, Policy, Proposal, Recollection, Request
 from harness.targets import Event, PolicyTarget, Turn
 
 
 def _confuses(change: Callable[[Identity], Identity]) -> Factory:
     """Reads and writes alike use the wrong key, so that only a second identity can notice."""
 
-    class Confusing(Policy):
-        def preflight(self, request: Request) -> Preflight:
-            return super().preflight(replace(request, identity=change(request.identity)))
+    def recall(policy: Policy, identity: Identity) -> Recollection | None:
+        return Policy.recall(policy, change(identity))
 
-        def decide(self, request: Request, proposal: Proposal) -> Decision:
-            return super().decide(replace(request, identity=change(request.identity)), proposal)
-
-        def recall(self, identity: Identity) -> Recollection | None:
-            return super().recall(change(identity))
-
-    return lambda: PolicyTarget(Confusing)
+    misreads = misreading(lambda request: replace(request, identity=change(request.identity)))
+    confusing = type("Confusing", (misreads,), {"recall": recall})
+    return lambda: PolicyTarget(confusing)
 
 
 def _shares(field: str) -> Factory:
@@ -35,13 +30,13 @@ def _commits_when(dispatch: str) -> Factory:
 
 
 class _NeverCommits(Policy):
-    def commit(self, decision: Decision) -> CommitResult:
-        return "committed"
+    def _commit_writes(self, decision: Decision) -> list[Any]:
+        return []
 
 
 class _CommitsAtOnce(Policy):
-    def decide(self, request: Request, proposal: Proposal) -> Decision:
-        decision = super().decide(request, proposal)
+    def _decide(self, request: Request, proposal: Proposal, snapshot: Any) -> Decision:
+        decision = super()._decide(request, proposal, snapshot)
         self.commit(decision)
         return decision
 
@@ -53,16 +48,17 @@ class _LastWriteWins(Policy):
         super().__init__(*arguments, **options)
         self._requests: list[tuple[Decision, Request]] = []
 
-    def decide(self, request: Request, proposal: Proposal) -> Decision:
-        decision = super().decide(request, proposal)
+    def _decide(self, request: Request, proposal: Proposal, snapshot: Any) -> Decision:
+        decision = super()._decide(request, proposal, snapshot)
         self._requests.append((decision, request))
         return decision
 
-    def commit(self, decision: Decision) -> CommitResult:
+    def _commit_writes(self, decision: Decision) -> list[Any]:
         if decision.rejected or decision is self._requests[-1][0]:
-            return super().commit(decision)
-        request = next(request for made, request in self._requests if made is decision)
-        return super().commit(super().decide(replace(request, mode="bypass"), Proposal(model=decision.model)))
+            return super()._commit_writes(decision)
+        request = next(replace(request, mode="bypass") for made, request in self._requests if made is decision)
+        anew = super()._decide(request, Proposal(model=decision.model), self._snapshot(request))
+        return super()._commit_writes(anew)
 
 
 FAULTS = (

@@ -26,15 +26,32 @@ class Fault(NamedTuple):
 
 def misreads(change: Callable[[Request], Request]) -> Factory:
     """A router that describes each request wrongly to the policy."""
+    policy = misreading(change)
+    return lambda: PolicyTarget(policy)
 
+
+def misreading(change: Callable[[Request], Request]) -> type[Policy]:
     class Misreading(Policy):
         def preflight(self, request: Request) -> Preflight:
             return super().preflight(change(request))
 
-        def decide(self, request: Request, proposal: Proposal) -> Decision:
-            return super().decide(change(request), proposal)
+        def _lookup(self, request: Request, **options: Any) -> Any:
+            return super()._lookup(change(request), **options)
 
-    return lambda: PolicyTarget(Misreading)
+        def _decide(self, request: Request, proposal: Proposal, snapshot: Any) -> Decision:
+            return super()._decide(change(request), proposal, snapshot)
+
+    return Misreading
+
+
+def misremembers(change: Callable[[Any], Any]) -> Factory:
+    """A router that decides from a wrong snapshot of its store."""
+
+    class Misremembering(Policy):
+        def _decide(self, request: Request, proposal: Proposal, snapshot: Any) -> Decision:
+            return super()._decide(request, proposal, change(snapshot))
+
+    return lambda: PolicyTarget(Misremembering)
 
 
 def overlooks(**facts: Any) -> Factory:
@@ -45,15 +62,16 @@ def overrules(change: Callable[[Request, Decision], Decision]) -> Factory:
     """A router that does something other than what was decided."""
 
     class Overruling(Policy):
-        def decide(self, request: Request, proposal: Proposal) -> Decision:
-            decided = super().decide(request, proposal)
+        def _decide(self, request: Request, proposal: Proposal, snapshot: Any) -> Decision:
+            decided = super()._decide(request, proposal, snapshot)
             done = change(request, decided)
             if done.model == decided.model:
                 return done
             # Such a router remembers the model that it really used.
-            forced = super().decide(
+            forced = super()._decide(
                 replace(request, mode="bypass", candidates=(done.model,), role="", attempts=()),
                 Proposal(model=done.model),
+                snapshot,
             )
             return replace(forced, **{name: getattr(done, name) for name in _PUBLIC_FIELDS})
 

@@ -1,1 +1,1 @@
-"""What is remembered between requests, how a commit changes it, and the stores that keep it."""
+"""What is remembered between requests: each kind of value, its keys, and the writes that change it. No I/O is here."""

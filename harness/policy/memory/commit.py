@@ -16,30 +16,37 @@ A commit may be repeated after a failure of the store. The record keeps the ids 
 repeat changes nothing.
 """
 
-from functools import partial
 from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from harness.policy.config import MAX_WINDOW, Config
-from harness.policy.memory.attribution import attribute
-from harness.policy.memory.issuers import UNKNOWN, remember, remember_late
-from harness.policy.memory.record import NO_LIMITS, Holder, Limits, Order, Record, cooling_down, stranger
-from harness.policy.memory.threads import Threads
+from harness.policy.memory import inference
+from harness.policy.memory.prefixes import Prefixes
+from harness.policy.memory.record import (
+    NO_LIMITS,
+    UNKNOWN,
+    Holder,
+    Limits,
+    Order,
+    Record,
+    cooling_down,
+    holder_in,
+    living,
+)
+from harness.policy.stores.protocol import Result, Write
 from harness.policy.wire.facts import Facts
 
 MAX_HOLDERS = 256
 MAX_RECENT_COMMITS = 32
-MAX_BLOCKS_IN_RECORD = 2048
-MAX_LOOSE_IN_RECORD = 512
-MAX_THREADS_IN_RECORD = 1024
+MAX_PREFIXES_IN_RECORD = 1024
 
 Value = TypeVar("Value")
 
 
 class Ticket(Struct, kw_only=True):
-    """What a decision writes if it is committed."""
+    """What a decision writes if it is committed. The LiteLLM callback stores it, so its JSON is a format."""
 
     id: int
     key: str
@@ -53,9 +60,9 @@ class Ticket(Struct, kw_only=True):
     assistant_turns: int
     new_blocks: dict[str, str]
     unread: Facts | None
-    """Set when the record could not be read, so that the commit must do what the decision could not."""
-    new_loose: dict[str, str] = {}
-    threads: tuple[str, ...] = ()
+    """It is set when the record could not be read, so that the commit must infer what the decision could not."""
+    new_unsigned: dict[str, str] = field(default_factory=dict, name="new_loose")
+    prefix_hashes: tuple[str, ...] = field(default=(), name="threads")
     limits: Limits = NO_LIMITS
     inherited: Limits = NO_LIMITS
     role: str = ""
@@ -64,12 +71,23 @@ class Ticket(Struct, kw_only=True):
     committed_to: int | None = None
     """The epoch of the record that took the commit. It outlasts `recent_commits`, but only in this process."""
 
+    def stamp(self, saved: Result) -> bool:
+        """Notes the commit, if that save made it."""
+        record = saved.get(Record, self.key)
+        if record:
+            self.committed_to = record.epoch
+        return record is not None
+
+
+def commit_write(config: Config, ticket: Ticket, now: float) -> Write:
+    return Write(Record, ticket.key, lambda record: _with_commit(config, living(record, now), ticket, now))
+
 
 def has_commit(record: Record, ticket: Ticket) -> bool:
     return ticket.committed_to == record.epoch or ticket.id in record.recent_commits
 
 
-def with_commit(record: Record | None, ticket: Ticket, now: float, config: Config) -> Record | None:
+def _with_commit(config: Config, record: Record | None, ticket: Ticket, now: float) -> Record | None:
     """The record after the commit, or None if it already has it."""
     if record is None:
         record = Record(epoch=ticket.id, owner=ticket.model, last_seen=now)
@@ -77,7 +95,7 @@ def with_commit(record: Record | None, ticket: Ticket, now: float, config: Confi
         return None
     order = _order(record, ticket)
     record = replace(
-        _with_holder(record, ticket, order, config),
+        _with_holder(config, record, ticket, order),
         version=record.version + 1,
         tenant=ticket.tenant,
         turn_count=max(record.turn_count, ticket.turn_index) + 1,
@@ -104,7 +122,7 @@ def _without(by_model: dict[str, Value], model: str) -> dict[str, Value]:
 def _order(record: Record, ticket: Ticket) -> Order:
     if ticket.epoch == record.epoch:
         return ticket.order
-    # It saw no version of this record. If it could not look, it must outrank what was pending before the outage.
+    # The decision saw no version of this record. One that could not look must outrank what was pending before.
     return (record.version if ticket.unread else 0, *ticket.order[1:])
 
 
@@ -113,44 +131,52 @@ def _is_late(ticket: Ticket, order: Order, committed: Order) -> bool:
     return order[1:] < committed[1:] if ticket.unread else order < committed
 
 
-def _with_holder(record: Record, ticket: Ticket, order: Order, config: Config) -> Record:
-    holders = dict(record.holders)
-    earlier = holders.pop(ticket.conversation, None) or stranger(record)
-    before, blocks, loose = earlier.model, ticket.new_blocks, ticket.new_loose
-    late = bool(before) and _is_late(ticket, order, earlier.order)
-    if ticket.unread:
-        found = attribute(config, ticket.unread, replace(earlier, model=UNKNOWN) if late else earlier, {})
-        blocks, loose = found.blocks.new, found.loose.new
-    threads = earlier.threads.with_request(ticket.threads, ticket.model, is_late=late)
-    if late:
-        holder = replace(
-            earlier, issuers=remember_late(earlier.issuers, blocks), loose=remember_late(earlier.loose, loose)
-        )
-    else:
-        moved = partial(
-            remember, holder=before, model=ticket.model, turns=ticket.assistant_turns, boundary=config.boundary
-        )
-        memories = {"issuers": moved(earlier.issuers, blocks), "loose": moved(earlier.loose, loose)}
-        holder = replace(earlier, model=ticket.model, order=max(order, earlier.order), **memories)
-        roles = _without(earlier.roles, ticket.model) | ({ticket.model: ticket.role} if ticket.role else {})
-        holder = replace(holder, limits=ticket.limits, inherited=ticket.inherited, roles=roles)
-    holders[ticket.conversation] = replace(holder, threads=threads)
+def _with_holder(config: Config, record: Record, ticket: Ticket, order: Order) -> Record:
+    holders = _without(record.holders, ticket.conversation)
+    holders[ticket.conversation] = _holder_after(config, holder_in(record, ticket.conversation), ticket, order)
     if len(holders) > 1:
-        _trim(holders)
+        inference.trim(holders)
+        _trim_prefixes(holders)
     if len(holders) <= MAX_HOLDERS:
         return replace(record, holders=holders)
     del holders[next(iter(holders))]
     return replace(record, holders=holders, forgot_holders=True)
 
 
-def _trim(holders: dict[str, Holder]) -> None:
-    """A session's conversations share one allowance for each memory, and the least recent lose theirs first."""
-    blocks = loose = threads = 0
+def _holder_after(config: Config, holder: Holder, ticket: Ticket, order: Order) -> Holder:
+    is_late = bool(holder.model) and _is_late(ticket, order, holder.order)
+    blocks, unsigned = _new_issuers(config, holder, ticket, is_late)
+    holder = replace(holder, prefixes=holder.prefixes.with_request(ticket.prefix_hashes, ticket.model, is_late=is_late))
+    if is_late:
+        return inference.remember_late(holder, blocks, unsigned)
+    roles = _without(holder.roles, ticket.model)
+    if ticket.role:
+        roles[ticket.model] = ticket.role
+    return replace(
+        inference.remember(config, holder, ticket.model, ticket.assistant_turns, blocks, unsigned),
+        model=ticket.model,
+        order=max(order, holder.order),
+        limits=ticket.limits,
+        inherited=ticket.inherited,
+        roles=roles,
+    )
+
+
+def _new_issuers(
+    config: Config, holder: Holder, ticket: Ticket, is_late: bool
+) -> tuple[dict[str, str], dict[str, str]]:
+    if ticket.unread is None:
+        return ticket.new_blocks, ticket.new_unsigned
+    # The holder that a late commit finds came after its request, and so issued nothing in it.
+    earlier = replace(holder, model=UNKNOWN) if is_late else holder
+    blocks, unsigned = inference.infer_blindly(config, ticket.unread, earlier)
+    return blocks.new, unsigned.new
+
+
+def _trim_prefixes(holders: dict[str, Holder]) -> None:
+    """A session's conversations share one allowance, and the least recent lose theirs first."""
+    total = 0
     for conversation, holder in reversed(holders.items()):
-        if (blocks := blocks + len(holder.issuers.by_digest)) > MAX_BLOCKS_IN_RECORD:
-            holder = replace(holder, issuers=holder.issuers.forgotten())
-        if (loose := loose + len(holder.loose.by_digest)) > MAX_LOOSE_IN_RECORD:
-            holder = replace(holder, loose=holder.loose.forgotten())
-        if (threads := threads + len(holder.threads)) > MAX_THREADS_IN_RECORD:
-            holder = replace(holder, threads=Threads())
-        holders[conversation] = holder
+        total += len(holder.prefixes)
+        if total > MAX_PREFIXES_IN_RECORD:
+            holders[conversation] = replace(holder, prefixes=Prefixes())

@@ -1,18 +1,19 @@
-"""What is remembered under one key. Every part is bounded."""
+"""The record of a conversation, or of a session in session scope. Every part of it is bounded."""
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from harness.policy.config import MAX_WINDOW, Config
 from harness.policy.identity import Identity, digest, trimmed
-from harness.policy.memory.issuers import UNKNOWN, Issuers
-from harness.policy.memory.threads import Threads
+from harness.policy.memory.prefixes import Prefixes
 
 Outcome = Literal["progress", "no_progress", "regression", "provider_error", "tool_error", "missing"]
 
 LIFETIME_SECONDS = 24 * 60 * 60
+UNKNOWN = ""
+"""Stands for a model that is not known."""
 
 Order = tuple[int, float, int]
 """A decision's place in time: the record version that it read, its time, and a counter in its process."""
@@ -50,19 +51,33 @@ def _in_both(one: tuple[str, ...] | None, other: tuple[str, ...] | None) -> tupl
     return tuple([name for name in one if name in other])
 
 
+class Issuers(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Who is taken to have issued one conversation's reasoning. `inference.py` keeps it, and explains it."""
+
+    by_digest: dict[str, str] = {}
+    """Oldest first."""
+    forgot: bool = False
+    crossed: bool = False
+    """Whether the conversation has ever left a state boundary."""
+    since: tuple[str, str] | None = None
+    """The first block since it last did, with its issuer. Every later block is from that boundary too."""
+    turns: int = 0
+    """The assistant turns in the last committed request."""
+
+
 class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The model last committed in one conversation."""
 
     model: str
     order: Order
     issuers: Issuers = Issuers()
-    loose: Issuers = Issuers()
-    """The same, of the replies that have loose state."""
-    threads: Threads = Threads()
+    unsigned: Issuers = field(default=Issuers(), name="loose")
+    """The same, for the replies that have unsigned reasoning."""
+    prefixes: Prefixes = field(default=Prefixes(), name="threads")
     limits: Limits = NO_LIMITS
-    """Of its last turn, with what that inherited. Its delegates inherit them in turn."""
+    """The limits of its last turn, with those that it inherited. Its delegates inherit them in turn."""
     inherited: Limits = NO_LIMITS
-    """That part alone, for when the parent's record is gone."""
+    """The inherited ones alone, for when the parent's record is gone."""
     roles: dict[str, str] = {}
     """For each model, the role under which it last served here."""
 
@@ -92,7 +107,7 @@ class Record(Struct, frozen=True, kw_only=True, tag_field="format", tag="session
     failures: dict[str, float] = {}
     """The models that are cooling down, and when each failed."""
     tenant: str = ""
-    """A digest."""
+    """The digest of the tenant's name."""
 
 
 def holder_key(config: Config, identity: Identity) -> str:
@@ -109,12 +124,17 @@ def with_outcome(record: Record, outcome: Outcome, now: float) -> Record:
 
 
 def cooling_down(config: Config, record: Record | None, now: float) -> dict[str, float]:
+    """The models that this conversation avoids, and when each failed it."""
     if not (record and record.failures):
         return {}
     seconds = config.tuning.failure_cooldown_seconds
     return {model: at for model, at in record.failures.items() if max(elapsed(at, now), 0) < seconds}
 
 
-def stranger(record: Record) -> Holder:
-    """Stands in for a conversation that the record lacks. An evicted one may hold any past owner's reasoning."""
+def holder_in(record: Record | None, key: str) -> Holder:
+    """Where the record lacks the conversation, it may have been evicted with any past owner's reasoning."""
+    if record is None:
+        return NOBODY
+    if holder := record.holders.get(key):
+        return holder
     return _PERHAPS_EVICTED if record.forgot_holders and record.switch_count else NOBODY

@@ -1,27 +1,39 @@
-"""The pure decision: a case goes in, and an explained decision comes out."""
+"""The one pure decision: a request, a proposal and a snapshot go in, and an explained decision comes out."""
 
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.policy.config import Config
 from harness.policy.errors import PolicyError
 from harness.policy.identity import bounded, tenant_digest
 from harness.policy.memory.commit import Ticket
-from harness.policy.memory.record import holder_key
+from harness.policy.memory.record import holder_key, rounded
 from harness.policy.rules import wording
-from harness.policy.rules.binding import held_keys
+from harness.policy.rules.eligibility import pool_for
 from harness.policy.rules.plan import Plan, plan_for
 from harness.policy.rules.progress_gate import GateVerdict
-from harness.policy.rules.request import STATE_HEADERS, Cause, Exclusion, FailedAttempt
+from harness.policy.rules.prompt_cache import preferring_the_warm, with_counted_size
+from harness.policy.rules.request import (
+    STATE_HEADERS,
+    Cause,
+    Exclusion,
+    FailedAttempt,
+    Proposal,
+    Request,
+    checked_scores,
+    held_keys,
+)
 from harness.policy.rules.scoring import Score
-from harness.policy.rules.situation import Case, Situation, holder_of
-from harness.policy.rules.table import action_of, choose, gate_would_leave
+from harness.policy.rules.situation import Case, Situation, assess, holder_of
+from harness.policy.rules.snapshot import Snapshot
+from harness.policy.rules.table import Choice, Rule, action_of, choose, gate_would_leave
 from harness.policy.wire import Api, fitted, unwrapped, without_state
-from harness.policy.wire.facts import Facts, ReasoningBlock
+from harness.policy.wire.facts import ReasoningBlock
 
 _sequence = itertools.count()
 
@@ -71,48 +83,111 @@ class Decision(Struct, frozen=True, kw_only=True):
         return self._plan.foreign_headers if self._plan else STATE_HEADERS
 
 
-def decide(case: Case, proposed: str, key: str | None) -> Decision:
-    """`key` is where a commit would write, if anywhere."""
-    rule, choice = choose(case)
-    explanation, cold_cache = rule.explain(case, choice), case.request.cold_cache
-    takes_ownership, previous = rule.takes_ownership(case), rule.previous(case.situation)
-    foreign, plan = plan_for(case, choice.model, previous) if choice.model else ((), None)
-    role, objections = final_role(case, choice.model), case.pool.objections
+def decide(config: Config, request: Request, proposal: Proposal, snapshot: Snapshot, now: float) -> Decision:
+    """What the snapshot knows of the backends' health and of the cached prompt steers a request, and rejects none."""
+    counted = request
+    if snapshot.prompt:
+        request, proposal = preferring_the_warm(request, proposal, snapshot.prompt)
+        counted = with_counted_size(request, proposal, snapshot.prompt)
+    decision = _decide_around_cooldowns(config, counted, proposal, snapshot, now)
+    if counted is not request and _is_rejected_for_its_size(request, decision):
+        # Another model counts otherwise, and a hosted tool's reading is counted too. The backend knows best.
+        return _decide_around_cooldowns(config, request, proposal, snapshot, now)
+    return decision
+
+
+def _is_rejected_for_its_size(request: Request, decision: Decision) -> bool:
+    """If a model with room has merely failed, the request waits for that one rather than try a smaller."""
+    too_small = {model for model, why in decision.excluded.items() if why == "context"}
+    asked = {attempt.model for attempt in request.attempts}
+    return decision.rejected and bool(too_small) and (not asked or not asked.isdisjoint(too_small))
+
+
+def _decide_around_cooldowns(
+    config: Config, request: Request, proposal: Proposal, snapshot: Snapshot, now: float
+) -> Decision:
+    """Passes over the backends in a cooldown, unless nothing else can serve. Then the soonest to end is asked."""
+    situation, attribution = assess(config, request, snapshot, now)
+    tie = situation.tie if request.mode == "apply" else ""
+    resting = _in_cooldown(request, snapshot, now)
+    while True:
+        pool = pool_for(config, request, snapshot, now, tie, resting)
+        scores = checked_scores(request, proposal)
+        left = pool.free or pool.reachable
+        case = Case(
+            config=config,
+            request=request,
+            snapshot=snapshot,
+            now=now,
+            situation=situation,
+            attribution=attribution,
+            pool=pool,
+            proposal=proposal.model if proposal.model in left else _best(left, scores),
+            scores=scores,
+        )
+        rule, choice = choose(case)
+        if choice.model or not resting:
+            return _decision(case, rule, choice, proposal.model)
+        resting = resting[1:]
+
+
+def _in_cooldown(request: Request, snapshot: Snapshot, now: float) -> list[str]:
+    """The candidates to pass over, the soonest to end first. One that is due for a try is not among them."""
+    cooldowns = snapshot.health.cooldowns(now)
+    asked = {attempt.model for attempt in request.attempts}
+    unasked = [model for model in request.candidates if model in cooldowns and model not in asked]
+    resting = [model for model in unasked if now < cooldowns[model].next_try]
+    return sorted(resting, key=lambda model: (cooldowns[model], model))
+
+
+def _best(models: Sequence[str], scores: Mapping[str, float]) -> str:
+    return max(models, key=lambda model: rounded(scores[model]), default="")
+
+
+def _decision(case: Case, rule: Rule, choice: Choice, proposed: str) -> Decision:
+    model = choice.model
+    previous = rule.previous(case.situation)
+    explanation = rule.explain(case, choice)
+    if case.request.cold_cache:
+        explanation += f"; the cache is cold: {case.request.cold_cache}"
+    foreign, plan = plan_for(case, model, previous) if model else ((), None)
+    role = _final_role(case, model)
     return Decision(
-        model=choice.model,
+        model=model,
         proposal=proposed,
         previous_model=previous,
         action=action_of(choice, case.proposal),
         reason=choice.reason,
         rule=rule.name,
         hard_locked=choice.hard_locked,
-        explanation=f"{explanation}; the cache is cold: {cold_cache}" if cold_cache else explanation,
-        warnings=wording.warnings(case, choice.model, foreign, gate_would_leave(case, choice)),
+        explanation=explanation,
+        warnings=wording.warnings(case, model, foreign, gate_would_leave(case, choice)),
         situation=case.situation,
         scores=choice.scores,
         gate=choice.gate,
         foreign_reasoning=foreign,
-        excluded={model: objection.reason for model, objection in objections.items() if model != choice.model},
+        excluded={name: objection.reason for name, objection in case.pool.objections.items() if name != model},
         final_role=role,
-        fell_back_from=fell_back_from(case, previous, proposed, choice.model),
+        fell_back_from=_fell_back_from(case, previous, proposed, model),
         _plan=plan,
-        _ticket=_ticket_for(key, case, choice.model, role, takes_ownership) if key and choice.model else None,
+        _ticket=_ticket_for(case, model, role, rule.takes_ownership(case)),
     )
 
 
 def prepare(api: Api, body: Mapping[str, Any], decision: Decision) -> dict[str, Any]:
     """The body as `decision.model` accepts it. The original is not changed, and shares the parts that stay."""
-    if (plan := decision._plan) is None:
+    plan = decision._plan
+    if plan is None:
         raise PolicyError("decision", "a rejected request must not be sent")
-    seals = {block.digest for block in decision.foreign_reasoning}
+    signed = {block.digest for block in decision.foreign_reasoning}
     body, rewrap = unwrapped(api, body)
-    body = without_state(api, body, seals | plan.foreign_loose, plan.marks, spared=plan.lookalikes)
+    body = without_state(api, body, signed | plan.foreign_unsigned, plan.facts, spared=plan.lookalikes)
     return rewrap(fitted(api, body, plan.fit))
 
 
-def fell_back_from(case: Case, previous: str, proposed: str, model: str) -> tuple[FailedAttempt, ...]:
+def _fell_back_from(case: Case, previous: str, proposed: str, model: str) -> tuple[FailedAttempt, ...]:
     """The attempts so far, and then the previous and the proposed model where they could not be chosen."""
-    found = list(case.request.attempts)
+    found = [*case.request.attempts, *[FailedAttempt(name, "resting") for name in case.pool.resting]]
     for wanted in (previous, proposed):
         if wanted not in ("", model, *[one.model for one in found]) and (cause := _why_not(case, wanted)):
             found.append(FailedAttempt(wanted, cause))
@@ -127,25 +202,29 @@ def _why_not(case: Case, model: str) -> Cause | None:
     return None if model in case.request.candidates else "unavailable"
 
 
-def final_role(case: Case, model: str) -> str:
+def _final_role(case: Case, model: str) -> str:
     """Outside the request's role, it is the role of the turn that made the lock."""
     if not model:
         return ""
     if model not in case.pool.objections:
         return case.pool.role
-    request, recorded = case.request, case.attribution.recorded
-    keys = [*case.attribution.last_reply, *reversed(held_keys(request))]
-    if issue := next(filter(None, map(recorded.get, keys)), None):
+    keys = [*case.attribution.last_reply, *reversed(held_keys(case.request))]
+    if issue := next(filter(None, map(case.snapshot.issues.get, keys)), None):
         return issue.role
-    return holder_of(case.config, case.record, request).roles.get(case.situation.tie, "")
+    return holder_of(case.config, case.snapshot, case.request).roles.get(case.situation.tie, "")
 
 
-def _ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bool) -> Ticket:
-    record, facts, is_unread = case.record, case.request.facts, bool(case.situation.store_error)
+def _ticket_for(case: Case, model: str, role: str, takes_ownership: bool) -> Ticket | None:
+    key = case.snapshot.record_key
+    if not (key and model):
+        return None
+    record = case.snapshot.record
+    facts = case.request.facts
+    is_unread = bool(case.situation.store_error)
     # Its reasoning was removed unseen, so what answers it must not be credited as if it had been sent.
-    threads = () if is_unread and facts.reasoning else facts.prefix_hashes
+    prefix_hashes = () if is_unread and facts.reasoning else facts.prefix_hashes
     return Ticket(
-        # Random, because forked workers and other replicas share any counter's values.
+        # The id is random, because forked workers and other replicas share any counter's values.
         id=int.from_bytes(os.urandom(7)),
         key=key,
         epoch=record.epoch if record else None,
@@ -157,16 +236,13 @@ def _ticket_for(key: str, case: Case, model: str, role: str, takes_ownership: bo
         turn_index=case.request.turn,
         assistant_turns=facts.assistant_turns,
         new_blocks=case.attribution.blocks.new,
-        new_loose=case.attribution.loose.new,
-        threads=threads,
-        unread=_storable(facts) if is_unread else None,
+        new_unsigned=case.attribution.unsigned.new,
+        prefix_hashes=prefix_hashes,
+        # A ticket may be stored, and a store holds only digests.
+        unread=replace(facts, places=[], stored_ids=()) if is_unread else None,
         limits=case.pool.limits,
         inherited=case.pool.inherited,
         role=role,
         failed=tuple(case.request.failed_models),
         tenant=tenant_digest(case.request.identity.tenant),
     )
-
-
-def _storable(facts: Facts) -> Facts:
-    return replace(facts, places=[], stored_ids=())

@@ -1,7 +1,8 @@
 """From the router's candidates to those that the rules choose among.
 
-The hard constraints remove a model for good, and so does a failure of this very request. A role and a cooldown only
-narrow the free choice: a model that a bound request is tied to stays within reach of its lock.
+The hard constraints remove a model for good, and so do a failure of this very request and a backend's cooldown. A role
+and a conversation's own cooldown only narrow the free choice: a model that a bound request is tied to stays within
+reach of its lock.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,8 +12,9 @@ from msgspec import Struct
 
 from harness.policy.config import Config, Model
 from harness.policy.errors import PolicyError
-from harness.policy.memory.record import Limits, Record, cooling_down, rounded
+from harness.policy.memory.record import Limits, cooling_down, rounded
 from harness.policy.rules.request import Constraints, Exclusion, Request
+from harness.policy.rules.snapshot import Snapshot
 from harness.policy.wire.facts import Facts
 
 _PRICED_TOKENS = 1_000_000
@@ -21,7 +23,7 @@ _PRICED_TOKENS = 1_000_000
 class Objection(NamedTuple):
     reason: Exclusion
     detail: str
-    """Goes on from the model's name."""
+    """Words that go on from the model's name."""
 
 
 def limits_of(constraints: Constraints) -> Limits:
@@ -32,11 +34,11 @@ class Demands:
     """What one request asks of any model."""
 
     def __init__(self, constraints: Constraints, inherited: Limits, facts: Facts, stated_tokens: int) -> None:
-        marks = facts
         self.limits = limits_of(constraints) & inherited
-        self._needs = marks.needs.union(constraints.capabilities)
-        self._prompt, self._output = stated_tokens or marks.prompt_tokens, marks.output_tokens
-        self._may_be_truncated = marks.may_be_truncated
+        self._needs = facts.needs.union(constraints.capabilities)
+        self._prompt = stated_tokens or facts.prompt_tokens
+        self._output = facts.output_tokens
+        self._may_be_truncated = facts.may_be_truncated
         self._unsafe = {name.strip().casefold() for name in self.limits.unsafe}
         self._max_cost = constraints.max_cost
 
@@ -52,7 +54,8 @@ class Demands:
         return self._prompt + min(self._output, model.max_output_tokens or self._output)
 
     def _first_objection(self, name: str, model: Model) -> Objection | None:
-        limits, tokens = self.limits, self._tokens_in_window(model)
+        limits = self.limits
+        tokens = self._tokens_in_window(model)
         if limits.allowed is not None and name not in limits.allowed:
             return Objection("authorization", "is not allowed")
         if name.strip().casefold() in self._unsafe:
@@ -80,24 +83,32 @@ class Pool(Struct, frozen=True, kw_only=True):
     """The first of the request's role and its fallbacks that has a model left."""
     objections: dict[str, Objection]
     cooling: Sequence[str]
+    """The models that this conversation avoids, since they failed it lately."""
+    resting: Sequence[str]
+    """The backends that are passed over, since they are in a cooldown."""
     limits: Limits
     inherited: Limits
 
 
-def pool_for(config: Config, request: Request, record: Record | None, inherited: Limits, tie: str, now: float) -> Pool:
-    """`tie` is the model that a lock holds the request with, if one does."""
+def pool_for(
+    config: Config, request: Request, snapshot: Snapshot, now: float, tie: str, resting: Sequence[str]
+) -> Pool:
+    """`tie` is the model that a lock holds the request with, if one does. The `resting` ones are passed over."""
     if request.role and request.role not in config.roles:
         raise PolicyError("role", f"{request.role!r} is not a role")
     stated_tokens = max(request.context_tokens, request.history_tokens)
+    inherited = snapshot.inheritance.limits
     demands = Demands(request.constraints, inherited, request.facts, stated_tokens)
-    objections, out = demands.objections(config, request.candidates), request.failed_models + request.resting
+    objections = demands.objections(config, request.candidates)
+    out = [*request.failed_models, *request.resting, *resting]
     eligible = [model for model in request.candidates if model not in objections and model not in out]
-    eligible = _yet_to_ask(config, request.refused_by, eligible) if request.refused_by else eligible
+    if request.refused_by:
+        eligible = _yet_to_ask(config, request.refused_by, eligible)
     role, members = _role_and_members(config, request.role, eligible)
     objections |= {
         model: Objection("role", f"is outside the role {role}") for model in eligible if model not in members
     }
-    cooling = cooling_down(config, record, now) if request.mode == "apply" else {}
+    cooling = cooling_down(config, snapshot.record, now) if request.mode == "apply" else {}
     free = [model for model in members if model not in cooling] or members
     home = config.boundary(tie)
     return Pool(
@@ -106,6 +117,7 @@ def pool_for(config: Config, request: Request, record: Record | None, inherited:
         role=role,
         objections={model: objections[model] for model in request.candidates if model in objections},
         cooling=[model for model in members if model not in free],
+        resting=resting,
         limits=demands.limits,
         inherited=inherited,
     )
@@ -113,7 +125,8 @@ def pool_for(config: Config, request: Request, record: Record | None, inherited:
 
 def _yet_to_ask(config: Config, refused_by: list[str], models: list[str]) -> list[str]:
     """One model speaks for its boundary, and a search for the issuer does not leave the region where it began."""
-    asked, region = set(map(config.boundary, refused_by)), config.model(refused_by[0]).region
+    asked = set(map(config.boundary, refused_by))
+    region = config.model(refused_by[0]).region
     return [model for model in models if config.boundary(model) not in asked and config.model(model).region == region]
 
 

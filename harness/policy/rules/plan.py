@@ -1,164 +1,200 @@
-"""What a decision's model is sent, and what is needed to record its response."""
+"""What a decision's model is sent, and what the store is told once that model has accepted the request."""
 
 import math
 from collections.abc import Container, Sequence
-from itertools import compress
 
 from msgspec import Struct
 
 from harness.policy.identity import Identity
-from harness.policy.memory.issuers import UNKNOWN
-from harness.policy.memory.recorded import RECORDS_RESPONSES, Issue, stale_keys
-from harness.policy.rules.binding import held_keys
-from harness.policy.rules.request import STATE_HEADERS, state_headers
+from harness.policy.memory.inference import would_have_crossed
+from harness.policy.memory.issues import RECORDS_RESPONSES, stale_keys
+from harness.policy.memory.record import UNKNOWN
+from harness.policy.rules.request import STATE_HEADERS, held_keys, state_headers
 from harness.policy.rules.situation import Case, holder_of
+from harness.policy.rules.snapshot import Snapshot
 from harness.policy.wire.edits import Fit
 from harness.policy.wire.facts import Facts, ReasoningBlock, ReplyMarks, open_turn
 
 
-class Plan(Struct, kw_only=True):
+class Plan(Struct, frozen=True, kw_only=True, weakref=True):
     identity: Identity
-    marks: Facts
-    foreign_loose: set[str]
+    facts: Facts
+
+    # `prepare` uses these.
+    foreign_unsigned: set[str]
+    """The digests of the unsigned reasoning that the model is not sent."""
     lookalikes: set[str]
-    """The first key of each reply that is the model's own, though its loose state reads like a foreign reply's."""
+    """The first key of each reply that is the model's own, though its unsigned reasoning reads like a foreign one's."""
     foreign_headers: tuple[str, ...]
     fit: Fit
-    # What the commit writes:
+
+    # The commit writes these.
     stale: list[str]
+    """The entries whose use is written down again."""
     adopted: dict[str, str]
     """The keys that no response issued, each with the model that it is taken to belong to."""
     refused: list[str]
-    # What the response's record needs:
+    """The keys of what the request has to go without."""
+
+    # Recording the response needs these.
     answered: list[str]
     """The entries of the loop that the response answers."""
     is_first_record: bool
-    after: str
-    depth: int
-    """With `after`, where the next chained block will stand."""
-    heard: dict[str, Issue] = {}
-    so_far: dict[str, list[str]] = {}
+    """Whether the store has yet to learn that this router records its responses."""
+    chain: list[str]
+    """The chained blocks that the model is sent. Those of its response will follow them."""
 
 
 def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBlock, ...], Plan]:
     """The blocks that the model must not receive, and the rest of the plan. `previous` served the turn before."""
-    request, recorded, protects = case.request, case.attribution.recorded, case.request.mode == "apply"
-    facts, marks, unfinished = request.facts, request.facts, open_turn(request.facts)
-    open_keys = {key for reply in unfinished for key in (*reply.keys, reply.unsigned)}
-    foreign, loose = _foreign(case, model, open_keys) if protects else (set(), set())
-    chain = [key for key in marks.chained if key not in foreign]
-    if protects and chain and (void := _void(case, chain, open_keys)):
-        foreign |= void
-        chain = [key for key in chain if key not in void]
-    tokens, giver = state_headers(request), case.situation.issuer or previous
-    givers = {name: recorded[key].model for name, key in tokens.items() if key in recorded}
+    request = case.request
+    facts = request.facts
+    issues = case.snapshot.issues
+    editor = _Editor(case, model)
+    signed, unsigned = editor.foreign_reasoning() if request.mode == "apply" else (set(), set())
+
+    tokens = state_headers(request)
+    last_speaker = case.situation.issuer or previous
+    givers = {name: issues[key].model for name, key in tokens.items() if key in issues}
+    new_uploads = {key: model for key in facts.uploads if key not in issues}
+    new_tokens = {key: last_speaker for key in tokens.values() if key not in issues}
+    binding_keys = (*case.attribution.last_reply, *held_keys(request))
     plan = Plan(
         identity=request.identity,
-        marks=marks,
-        foreign_loose=loose,
-        lookalikes=_lookalikes(case, model, loose) if loose and not request.drops_reasoning else set(),
-        foreign_headers=tuple([name for name in STATE_HEADERS if givers.get(name, giver) != model]),
-        fit=_fit(case, model, unfinished, foreign) if protects else Fit(),
-        stale=stale_keys(recorded, case.now),
-        adopted={key: model for key in marks.uploads if key not in recorded}
-        | {key: giver for key in tokens.values() if key not in recorded},
-        refused=_refused(case, model) if request.drops_reasoning else [],
-        answered=[
-            key
-            for key in (*case.attribution.last_reply, *held_keys(request))
-            if key in recorded and recorded[key].is_open
-        ],
-        is_first_record=not (case.config.records_responses or RECORDS_RESPONSES in recorded),
-        after=chain[-1] if chain else "",
-        depth=len(chain),
+        facts=facts,
+        foreign_unsigned=unsigned,
+        lookalikes=editor.lookalikes(unsigned),
+        foreign_headers=tuple([name for name in STATE_HEADERS if givers.get(name, last_speaker) != model]),
+        fit=editor.fit(signed) if request.mode == "apply" else Fit(),
+        stale=stale_keys(issues, case.now),
+        adopted=new_uploads | new_tokens,
+        refused=editor.keys_that_were_sent() if request.drops_reasoning else [],
+        answered=[key for key in binding_keys if key in issues and issues[key].is_open],
+        is_first_record=not (case.config.records_responses or RECORDS_RESPONSES in issues),
+        chain=[key for key in facts.chained if key not in signed],
     )
-    return tuple([block for block in facts.reasoning if block.digest in foreign]) if foreign else (), plan
+    return tuple([block for block in facts.reasoning if block.digest in signed]), plan
 
 
-def _lookalikes(case: Case, model: str, foreign_loose: set[str]) -> set[str]:
-    boundary, issuers = case.config.boundary, case.attribution.replies
-    at_home = {issuer for issuer in set(issuers) if issuer and boundary(issuer) == boundary(model)}
-    replies = zip(case.request.facts.replies, issuers, strict=True)
-    own = {reply.keys[0] for reply, issuer in replies if issuer in at_home and reply.unsigned in foreign_loose}
-    return own - case.refused_keys
+class _Editor:
+    """Works out what one model must not be sent, and what it must be sent in another form."""
+
+    def __init__(self, case: Case, model: str) -> None:
+        self._case = case
+        self._model = model
+        self._facts = case.request.facts
+        self._home = case.config.boundary(model)
+        self._open_turn = open_turn(self._facts)
+        self._open_keys = {key for reply in self._open_turn for key in (*reply.keys, reply.unsigned)}
+        self._refused = {key for key, issue in case.snapshot.issues.items() if issue.is_refused}
+        """The keys of what an earlier request had to go without."""
+
+    def foreign_reasoning(self) -> tuple[set[str], set[str]]:
+        """The digests of the signed blocks, and of the unsigned reasoning, that the model is not sent."""
+        blocks = [block.digest for block in self._facts.reasoning]
+        replies = [reply for reply in self._facts.replies if reply.unsigned]
+        if self._case.request.drops_reasoning:
+            return set(blocks), {reply.unsigned for reply in replies}
+        signed = self._unsafe(blocks, self._case.attribution.blocks.issuers) | self._refused.intersection(blocks)
+        signed |= self._void([key for key in self._facts.chained if key not in signed])
+        return signed, self._foreign_unsigned(replies)
+
+    def lookalikes(self, foreign_unsigned: set[str]) -> set[str]:
+        if not foreign_unsigned or self._case.request.drops_reasoning:
+            return set()
+        own = [reply for reply, issuer in self._replies() if issuer and self._is_at_home(issuer)]
+        return {reply.keys[0] for reply in own if reply.unsigned in foreign_unsigned} - self._refused
+
+    def keys_that_were_sent(self) -> list[str]:
+        """What is known to be another boundary's was never sent, and is still good there."""
+        sent = [reply for reply, issuer in self._replies() if not issuer or self._is_at_home(issuer)]
+        return [key for reply in sent for key in reply.keys]
+
+    def fit(self, foreign_blocks: set[str]) -> Fit:
+        case = self._case
+        callers = {issuer for reply, issuer in self._replies() if reply.has_calls}
+        open_issuers = case.attribution.replies[len(self._facts.replies) - len(self._open_turn) :]
+        began_elsewhere = any(not self._is_at_home(issuer) for issuer in open_issuers if issuer)
+        open_keys = [key for reply in self._open_turn for key in reply.keys]
+        is_stripped = any(key in foreign_blocks or key in self._refused for key in open_keys)
+        goes_without = bool(self._open_turn) and case.request.drops_reasoning
+        settings = case.config.model(self._model)
+        return Fit(
+            dialect=settings.dialect,
+            max_output=settings.max_output_tokens,
+            has_foreign_calls=not all(map(self._is_at_home, callers)),
+            enters_open_turn=began_elsewhere or is_stripped or goes_without,
+        )
+
+    def _replies(self) -> "zip[tuple[ReplyMarks, str]]":
+        """Each reply, with its recorded issuer."""
+        return zip(self._facts.replies, self._case.attribution.replies, strict=True)
+
+    def _is_at_home(self, issuer: str) -> bool:
+        return self._case.config.boundary(issuer) == self._home
+
+    def _foreign_unsigned(self, replies: list[ReplyMarks]) -> set[str]:
+        issuers = self._case.attribution.unsigned.issuers
+        foreign = self._unsafe([reply.unsigned for reply in replies], issuers)
+        # A model whose dialect is not known may be one that refuses a call without its reasoning.
+        if foreign and self._case.config.model(self._model).dialect is None:
+            unknown = [reply for reply, issuer in zip(replies, issuers, strict=True) if issuer == UNKNOWN]
+            foreign -= {reply.unsigned for reply in unknown if reply.needs_unsigned}
+        if self._refused:
+            signed = [reply for reply in replies if reply.has_signature]
+            foreign |= {reply.unsigned for reply in signed if not self._refused.isdisjoint(reply.keys)}
+        return foreign
+
+    def _unsafe(self, keys: list[str], issuers: Sequence[str]) -> set[str]:
+        """The keys that another boundary issued, or may have."""
+        abroad = {issuer for issuer in set(issuers) if issuer != UNKNOWN and not self._is_at_home(issuer)}
+        unsafe = {key for key, issuer in zip(keys, issuers, strict=True) if issuer in abroad}
+        if UNKNOWN not in issuers or not self._distrusts_the_unknown():
+            return unsafe
+        unknown = {key for key, issuer in zip(keys, issuers, strict=True) if issuer == UNKNOWN}
+        # The open turn loses nothing on a guess. A loop that is handed to another boundary is no guess.
+        tie = self._case.situation.tie
+        is_handed_off = tie and not self._is_at_home(tie)
+        return unsafe | (unknown if is_handed_off else unknown - self._open_keys)
+
+    def _distrusts_the_unknown(self) -> bool:
+        case = self._case
+        # In an outage the turn is portable, so no block is needed, and none can be shown to be safe.
+        if case.config.tuning.unknown_reasoning == "strip" or case.situation.store_error:
+            return True
+        return would_have_crossed(case.config, holder_of(case.config, case.snapshot, case.request), self._model)
+
+    def _void(self, chain: Sequence[str]) -> set[str]:
+        """The blocks that would void a later one, which was made without them, and those that are void themselves."""
+        # Only some models tie a block to the history before it, and a refusal shows that this one does.
+        checks_history = bool(self._refused)
+        if checks_history and self._facts.is_compacted:
+            return set(chain)
+        return _broken_links(self._case.snapshot, chain, self._open_keys, checks_history)
 
 
-def _refused(case: Case, model: str) -> list[str]:
-    """What is known to be another boundary's was never sent, and is still good there."""
-    boundary = case.config.boundary
-    replies = zip(case.request.facts.replies, case.attribution.replies, strict=True)
-    return [key for reply, issuer in replies if not issuer or boundary(issuer) == boundary(model) for key in reply.keys]
-
-
-def _fit(case: Case, model: str, unfinished: Sequence[ReplyMarks], foreign: set[str]) -> Fit:
-    boundary, settings, issuers = case.config.boundary, case.config.model(model), case.attribution.replies
-    replies, home = case.request.facts.replies, boundary(model)
-    callers = {issuer for reply, issuer in zip(replies, issuers, strict=True) if reply.has_calls}
-    began_elsewhere = any(boundary(issuer) != home for issuer in issuers[len(issuers) - len(unfinished) :] if issuer)
-    is_stripped = any(key in foreign or key in case.refused_keys for reply in unfinished for key in reply.keys)
-    return Fit(
-        dialect=settings.dialect,
-        max_output=settings.max_output_tokens,
-        has_foreign_calls=any(boundary(issuer) != home for issuer in callers),
-        enters_open_turn=began_elsewhere or is_stripped or (bool(unfinished) and case.request.drops_reasoning),
-    )
-
-
-def _foreign(case: Case, model: str, open_keys: set[str]) -> tuple[set[str], set[str]]:
-    """The digests of the blocks, and of the loose state, that the model is not sent."""
-    config, facts, attribution = case.config, case.request.facts, case.attribution
-    loose_replies = [reply for reply in facts.replies if reply.unsigned]
-    if not (facts.reasoning or loose_replies):
-        return set(), set()
-    if case.request.drops_reasoning:
-        return {block.digest for block in facts.reasoning}, {reply.unsigned for reply in loose_replies}
-    holder, home = holder_of(config, case.record, case.request), config.boundary(model)
-    crossed = holder.issuers.crossed or (bool(holder.model) and config.boundary(holder.model) != home)
-    # In an outage the turn is portable, so no block is needed, and none can be shown to be safe.
-    distrusts = crossed or bool(case.situation.store_error) or config.tuning.unknown_reasoning == "strip"
-    # The open turn loses nothing on a guess. That a loop is handed to another boundary is none.
-    is_handed_off = bool(tie := case.situation.tie) and config.boundary(tie) != home
-    spared = set() if is_handed_off else open_keys
-
-    def unsafe(keys: list[str], issuers: Sequence[str]) -> set[str]:
-        known = {issuer: config.boundary(issuer) != home for issuer in set(issuers)} | {UNKNOWN: False}
-        found = set(compress(keys, map(known.__getitem__, issuers)))
-        if distrusts and UNKNOWN in issuers:
-            found |= {key for key, issuer in zip(keys, issuers, strict=True) if issuer == UNKNOWN} - spared
-        return found
-
-    blocks = unsafe([block.digest for block in facts.reasoning], attribution.blocks.issuers)
-    loose = unsafe([reply.unsigned for reply in loose_replies], attribution.loose.issuers)
-    # A model whose dialect is not known may be one that refuses a call without its reasoning.
-    if loose and config.model(model).dialect is None:
-        pairs = zip(loose_replies, attribution.loose.issuers, strict=True)
-        loose -= {reply.unsigned for reply, issuer in pairs if reply.needs_unsigned and issuer == UNKNOWN}
-    if refused := case.refused_keys:
-        blocks |= {block.digest for block in facts.reasoning if block.digest in refused}
-        loose |= {
-            reply.unsigned for reply in loose_replies if reply.has_signature and not refused.isdisjoint(reply.keys)
-        }
-    return blocks, loose
-
-
-def _void(case: Case, chain: Sequence[str], open_keys: Container[str]) -> set[str]:
-    """The blocks that would void a later one, because it was made without them, and those that are void themselves."""
-    recorded, is_compacted = case.attribution.recorded, case.request.facts.is_compacted
-    # Only some models tie a block to the history before it, and a refusal shows that this one does.
-    checks_history = bool(case.refused_keys)
-    if checks_history and is_compacted:
-        return set(chain)
-    void: set[str] = set()
-    room, wanted, follows_a_guess = math.inf, None, False
+def _broken_links(
+    snapshot: Snapshot, chain: Sequence[str], open_keys: Container[str], checks_history: bool
+) -> set[str]:
+    """Walks back from the newest block. Each that stays says which block, and how many, it was made after."""
+    void = set()
+    room = math.inf
+    expected = None
+    follows_a_guess = False
     for key in reversed(chain):
-        issue, is_open = recorded.get(key), key in open_keys
-        answered_less = bool(issue and issue.compacted) and (checks_history or not is_open)
-        breaks_the_chain = room <= 0 or wanted not in (None, key)
-        if breaks_the_chain or answered_less or (follows_a_guess and not is_open):
+        issue = snapshot.issues.get(key)
+        is_open = key in open_keys
+        breaks_the_chain = room <= 0 or expected not in (None, key)
+        saw_a_compacted_history = issue is not None and issue.compacted and (checks_history or not is_open)
+        if breaks_the_chain or saw_a_compacted_history or (follows_a_guess and not is_open):
             void.add(key)
         elif issue and issue.model:
-            room, wanted, follows_a_guess = min(room - 1, issue.depth), issue.after, False
+            room = min(room - 1, issue.depth)
+            expected = issue.after
+            follows_a_guess = False
         else:
-            # It may have been made in an outage, when no earlier block was sent.
-            room, wanted, follows_a_guess = room - 1, None, is_open and case.records_responses
+            # This block may have been made in an outage, when no earlier one was sent.
+            room -= 1
+            expected = None
+            follows_a_guess = is_open and snapshot.records_responses
     return void

@@ -83,14 +83,15 @@ def judge(case: Case, target: str) -> GateVerdict | None:
 
 
 def _evidence(gate: ProgressGate, case: Case) -> _Evidence:
-    assert case.record is not None, "the gate only judges a move away from an owner"
-    fresh = [outcome for at, outcome in case.record.outcomes if elapsed(at, case.now) <= gate.window_ttl_seconds]
+    record = case.snapshot.record
+    assert record is not None, "the gate only judges a move away from an owner"
+    fresh = [outcome for at, outcome in record.outcomes if elapsed(at, case.now) <= gate.window_ttl_seconds]
     window = fresh[-gate.window_size :]
     weights = [_WEIGHTS[outcome] for outcome in window if outcome in _WEIGHTS]
     run = list(takewhile(lambda weight: weight == weights[-1], reversed(weights)))
     recovering = _WEIGHTS["progress"] in run
     # Replicas' clocks differ, so a switch can seem to lie in the future.
-    switch_ages = [max(elapsed(at, case.now), 0) for at in case.record.switch_times]
+    switch_ages = [max(elapsed(at, case.now), 0) for at in record.switch_times]
     return _Evidence(
         window=window,
         weights=weights,
@@ -102,7 +103,8 @@ def _evidence(gate: ProgressGate, case: Case) -> _Evidence:
 
 
 def _origin(config: Config, owner: str, target: str) -> Origin:
-    before, after = config.model(owner).quality, config.model(target).quality
+    before = config.model(owner).quality
+    after = config.model(target).quality
     return "downgrade" if before is not None and after is not None and after < before else "escalation"
 
 

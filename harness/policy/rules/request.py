@@ -83,13 +83,15 @@ class Request(Struct, frozen=True, kw_only=True):
     role: str = ""
     """One of the config's roles, which narrows the free choice."""
     attempts: Sequence[FailedAttempt] = ()
-    """The earlier tries of this request. A model that failed, timed out, refused its state or rests is passed over."""
+    """The earlier tries of this request. A model that failed, timed out, refused or is `resting` is passed over."""
     drops_reasoning: bool = False
     """For a last try after refusals: it goes without any of its reasoning, and those that refused may serve."""
     is_stuck: bool = False
     """Its loop went unserved, the user spoke again, and its model has failed again. It may then be handed off."""
     headers: Mapping[str, str] = {}
     """The client's. With them, `foreign_headers` follows a backend's token over any number of turns."""
+    is_route: bool = False
+    """The candidates are all that serve the model which the client named. A loop that began elsewhere is handed off."""
 
     def __post_init__(self) -> None:
         fits = list(map(isinstance, astuple(self), _FIELD_TYPES.values()))
@@ -158,6 +160,10 @@ class Proposal(Struct, frozen=True, kw_only=True):
     """Left out, the proposed model scores 1 and the others 0."""
 
 
+class Equals(Proposal, frozen=True):
+    """Several models that are equally good. Its scores only mark them, and cannot be weighed against a cache."""
+
+
 def checked_scores(request: Request, proposal: Proposal) -> Mapping[str, float]:
     """The proposal's scores, once they are known to fit the request."""
     if not isinstance(proposal, Proposal):
@@ -182,7 +188,8 @@ def compact_request(
 
     The request keeps the whole history, by which its state is traced, and takes the size and needs of what is sent.
     """
-    if not (shrunk := shrunk_body(api, body, request.facts, budget_tokens)):
+    shrunk = shrunk_body(api, body, request.facts, budget_tokens)
+    if not shrunk:
         return request, body
     sent = read_body(api, shrunk)
     facts = replace(
@@ -194,6 +201,12 @@ def compact_request(
     )
     cold_cache = "the history was compacted"
     return replace(request, facts=facts, cold_cache=cold_cache, history_tokens=0, context_tokens=0), shrunk
+
+
+def held_keys(request: Request) -> list[str]:
+    """The keys of what the request says that a server holds."""
+    response_id = trimmed(request.previous_response_id)
+    return [*request.facts.uploads, *request.facts.held, *([digest(response_id)] if response_id else [])]
 
 
 def state_headers(request: Request) -> dict[str, str]:

@@ -28,7 +28,8 @@ class Score(Struct, frozen=True, kw_only=True):
 
 def score_candidates(case: Case) -> tuple[Score, ...]:
     """Every candidate's score, in the candidates' order. The owner must be one of them."""
-    owner, tuning = case.situation.owner, case.config.tuning
+    owner = case.situation.owner
+    tuning = case.config.tuning
     raw = case.situation.idle or case.situation.drift
     weight = tuning.stability_weight
     cache_value = weight * _cache_value(case)

@@ -1,4 +1,4 @@
-"""The terms that the rules speak in, worked out from a request and its record."""
+"""The terms that the rules speak in, worked out from a request and its snapshot."""
 
 from collections.abc import Mapping
 
@@ -6,15 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.config import Config
-from harness.policy.identity import bounded, ids_digest
+from harness.policy.identity import bounded
 from harness.policy.memory.attribution import Attribution, attribute
-from harness.policy.memory.inheritance import NO_INHERITANCE, Inheritance
-from harness.policy.memory.issuers import UNKNOWN
-from harness.policy.memory.record import NOBODY, Holder, Record, elapsed, holder_key, stranger
-from harness.policy.memory.recorded import Issue
+from harness.policy.memory.record import Holder, elapsed, holder_in, holder_key
 from harness.policy.rules.binding import bind
 from harness.policy.rules.eligibility import Pool
 from harness.policy.rules.request import Request
+from harness.policy.rules.snapshot import Snapshot
 
 
 class Situation(Struct, frozen=True, kw_only=True):
@@ -36,7 +34,7 @@ class Situation(Struct, frozen=True, kw_only=True):
     store_error: str = ""
     """Why the record could not be read, if it could not."""
     issuers: tuple[str, ...] = ()
-    """Of a bound request: the model that issued what binds it. Several, where its parts need different boundaries."""
+    """The model that issued what binds the request. There are several where its parts need different boundaries."""
     is_guess: bool = False
     """Whether it holds state that no recorded response issued, so that a refusal may lead to another model."""
     has_no_evidence: bool = False
@@ -60,59 +58,44 @@ class Situation(Struct, frozen=True, kw_only=True):
 
 
 class Case(Struct, frozen=True, kw_only=True):
-    """All that one decision depends on."""
+    """All that a rule may look at."""
 
     config: Config
-    record: Record | None
     request: Request
+    snapshot: Snapshot
+    now: float
     situation: Situation
     attribution: Attribution
     pool: Pool
     proposal: str
-    """The router's, or the best of the rest where that one cannot be chosen. Empty when nothing is left."""
+    """The router's, or the best of the rest where that one cannot be chosen. It is empty when nothing is left."""
     scores: Mapping[str, float]
-    now: float
-    records_responses: bool = False
-    inheritance: Inheritance = NO_INHERITANCE
-    refused_keys: frozenset[str] = frozenset()
-    """Of what an earlier request had to go without."""
 
 
-def holder_of(config: Config, record: Record | None, request: Request) -> Holder:
-    return (record.holders.get(holder_key(config, request.identity)) or stranger(record)) if record else NOBODY
+def holder_of(config: Config, snapshot: Snapshot, request: Request) -> Holder:
+    return holder_in(snapshot.record, holder_key(config, request.identity))
 
 
-class Memory(Struct, frozen=True):
-    """What the store had for one request."""
-
-    record: Record | None = None
-    recorded: Mapping[str, Issue] = {}
-    inheritance: Inheritance = NO_INHERITANCE
-    error: str = ""
-    records_responses: bool = False
-    """Whether this router does, so that a response which is not in `recorded` was missed or forgotten."""
-
-
-def assess(
-    config: Config, memory: Memory, request: Request, now: float, *, identified: bool
-) -> tuple[Situation, Attribution]:
-    record = memory.record
-    holder = holder_of(config, record, request)
-    records, ids = memory.records_responses, ids_digest(request.identity) if request.facts.short_call else ""
-    attribution = attribute(config, request.facts, holder, memory.recorded, ids=ids, records_responses=records)
-    handed_by = memory.inheritance.parent_model if record is None and request.facts.held else UNKNOWN
-    binding = bind(
-        config, request, attribution, holder.model or handed_by, is_blind=bool(memory.error), records=records
+def assess(config: Config, request: Request, snapshot: Snapshot, now: float) -> tuple[Situation, Attribution]:
+    facts = request.facts
+    record = snapshot.record
+    holder = holder_of(config, snapshot, request)
+    attribution = attribute(
+        config, facts, request.identity, holder, snapshot.issues, records_responses=snapshot.records_responses
     )
+    # State that a parent hands to a new sub-agent is taken to be from the parent's model.
+    is_from_parent = record is None and facts.held
+    last_model = snapshot.inheritance.parent_model if is_from_parent else holder.model
+    binding = bind(config, request, snapshot, attribution, last_model)
     situation = Situation(
-        identified=identified,
-        tool_loop=request.facts.tool_loop,
+        identified=snapshot.record_key is not None,
+        tool_loop=facts.tool_loop,
         provider_bound=binding.provider_bound,
         issuers=binding.issuers,
         is_guess=binding.is_guess,
         has_no_evidence=binding.has_no_evidence,
         turns=request.turn,
-        store_error=memory.error,
+        store_error=snapshot.error,
     )
     if record is not None:
         situation = replace(

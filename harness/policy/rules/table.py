@@ -11,10 +11,12 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.policy.config import Config
 from harness.policy.memory.record import NO_LIMITS, rounded
 from harness.policy.rules.binding import is_unrecorded
 from harness.policy.rules.eligibility import limits_of
 from harness.policy.rules.progress_gate import GateVerdict, judge
+from harness.policy.rules.request import Request
 from harness.policy.rules.rescue import needs_rescue
 from harness.policy.rules.scoring import Score, score_candidates
 from harness.policy.rules.situation import Case, Situation
@@ -23,10 +25,10 @@ from harness.policy.rules.wording import comparison, terms, why_nothing_is_left,
 
 class Choice(Struct, frozen=True, kw_only=True):
     model: str
-    """Empty for a rejection."""
+    """It is empty for a rejection."""
     reason: str
     action: str = ""
-    """Empty where the action follows from comparing the model with the proposal."""
+    """It is empty where the action follows from comparing the model with the proposal."""
     hard_locked: bool = False
     gate: GateVerdict | None = None
     scores: tuple[Score, ...] = ()
@@ -35,7 +37,7 @@ class Choice(Struct, frozen=True, kw_only=True):
 class Rule(Struct, frozen=True):
     name: str
     choose: Callable[[Case], Choice | None]
-    """None where the rule does not apply."""
+    """It returns None where the rule does not apply."""
     wording: str | Callable[[Case, Choice], str]
     """Why it decided. A string is filled in from `terms`."""
     previous: Callable[[Situation], str] = attrgetter("owner")
@@ -59,12 +61,12 @@ def _no_eligible_model(case: Case) -> Choice | None:
 
 
 def _parent_unavailable(case: Case) -> Choice | None:
-    is_blind = case.inheritance.lacks_parent and case.situation.store_error
+    is_blind = case.snapshot.inheritance.lacks_parent and case.situation.store_error
     return replace(_REJECTION, reason="store_unavailable") if is_blind and case.config.may_limit_delegates else None
 
 
 def _parent_unknown(case: Case) -> Choice | None:
-    is_unplaced = case.inheritance.is_unknown and limits_of(case.request.constraints) == NO_LIMITS
+    is_unplaced = case.snapshot.inheritance.is_unknown and limits_of(case.request.constraints) == NO_LIMITS
     return _REJECTION if is_unplaced and case.config.has_regions else None
 
 
@@ -79,9 +81,11 @@ def _split_state(case: Case) -> Choice | None:
 
 
 def _unrecorded_state(case: Case) -> Choice | None:
-    """It was issued during an outage, or has been forgotten. Whoever spoke last under its ids is then only a guess."""
-    is_strict = case.records_responses and case.config.tuning.unknown_owner == "reject" and case.request.mode == "apply"
-    return _REJECTION if is_strict and case.situation.tie and is_unrecorded(case.request, case.attribution) else None
+    """The state was issued in an outage, or has been forgotten. Whoever spoke last is then only a guess."""
+    is_strict = case.snapshot.records_responses and case.config.tuning.unknown_owner == "reject"
+    if not (is_strict and case.request.mode == "apply" and case.situation.tie):
+        return None
+    return _REJECTION if is_unrecorded(case.request, case.snapshot, case.attribution) else None
 
 
 def _unknown_origin(case: Case) -> Choice | None:
@@ -215,7 +219,8 @@ def _lock(model: str) -> Choice:
 
 def _within_boundary(case: Case, excluded: str) -> Choice | None:
     """The best candidate that can read the excluded model's state."""
-    if not case.situation.bound or (case.situation.tool_loop and case.config.tuning.loop_failover == "reject"):
+    is_forbidden = case.situation.tool_loop and case.config.tuning.loop_failover == "reject"
+    if not case.situation.bound or (is_forbidden and not _has_changed_route(case)):
         return None
     boundary = case.config.boundary(excluded)
     peers = [model for model in case.pool.reachable if case.config.boundary(model) == boundary]
@@ -226,13 +231,33 @@ def _within_boundary(case: Case, excluded: str) -> Choice | None:
 
 
 def _handoff(case: Case) -> Choice | None:
+    may_move = _may_follow_its_client(case) if _has_changed_route(case) else _may_fail_over(case)
+    return Choice(model=case.proposal, reason="loop_handoff") if may_move else None
+
+
+def _may_fail_over(case: Case) -> bool:
     """`prepare` cannot move what a server holds or still runs, nor vouch for an item that it does not know."""
-    situation, facts = case.situation, case.request.facts
+    situation = case.situation
+    facts = case.request.facts
     is_movable = situation.tool_loop and not (situation.provider_bound or facts.open_calls or facts.unknown_items)
     failover = case.config.tuning.loop_failover
-    if is_movable and (failover == "handoff" or (failover == "boundary" and case.request.is_stuck)):
-        return Choice(model=case.proposal, reason="loop_handoff")
-    return None
+    return is_movable and (failover == "handoff" or (failover == "boundary" and case.request.is_stuck))
+
+
+def _may_follow_its_client(case: Case) -> bool:
+    """The client has asked for the move, so only what a server is known to hold or still runs can forbid it."""
+    situation = case.situation
+    is_held = (situation.provider_bound and case.request.provider_bound) or case.request.facts.open_calls
+    return situation.is_guess or not is_held
+
+
+def _has_changed_route(case: Case) -> bool:
+    return has_changed_route(case.config, case.request, case.situation)
+
+
+def has_changed_route(config: Config, request: Request, situation: Situation) -> bool:
+    """Whether a bound request belongs to a model of another route than the one that its client now names."""
+    return request.is_route and situation.tie in config.models and situation.tie not in request.candidates
 
 
 _HANDED_OFF = "{owner} {is_out}, so the tool loop is handed to {model}"
@@ -242,7 +267,7 @@ _SESSION_HAS_MOVED = "{tie} ties this conversation to {model}, although the sess
 
 
 def _lock_wording(term: str, holds: str) -> Callable[[Case, Choice], str]:
-    """For a lock to the model that `term` names."""
+    """The wording of a lock to the model that `term` names."""
 
     def wording(case: Case, choice: Choice) -> str:
         words = terms(case, choice.model)

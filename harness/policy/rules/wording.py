@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from harness.policy.memory.issuers import UNKNOWN
+from harness.policy.memory.record import UNKNOWN
 from harness.policy.rules.progress_gate import GateVerdict
 from harness.policy.rules.request import FailedAttempt
 from harness.policy.rules.scoring import Score
 from harness.policy.rules.situation import Case
 from harness.policy.wire.facts import ReasoningBlock
 
-_MOST_NAMES = 5
+_MAX_NAMES = 5
 
 
 def terms(case: Case, model: str) -> dict[str, object]:
@@ -53,16 +53,18 @@ def why_nothing_is_left(case: Case) -> str:
 
 
 def why_out(case: Case, model: str) -> str:
-    """Goes on from the name of a model that cannot be chosen."""
+    """Words that go on from the name of a model that cannot be chosen."""
     if objection := case.pool.objections.get(model):
         return f"{objection.detail} ({objection.reason})"
     if model in case.request.failed_models:
         return "timed out" if FailedAttempt(model, "timed_out") in case.request.attempts else "failed"
-    if model in case.request.resting:
+    if model in (*case.request.resting, *case.pool.resting):
         return "rests until its Retry-After"
     if model in case.request.refused_by:
         return "refused its state"
-    return "is cooling down" if model in case.pool.cooling else "is not a candidate"
+    if model in case.pool.cooling:
+        return "is cooling down"
+    return "is outside the route" if case.request.is_route else "is not a candidate"
 
 
 def _figure(value: float) -> str:
@@ -72,13 +74,14 @@ def _figure(value: float) -> str:
 
 
 def warnings(case: Case, model: str, removed: Sequence[ReasoningBlock], gate_would_take: str) -> tuple[str, ...]:
-    situation, facts = case.situation, case.request.facts
+    situation = case.situation
+    facts = case.request.facts
     found = []
     if situation.store_error:
         found.append(f"the store is unavailable: {situation.store_error}")
     elif situation.bound and not situation.issuers and case.request.mode != "bypass":
         found.append(f"the request is bound, but {_why_unknown(case)}")
-    if case.inheritance.lacks_parent and not situation.store_error and case.config.may_limit_delegates:
+    if case.snapshot.inheritance.lacks_parent and not situation.store_error and case.config.may_limit_delegates:
         found.append("the request's parent is not remembered, so its newest constraints are not known")
     if case.request.drops_reasoning:
         found.append("the request's reasoning was refused, so it is sent without any")
@@ -87,7 +90,8 @@ def warnings(case: Case, model: str, removed: Sequence[ReasoningBlock], gate_wou
     if gate_would_take:
         found.append(f"the progress gate would move to {gate_would_take}, and only {_tie(case)} holds the request")
     if model and case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:
-        gone, pairs = set(removed), zip(facts.reasoning, case.attribution.blocks.issuers, strict=True)
+        gone = set(removed)
+        pairs = zip(facts.reasoning, case.attribution.blocks.issuers, strict=True)
         if kept := sum(issuer == UNKNOWN and block not in gone for block, issuer in pairs):
             found.append(f"reasoning of unknown issuer is kept, and the model may refuse it: {kept} of the blocks")
     if facts.unanswered_calls or facts.open_calls:
@@ -102,15 +106,15 @@ def warnings(case: Case, model: str, removed: Sequence[ReasoningBlock], gate_wou
 def _why_unknown(case: Case) -> str:
     if not case.situation.identified:
         return "it has no ids, and no recorded response issued its state"
-    if case.record is None:
+    if case.snapshot.record is None:
         return "no owner is remembered: its record is gone, or was never written"
     if case.situation.has_no_evidence:
         return "no recorded response issued its state, and no owner is known to have"
-    if case.record.forgot_holders:
+    if case.snapshot.record.forgot_holders:
         return "the session has too many conversations to remember its holder"
     return "no model is known to have served this conversation"
 
 
 def _names(names: Sequence[str]) -> str:
-    newest = ", ".join(names[-_MOST_NAMES:])
-    return newest if len(names) <= _MOST_NAMES else f"{newest} and {len(names) - _MOST_NAMES} earlier"
+    newest = ", ".join(names[-_MAX_NAMES:])
+    return newest if len(names) <= _MAX_NAMES else f"{newest} and {len(names) - _MAX_NAMES} earlier"

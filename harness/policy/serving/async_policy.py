@@ -39,19 +39,17 @@ class AsyncPolicy:
 
     async def record_response(self, decision: Decision, api: Api, payload: object) -> tuple[str, ...]:
         """An event without state is read on the loop, and waits for no thread."""
-        heard = self._policy._listen(decision, api, payload)
-        return (
-            await in_thread(self._executor, lambda: self._policy._write(decision, heard))
-            if heard.is_news
-            else heard.warnings
-        )
+        recording = self._policy._read_response(decision, api, payload)
+        if not recording.writes:
+            return recording.warnings
+        return await in_thread(self._executor, lambda: self._policy._save_recording(decision, recording))
 
     async def record_outcome(self, decision: Decision, outcome: Outcome) -> bool:
         return await in_thread(self._executor, lambda: self._policy.record_outcome(decision, outcome))
 
 
 async def in_thread(executor: "Executor | None", call: Callable[[], Result]) -> Result:
-    import asyncio  # Slow to import, and a router without it should not pay.
+    import asyncio  # It is slow to import, and a router without it should not pay.
 
-    # Shielded: a client that hangs up must not cancel a commit that is still waiting for a thread.
+    # The call is shielded, since a client that hangs up must not cancel a commit that is still waiting for a thread.
     return await asyncio.shield(asyncio.get_running_loop().run_in_executor(executor, call))

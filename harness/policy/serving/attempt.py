@@ -1,97 +1,174 @@
-"""One attempt: sends it, holds back what only opens a stream, and then commits, records and relays the answer.
+"""One attempt: sends it, holds back what only opens a stream, and then relays the answer.
 
-The client sees nothing until there is output, so until then the request can go anywhere else. Each piece is recorded
+The client sees nothing until there is output, so until then the request can go anywhere else. Each piece is saved
 before it is relayed: a client may run a tool as soon as it sees the call, and its result must not arrive first.
+
+An answer passes through these states, and only `_advance` changes them:
+
+    SILENT --any event--> OPENED --output--> OUTPUT --last event--> FINISHED
+                                                ^-------output-------'
+
+The last arrow is for an answer with several choices, of which one has finished. An error that the backend reports
+leaves the state where it is, and nothing after it counts. `send` holds the pieces while the state is SILENT or OPENED.
 """
 
 import json
 import re
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import partial
+from enum import IntEnum
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.policy.rules.decision import Decision
-from harness.policy.serving.commands import END, LATE, Answer, Close, Dispatch, Read, Relay, RelayWhile, Steps, UseStore
-from harness.policy.serving.failures import Failure, answered
+from harness.policy.serving.commands import END, LATE, Broken, Close, Dispatch, Read, Relay, RelayWhile, Respond, Steps
+from harness.policy.serving.failures import Failure, answered, unanswered
 from harness.policy.serving.headers import for_the_client
-from harness.policy.serving.policy import Policy
-from harness.policy.serving.reply import WHAT_TO_RETURN, Reply, is_transport_error, is_whole, may_have_billed
+from harness.policy.serving.reply import WHAT_TO_RETURN, Reply, is_whole
 from harness.policy.wire import Api, format_of
-from harness.policy.wire.items import Usage
-from harness.policy.wire.progress import Progress
-from harness.policy.wire.reported import status_of
+from harness.policy.wire.items import Stage, Usage
+from harness.policy.wire.reported import error_in, status_of
 from harness.policy.wire.streams import TEXT, StreamDecoder, as_bytes, parsed
 
-LONGEST_HOLD_SECONDS = 10
-MOST_HELD_BYTES = 4 * 1024 * 1024
-MOST_HELD_PIECES = 50_000
-LONGEST_ERROR_BYTES = 1024 * 1024
+MAX_HOLD_SECONDS = 10
+MAX_HELD_BYTES = 4 * 1024 * 1024
+MAX_HELD_PIECES = 50_000
+MAX_ERROR_BYTES = 1024 * 1024
 
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x78\x9c")
 _LINE_WITHOUT_ITS_END = re.compile(rb"event: ?[\w.]+|data: ?\{.*\}")
 
 
+class State(IntEnum):
+    SILENT = 0
+    OPENED = 1
+    OUTPUT = 2
+    FINISHED = 3
+
+
+class News(Struct, frozen=True):
+    """What an answer has brought since the last save."""
+
+    payloads: list[object]
+    is_accepted: bool = False
+    """Whether the backend has just shown that it takes the request. This is so only once."""
+    usage: Usage | None = None
+    """The count of tokens, when the answer has just finished or has just corrected that count."""
+    headers: Mapping[str, str] = {}
+    """The reply's, in the first news alone."""
+
+
+SaveNews = Callable[[News], Steps[None]]
+
+
 class Attempt:
-    def __init__(self, policy: Policy, api: Api, decision: Decision, on_finish: Callable[[Usage], object]) -> None:
-        """`on_finish` uses the store. It is called before the client sees the end of a whole answer."""
-        self._policy, self._api, self._decision, self._on_finish = policy, api, decision, on_finish
-        self._tap, self._progress = StreamDecoder(format_of(api).PLAIN_FIELDS), Progress(api)
+    def __init__(self, api: Api, model: str, clock: Callable[[], float]) -> None:
+        self._format = format_of(api)
+        self._model = model
+        self._clock = clock
+        self._decoder = StreamDecoder(self._format.PLAIN_FIELDS)
+        self._state = State.SILENT
+        self._error: dict[str, Any] | None = None
+        self._usage = Usage()
+        self._has_ended = False
+        """Whether the connection has ended, whatever the state is."""
+        self._is_background = False
         self._held: deque[Any] = deque()
         self._last_piece: object = b""
-        """That was not empty."""
-        self._unrecorded: list[object] = []
-        self._is_background = self._has_ended = self._is_committed = False
-        self._finished_with: Usage | None = None
+        """The last piece that was not empty."""
+        self._unsaved: list[object] = []
+        self._has_told_acceptance = False
+        self._told_usage: Usage | None = None
 
     def send(self, dispatch: Dispatch) -> Steps[Reply | Failure]:
         """The client has seen nothing when it returns."""
         self._is_background = dispatch.body.get("background") is True
-        try:
-            reply: Reply = yield dispatch
-            failure = yield from self._until_output(reply) if 200 <= reply.status < 300 else self._refused(reply)
-        except Exception as error:
-            if not is_transport_error(error):
-                raise
-            failure = self._unanswered(type(error).__name__, has_timed_out=may_have_billed(error))
+        reply: Reply | Broken = yield dispatch
+        if isinstance(reply, Broken):
+            return self._broke(reply)
+        failure = yield from self._until_output(reply) if self._is_success(reply) else self._read_error(reply)
         if failure:
             yield Close()
         return failure or reply
 
-    def serve(self, reply: Reply) -> Steps[None]:
-        yield from self._record()
-        yield Answer(replace(reply, headers=for_the_client(reply.headers)))
-        yield from self._relay()
+    def relay(self, reply: Reply, save: SaveNews) -> Steps[None]:
+        """Gives the client the reply that `send` returned. Raises `OSError` if its stream breaks."""
+        headers = for_the_client(reply.headers)
+        yield from save(replace(self._take_news(), headers=headers))
+        yield Respond(replace(reply, headers=headers))
+        while self._held:
+            yield Relay(self._held.popleft())
+        while not self._has_ended:
+            is_amid_text = self._state is State.OUTPUT and self._decoder.is_amid_text
+            piece = yield RelayWhile(self._decoder.is_plain) if is_amid_text else Read()
+            if isinstance(piece, Broken):
+                error = TimeoutError if piece.has_timed_out else ConnectionError
+                raise error(f"the stream of {self._model} broke with {piece.name}")
+            self._take(piece)
+            yield from save(self._take_news())
+            if piece is not END:
+                yield Relay(piece)
+        if self._is_cut_short:
+            raise ConnectionError(f"the stream of {self._model} ended before its last event")
 
-    def _refused(self, reply: Reply) -> Steps[Failure]:
+    def _is_success(self, reply: Reply) -> bool:
+        return 200 <= reply.status < 300
+
+    def _read_error(self, reply: Reply) -> Steps[Failure]:
         body = bytearray(_as_text(reply.body) if is_whole(reply) else b"")
-        # The status says enough, however the body ends.
-        with suppress(Exception):
-            while len(body) < LONGEST_ERROR_BYTES and (piece := (yield Read(LONGEST_HOLD_SECONDS))) not in (END, LATE):
-                body += _as_text(piece)
+        while len(body) < MAX_ERROR_BYTES:
+            # The status says enough, however the body ends.
+            piece = yield Read(MAX_HOLD_SECONDS, ignores_errors=True)
+            if piece is END or piece is LATE or isinstance(piece, Broken):
+                break
+            body += _as_text(piece)
         _check_uncompressed(body)
-        return answered(self._decision.model, reply.status, reply.headers, bytes(body), self._policy.clock())
+        return answered(self._model, reply.status, reply.headers, bytes(body), self._clock())
 
     def _until_output(self, reply: Reply) -> Steps[Failure | None]:
-        progress = self._progress
+        """Reads as far as it takes to know whether this backend serves the request."""
         if is_whole(reply):
             self._take_whole(reply.body)
-        else:
-            yield from self._hold()
-        if progress.error and not progress.has_output:
-            headers = {**for_the_client(reply.headers), "content-type": "application/json"}
-            status, body = status_of(progress.error), _as_text(progress.error)
-            failure = answered(self._decision.model, status, headers, body, self._policy.clock())
-            # Clients look for some errors, such as an overflow, only in the stream where their provider puts them.
-            stays_in_the_stream = progress.has_opened and failure.kind == "request" and not failure.refusal
-            return None if stays_in_the_stream else failure
-        is_unseen = is_whole(reply) or not progress.has_output
-        if self._is_cut_short and is_unseen:
-            return self._unanswered("an answer that ends too soon" if progress.has_opened else "an answer without JSON")
+        elif broken := (yield from self._hold()):
+            return self._broke(broken)
+        if self._error and self._state < State.OUTPUT:
+            return self._reported_failure(self._error, reply)
+        can_be_withheld = is_whole(reply) or self._state < State.OUTPUT
+        if self._is_cut_short and can_be_withheld:
+            summary = "an answer without JSON" if self._state is State.SILENT else "an answer that ends too soon"
+            return unanswered(self._model, summary, self._clock())
         return None
+
+    def _reported_failure(self, error: dict[str, Any], reply: Reply) -> Failure | None:
+        headers = {**for_the_client(reply.headers), "content-type": "application/json"}
+        failure = answered(self._model, status_of(error), headers, _as_text(error), self._clock())
+        # Clients look for some errors, such as an overflow, only in the stream where their provider puts them.
+        stays_in_the_stream = self._state is State.OPENED and failure.kind == "request" and not failure.refusal
+        return None if stays_in_the_stream else failure
+
+    def _hold(self) -> Steps[Broken | None]:
+        """A model that thinks for long must not time its client out, so the hold is short."""
+        piece = yield Read()
+        deadline = self._clock() + MAX_HOLD_SECONDS
+        size = 0
+        while not (piece is LATE or isinstance(piece, Broken)):
+            self._check_form(piece)
+            self._take(piece)
+            if piece is END:
+                return None
+            self._held.append(piece)
+            size += len(_as_text(piece))
+            is_full = size >= MAX_HELD_BYTES or len(self._held) >= MAX_HELD_PIECES
+            if self._has_begun or is_full or self._clock() >= deadline:
+                return None
+            piece = yield Read(deadline - self._clock())
+        return piece if isinstance(piece, Broken) else None
+
+    @property
+    def _has_begun(self) -> bool:
+        """A background response has no output until it is fetched, so its first event must do."""
+        return bool(self._error) or self._state >= (State.OPENED if self._is_background else State.OUTPUT)
 
     def _take_whole(self, body: Any) -> None:
         if isinstance(body, TEXT) and isinstance(document := parsed(as_bytes(body)), dict):
@@ -100,88 +177,97 @@ class Attempt:
             self._check_form(piece)
             self._take(piece)
         self._take(END)
-        if isinstance(body, Mapping) and not self._progress.error:
-            self._progress.reach("last")
-
-    def _hold(self) -> Steps[None]:
-        """A model that thinks for long must not time its client out, so the hold is short."""
-        progress, clock, size = self._progress, self._policy.clock, 0
-        piece = yield Read()
-        deadline = clock() + LONGEST_HOLD_SECONDS
-        while piece is not LATE:
-            self._check_form(piece)
-            self._take(piece)
-            if piece is END:
-                return
-            self._held.append(piece)
-            size += len(_as_text(piece))
-            has_begun = progress.has_output or progress.error or (self._is_background and progress.has_opened)
-            if has_begun or clock() >= deadline or size >= MOST_HELD_BYTES or len(self._held) >= MOST_HELD_PIECES:
-                return
-            piece = yield Read(deadline - clock())
-
-    def _relay(self) -> Steps[None]:
-        while self._held:
-            yield Relay(self._held.popleft())
-        while not self._has_ended:
-            is_amid_output = self._progress.has_output and not self._progress.is_finished
-            try:
-                piece = yield RelayWhile(self._tap.is_plain) if is_amid_output and self._tap.is_amid_text else Read()
-            except Exception as error:
-                if not is_transport_error(error):
-                    raise
-                broken = TimeoutError if may_have_billed(error) else ConnectionError
-                raise broken(f"the stream of {self._decision.model} broke with {type(error).__name__}") from None
-            self._take(piece)
-            yield from self._record()
-            if piece is not END:
-                yield Relay(piece)
-        if self._is_cut_short:
-            raise ConnectionError(f"the stream of {self._decision.model} ended before its last event")
+        if isinstance(body, Mapping):
+            self._advance("last")
 
     def _take(self, piece: object) -> None:
         self._has_ended = piece is END
         self._last_piece = piece or self._last_piece
-        payloads = self._tap.last_payloads() if self._has_ended else self._tap.payloads(piece)
-        self._progress.note(payloads)
-        self._unrecorded += payloads
-        if self._has_ended and self._tap.is_one_object and not self._progress.error:
-            self._progress.reach("last")
+        payloads = self._decoder.last_payloads() if self._has_ended else self._decoder.payloads(piece)
+        for payload in payloads:
+            self._take_payload(payload)
+        self._unsaved += payloads
+        if self._has_ended and self._decoder.is_one_object:
+            self._advance("last")
 
-    def _record(self) -> Steps[None]:
-        policy, decision, progress = self._policy, self._decision, self._progress
-        writes: list[Callable[[], object]] = []
-        if not self._is_committed and (progress.has_output or self._is_background):
-            self._is_committed = True
-            writes.append(partial(policy.commit, decision))
-        payloads, self._unrecorded = self._unrecorded, []
-        if payloads and (heard := policy._listen(decision, self._api, *payloads)).is_news:
-            writes.append(partial(policy._write, decision, heard))
-        if progress.is_finished and self._finished_with != progress.usage:
-            self._finished_with = progress.usage
-            writes.append(partial(self._on_finish, progress.usage))
-        if writes:
-            yield UseStore(lambda: [write() for write in writes])
+    def _take_payload(self, payload: object) -> None:
+        if payload == "[DONE]" and self._state is not State.SILENT:
+            self._advance("last")
+        if self._error or not isinstance(payload, (dict, Mapping)):
+            return
+        self._error = error_in(payload)
+        if not self._error:
+            self._advance(self._format.stage(payload))
+            # Some APIs count once at the start, and again or only in part at the end.
+            self._usage = max(self._usage, self._format.usage(payload))
+
+    def _advance(self, stage: Stage) -> None:
+        if self._error:
+            return
+        if stage == "opening":
+            self._state = max(self._state, State.OPENED)
+        else:
+            self._state = State.FINISHED if stage == "last" else State.OUTPUT
+
+    def _take_news(self) -> News:
+        is_accepted = self._state >= State.OUTPUT or self._is_background
+        has_new_usage = self._state is State.FINISHED and self._usage != self._told_usage
+        news = News(
+            self._unsaved, is_accepted and not self._has_told_acceptance, self._usage if has_new_usage else None
+        )
+        self._unsaved = []
+        self._has_told_acceptance = is_accepted
+        if has_new_usage:
+            self._told_usage = self._usage
+        return news
 
     @property
     def _is_cut_short(self) -> bool:
-        is_complete = self._progress.is_finished and not self._tap.is_inside_json
-        return self._has_ended and not (is_complete or self._progress.error)
+        is_complete = self._state is State.FINISHED and not self._decoder.is_inside_json
+        return self._has_ended and not (is_complete or self._error)
 
     def _check_form(self, piece: object) -> None:
-        """No other backend would fare better with a `send` that returns this."""
+        """Raises for a `send` that returns what cannot be read, since no other backend would fare better with it."""
         if not (piece is END or isinstance(piece, (*TEXT, Mapping))):
             raise TypeError(f"the answer from send yields {type(piece).__name__}; {WHAT_TO_RETURN}")
-        if self._progress.has_opened or not isinstance(piece, TEXT):
+        if self._state is not State.SILENT or not isinstance(piece, TEXT):
             return
-        if not (earlier := self._last_piece):
+        if not self._last_piece:
             _check_uncompressed(as_bytes(piece))
-        elif as_bytes(piece).startswith(b"data:") and _LINE_WITHOUT_ITS_END.fullmatch(_as_text(earlier)):
+        elif as_bytes(piece).startswith(b"data:") and _LINE_WITHOUT_ITS_END.fullmatch(_as_text(self._last_piece)):
             raise TypeError(f"the answer from send has lines without their ends; {WHAT_TO_RETURN}")
 
-    def _unanswered(self, summary: str, *, has_timed_out: bool = False) -> Failure:
-        model, now = self._decision.model, self._policy.clock()
-        return Failure(model=model, kind="timed_out" if has_timed_out else "down", summary=summary, time=now)
+    def _broke(self, broken: Broken) -> Failure:
+        return unanswered(self._model, broken.name, self._clock(), has_timed_out=broken.has_timed_out)
+
+
+class PassThroughAttempt(Attempt):
+    """Its answer may be anything, such as a file's content. So its status alone says that it is served, and whole."""
+
+    def __init__(self, api: Api, model: str, clock: Callable[[], float], *, parses: bool) -> None:
+        """Unless it `parses` the answer, its news have no payloads."""
+        super().__init__(api, model, clock)
+        self._parses = parses
+
+    def _is_success(self, reply: Reply) -> bool:
+        return super()._is_success(reply) or reply.status == 304
+
+    def _until_output(self, reply: Reply) -> Steps[Failure | None]:
+        self._advance("output")
+        if is_whole(reply):
+            self._take(reply.body)
+            self._take(END)
+        yield from ()
+        return None
+
+    def _take(self, piece: object) -> None:
+        self._has_ended = piece is END
+        if self._parses:
+            self._unsaved += self._decoder.last_payloads() if self._has_ended else self._decoder.payloads(piece)
+
+    @property
+    def _is_cut_short(self) -> bool:
+        return False
 
 
 def _as_text(piece: object) -> bytes:

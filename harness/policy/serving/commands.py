@@ -1,22 +1,37 @@
-"""All that an exchange can ask of its driver. The driver sends back the result, or throws in what was raised.
+"""All that an exchange can ask of its driver. Each command is data, and so is the result that the driver sends back.
 
-The result of a `Dispatch` is a `Reply`.
+| Command        | Result                                           |
+|----------------|--------------------------------------------------|
+| `Load`, `Save` | The store's `Result`                             |
+| `Dispatch`     | The backend's `Reply`, or `Broken`               |
+| `Read`         | A piece of the stream, `END`, `LATE` or `Broken` |
+| `RelayWhile`   | The same as for a `Read`                         |
+| The others     | None                                             |
 """
 
 from collections.abc import Callable, Generator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from harness.policy.rules.decision import Decision
 from harness.policy.serving.reply import Reply
+from harness.policy.stores.protocol import Load, Save
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 END = object()
-"""The result of a `Read` when the stream has no more."""
+"""The stream has no more pieces."""
 LATE = object()
-"""The result of a `Read` whose time has run out."""
+"""The time of a `Read` has run out."""
+
+
+class Broken(Struct, frozen=True):
+    """The connection failed. This stands in for the exception, whose traceback would keep the request's body alive."""
+
+    name: str
+    """The class of the exception. Its message is left out, since that may hold a key."""
+    has_timed_out: bool
 
 
 class Dispatch(Struct, frozen=True, kw_only=True):
@@ -30,38 +45,40 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     decision: Decision
 
 
-class UseStore(NamedTuple):
-    work: Callable[[], Any]
+class Read(Struct, frozen=True):
+    """Reads the next piece of the backend's stream."""
+
+    seconds: float | None = None
+    """How long to wait for it. A driver that blocks cannot give up, and ignores this."""
+    ignores_errors: bool = False
+    """Whether any exception counts as a broken connection."""
 
 
-class Sleep(NamedTuple):
+class Close(Struct, frozen=True):
+    """Closes the backend's reply, if there is one."""
+
+
+class Sleep(Struct, frozen=True):
     seconds: float
 
 
-class Read(NamedTuple):
-    """The next piece of the backend's stream. A driver that blocks cannot give up, and ignores `seconds`."""
-
-    seconds: float | None = None
-
-
-class Close(NamedTuple):
-    """The backend's reply, if there is one."""
-
-
-class Answer(NamedTuple):
-    """What `serve` returns. The pieces of a stream follow."""
+class Respond(Struct, frozen=True):
+    """Makes `serve` return this reply. The pieces of a stream follow."""
 
     reply: Reply
 
 
-class Relay(NamedTuple):
+class Relay(Struct, frozen=True):
+    """Gives the client one piece of the stream."""
+
     piece: Any
 
 
-class RelayWhile(NamedTuple):
+class RelayWhile(Struct, frozen=True):
     """Reads and relays the pieces that need no looking at. Its result is the first that does."""
 
     is_plain: Callable[[Any], object]
 
 
-Steps = Generator[Dispatch | UseStore | Sleep | Read | Close | Answer | Relay | RelayWhile, Any, Result]
+Command = Load | Save | Dispatch | Read | Close | Sleep | Respond | Relay | RelayWhile
+Steps = Generator[Command, Any, Returned]

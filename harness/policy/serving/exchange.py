@@ -1,203 +1,230 @@
-"""One request's life, from its arrival to the last byte of its answer.
+"""One request's life: load what is remembered, decide, send, and save what the answer issued.
 
-An exchange does no I/O. `run` yields commands, and a driver carries them out: `Guard` with blocking calls, and
-`AsyncGuard` with coroutines. LiteLLM has a retry loop of its own, so its callback takes the single steps.
+The store is read once, into a snapshot, and a retry is decided from that same snapshot. A whole answer is saved in one
+batch. A stream is saved in one for each piece that issues something.
+
+An exchange does no I/O. `run` yields commands, and a driver carries them out.
 """
 
-import logging
-import random
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.policy.errors import UnservedError
-from harness.policy.identity import trimmed, trimmed_ids
+from harness.policy.identity import digest
+from harness.policy.memory.health import Health, HealthScope
+from harness.policy.memory.inheritance import keep_limits
+from harness.policy.memory.prompts import note_prompt, note_unserved
 from harness.policy.rules.decision import Decision, prepare
-from harness.policy.rules.request import Cause, FailedAttempt, Proposal, Request, compact_request
-from harness.policy.serving.attempt import Attempt
-from harness.policy.serving.commands import Dispatch, Sleep, Steps, UseStore
-from harness.policy.serving.failures import LONGEST_WAIT_SECONDS, Failure, last_word, own_error, too_deep
-from harness.policy.serving.headers import joined, safe_to_pass_on
-from harness.policy.serving.policy import Policy
+from harness.policy.rules.request import Proposal, Request
+from harness.policy.rules.snapshot import Snapshot, unavailable
+from harness.policy.serving.attempt import Attempt, News
+from harness.policy.serving.commands import Dispatch, Steps
+from harness.policy.serving.failover import Failover
+from harness.policy.serving.failures import Failure
+from harness.policy.serving.headers import safe_to_pass_on
+from harness.policy.serving.ownership import Ownership
+from harness.policy.serving.policy import Policy, log, warn_of_lost_write
+from harness.policy.serving.recording import Recorder
 from harness.policy.serving.reply import Reply
-from harness.policy.serving.steering import Steering, Wish
-from harness.policy.wire import Api, format_of, read_body
-from harness.policy.wire.access import lenient
+from harness.policy.serving.unserved import api_error, last_word, rejection, too_deep
+from harness.policy.stores.breaker import WRITE_PROBE
+from harness.policy.stores.protocol import Result, Save, Values, Write
+from harness.policy.wire import Api
 
-MOST_ASKED = 3
-"""Boundaries, for a request of unknown origin."""
-_FIRST_BACK_OFF_SECONDS = 0.5
 
-_log = logging.getLogger("harness.policy")
+class Options(Struct, frozen=True, kw_only=True):
+    """What an exchange needs beside its request."""
+
+    policy: Policy
+    api: Api
+    proposal: Proposal
+    health: HealthScope
+    ownership: Ownership
+    retries: int
+    is_turn: bool
+    """What is no turn, such as a count of tokens, goes where a turn would, and moves no conversation."""
+    on_failure: Callable[[Failure], object] | None
 
 
 class Exchange:
-    _steering: Steering
-    """From `run` on."""
+    def __init__(self, request: Request, body: Mapping[str, Any], options: Options) -> None:
+        self._request = request
+        self._body = body
+        self._options = options
+        self._policy = options.policy
+        self._clock = options.policy.clock
+        self._proposal = options.proposal
+        self._snapshot = Snapshot()
+        self._stored: Values = {}
+        """What the store held when this request last read or wrote it."""
 
-    def __init__(
-        self,
-        policy: Policy,
-        api: Api,
-        headers: Mapping[str, str],
-        body: Mapping[str, Any],
-        *,
-        budget_tokens: int | None = None,
-        retries: int = 0,
-        is_turn: bool = True,
-        **fields: Any,
-    ) -> None:
-        """Reads the body, and may raise `BodyError`. The other keywords are fields of the `Request`.
-
-        What is no turn, such as a count of tokens, goes where a turn would, and moves no conversation.
-        """
-        self._retries, self._is_turn = retries, is_turn
-        self._policy, self.api, self._headers, self._body = policy, api, joined(headers), body
-        facts = fields.pop("facts", None) or read_body(api, body)
-        self.request = Request(facts=facts, headers=self._headers, **fields)
-        if budget_tokens:
-            self.request, self._body = compact_request(self.request, api, body, budget_tokens=budget_tokens)
-        self._failures: dict[str, tuple[Failure, Decision]] = {}
-        """The latest of each model, with the decision that led to it."""
-        self._waits = 0
-        self.failures: list[Failure] = []
-        """All, in their order."""
-
-    def decide(self, proposal: Proposal) -> Decision:
-        """Uses the store."""
-        return _logged(self._policy.decide(self.request, proposal))
-
-    def dispatch(self, decision: Decision) -> Dispatch:
-        headers = safe_to_pass_on(self._headers, decision.foreign_headers)
-        body = prepare(self.api, self._body, decision)
-        return Dispatch(model=decision.model, body=body, headers=headers, decision=decision)
-
-    def run(self, wish: Wish, requested_model: str | None) -> Steps[None]:
+    def run(self) -> Steps[None]:
         """Raises `UnservedError` when nothing serves."""
-        requested_model = lenient(self._body, "model") if requested_model is None else requested_model
-        self._steering = Steering(self._policy, self.request, wish, requested_model)
-        attempt, reply = yield from self._until_one_answers()
+        yield from self._load()
+        decision, attempt, reply = yield from self._until_one_answers()
         self._body = {}  # A stream may last for minutes, and a thousand may be open.
-        yield from attempt.serve(reply)
+        yield from attempt.relay(reply, partial(self._save_news, decision, Recorder(self._policy.config, decision)))
 
-    def _until_one_answers(self) -> Steps[tuple[Attempt, Reply]]:
-        decision = _logged((yield UseStore(partial(self._steering.first_decision, self.request))))
+    # Load
+
+    def _load(self) -> Steps[None]:
+        ids = self._request.facts.stored_ids if self._options.ownership.matters else ()
+        yield from self._load_with_ids(ids)
+
+    def _load_with_ids(self, ids: Sequence[str]) -> Steps[None]:
+        """Loads the snapshot, and refuses the request unless its tenant may use these stored ids."""
+        lookup = self._policy._lookup(self._request, health_key=self._options.health.key, more_issues=map(digest, ids))
+        loaded: Result = yield lookup.load
+        if loaded.errors:
+            log.warning("the store could not be read: %s", loaded.error)
+        self._stored = loaded.values
+        self._snapshot = lookup.snapshot(loaded)
+        if ids:
+            yield from self._check_ownership(ids)
+
+    def _check_ownership(self, ids: Sequence[str]) -> Steps[None]:
+        api = self._options.api
+        ownership = self._options.ownership
+        strangers = ownership.strangers(ids, self._snapshot)
+        if self._snapshot.error or (strangers and (yield from self._why_writes_fail())):
+            raise api_error(api, 503, "store_unavailable", "Who holds what this request names cannot be looked up.")
+        if strangers:
+            raise api_error(api, 404, "not_found", f"Nothing with the id {strangers[0][:200]!r} was found.")
+        self._snapshot = ownership.with_shared(self._policy.config, ids, self._snapshot, self._clock())
+
+    def _why_writes_fail(self) -> Steps[str]:
+        """While they do, what the store lacks may be in another replica's backlog. It is empty if they work."""
+        probed: Result = yield WRITE_PROBE
+        return probed.outage
+
+    # Decide
+
+    def _first_decision(self) -> Steps[Decision]:
+        """Raises `UnservedError` for a rejection."""
+        config = self._policy.config
+        decision = yield from self._decide(self._request)
+        if self._may_be_the_wrong_account(decision) and (cause := (yield from self._why_writes_fail())):
+            self._snapshot = unavailable(config, self._request.identity, cause)
+            decision = yield from self._decide(self._request)
         if decision.rejected:
-            raise self._rejection(decision)
-        has_timed_out = False
+            _log_warnings(decision)
+            raise rejection(self._options.api, config, self._request, decision)
+        return decision
+
+    def _may_be_the_wrong_account(self, decision: Decision) -> bool:
+        situation = decision.situation
+        if decision.rejected or self._request.mode != "apply" or not (situation.bound and situation.is_guess):
+            return False
+        return len(set(map(self._policy.config.boundary, self._request.candidates))) > 1
+
+    def _decide(self, request: Request) -> Steps[Decision]:
+        """A backend in a long cooldown is tried by one request now and then. The store says which request that is."""
         while True:
-            attempt, outcome = yield from self._attempt(decision)
+            decision = self._policy._decide(request, self._proposal, self._snapshot)
+            now = self._clock()
+            cooldown = self._snapshot.health.cooldowns(now).get(decision.model)
+            was_asked = any(attempt.model == decision.model for attempt in request.attempts)
+            if cooldown is None or now < cooldown.next_try or was_asked:
+                return decision
+            claim = yield from self._save([self._options.health.claim_try(decision.model, now)])
+            if claim.errors or claim.get(Health, self._options.health.key):
+                return decision
+            # Another request has the try, so for this one the cooldown goes on.
+            cooldowns = self._snapshot.health.by_model | {decision.model: cooldown._replace(next_try=math.inf)}
+            self._snapshot = replace(self._snapshot, health=replace(self._snapshot.health, by_model=cooldowns))
+
+    # Send
+
+    def _until_one_answers(self) -> Steps[tuple[Decision, Attempt, Reply]]:
+        decision: Decision | None = yield from self._first_decision()
+        failover = Failover(
+            self._request,
+            self._decide,
+            self._body_for,
+            self._clock,
+            retries=self._options.retries,
+            has_spoken_since_unserved=self._snapshot.has_spoken_since_unserved,
+        )
+        while decision:
+            _log_warnings(decision)
+            if cooldown := self._snapshot.health.by_model.get(decision.model):
+                yield from failover.wait_out(decision.model, cooldown.until - self._clock())
+            attempt = self._attempt_for(decision)
+            outcome = yield from attempt.send(self._dispatch(decision))
             if isinstance(outcome, Reply):
-                return attempt, outcome
-            yield from self._note_failure(outcome, decision)
-            if outcome.reply and outcome.kind == "request" and not outcome.refusal:
-                raise outcome.reply
-            # An attempt that timed out may have been billed, so only one follows it.
-            following = None if has_timed_out else (yield from self._next(outcome, decision))
-            if following is None:
-                if self._is_turn:
-                    yield UseStore(self._steering.note_unserved)
-                raise last_word(self.api, [failure for failure, _ in self._failures.values()])
-            decision, has_timed_out = following, outcome.kind == "timed_out"
+                return decision, attempt, outcome
+            failure = yield from self._note_failure(outcome)
+            decision = yield from failover.after(failure, decision)
+        if self._options.is_turn:
+            yield from self._save(note_unserved(self._request.identity, self._request.facts))
+        raise last_word(self._options.api, failover.failures.values())
 
-    def _attempt(self, decision: Decision) -> Steps[tuple[Attempt, Reply | Failure]]:
-        rest = 0 if decision.model in self._failures else self._steering.rest_left(decision.model)
-        if 0 < rest <= LONGEST_WAIT_SECONDS and self._waits < self._retries:
-            yield from self._wait(rest)
+    def _attempt_for(self, decision: Decision) -> Attempt:
+        return Attempt(self._options.api, decision.model, self._clock)
+
+    def _dispatch(self, decision: Decision) -> Dispatch:
+        headers = safe_to_pass_on(self._request.headers, decision.foreign_headers)
+        return Dispatch(model=decision.model, body=self._body_for(decision), headers=headers, decision=decision)
+
+    def _body_for(self, decision: Decision) -> dict[str, Any]:
         try:
-            dispatch = self.dispatch(decision)
+            return prepare(self._options.api, self._body, decision)
         except RecursionError:
-            raise too_deep(self.api) from None
-        if self._is_turn:
-            attempt = Attempt(self._policy, self.api, decision, partial(self._steering.note_served, decision.model))
-        else:
-            attempt = Attempt(self._policy, self.api, replace(decision, _ticket=None), lambda _: None)
-        return attempt, (yield from attempt.send(dispatch))
+            raise too_deep(self._options.api) from None
 
-    def _note_failure(self, failure: Failure, decision: Decision) -> Steps[None]:
-        _log.warning("%s failed with %s", failure.model, failure.summary)
-        self._failures[failure.model] = failure, decision
-        self.failures.append(failure)
+    # Save
+
+    def _note_failure(self, failure: Failure) -> Steps[Failure]:
+        log.warning("%s failed with %s", failure.model, failure.summary)
+        if self._options.on_failure:
+            self._options.on_failure(failure)
         if failure.kind == "limited" and failure.wait:
-            yield UseStore(partial(self._steering.note_limit, failure.model, failure.ready_at))
+            yield from self._save([self._options.health.begin_cooldown(failure.model, failure.ready_at, self._clock())])
+        return failure
 
-    def _next(self, failure: Failure, failed: Decision) -> Steps[Decision | None]:
-        """Another model that may take the request, or else one that has failed, after a wait."""
-        if failure.refusal:
-            return (yield from self._after_refusal(failure, failed))
-        self._note(failure.model, "timed_out" if failure.kind == "timed_out" else "failed")
-        if another := (yield from self._decide_again()):
-            return another
-        if not failure.is_short_limit and (yield UseStore(self._steering.has_spoken_since_unserved)):
-            self.request = replace(self.request, is_stuck=True)
-            if another := (yield from self._decide_again()):
-                return another
-        return (yield from self._repeat())
+    def _save_news(self, decision: Decision, recorder: Recorder, news: News) -> Steps[None]:
+        writes = self._acceptance_writes(decision) if news.is_accepted else []
+        if news.payloads:
+            writes += self._policy._record(recorder, self._options.api, news.payloads).writes
+        if news.usage is not None:
+            writes += self._recovery_writes(decision.model)
+        if news.usage is not None and self._options.is_turn:
+            writes += note_prompt(
+                self._request.identity, self._request.facts, decision.model, news.usage, self._clock()
+            )
+        saved = yield from self._save(writes)
+        if decision._ticket:
+            decision._ticket.stamp(saved)
 
-    def _after_refusal(self, failure: Failure, refused: Decision) -> Steps[Decision | None]:
-        """Asks another boundary where the issuer was a guess, and at last goes without the reasoning."""
-        assert failure.reply
-        request, is_guess = self.request, refused.situation.is_guess
-        if request.drops_reasoning or request.mode != "apply":
-            raise failure.reply
-        self._note(failure.model, "refused")
-        # A stored id that this tenant was not issued may be another's.
-        may_be_anothers = request.provider_bound and trimmed(request.identity.tenant)
-        may_search = is_guess and not may_be_anothers and len(self.request.refused_by) < MOST_ASKED
-        if may_search and (another := (yield from self._decide_again())):
-            return another
-        # A model that could not be asked may be the issuer.
-        if is_guess and request.failed_models:
-            return (yield from self._repeat())
-        if failure.refusal == "reasoning":
-            self.request = replace(self.request, drops_reasoning=True)
-            without = yield from self._decide_again()
-            if without and self.dispatch(without).body != self.dispatch(refused).body:
-                return without
-        raise failure.reply
+    def _acceptance_writes(self, decision: Decision) -> list[Write]:
+        config = self._policy.config
+        if not self._options.is_turn:
+            return self._policy._commit_writes(replace(decision, _ticket=None))
+        writes = self._policy._commit_writes(decision)
+        if decision._ticket and config.may_limit_delegates:
+            writes.append(keep_limits(config, decision._ticket))
+        return writes
 
-    def _decide_again(self) -> Steps[Decision | None]:
-        decision = yield UseStore(partial(self._steering.decision, self.request))
-        is_out = decision.rejected or decision.model in self.request.failed_models + self.request.refused_by
-        return None if is_out else _logged(decision)
+    def _recovery_writes(self, model: str) -> list[Write]:
+        """A backend that has served is well, whatever wait it once asked for."""
+        now = self._clock()
+        return [self._options.health.end_cooldown(model, now)] if model in self._snapshot.health.cooldowns(now) else []
 
-    def _repeat(self) -> Steps[Decision | None]:
-        now = self._policy.clock()
-        options = [(failure, decision) for failure, decision in self._failures.values() if failure.may_be_repeated(now)]
-        if not options or self._waits >= self._retries:
-            return None
-        # Seeded, so that a replay waits alike, while requests that failed together do not return together.
-        jitter = random.Random(f"{now} {trimmed_ids(self.request.identity)}").uniform(0.5, 1)
-        back_off = min(_FIRST_BACK_OFF_SECONDS * 2 ** min(self._waits, 8), LONGEST_WAIT_SECONDS) * jitter
-        waits = [back_off if failure.wait is None else failure.ready_at - now for failure, _ in options]
-        yield from self._wait(max(min(waits), 0))
-        return options[waits.index(min(waits))][1]
-
-    def _wait(self, seconds: float) -> Steps[None]:
-        self._waits += 1
-        yield Sleep(seconds)
-
-    def _note(self, model: str, cause: Cause) -> None:
-        self.request = replace(self.request, attempts=(*self.request.attempts, FailedAttempt(model, cause)))
-
-    def _rejection(self, decision: Decision) -> UnservedError:
-        """Where a shorter history would have been served, the client hears what a provider would have said."""
-        tie, request = decision.situation.tie, self.request
-        too_small = [model for model, why in decision.excluded.items() if why == "context" and tie in ("", model)]
-        is_only_too_long = too_small and (tie or decision.reason == "no_eligible_model")
-        if not is_only_too_long:
-            return own_error(self.api, 503, decision.explanation, decision=decision)
-        window = max(self._policy.config.model(model).context_window or 0 for model in too_small)
-        tokens = max(request.context_tokens, request.history_tokens) or request.facts.prompt_tokens
-        if tokens <= window:
-            tokens += request.facts.output_tokens
-        words = format_of(self.api).OVERFLOW.format(tokens=tokens, window=window)
-        return own_error(self.api, 400, words, code="context_length_exceeded", decision=decision)
+    def _save(self, writes: Sequence[Write]) -> Steps[Result]:
+        if not writes:
+            return Result()
+        saved: Result = yield Save(writes, self._stored)
+        for kind, values in saved.values.items():
+            self._stored.setdefault(kind, {}).update(values)
+        if saved.errors:
+            warn_of_lost_write("what this request brought", saved.error)
+        return saved
 
 
-def _logged(decision: Decision) -> Decision:
+def _log_warnings(decision: Decision) -> None:
     for warning in decision.warnings:
-        _log.warning("%s", warning)
-    return decision
+        log.warning("%s", warning)

@@ -1,5 +1,6 @@
-"""The front door. It makes an exchange for each request, and has a driver carry it out."""
+"""The front door. It reads a request, makes an exchange for it, and has a driver carry that out."""
 
+import random
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property, partial
@@ -9,31 +10,38 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.policy.config import Config, Model, ProgressGate, Role, Scope, Tuning
-from harness.policy.errors import BodyError, PolicyError
+from harness.policy.errors import BodyError, PolicyError, StoreError
 from harness.policy.identity import Identity, trimmed
-from harness.policy.memory.store import Store
-from harness.policy.rules.request import Proposal, Request
+from harness.policy.memory.health import HealthScope
+from harness.policy.rules.request import Equals, Proposal, Request, compact_request
 from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.commands import Dispatch
-from harness.policy.serving.drivers import drive, drive_async
-from harness.policy.serving.exchange import Exchange
-from harness.policy.serving.failures import own_error, too_deep
+from harness.policy.serving.drivers import Send, drive, drive_async
+from harness.policy.serving.exchange import Exchange, Options
+from harness.policy.serving.failures import Failure
+from harness.policy.serving.headers import joined_headers
+from harness.policy.serving.ownership import Ownership
+from harness.policy.serving.pass_through import PassThrough, PassThroughExchange
 from harness.policy.serving.policy import Policy
 from harness.policy.serving.reply import BareReply, Reply, is_whole
-from harness.policy.wire import Api
+from harness.policy.serving.unserved import own_error, too_deep
+from harness.policy.stores.breaker import Breaker
+from harness.policy.stores.protocol import Store
+from harness.policy.wire import Api, read_body
+from harness.policy.wire.access import lenient
 from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.compaction import check_budget
+from harness.policy.wire.facts import Facts
+from harness.policy.wire.resources import ids_named_in
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-STORE_THREADS = 256
-"""So that requests wait for a store that hangs side by side, and not in a queue. They start only when needed."""
+_STORE_THREADS = 256
+"""There are so many that requests wait for a slow store side by side, and not in a queue. They start when needed."""
 
 
-class Door:
-    """What the guards and the proxy share."""
-
+class _BaseGuard:
     def __init__(
         self,
         models: Mapping[str, Model] | Sequence[str],
@@ -47,20 +55,27 @@ class Door:
         scope: Scope = "conversation",
         progress_gate: ProgressGate | None = None,
         limits_delegates: bool = True,
+        checks_ids: bool = False,
+        shared_ids: Mapping[str, Sequence[str]] | None = None,
+        copies_bodies: bool = True,
+        on_store_error: Callable[[StoreError], object] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """`retries` is how often one request may wait and ask a model again, when no other may take it.
 
-        With `budget_tokens`, every body is compacted to fit that before it is routed. If `clock` has a method
-        `sleep(seconds)`, the guard waits with that.
+        With `budget_tokens`, every body is compacted to fit that before it is routed.
+        With `checks_ids`, a stored id that the tenant was not issued gets 404, unless it matches one of the patterns
+        that `shared_ids` lists for the model which holds it.
+        A `send` that edits no part of its body can do without `copies_bodies`.
+        `on_store_error` is told of each use of the store that fails, perhaps from another thread.
+        If `clock` has a method `sleep(seconds)`, the guard waits with that.
         """
         if budget_tokens is not None:
             check_budget(budget_tokens)
         if isinstance(models, str) or not models:
             raise PolicyError("models", "must name one or more models")
-        declared = models if isinstance(models, Mapping) else dict.fromkeys(models, Model())
         config = Config(
-            models=declared,
+            models=models if isinstance(models, Mapping) else dict.fromkeys(models, Model()),
             tuning=tuning or Tuning(),
             roles=roles or {},
             scope=scope,
@@ -69,29 +84,79 @@ class Door:
             limits_delegates=limits_delegates,
         )
         self.policy = Policy(config, store=store, clock=clock)
-        self._retries, self._clients, self._budget = retries, clients, budget_tokens
+        self._store = Breaker(self.policy.store, clock, on_store_error)
+        self._ownership = Ownership(checks_ids, _checked_patterns(shared_ids or {}, config))
+        self._retries = retries
+        self._clients = clients
+        self._budget_tokens = budget_tokens
+        self._copies_bodies = copies_bodies
 
     def _exchange(
-        self, api: Api, headers: Mapping[str, str], body: Mapping[str, Any], tenant: str | None, fields: dict[str, Any]
+        self,
+        api: Api,
+        headers: Mapping[str, str],
+        body: Mapping[str, Any],
+        *,
+        proposal: str | Sequence[str] | Proposal | None,
+        tenant: str | None,
+        requested_model: str | None,
+        client_key: str = "",
+        is_turn: bool = True,
+        pass_through: PassThrough | None = None,
+        on_failure: Callable[[Failure], object] | None = None,
+        **fields: Any,
     ) -> Exchange:
-        fields = {"candidates": list(self.policy.config.models), **fields}
+        request, body = self._read(api, headers, body, tenant, pass_through, fields)
+        _check_unsafe_names(request, self.policy.config)
+        request, proposal = _with_proposal(request, proposal, self.policy.config)
+        if requested_model is None:
+            requested_model = lenient(body, "model")
+        options = Options(
+            policy=self.policy,
+            api=api,
+            proposal=proposal,
+            health=HealthScope(request.identity.tenant, requested_model, client_key),
+            ownership=self._ownership,
+            retries=self._retries,
+            is_turn=is_turn and pass_through is None,
+            on_failure=on_failure,
+        )
+        if pass_through:
+            return PassThroughExchange(request, body, options, pass_through)
+        return Exchange(request, body, options)
+
+    def _read(
+        self,
+        api: Api,
+        headers: Mapping[str, str],
+        body: Mapping[str, Any],
+        tenant: str | None,
+        pass_through: PassThrough | None,
+        fields: dict[str, Any],
+    ) -> tuple[Request, Mapping[str, Any]]:
+        """The request to decide on, and the body to send. A malformed body raises `UnservedError`."""
+        fields = {"candidates": list(self.policy.config.models), **fields, "headers": joined_headers(headers)}
         if fields["candidates"] in ([], ()):
-            raise own_error(api, 503, "no model is on offer")
+            raise own_error(api, 503, "no_eligible_model", "no model is on offer")
         try:
             identity = fields.get("identity") or read_identity(api, headers, body, clients=self._clients)
             fields["identity"] = _of_tenant(identity, tenant)
-            exchange = Exchange(
-                self.policy, api, headers, body, budget_tokens=self._budget, retries=self._retries, **fields
-            )
+            if pass_through:
+                return Request(**fields, facts=Facts(stored_ids=tuple(ids_named_in(body)))), body
+            fields["facts"] = fields.get("facts") or read_body(api, body)
+            if self._budget_tokens:
+                return compact_request(Request(**fields), api, body, budget_tokens=self._budget_tokens)
+            return Request(**fields), body
         except BodyError as error:
-            raise own_error(api, 400, str(error)) from None
+            raise own_error(api, 400, "bad_request", str(error)) from None
         except RecursionError:
             raise too_deep(api) from None
-        _check_names(exchange.request, self.policy.config)
-        return exchange
+
+    def _sender(self, api: Api, send: Send) -> Send:
+        return partial(_send_a_copy, api, send) if self._copies_bodies else send
 
 
-class Guard(Door):
+class Guard(_BaseGuard):
     """Takes a router from a client's headers and body to a served response. One serves any number of threads."""
 
     def serve(
@@ -112,18 +177,34 @@ class Guard(Door):
         A stream comes back as an iterator, which raises `OSError` if the backend's breaks.
         A list as the `proposal` names models that are equally good.
         `requested_model` is what the client asked for, where that is not the body's `model`.
+
+        `client_key=` is the client's own key, where `send` passes that on. Its rate limits then hold up nobody else.
+        `is_turn=False` routes a request as a turn that moves no conversation, such as a count of tokens.
+        `pass_through=` takes a `PassThrough`, for a request that has no history.
+        `on_failure=` is called with each `Failure`.
         Other keywords are fields of the `Request`, such as `constraints`, `role` and `candidates`.
         """
-        steps = self._exchange(api, headers, body, tenant, fields).run(proposal, requested_model)
-        run = drive(steps, partial(_send_a_copy, api, send), self.policy.clock)
-        if not is_whole(reply := next(run)):
+        exchange = self._exchange(
+            api, headers, body, proposal=proposal, tenant=tenant, requested_model=requested_model, **fields
+        )
+        run = drive(exchange.run(), self._sender(api, send), self._store, self.policy.clock)
+        reply = next(run)
+        if not is_whole(reply):
             return _as_given(reply, run, run.close)
         run.close()
         return _as_given(reply, reply.body, None)
 
+    def catch_up(self) -> None:
+        """Sees whether a store that failed is back, and makes the writes that its outage held up.
 
-class AsyncGuard(Door):
-    """`Guard` for asyncio. The store is used from threads of its own, so it never blocks the loop."""
+        Requests do so too. Call it on a timer, and none of them has to, and an idle replica keeps no writes to itself.
+        """
+        while self._store.is_behind and self._store.catch_up():
+            pass
+
+
+class AsyncGuard(_BaseGuard):
+    """`Guard` for asyncio. Whatever may wait for the store runs in threads of its own, and not on the loop."""
 
     async def serve(
         self,
@@ -138,21 +219,49 @@ class AsyncGuard(Door):
         **fields: Any,
     ) -> Any:
         """As `Guard.serve`, where `send` is a coroutine function and a stream is an async iterable."""
-        steps = self._exchange(api, headers, body, tenant, fields).run(proposal, requested_model)
-        run = drive_async(steps, partial(_send_a_copy, api, send), self.policy.clock, partial(in_thread, self._threads))
-        if not is_whole(reply := await anext(run)):
+        exchange = self._exchange(
+            api, headers, body, proposal=proposal, tenant=tenant, requested_model=requested_model, **fields
+        )
+        run = drive_async(exchange.run(), self._sender(api, send), self._store, self.policy.clock, self._threads)
+        reply = await anext(run)
+        if not is_whole(reply):
             return _as_given(reply, run, run.aclose)
         await run.aclose()
         return _as_given(reply, reply.body, None)
+
+    async def catch_up(self) -> None:
+        """As `Guard.catch_up`."""
+        while self._store.is_behind and await in_thread(self._threads, self._store.catch_up):
+            pass
 
     @cached_property
     def _threads(self) -> "Executor":
         from concurrent.futures import ThreadPoolExecutor
 
-        return ThreadPoolExecutor(STORE_THREADS, thread_name_prefix="guard-store")
+        return ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="guard-store")
 
 
-def _send_a_copy(api: Api, send: Callable[[Dispatch], Any], dispatch: Dispatch) -> Any:
+def _with_proposal(
+    request: Request, preference: str | Sequence[str] | Proposal | None, config: Config
+) -> tuple[Request, Proposal]:
+    """Of several equals, one is drawn at random. The request then has its candidates in the order that breaks ties."""
+    if isinstance(preference, Proposal):
+        return request, preference
+    if not preference or isinstance(preference, str):
+        return request, Proposal(model=str(preference or request.candidates[0]))
+    if not isinstance(preference, (list, tuple)):
+        raise PolicyError("proposal", f"must be a name, a list of names or a Proposal, not {type(preference).__name__}")
+    for name in preference:
+        if name not in request.candidates and name not in config.models:
+            raise PolicyError("proposal", f"{name!r} is not one of the guard's models")
+    equals = [model for model in request.candidates if model in preference]
+    random.shuffle(equals)
+    order = equals + [model for model in request.candidates if model not in preference]
+    scores = {model: float(model in preference) for model in order}
+    return replace(request, candidates=order), Equals(model=order[0], scores=scores)
+
+
+def _send_a_copy(api: Api, send: Send, dispatch: Dispatch) -> Any:
     """A router's `send` may edit the body, and the next attempt must not see that."""
     try:
         body = msgspec.to_builtins(dispatch.body, builtin_types=(bytes, bytearray))
@@ -162,6 +271,7 @@ def _send_a_copy(api: Api, send: Callable[[Dispatch], Any], dispatch: Dispatch) 
 
 
 def _as_given(reply: Reply, body: object, close: Callable[[], object] | None) -> Any:
+    """Where `send` returned only a body, so does `serve`."""
     return body if isinstance(reply, BareReply) else replace(reply, body=body, close=close)
 
 
@@ -173,8 +283,18 @@ def _of_tenant(identity: Identity, tenant: str | None) -> Identity:
     return replace(identity, tenant=tenant)
 
 
-def _check_names(request: Request, config: Config) -> None:
+def _check_unsafe_names(request: Request, config: Config) -> None:
     """A name that is misspelt would exclude nothing."""
     for name in request.constraints.unsafe:
         if name.strip().casefold() not in {model.strip().casefold() for model in (*config.models, *request.candidates)}:
             raise PolicyError("constraints.unsafe", f"{name!r} is not one of the guard's models")
+
+
+def _checked_patterns(shared_ids: Mapping[str, Sequence[str]], config: Config) -> dict[str, Sequence[str]]:
+    """A string in place of a list would be read letter by letter, and its `*` would share everything."""
+    for model, patterns in shared_ids.items():
+        if model not in config.models:
+            raise PolicyError("shared_ids", f"{model!r} is not one of the guard's models")
+        if isinstance(patterns, str):
+            raise PolicyError("shared_ids", f"must have a list of patterns for {model!r}, not one string")
+    return {model: patterns for model, patterns in shared_ids.items() if patterns}

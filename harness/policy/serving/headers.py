@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 _OF_THIS_HOP = frozenset(
     (
         *("host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"),
@@ -22,8 +22,8 @@ _CREDENTIAL = re.compile(
 )
 
 
-def joined(headers: Mapping[str, str]) -> dict[str, str]:
-    """With the names in lower case, and the lines that repeat one joined."""
+def joined_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """The headers with their names in lower case, and with the lines that repeat a name joined."""
     lines: dict[str, str] = {}
     for name, value in headers.items():
         name = name.lower()
@@ -32,7 +32,7 @@ def joined(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def safe_to_pass_on(headers: Mapping[str, str], foreign: Iterable[str]) -> dict[str, str]:
-    """`headers` are joined already."""
+    """The headers that a backend may see. They must be joined already."""
     unwanted = {*foreign, *headers.get("connection", "").lower().replace(" ", "").split(",")}
     return {name: value for name, value in headers.items() if name not in unwanted and _may_pass(name)}
 
@@ -44,11 +44,11 @@ def _may_pass(name: str) -> bool:
 
 
 def credentials_in(headers: Mapping[str, str]) -> dict[str, str]:
-    """Those with which a client signs in to a provider. `headers` are joined already."""
-    return {name: value for name, value in headers.items() if name in KEY_HEADERS or name in _OF_THE_CLIENTS_ACCOUNT}
+    """The headers with which a client signs in to a provider, of those that `joined_headers` returns."""
+    return {name: value for name, value in headers.items() if name in _KEY_HEADERS or name in _OF_THE_CLIENTS_ACCOUNT}
 
 
 def for_the_client(headers: Mapping[str, str]) -> dict[str, str]:
     """Who may call a router from a web page is not a backend's to say."""
-    safe = safe_to_pass_on(joined(headers), _OF_THE_BACKEND_ITSELF)
+    safe = safe_to_pass_on(joined_headers(headers), _OF_THE_BACKEND_ITSELF)
     return {name: value for name, value in safe.items() if not name.startswith("access-control-")}

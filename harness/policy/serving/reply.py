@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from harness.policy.errors import UnservedError
+from harness.policy.serving.unserved import UnservedError
 from harness.policy.wire.streams import TEXT
 
 WHAT_TO_RETURN = (
@@ -14,7 +14,7 @@ WHAT_TO_RETURN = (
     "An SDK gives those through with_streaming_response and iter_bytes()"
 )
 
-# By package and name, so that no client library is imported.
+# Errors are known by package and name, so that no client library is imported.
 _TRANSPORT_ERRORS = {
     "builtins.OSError",
     "http.HTTPException",
@@ -58,7 +58,7 @@ def as_reply(answer: object) -> Reply:
 
 
 def reply_in(error: Exception) -> Reply | None:
-    """Where a client library has raised it for a status."""
+    """The backend's reply, where a client library has raised an exception for its status."""
     if isinstance(error, UnservedError):
         return Reply(status=error.status, headers=error.headers, body=error.body)
     if _STATUS_ERRORS & _names(error):
@@ -90,5 +90,5 @@ def _as_error_reply(response: Any, body: object) -> Reply | None:
 
 
 def _names(error: BaseException | None) -> set[str]:
-    """Of its classes. A package's number is left out, as in httpx2 and urllib3."""
+    """The names of its classes. A package's number is left out, as in httpx2 and urllib3."""
     return {f"{kind.__module__.partition('.')[0].rstrip('0123456789')}.{kind.__name__}" for kind in type(error).__mro__}

@@ -13,7 +13,8 @@ from harness.policy.wire import Api, format_of
 Headers = Mapping[str, str]
 Source = str | Callable[[Headers, Mapping[str, Any]], str | None]
 
-_LONGEST_JSON_FIELD = 64 * 1024
+_MAX_JSON_FIELD = 64 * 1024
+_CODEX_SUB_AGENT = ("x-openai-subagent", "$.client_metadata.x-openai-subagent")
 _OLD_CLAUDE_USER = re.compile(r"user_[0-9a-f]+_account_[\w-]*_session_([\w-]+)")
 
 
@@ -30,6 +31,8 @@ class Client(Struct, frozen=True, kw_only=True):
     """Where a client has only one of the two ids, it stands for both."""
     agent: Sequence[Source] = ()
     parent: Sequence[Source] = ()
+    sub_agent: Sequence[Source] = ()
+    """What only a sub-agent sends. One that names no parent then has its session as its parent."""
 
 
 def _old_claude_session(_: Headers, body: Mapping[str, Any]) -> str | None:
@@ -61,6 +64,7 @@ CLIENTS: tuple[Client, ...] = (
         session=("x-claude-code-session-id", "$.metadata.user_id.session_id", _old_claude_session),
         agent=("x-claude-code-agent-id", _claude_side_call),
         parent=("x-claude-code-parent-agent-id", "$.metadata.user_id.parent_session_id"),
+        sub_agent=("x-claude-code-agent-id",),
     ),
     Client(
         name="opencode, and the plain headers",
@@ -73,7 +77,8 @@ CLIENTS: tuple[Client, ...] = (
         name="Codex, and Cline or Roo on its backend",
         session=_codex("session_id"),
         conversation=_codex("thread_id"),
-        agent=("x-openai-subagent", "$.client_metadata.x-openai-subagent"),
+        agent=_CODEX_SUB_AGENT,
+        sub_agent=_CODEX_SUB_AGENT,
         parent=("x-codex-parent-thread-id", "$.client_metadata.x-codex-parent-thread-id"),
     ),
     Client(name="Cline, Roo and Kilo", session=("x-task-id", "x-roo-task-id", "x-kilocode-taskid", "$.session_id")),
@@ -109,13 +114,13 @@ def read_identity(
         return None
 
     for client in clients:
-        session, conversation = first(client.session), first(client.conversation)
-        if session or conversation:
+        conversation = first(client.conversation)
+        if session := first(client.session) or conversation:
             return Identity(
-                session=session or conversation,
+                session=session,
                 conversation=conversation or session,
                 agent=first(client.agent),
-                parent=first(client.parent),
+                parent=first(client.parent) or (session if first(client.sub_agent) else None),
                 tenant=tenant,
             )
     return Identity(tenant=tenant)
@@ -125,7 +130,7 @@ def _at(value: Any, path: Sequence[str]) -> Any:
     for field in path:
         if value is None:
             break
-        if isinstance(value, str) and len(value) <= _LONGEST_JSON_FIELD:
+        if isinstance(value, str) and len(value) <= _MAX_JSON_FIELD:
             try:
                 value = json.loads(value)
             except (ValueError, RecursionError):

@@ -1,5 +1,8 @@
 """The ids in the requests that have no history, and in their answers: files, containers and conversations."""
 
+from collections.abc import Mapping
+from urllib.parse import parse_qs, urlsplit
+
 from harness.policy.errors import BodyError
 from harness.policy.wire import read_body
 from harness.policy.wire.access import Body, lenient
@@ -21,3 +24,8 @@ def ids_made_by(answer: object) -> list[str]:
     """The names of what an upload, or any other request that makes something, has made."""
     names = (lenient(answer, "id"), lenient(answer, "file", "name"), lenient(answer, "file", "uri"))
     return [name for name in names if name]
+
+
+def upload_ids_in(headers: Mapping[str, str]) -> list[str]:
+    """Gemini takes a file in two requests. The answer to the first names the URL of the second."""
+    return parse_qs(urlsplit(headers.get("x-goog-upload-url", "")).query).get("upload_id", [])

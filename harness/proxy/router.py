@@ -1,0 +1,130 @@
+"""Gives a request to the guard, with the backends of its route as the candidates."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qs
+
+from msgspec.structs import replace
+
+from harness.policy import (
+    AsyncGuard,
+    Dispatch,
+    Facts,
+    Identity,
+    PassThrough,
+    Proposal,
+    Reply,
+    Request,
+    Store,
+    StoreError,
+    ids_digest,
+    read_identity,
+)
+from harness.proxy.backends import Backends
+from harness.proxy.bodies import to_json
+from harness.proxy.call import Call, Outcome
+from harness.proxy.endpoints import renamed
+from harness.proxy.file import ProxyFile
+from harness.proxy.routes import EVERY_MODEL, PROPOSAL, Candidates, Routes
+
+_ENVELOPE = "generateContentRequest"
+"""Gemini's count of tokens may have the whole request in this field."""
+
+
+class Router:
+    def __init__(
+        self, file: ProxyFile, store: Store, backends: Backends, on_store_error: Callable[[StoreError], None]
+    ) -> None:
+        self._file = file
+        self._routes = Routes(file)
+        self._backends = backends
+        self.guard = AsyncGuard(
+            {name: backend.settings() for name, backend in file.backends.items()},
+            store=store,
+            tuning=file.tuning,
+            limits_delegates=False,
+            checks_ids=bool(file.clients),
+            shared_ids={name: backend.shared_ids for name, backend in file.backends.items()},
+            copies_bodies=False,
+            on_store_error=on_store_error,
+        )
+
+    async def serve(self, call: Call, outcome: Outcome) -> Reply:
+        """Raises `UnservedError`."""
+        route = self._routes.candidates_for(call)
+        outcome.route = route.pattern
+        body = _history_of(call)
+        # Constraints are the client's, and the same for all its agents. So no sub-agent needs to find its parent.
+        identity = replace(read_identity(call.api, call.headers, body, tenant=call.client or None), parent=None)
+        outcome.session = ids_digest(identity)
+        kind = call.endpoint.kind
+        reply: Reply = await self.guard.serve(
+            call.api,
+            call.headers,
+            body,
+            partial(self._send, call, route, outcome),
+            identity=identity,
+            constraints=call.constraints,
+            # A provider limits its other endpoints apart from its turns.
+            requested_model=call.model if kind in ("turn", "compact") else f"{kind} of {call.model}",
+            client_key=self._backends.passed_key(call, route.members),
+            on_failure=outcome.failures.append,
+            **(self._as_turn(call, route) if call.endpoint.has_history else self._as_pass_through(call, route)),
+        )
+        return reply
+
+    def _as_turn(self, call: Call, route: Candidates) -> dict[str, Any]:
+        return {
+            "proposal": route.preferred,
+            "candidates": route.members,
+            "is_route": True,
+            "is_turn": call.endpoint.kind == "turn",
+            "mode": self._file.mode,
+        }
+
+    def _as_pass_through(self, call: Call, route: Candidates) -> dict[str, Any]:
+        """No model could read the files of two accounts, so these requests are not spread."""
+        endpoint = call.endpoint
+        # Gemini takes a file in two requests, which an id in the query joins.
+        stored_id = call.named("id") or parse_qs(call.query).get("upload_id", [""])[0]
+        candidates = self._of_one_model(call, route) if endpoint.kind == "embed" else route.members
+        if stored_id:
+            # What a backend holds can still be fetched after it has been taken out of the routes.
+            candidates = list(dict.fromkeys(candidates + self._routes.speakers(call)))
+        is_upload = endpoint.kind == "make" and PROPOSAL not in call.headers
+        return {
+            "proposal": candidates[0],
+            "candidates": candidates,
+            "pass_through": PassThrough(id=stored_id.strip(), answer=endpoint.answer, follows_session=is_upload),
+        }
+
+    def _of_one_model(self, call: Call, route: Candidates) -> list[str]:
+        """The vectors of two models cannot be compared. The first backend that the client may use sets the model."""
+        models = {name: self._model_at(name, call, route) for name in route.members}
+        request = Request(identity=Identity(), facts=Facts(), candidates=route.members, constraints=call.constraints)
+        # Without ids or a history, this reads nothing from the store.
+        first = self.guard.policy.decide(request, Proposal(model=route.members[0])).model or route.members[0]
+        return [name for name in route.members if models[name] == models[first]]
+
+    def _model_at(self, name: str, call: Call, route: Candidates) -> str:
+        """The backend's own name for the model. One that takes any model's turns does not embed under that name."""
+        is_named_embedding = call.endpoint.kind == "embed" and route.pattern != EVERY_MODEL
+        return self._file.backends[name].model if call.endpoint.has_history or is_named_embedding else ""
+
+    async def _send(self, call: Call, route: Candidates, outcome: Outcome, dispatch: Dispatch) -> Reply:
+        outcome.backend = dispatch.model
+        outcome.reason = dispatch.decision.reason
+        outcome.explanation = dispatch.decision.explanation
+        model = self._model_at(dispatch.model, call, route)
+        body = renamed(call.api, dispatch.body, model) if model else dispatch.body
+        if _history_of(call) is not call.body:
+            body = {**call.body, _ENVELOPE: body}
+        # What was not edited is shared with the original, so comparing the two costs little.
+        data = call.data if body == call.body else to_json(body)
+        return await self._backends.send(call, dispatch.model, dispatch.headers, data, model)
+
+
+def _history_of(call: Call) -> dict[str, Any]:
+    inner = call.body.get(_ENVELOPE) if call.api == "gemini" and call.endpoint.kind == "count" else None
+    return inner if isinstance(inner, dict) else call.body
