@@ -6,7 +6,6 @@ import signal
 import socket
 import threading
 
-import httpx
 import pytest
 from aiohttp import web
 
@@ -84,6 +83,11 @@ def test_a_loop_outlives_kill_9(world):
     assert world.asked() == ["east", "east", "west"]
 
 
+def _is_closed(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(address) != 0
+
+
 def test_sigterm_lets_a_stream_finish(world):
     release = threading.Event()
 
@@ -94,20 +98,30 @@ def test_sigterm_lets_a_stream_finish(world):
         await stream.write(LAST)
         return stream
 
-    def is_refused():
-        try:
-            return not client.get("/health")
-        except httpx.TransportError:
-            return True
-
     with running(proxy_file(world.folder, world.scripted("east", answer))) as process, client_of(process.url) as client:
         with client.stream("POST", "/v1/chat/completions", json=HELLO | {"stream": True}) as response:
             process.send_signal(signal.SIGTERM)
-            soon(is_refused)
+            soon(lambda: _is_closed((client.base_url.host, client.base_url.port)))
             release.set()
             assert response.read() == WORD + LAST
         out, err = process.communicate(timeout=60)
     assert (process.returncode, err, json.loads(out)["ending"]) == (0, "", "whole")
+
+
+@pytest.mark.parametrize(("finishes", "status"), [(True, b"200"), (False, b"503")], ids=["finished", "stalled"])
+def test_sigterm_lets_an_upload_finish_and_does_not_wait_for_one_that_stalls(world, finishes, status):
+    body = json.dumps(HELLO).encode()
+    head = f"POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\ncontent-length: {len(body)}\r\n\r\n".encode()
+    with running(proxy_file(world.folder, world.scripted("east"))) as process, client_of(process.url) as client:
+        address = client.base_url.host, client.base_url.port
+        with socket.create_connection(address, timeout=40) as upload:
+            upload.sendall(head + body[:10])
+            soon(lambda: "routing_open_requests 1.0" in client.get("/metrics").text)
+            process.send_signal(signal.SIGTERM)
+            soon(lambda: _is_closed(address))
+            upload.sendall(body[10:] if finishes else b"")
+            assert upload.recv(4096).split()[1] == status
+            assert process.wait(40) == 0
 
 
 def test_a_log_that_nobody_reads_stops_nothing(world):

@@ -4,12 +4,13 @@ import multiprocessing
 import os
 import signal
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
 from harness.policy import SQLiteStore, StoreError
 from tests.policy.builders import TOOL_LOOP, decide, new_policy
+from tests.proxy.world import soon
 from tests.stores.test_contract import Count, one_more
 
 DAY = 24 * 60 * 60
@@ -61,7 +62,7 @@ def test_old_entries_expire_and_used_ones_stay(path):
 def test_a_full_disk_is_named_and_is_survived(path):
     store = SQLiteStore(path)
     store.update(Count, "k", one_more)
-    store._connection.execute("PRAGMA max_page_count = 3")
+    store._file.connection.execute("PRAGMA max_page_count = 3")
     with pytest.raises(StoreError, match="its disk is full"):
         store.update_many(Count, dict.fromkeys(map(str, range(1000)), one_more))
     assert (store.load(Count, "0"), store.update(Count, "k", one_more)) == (None, Count(2))
@@ -112,3 +113,87 @@ def test_the_file_is_private_and_holds_no_id(path):
     with closing(SQLiteStore(path)) as store:
         store.update(Count, "private-id", one_more)
     assert (path.stat().st_mode & 0o077, b"private-id" in path.read_bytes()) == (0, False)
+
+
+@pytest.mark.parametrize("pattern", ["store.sqlite", "store.sqlite*"], ids=["the file", "with its log"])
+def test_a_deleted_file_is_made_again_with_all_that_it_held(path, pattern):
+    stores = [SQLiteStore(path), SQLiteStore(path)]
+    for store in stores:
+        store.update(Count, "k", one_more)
+    for file in path.parent.glob(pattern):
+        file.unlink()
+    assert [store.update(Count, "k", one_more) for store in stores] == [Count(3), Count(4)]
+    for store in stores:
+        store.close()
+    assert (SQLiteStore(path).load(Count, "k"), path.stat().st_mode & 0o077) == (Count(4), 0)
+
+
+def test_a_file_that_was_deleted_just_before_the_end_is_made_again_too(path):
+    with closing(SQLiteStore(path)) as store:
+        store.update(Count, "k", one_more)
+        path.unlink()
+    assert SQLiteStore(path).load(Count, "k") == Count(1)
+
+
+def test_a_damaged_file_that_is_moved_away_is_made_afresh(path):
+    with closing(SQLiteStore(path)) as store:
+        store.update(Count, "k", one_more)
+    data = path.read_bytes()
+    path.write_bytes(data[:4096] + b"\xff" * (len(data) - 4096))
+    with pytest.raises(StoreError, match="move it away"):
+        store.load(Count, "k")
+    path.rename(path.with_name("damaged"))
+    assert store.update(Count, "k", one_more) == Count(1)
+
+
+def test_a_backup_that_is_moved_into_place_is_used_and_not_damaged(path):
+    with closing(SQLiteStore(backup := path.with_name("backup"))) as store:
+        store.update_many(Count, dict.fromkeys(map(str, range(500)), one_more))
+    store = SQLiteStore(path)
+    store.update(Count, "k", one_more)
+    backup.rename(path)
+    assert store.load_many(Count, ["499", "k"]) == [Count(1), Count(1)]
+    with closing(sqlite3.connect(path)) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_the_log_shrinks_again_once_a_reader_has_gone(path):
+    store = SQLiteStore(path)
+    log = path.with_name("store.sqlite-wal")
+
+    def size_after_a_write():
+        store.update(Count, "k", one_more)
+        return log.stat().st_size
+
+    with closing(sqlite3.connect(path)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM entries").fetchall()
+        while size_after_a_write() < 12 << 20:
+            pass
+    soon(lambda: size_after_a_write() < 5 << 20, seconds=20)
+    assert max(size_after_a_write() for _ in range(5000)) < 30 << 20
+
+
+def test_no_other_process_can_write_during_a_checkpoint(path, monkeypatch):
+    """Older releases of SQLite can lose a write that starts the log again at that moment."""
+    connect = sqlite3.connect
+    could_write = []
+
+    def try_to_write(statement):
+        if "wal_checkpoint" in statement:
+            with closing(connect(path, timeout=0)) as other, suppress(sqlite3.OperationalError):
+                could_write.append(False)
+                other.execute("BEGIN IMMEDIATE")
+                could_write[-1] = True
+
+    def traced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(try_to_write)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    store = SQLiteStore(path)
+    for _ in range(3000):
+        store.update(Count, "k", one_more)
+    assert set(could_write) == {False}
+    assert path.with_name("store.sqlite-wal").stat().st_size < 5 << 20
