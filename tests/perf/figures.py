@@ -1,5 +1,7 @@
 """What a benchmark reports, and how small things are timed."""
 
+import asyncio
+import statistics
 import time
 import timeit
 from importlib import import_module
@@ -28,6 +30,22 @@ def count_missed(benchmark):
         print(figure, flush=True)
         missed += figure.missed
     return missed
+
+
+def as_they_come(batches):
+    """The figures of an asynchronous generator that yields them in batches."""
+
+    async def next_batch():
+        return await anext(batches, None)
+
+    with asyncio.Runner() as runner:
+        while (batch := runner.run(next_batch())) is not None:
+            yield from batch
+
+
+def median_ratio(measured, yardstick):
+    """Each is set against the yardstick of its own pass, which met the same load on the machine."""
+    return statistics.median(one / other for one, other in zip(measured, yardstick, strict=True))
 
 
 def seconds_per_call(*functions, calls, rounds=9, timer=time.process_time):

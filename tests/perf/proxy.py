@@ -1,166 +1,80 @@
-"""The proxy beside nginx, the floor, and an aiohttp proxy that reads nothing, the yardstick."""
+"""The proxy beside nginx, the floor, and an aiohttp proxy that reads nothing, the yardstick.
 
-import asyncio
-import json
-import resource
-import statistics
-import tempfile
-import time
-from contextlib import ExitStack
-from pathlib import Path
-from typing import NamedTuple
-
-import aiohttp
-import psutil
-
-from harness.targets.gateway.process import started
-from tests.perf.figures import Figure
-from tests.perf.wire import exchanges
-from tests.policy.wire.bodies import CHAT, conversation
-from tests.support import free_port, write
-
-ROOT = Path(__file__).parents[2]
-OURS, YARDSTICK = "routing-harness", "bare aiohttp"
-ROUNDS, TURNS, EVENTS, STREAMS, OPEN_STREAMS = 27, 40, 400, 4, 1000
-ROUNDS_OF_HISTORY = 100
-
-_NGINX = """
-daemon off; pid nginx.pid; error_log stderr; events {{}}
-http {{
-  access_log off; client_body_buffer_size 1m;
-  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-  upstream mock {{ server {backend}; keepalive 16; }}
-  server {{
-    listen 127.0.0.1:{port};
-    proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;
-    location / {{ proxy_pass http://mock; }}
-  }}
-}}
+To run only some cases, and briefly: `python -m tests.perf.proxy chat trips --passes 3`.
 """
 
+import argparse
+from contextlib import ExitStack
 
-class Server(NamedTuple):
-    url: str
-    processes: list[psutil.Process]
-    headers: dict
+import aiohttp
 
-    def cpu(self):
-        """In seconds. Linux counts each thread's to the nanosecond, where `cpu_times` counts ticks."""
-        threads = [path for process in self.processes for path in Path(f"/proc/{process.pid}/task").iterdir()]
-        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+from tests.perf.backend import mock_backend
+from tests.perf.conversations import ANTHROPIC, CHAT
+from tests.perf.figures import Figure, as_they_come
+from tests.perf.servers import BARE, NGINX, ON_REDIS, ON_SQLITE, ours, usual_servers
+from tests.perf.streams import allow_many_sockets, event_costs, event_figures, megabytes_with_open_streams
+from tests.perf.trips import trips_for_a_turn
+from tests.perf.turns import Traffic, turn_costs, turn_figures
+from tests.redis_server import RedisServer, why_unavailable
 
+# By case and server, for CPU against the bare proxy. What is not named here is reported, and has no limit.
+CPU_LIMITS = {
+    "chat": {ON_SQLITE: 2.5, ON_REDIS: 3},
+    "messages": {ON_SQLITE: 2.5, ON_REDIS: 3},
+    "events": {ON_SQLITE: 1.3},
+}
+TRIPS_LIMIT = 3
+OPEN_STREAMS_LIMIT_MB = 300
 
-def start(stack, folder, command_for, headers=None):
-    port, before = free_port(), set(psutil.Process().children())
-    stack.enter_context(started([str(word) for word in command_for(port)], folder, ("127.0.0.1", port), 180))
-    (keeper,) = set(psutil.Process().children()) - before
-    return Server(f"http://127.0.0.1:{port}", keeper.children(recursive=True), headers or {})
-
-
-def usual_servers(stack, folder):
-    script = ["{python}", Path(__file__).with_name("servers.py")]
-    backend = start(stack, folder, lambda port: [*script, "backend", port])
-
-    def nginx(port):
-        config = write(folder, _NGINX.format(port=port, backend=backend.url.removeprefix("http://")), "nginx.conf")
-        return ["nginx", "-p", folder, "-c", config, "-e", "stderr"]
-
-    def ours(port):
-        file = {"schema_version": "routing-harness-proxy.v1", "port": port, "backends": {"mock": {"url": backend.url}}}
-        return ["{python}", "-m", "harness", "proxy", write(folder, json.dumps(file), "proxy.yaml")]
-
-    return {
-        "direct": backend,
-        "nginx": start(stack, folder, nginx),
-        YARDSTICK: start(stack, folder, lambda port: [*script, "bare", port, backend.url]),
-        OURS: start(stack, folder, ours),
-    }
+PASSES = 11
+TRAFFIC = {
+    "chat": Traffic("Chat, 100 rounds", CHAT, conversations=50, rounds=100),
+    "messages": Traffic("Messages, 100 rounds", ANTHROPIC, conversations=50, rounds=100),
+    "small": Traffic("Chat, 1 KB", CHAT, conversations=100, rounds=0),
+    "long": Traffic("Messages, 1,000 rounds", ANTHROPIC, conversations=5, rounds=1000),
+}
+CASES = [*TRAFFIC, "trips", "events", "open-streams"]
 
 
-def _body(rounds, **more):
-    return json.dumps({**conversation(CHAT, list(exchanges())[:rounds]), "model": "mock", **more}).encode()
+def redis_if_available(stack):
+    if reason := why_unavailable():
+        print(f"Redis: skipped, since {reason}")
+        return None
+    return stack.enter_context(RedisServer(keep_data=False))
 
 
-def _post(session, server, body, session_id):
-    headers = {"content-type": "application/json", "x-session-id": session_id, **server.headers}
-    return session.post(f"{server.url}/v1/chat/completions", data=body, headers=headers, raise_for_status=True)
+async def _figures(cases, passes):
+    allow_many_sockets()
+    async with mock_backend() as backend, aiohttp.ClientSession() as session:
+        with ExitStack() as stack:
+            redis = redis_if_available(stack)
+            servers = await usual_servers(stack, backend, redis)
+            for case in cases:
+                limits = CPU_LIMITS.get(case, {})
+                if case in TRAFFIC:
+                    costs = await turn_costs(session, backend, servers, TRAFFIC[case], passes)
+                    yield turn_figures(TRAFFIC[case].title, costs, limits)
+                elif case == "trips" and redis:
+                    trips = await trips_for_a_turn(session, backend, redis, [CHAT, ANTHROPIC])
+                    yield [Figure(f"{api}: a turn on Redis", trips[api], "trips", TRIPS_LIMIT) for api in trips]
+                elif case == "events":
+                    # A word in a stream does not reach the store, so one store is enough.
+                    streaming = {name: servers[name] for name in (NGINX, BARE, ON_SQLITE)}
+                    yield event_figures(await event_costs(session, backend, streaming, passes), limits)
+                elif case == "open-streams":
+                    # A new process, since the other cases have grown the heap of theirs.
+                    memory = await megabytes_with_open_streams(backend, await ours(stack, backend))
+                    yield [Figure(f"1,000 open streams, {ON_SQLITE}: memory", memory, "MB", OPEN_STREAMS_LIMIT_MB)]
 
 
-async def _ask(session, server, body, session_id):
-    async with _post(session, server, body, session_id) as response:
-        return await response.read()
+def measure(cases=CASES, passes=PASSES):
+    return as_they_come(_figures(cases, passes))
 
 
-async def play_history(session, server):
-    """So that the backend has issued the calls and the reasoning of the turn that is timed."""
-    history = conversation(CHAT, list(exchanges()))["messages"]
-    for rounds in range(ROUNDS_OF_HISTORY):
-        await _ask(session, server, _body(rounds, metadata={"answer": json.dumps(history[1 + 2 * rounds])}), "turns")
-
-
-async def _turns(session, server, body):
-    """CPU and median wall seconds for each."""
-    cpu, waits = server.cpu(), []
-    for _ in range(TURNS):
-        began = time.perf_counter()
-        assert b"call_" in await _ask(session, server, body, "turns")
-        waits.append(time.perf_counter() - began)
-    return (server.cpu() - cpu) / TURNS, statistics.median(waits)
-
-
-async def _event(session, server):
-    """CPU seconds for each event that a long stream has more than a short one. They come one by one."""
-    spent = []
-    for events in (2, 2 + EVENTS):
-        body, cpu = _body(1, stream=True, max_tokens=events, seed=2), server.cpu()
-        streams = await asyncio.gather(*[_ask(session, server, body, f"stream-{one}") for one in range(STREAMS)])
-        spent.append(server.cpu() - cpu)
-        assert all(stream.count(b" word") == events for stream in streams)
-    return (spent[1] - spent[0]) / (EVENTS * STREAMS)
-
-
-async def costs(servers, rounds=ROUNDS):
-    """By server, the medians of CPU for a turn, wall time for a turn, and CPU for an event."""
-    body, measured = _body(ROUNDS_OF_HISTORY), {name: [] for name in servers}
-    async with aiohttp.ClientSession() as session:
-        await play_history(session, servers[OURS])
-        for _ in range(1 + rounds):
-            for name, server in servers.items():
-                measured[name].append((*await _turns(session, server, body), await _event(session, server)))
-    return {name: list(map(statistics.median, zip(*rows[1:], strict=True))) for name, rows in measured.items()}
-
-
-async def _memory_with_open_streams(server):
-    """Each is a 100 KB turn of its own session."""
-    body, opened = _body(ROUNDS_OF_HISTORY, stream=True, max_tokens=2, seed=600_000), []
-
-    async def open_some(first):
-        for number in range(first, OPEN_STREAMS, 20):
-            opened.append(response := await _post(session, server, body, f"open-{number}"))
-            assert b" word" in await response.content.readline()
-
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        await asyncio.gather(*map(open_some, range(20)))
-        return sum(process.memory_info().rss for process in server.processes) / 1e6
-
-
-def cost_figures(measured):
-    direct = measured.pop("direct")[1]
-    for name, (turn, wait, event) in measured.items():
-        yield Figure(f"{name}: time added to a 100 KB turn", (wait - direct) * 1e3, "ms")
-        yield Figure(f"{name}: CPU for that turn", turn * 1e3, "ms")
-        yield Figure(f"{name}: CPU for a streamed event", event * 1e6, "us")
-
-
-def measure():
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        servers = usual_servers(stack, Path(folder))
-        measured = asyncio.run(costs(servers))
-        memory = asyncio.run(_memory_with_open_streams(servers[OURS]))
-    yield from cost_figures(measured)
-    ours, yardstick = measured[OURS], measured[YARDSTICK]
-    yield Figure("the proxy / the yardstick: CPU for a turn (goal: 3)", ours[0] / yardstick[0], limit=5)
-    yield Figure("the proxy / the yardstick: CPU for an event (goal: 1.1)", ours[2] / yardstick[2], limit=1.3)
-    yield Figure("the proxy: memory with 1,000 open streams", memory, "MB", limit=300)
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="+", choices=CASES)
+    parser.add_argument("--passes", type=int, default=PASSES)
+    options = parser.parse_args()
+    for figure in measure(options.cases, options.passes):
+        print(figure, flush=True)

@@ -1,75 +1,103 @@
-"""The mock backend and the yardstick, each a process: `python -m tests.perf.servers backend|bare PORT [URL]`."""
+"""Starts the servers that are measured, each as its users do. They run until `stack` is closed."""
 
 import asyncio
 import json
-import sys
-from itertools import cycle, islice
-from uuid import uuid4
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
 
-import aiohttp
-from aiohttp import web
+import psutil
 
-_HEAD = {"object": "chat.completion.chunk", "created": 1767000000, "model": "mock", "system_fingerprint": "fp_0"}
+from harness.targets.gateway.process import started
+from tests.support import free_port, write
 
+ROOT = Path(__file__).parents[2]
+DIRECT = "direct"
+NGINX = "nginx"
+BARE = "bare aiohttp"
+ON_SQLITE = "ours on SQLite"
+ON_REDIS = "ours on Redis"
 
-def _event(name, delta, finish=None):
-    choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
-    return f"data: {json.dumps({'id': name, **_HEAD, 'choices': [choice]}, separators=(',', ':'))}\n\n".encode()
-
-
-async def backend(request):
-    """Each answer makes a new call, unless `metadata` has one.
-
-    A stream has `max_tokens` events, `seed` milliseconds apart.
-    """
-    body, name = await request.json(), f"chatcmpl-{uuid4().hex}"
-    if issued := body.get("metadata"):
-        choice = {"index": 0, "message": json.loads(issued["answer"]), "finish_reason": "tool_calls"}
-        return web.json_response({"id": name, **_HEAD, "object": "chat.completion", "choices": [choice]})
-    if not body.get("stream"):
-        call = {"id": f"call_{uuid4().hex}", "type": "function", "function": {"name": "shell", "arguments": "{}"}}
-        choice = {"index": 0, "message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
-        usage = {"prompt_tokens": 25_000, "completion_tokens": 20, "total_tokens": 25_020}
-        return web.json_response(
-            {"id": name, **_HEAD, "object": "chat.completion", "choices": [choice], "usage": usage}
-        )
-    response = web.StreamResponse(headers={"content-type": "text/event-stream"})
-    # LiteLLM ends a stream that says the same a hundred times in a row.
-    words = cycle(_event(name, {"content": word}) for word in (" word", " words"))
-    await response.prepare(request)
-    for word in islice(words, body["max_tokens"]):
-        await response.write(word)
-        await asyncio.sleep(body["seed"] / 1000)
-    await response.write(_event(name, {}, "stop") + b"data: [DONE]\n\n")
-    return response
+# The environment's own install may be of another checkout.
+_PYTHON = ["env", f"PYTHONPATH={ROOT}", "{python}"]
+_NGINX_CONFIG = """
+daemon off; pid nginx.pid; error_log stderr; events {{}}
+http {{
+  access_log off; client_max_body_size 32m; client_body_buffer_size 8m;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  upstream mock {{ server {backend}; keepalive 16; }}
+  server {{
+    listen 127.0.0.1:{port};
+    proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;
+    location / {{ proxy_pass http://mock; }}
+  }}
+}}
+"""
 
 
-def bare(url):
-    """Reads nothing of what it passes on."""
+class Server(NamedTuple):
+    url: str
+    processes: list[psutil.Process]
+    headers: dict[str, str]
+    is_ours: bool = False
 
-    async def connections(application):
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as application["session"]:
-            yield
+    def cpu(self):
+        """In seconds. Linux counts each thread's to the nanosecond, where `cpu_times` counts ticks."""
+        threads = [path for process in self.processes for path in Path(f"/proc/{process.pid}/task").iterdir()]
+        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
-    async def handle(request):
-        session, headers = request.app["session"], {"content-type": "application/json"}
-        async with session.post(url + request.path, data=await request.read(), headers=headers) as got:
-            response = web.StreamResponse(status=got.status, headers={"content-type": got.content_type})
-            await response.prepare(request)
-            async for chunk in got.content.iter_any():
-                await response.write(chunk)
-        return response
-
-    return handle, connections
+    def post(self, session, path, headers, body):
+        return session.post(self.url + path, data=body, headers=headers | self.headers)
 
 
-if __name__ == "__main__":
-    kind, port, *url = sys.argv[1:]
-    application, handler = web.Application(client_max_size=2**25), backend
-    if kind == "bare":
-        handler, context = bare(*url)
-        application.cleanup_ctx.append(context)
-    application.router.add_post("/v1/chat/completions", handler)
-    web.run_app(
-        application, host="127.0.0.1", port=int(port), access_log=None, print=None, backlog=2048, shutdown_timeout=0.1
-    )
+def new_folder(stack):
+    return Path(stack.enter_context(tempfile.TemporaryDirectory()))
+
+
+async def start(stack, folder, port, command, headers=None):
+    before = set(psutil.Process().children())
+    running = started([str(word) for word in command], folder, ("127.0.0.1", port), 180)
+    # The backend must answer meanwhile, since a gateway may probe it before it listens.
+    await asyncio.to_thread(stack.enter_context, running)
+    (keeper,) = set(psutil.Process().children()) - before
+    return Server(f"http://127.0.0.1:{port}", keeper.children(recursive=True), headers or {})
+
+
+async def nginx(stack, backend):
+    folder = new_folder(stack)
+    port = free_port()
+    config = write(folder, _NGINX_CONFIG.format(port=port, backend=backend.url.removeprefix("http://")), "nginx.conf")
+    return await start(stack, folder, port, ["nginx", "-p", folder, "-c", config, "-e", "stderr"])
+
+
+async def bare(stack, backend):
+    port = free_port()
+    return await start(stack, new_folder(stack), port, [*_PYTHON, "-m", "tests.perf.bare", port, backend.url])
+
+
+async def ours(stack, backend, store="proxy.sqlite"):
+    folder = new_folder(stack)
+    port = free_port()
+    file = {
+        "schema_version": "routing-harness-proxy.v1",
+        "port": port,
+        # With two accounts the proxy has a choice to make, and must know who issued the history.
+        "backends": {"east": {"url": backend.url}, "west": {"url": backend.url}},
+        "store": store,
+    }
+    path = write(folder, json.dumps(file), "proxy.yaml")
+    server = await start(stack, folder, port, [*_PYTHON, "-m", "harness", "proxy", path])
+    return server._replace(is_ours=True)
+
+
+async def usual_servers(stack, backend, redis):
+    """By name. `redis` may be None."""
+    servers = {
+        DIRECT: Server(backend.url, [], {}),
+        NGINX: await nginx(stack, backend),
+        BARE: await bare(stack, backend),
+        ON_SQLITE: await ours(stack, backend),
+    }
+    if redis:
+        servers[ON_REDIS] = await ours(stack, backend, redis.patient_url)
+    return servers
