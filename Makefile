@@ -81,7 +81,7 @@ perf: $(READY) ## Measure speed and memory against their limits
 	$(BIN)/python -m compileall -q harness
 	$(BIN)/python -m tests.perf
 
-perf-gateways: $(READY) .gateways/.ready .venv-proxy/.ready ## Measure the proxy beside Portkey and LiteLLM's server
+perf-gateways: $(READY) .gateways/.ready .venv-proxy/.ready .venv-vllm-router/.ready ## Measure the proxy beside vllm-router, Portkey and LiteLLM
 	$(BIN)/python -m tests.perf gateways
 
 mutation: .venv-mutation/.ready ## Count the library's mutants that the gate catches, in reports/mutation.md
