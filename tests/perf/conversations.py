@@ -42,6 +42,7 @@ class Turn(NamedTuple):
     headers: dict[str, str]
     body: bytes
     answer: bytes
+    has_history: bool
 
 
 class Conversation:
@@ -72,17 +73,17 @@ class Conversation:
 
     def first_turn(self):
         """Its one answer issues every call and signature of the history, which is far cheaper than playing it."""
-        return self._turn(self.request([]), self.history)
+        return self._turn([], self.history)
 
     def next_turn(self):
-        request = self.request(self.history)
-        return self._turn(request, [self.grow()])
+        history = list(self.history)
+        return self._turn(history, [self.grow()])
 
-    def _turn(self, request, issued):
-        body = json.encode(request)
+    def _turn(self, history, issued):
+        body = json.encode(self.request(history))
         whole_answer = {CHAT: _chat_answer, ANTHROPIC: _messages_answer}[self.api]
         answer = whole_answer(self._bytes(12).hex(), issued, prompt_tokens=len(body) // 4)
-        return Turn(PATHS[self.api], self.headers, body, json.encode(answer))
+        return Turn(PATHS[self.api], self.headers, body, json.encode(answer), has_history=bool(history))
 
     def _exchange(self, ends_task):
         # Chat has no reasoning to send back, so its results are longer and its requests are as large.

@@ -41,10 +41,13 @@ async def take_turn(session, backend, server, turn):
     assert response.status == 200, f"status {response.status}: {answer[:500]}"
     assert backend.last_body, "the request did not reach the backend"
     if server.is_ours:
-        # A history of unknown issuer is refused or edited, and that is another job than the one to be timed.
+        # A history of unknown issuer loses its reasoning, and that is another job than the one to be timed.
         is_unedited = backend.last_body == turn.body
         assert is_unedited, "the proxy edited the request"
         assert answer == turn.answer, "the proxy edited the answer"
+        # Chat has nothing to edit, so only the reason shows that its loop was found.
+        reason = response.headers["x-routing-reason"]
+        assert reason == ("tool_or_protocol_state" if turn.has_history else "new_conversation"), reason
     return waited
 
 
