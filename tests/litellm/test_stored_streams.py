@@ -1,8 +1,10 @@
 """The streams that an earlier release left waiting in Redis."""
 
 import json
+from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from harness.litellm._streams import OpenStreams, _key, _Streams
 from harness.policy import Request, read_body
@@ -23,3 +25,11 @@ def test_the_request_that_follows_commits_them(shared_redis):
     OpenStreams(policy).commit_answered(Request(identity=who(), facts=facts, candidates=["small"]))
     assert (policy.recall(who()).owner, policy.recall(who()).turn_count) == ("large", 4)
     assert policy.store.load(_Streams, _key(who())).waiting == ()
+
+
+def test_facts_that_were_stored_with_their_marks_are_migrated_whole():
+    text = (Path(__file__).parents[1] / "stored/litellm-streams.v1.json").read_text()
+    (stream,) = msgspec.json.decode(text, type=_Streams).waiting
+    answer = {"role": "assistant", "content": "Hello.", "reasoning_content": "A greeting."}
+    body = {"messages": [{"role": "user", "content": "Hi."}, answer, {"role": "user", "content": "More."}]}
+    assert stream.as_decision()._ticket.unread == replace(read_body("openai-chat", body), places=[])
