@@ -18,6 +18,7 @@ from harness.policy.wire.fold import Fold
 from harness.policy.wire.items import STORED, Item, Piece, Stage, Usage
 from harness.policy.wire.marking import Marks, add_digests
 from harness.policy.wire.sizes import size_of, strings_in
+from harness.policy.wire.tables import IdFields, uploads_in
 
 Api = Literal["openai-chat", "openai-responses", "anthropic-messages", "gemini"]
 History = Sequence[Message] | Body
@@ -36,8 +37,10 @@ class Format(Protocol):
     """The other fields that routing depends on."""
     WINDOW_HOLDS_OUTPUT: bool
     """Whether a request is refused when its prompt and the output that it asks for exceed the window."""
-    ENVELOPE: str
-    """The field in which some services wrap a body."""
+    ENVELOPES: tuple[str, ...]
+    """The fields in which some requests wrap a body."""
+    ID_FIELDS: IdFields
+    """The fields that name uploads."""
     OVERFLOW: str
     """How it says that `tokens` do not fit a `window`. Clients compact when they see these words."""
     PLAIN_FIELDS: str
@@ -98,18 +101,27 @@ def unwrapped(api: Api, body: Body) -> tuple[Body, Callable[[Body], dict[str, An
     form = format_of(api)
     if not isinstance(body, Mapping):
         raise BodyError((), "must be an object")
-    if form.HISTORY in body or not isinstance(inner := body.get(form.ENVELOPE), dict):
+    envelopes = [field for field in form.ENVELOPES if isinstance(body.get(field), dict)]
+    if form.HISTORY in body or not envelopes:
         return body, dict
-    return inner, lambda edited: {**body, form.ENVELOPE: edited}
+    return body[envelopes[0]], lambda edited: {**body, envelopes[0]: edited}
+
+
+def _read_items(api: Api, body: Body) -> list[Item]:
+    """The backend is also sent what stands beside an envelope, so the uploads that are named there count too."""
+    form = format_of(api)
+    inner, rewrap = unwrapped(api, body)
+    beside_envelope = [] if inner is body else uploads_in(rewrap({}), form.ID_FIELDS)
+    try:
+        return [*beside_envelope, *form.read(inner)]
+    except RecursionError:
+        raise BodyError((form.HISTORY,), "is nested too deeply") from None
 
 
 def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
     """Read a parsed JSON request body. A malformed one raises `BodyError`."""
+    items = _read_items(api, body)
     (body, _), form = unwrapped(api, body), FORMATS[api]
-    try:
-        items = list(form.read(body))
-    except RecursionError:
-        raise BodyError((form.HISTORY,), "is nested too deeply") from None
     items.append(Item("size", size_of([body[field] for field in form.PROMPT if field in body])))
     if body.get("tools") or body.get("functions"):
         items.append(Item("need", "tools"))
@@ -124,8 +136,7 @@ def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
 
 def stored_ids(api: Api, body: Body) -> list[str]:
     """By which the body asks for what a provider keeps. Sealed state is not among them, since no one can guess that."""
-    items = format_of(api).read(unwrapped(api, body)[0])
-    return [item.value for item in items if item.note in _KEPT_BY_ID]
+    return list(read_body(api, body).stored_ids)
 
 
 def without_state(

@@ -9,11 +9,14 @@ from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_fiel
 from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
+    IdFields,
     Table,
     held,
     media,
+    mention,
     needs,
     plain,
+    searched,
     signature_in,
     state,
     state_in,
@@ -21,6 +24,7 @@ from harness.policy.wire.tables import (
     unknown_role,
     unsigned,
     upload,
+    uploads_in,
 )
 
 HISTORY = "messages"
@@ -35,13 +39,16 @@ FIELDS: tuple[str, ...] = (
     "context_management",
 )
 WINDOW_HOLDS_OUTPUT = False
-ENVELOPE = ""
+ENVELOPES: tuple[str, ...] = ()
 OVERFLOW = "prompt is too long: {tokens} tokens > {window} maximum"
 PLAIN_FIELDS = r'"(?:index|delta|text|partial_json)":|"type": ?"(?:content_block|text|input_json)_delta"'
 
 
-def _skill(skill: object, path: Path) -> list[Item]:
-    return upload(lenient(skill, "skill_id"), path) if lenient(skill, "type") == "custom" else []
+def skill(entry: object, path: Path) -> list[Item]:
+    """The skills that Anthropic offers belong to no account."""
+    skill_id = lenient(entry, "skill_id")
+    is_built_in = lenient(entry, "type") == "anthropic" and "skill_" not in skill_id
+    return [] if is_built_in else upload(skill_id, path)
 
 
 def _citation(citation: object, path: Path) -> list[Item]:
@@ -59,9 +66,12 @@ def _credit(token: object, _: Path) -> list[Item]:
     return [] if lenient(token, "mode") == "best_effort" else state("fallback_credit", lenient(token, "token") or token)
 
 
+ID_FIELDS: IdFields = {"file_id": upload, "file_ids": upload, **plain("input", "input_schema", "citations")}
 _BODY: Table = {
-    **plain("messages", "system", "tools", "thread", "output_config", "output_format", "metadata"),
-    "container": {"skills": _skill},
+    **plain("messages", "tools", "thread", "output_config", "output_format", "metadata"),
+    "system": searched(ID_FIELDS),
+    "diagnostics": {"previous_message_id": mention},
+    "container": {"skills": skill},
     "resumption": {"token": held("resumption")},
     "fallback_credit_token": _credit,
 }
@@ -202,6 +212,7 @@ def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Itera
         yield from state_in(block, _BLOCK, path)
     else:
         yield Item("unknown", kind)
+        yield from uploads_in(block, ID_FIELDS)
 
 
 def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:

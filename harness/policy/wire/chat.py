@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from harness.policy.config import Dialect
+from harness.policy.wire import anthropic
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without, without_cache_marks
 from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece, Stage, Usage
@@ -11,12 +12,14 @@ from harness.policy.wire.streams import STRING
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     PLACEHOLDER,
+    IdFields,
     Table,
     held,
     media,
     needs,
     plain,
     read_parts,
+    searched,
     signature,
     signature_in,
     state,
@@ -25,14 +28,16 @@ from harness.policy.wire.tables import (
     unknown_role,
     unsigned,
     upload,
+    uploads_in,
+    voice,
 )
 
 HISTORY = "messages"
 PROMPT: tuple[str, ...] = (HISTORY, "tools", "functions", "response_format")
 OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_completion_tokens",), ("max_tokens",))
-FIELDS: tuple[str, ...] = ("container", "cached_content", "extra_body")
+FIELDS: tuple[str, ...] = ("container", "cached_content", "cachedContent", "extra_body", "audio", "vector_store_ids")
 WINDOW_HOLDS_OUTPUT = True
-ENVELOPE = ""
+ENVELOPES: tuple[str, ...] = ()
 OVERFLOW = "This model's maximum context length is {window} tokens. However, your messages resulted in {tokens} tokens."
 PLAIN_FIELDS = (
     r'"(?:id|object|created|model|service_tier|system_fingerprint|obfuscation|provider|choices|index|delta|role|content)":'
@@ -56,9 +61,15 @@ def _thought(part: object) -> str:
 
 
 def _container(value: object, _: Path) -> list[Item]:
-    return state("container", lenient(value, "id") or value)
+    return state("container", lenient(value, "id") or value) + uploads_in(value, ID_FIELDS)
 
 
+ID_FIELDS: IdFields = {
+    **dict.fromkeys(("file_id", "file_ids", "vector_store_ids"), upload),
+    "skills": anthropic.skill,
+    **plain("function", "custom", "parameters", "input_schema", "input", "functionDeclarations"),
+}
+"""Gateways take other providers' tools and parts in a Chat request."""
 _REASONING: Table = {
     "reasoning_content": unsigned,
     "reasoning": unsigned,
@@ -74,9 +85,11 @@ _GATEWAY: Table = {
     "compaction_blocks": {"encrypted_content": held("compaction"), "signature": held("compaction")},
 }
 _BODY: Table = {
-    **plain("messages", "tools", "functions", "response_format", "metadata"),
+    **plain("messages", "functions", "response_format", "metadata"),
     "container": _container,
-    "cached_content": upload,
+    **dict.fromkeys(("cached_content", "cachedContent", "vector_store_ids"), upload),
+    "tools": searched(ID_FIELDS),
+    "audio": {"voice": voice},
     "extra_body": _GOOGLE,
 }
 _USUAL_MESSAGE = frozenset(("role", "content", "tool_calls", "thinking_blocks"))
@@ -91,6 +104,7 @@ _CALL: Table = {**plain(*_USUAL_CALL), "extra_content": _GOOGLE, "provider_speci
 _PART: Table = {
     "type": needs(image_url="images", input_audio="audio", file="documents", document_url="documents"),
     "file": {"file_id": upload, "file_data": media},
+    "file_id": upload,
     **dict.fromkeys(("image_url", "input_audio", "document_url", "video_url"), media),
     **plain("thinking", "signature"),
 }
@@ -110,7 +124,7 @@ def read(body: Body) -> Iterator[Item]:
             raise wrong(("messages", index), dict)
         role, content = message.get("role"), message.get("content")
         if content is not None and not isinstance(content, str):
-            yield from read_parts(content, _PARTS, _PART, ("messages", index, "content"))
+            yield from read_parts(content, _PARTS, _PART, ID_FIELDS, ("messages", index, "content"))
         if role == "tool":
             if not isinstance(call_id := message.get("tool_call_id"), str):
                 raise wrong(("messages", index, "tool_call_id"), str)

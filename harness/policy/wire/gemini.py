@@ -1,6 +1,7 @@
 """Gemini's generateContent, which takes each field in camel case or in snake case."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
@@ -11,6 +12,7 @@ from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece, Stage, U
 from harness.policy.wire.marking import canonical
 from harness.policy.wire.tables import (
     PLACEHOLDER,
+    IdFields,
     Table,
     media,
     plain,
@@ -19,6 +21,8 @@ from harness.policy.wire.tables import (
     state_in,
     unknown_role,
     upload,
+    uploads_in,
+    voice,
 )
 
 HISTORY = "contents"
@@ -28,8 +32,8 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = tuple(
 )
 FIELDS: tuple[str, ...] = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
 WINDOW_HOLDS_OUTPUT = False
-ENVELOPE = "request"
-"""Code Assist's. Its responses come in one too."""
+ENVELOPES: tuple[str, ...] = ("request", "generateContentRequest", "generate_content_request")
+"""Code Assist wraps a body in the first, and a request to count tokens may wrap it in the others."""
 OVERFLOW = "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
 PLAIN_FIELDS = (
     r'"(?:candidates|content|parts|text|role|index|modelVersion|responseId|createTime'
@@ -43,18 +47,28 @@ _HOSTED = ("toolCall", "tool_call", "toolResponse", "tool_response")
 _ERROR_NAMES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
 
 
-def _uri(value: object, path: Path) -> list[Item]:
+_FILES_API = re.compile(r"generativelanguage\.googleapis\.com|^\s*files/", re.IGNORECASE)
+
+
+def _uploaded_file(uri: object, path: Path) -> list[Item]:
     """A public address or a bucket can be read by any project. A file of the Files API belongs to one."""
-    is_upload = isinstance(value, str) and ("generativelanguage.googleapis.com/" in value or value.startswith("files/"))
-    return upload(value, path) if is_upload else media(value, path)
+    return upload(uri, path) if isinstance(uri, str) and _FILES_API.search(uri) else []
+
+
+def _uri(uri: object, path: Path) -> list[Item]:
+    """Stored hashes count an address as media unless it is spelled as the Files API spells it."""
+    is_as_issued = isinstance(uri, str) and ("generativelanguage.googleapis.com/" in uri or uri.startswith("files/"))
+    return upload(uri, path) if is_as_issued else media(uri, path) + _uploaded_file(uri, path)
 
 
 def _continuation(token: object, _: Path) -> list[Item]:
     return state("continuation", canonical(token.strip())) if isinstance(token, str) else []
 
 
-def _both(camel: str, snake: str, fate: Any) -> Table:
-    return {camel: fate, snake: fate}
+def _in_both_cases(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds the snake-case spelling of each field of a table in camel case."""
+    in_snake_case = {re.sub("[A-Z]", r"_\g<0>", field).lower(): handler for field, handler in table.items()}
+    return {**table, **in_snake_case}
 
 
 def _mime_type(value: object, _: Path) -> list[Item]:
@@ -63,22 +77,38 @@ def _mime_type(value: object, _: Path) -> list[Item]:
 
 
 _CAPABILITIES = {"image": "images", "audio": "audio", "application": "documents", "text": "documents"}
-_BLOB: Table = {**_both("mimeType", "mime_type", _mime_type), **_both("fileUri", "file_uri", _uri), "data": media}
-_FILE: Table = {**_both("fileData", "file_data", _BLOB), **_both("inlineData", "inline_data", _BLOB)}
-_STORES = _both("fileSearch", "file_search", _both("fileSearchStoreNames", "file_search_store_names", upload))
-_BODY: Table = {
-    **plain("contents", "systemInstruction", "system_instruction", "generationConfig", "generation_config", "labels"),
-    **_both("cachedContent", "cached_content", upload),
-    **_both("continuationToken", "continuation_token", _continuation),
-    "tools": {**_STORES, **plain("functionDeclarations", "function_declarations")},
-}
+_STORED_RESOURCES = (
+    *("cachedContent", "fileSearchStoreNames"),
+    # Vertex AI has the rest: what a model can search, what a tool signs in with, and what screens a prompt.
+    *("datastore", "dataStore", "engine", "ragCorpora", "ragCorpus", "ragFileIds"),
+    *("apiKeySecret", "apiKeySecretVersion", "credentialSecret", "serviceAccount"),
+    *("promptTemplateName", "responseTemplateName"),
+)
+ID_FIELDS: IdFields = _in_both_cases(
+    {
+        **dict.fromkeys(_STORED_RESOURCES, upload),
+        "fileUri": _uploaded_file,
+        "voice": voice,
+        **plain("functionDeclarations", "responseSchema", "responseJsonSchema", "schema", "args", "response"),
+        **plain("labels", "headers", "partMetadata", "customConfigs"),
+    }
+)
+_BLOB: Table = _in_both_cases({"mimeType": _mime_type, "fileUri": _uri, "data": media})
+_FILE: Table = _in_both_cases({"fileData": _BLOB, "inlineData": _BLOB})
+_BODY: Table = _in_both_cases(
+    {
+        **plain("contents", "systemInstruction", "generationConfig", "labels", "cachedContent"),
+        "continuationToken": _continuation,
+        "tools": _in_both_cases(plain("functionDeclarations")),
+    }
+)
 _ONLY_TEXT = frozenset(("text", "thought"))
 _PLAIN_PART = frozenset((*_ONLY_TEXT, *_CALL, *_SIGNATURE))
 _PLAIN_RESULT = frozenset(("id", "name", "response"))
 _PART: Table = {
     **plain(*_PLAIN_PART),
     **_FILE,
-    **_both(*_RESULT, {**plain(*_PLAIN_RESULT), "parts": _FILE}),
+    **_in_both_cases({"functionResponse": {**plain(*_PLAIN_RESULT), "parts": _FILE}}),
     **plain(*_HOSTED),
 }
 
@@ -86,6 +116,7 @@ _PART: Table = {
 def read(body: Body) -> Iterator[Item]:
     instruction = body.get("systemInstruction") or body.get("system_instruction")
     yield Item("prompt", lenient(instruction, "parts", kind=list) or instruction)
+    yield from uploads_in({field: value for field, value in body.items() if field != HISTORY}, ID_FIELDS)
     yield from state_in(body, _BODY, ())
     for index, content in enumerate(required(body, "contents", list, ())):
         if not isinstance(content, dict):

@@ -21,6 +21,7 @@ Kind = Literal[
     "loose",  # The same, without a seal: unsigned reasoning, or an item's id.
     "state",  # Something that the provider holds, which binds the request.
     "upload",  # The same, where no response issued it.
+    "mention",  # The id of something that the provider stores, which another account would ignore.
     "need",  # A capability that the model must have.
     "media",  # A payload that is no text, and is not counted as text.
     "size",  # How many more bytes the prompt has.

@@ -4,20 +4,21 @@ from collections.abc import Mapping
 from urllib.parse import parse_qs, urlsplit
 
 from harness.policy.errors import BodyError
-from harness.policy.wire import read_body
+from harness.policy.wire import gemini, read_body, responses
 from harness.policy.wire.access import Body, lenient
+from harness.policy.wire.tables import IdFields, uploads_in
+
+_ID_FIELDS: IdFields = {**responses.ID_FIELDS, **gemini.ID_FIELDS, "items": None}
+"""A conversation's `items` are a history, and are read as one."""
 
 
 def ids_named_in(body: Body) -> list[str]:
-    """The stored state that the body asks for. Items that cannot be read raise `BodyError`."""
-    skills = [lenient(skill, "skill_id") for skill in lenient(body, "skills", kind=list)]
-    named = [body.get("file_id"), *lenient(body, "file_ids", kind=list)]
-    named += [skill for skill in skills if not skill.startswith("openai-")]
+    """The ids of the stored state that the body asks for. Items that cannot be read raise `BodyError`."""
     try:
-        named += read_body("openai-responses", {"input": body.get("items") or []}).stored_ids
+        in_items = read_body("openai-responses", {"input": body.get("items") or []}).stored_ids
     except BodyError as error:
         raise BodyError(("items", *error.path[1:]), error.problem) from None
-    return [name.strip() for name in named if isinstance(name, str) and name.strip()]
+    return [*(upload.value for upload in uploads_in(dict(body), _ID_FIELDS)), *in_items]
 
 
 def ids_made_by(answer: object) -> list[str]:

@@ -11,17 +11,21 @@ from harness.policy.wire.edits import CallIds, Fit, cutting, with_field, without
 from harness.policy.wire.items import PAUSE, PINNED, REPLY, STORED, Item, Piece, Stage, Usage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
+    IdFields,
     Table,
     held,
     media,
+    mention,
     needs,
     plain,
     read_parts,
+    searched,
     signature_in,
     state,
     state_in,
     unknown_role,
     upload,
+    uploads_in,
 )
 
 HISTORY = "input"
@@ -29,7 +33,7 @@ PROMPT: tuple[str, ...] = (HISTORY, "instructions", "tools", "text")
 OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_output_tokens",),)
 FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt", "truncation")
 WINDOW_HOLDS_OUTPUT = True
-ENVELOPE = ""
+ENVELOPES: tuple[str, ...] = ()
 OVERFLOW = "Your input exceeds the context window of this model: {tokens} tokens, where it holds {window}."
 PLAIN_FIELDS = (
     r'"(?:sequence_number|item_id|(?:output|content|summary)_index|delta|logprobs|obfuscation)":'
@@ -96,8 +100,20 @@ def _skill(skill_id: object, path: Path) -> list[Item]:
     return [] if str(skill_id).startswith("openai-") else upload(skill_id, path)
 
 
+def _variables(variables: object, _: Path) -> list[Item]:
+    """The user chooses the variables' names, so only their values are searched."""
+    return uploads_in(list(variables.values()), ID_FIELDS) if isinstance(variables, dict) else []
+
+
+ID_FIELDS: IdFields = {
+    **dict.fromkeys(("file_id", "file_ids", "vector_store_ids", "container_id", "tunnel_id"), upload),
+    "skill_id": _skill,
+    **plain("parameters", "output_schema", "headers", "metadata", "arguments", "annotations", "input"),
+}
 _TOOL: Table = {
-    **plain("parameters", "description", "format", "headers", "tools"),
+    **plain("parameters", "description", "format", "headers"),
+    "tools": searched(ID_FIELDS),
+    "tunnel_id": upload,
     "environment": {"file_ids": upload, "skills": {"skill_id": _skill, "source": {"data": media}}},
     "input_image_mask": {"file_id": upload, "image_url": media},
     "vector_store_ids": upload,
@@ -106,7 +122,10 @@ _TOOL: Table = {
 _BODY: Table = {
     **plain("input", "text", "metadata", "include", "client_metadata"),
     "tools": _TOOL,
-    "prompt": {"id": upload, "variables": None},
+    "prompt": {"id": upload, "variables": _variables},
+    "instructions": searched(ID_FIELDS),
+    "tool_choice": searched(ID_FIELDS),
+    "prompt_cache_options": {"comparison_response_id": mention},
 }
 _PLAIN_ITEM = plain(
     "type", "id", "call_id", "name", "arguments", "status", "role", "phase", "summary", "encrypted_content"
@@ -171,7 +190,8 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
             yield _read_reasoning(item, path)
             continue
         if (is_assistants or kind in _ID_CAN_GO) and isinstance(item_id := item.get("id"), str):
-            yield Item("loose", item_id, path)
+            # The provider restores a hosted call's result from its id, as when a generated image is edited.
+            yield Item("loose", item_id, path, STORED if item_id and kind in _HOSTED else "")
         if is_paired:
             yield Item("call", call_id)
             if not is_usual or IN_CALL_ID in call_id:
@@ -207,7 +227,7 @@ def _refers_to(kind: str, item: Body) -> str:
 def _read_message(item: Body, path: Path) -> list[Item]:
     role, content, items = item.get("role"), item.get("content"), []
     if not isinstance(content, str) and (content is not None or role == "user"):
-        items = read_parts(content, _PARTS, _PART, (*path, "content"))
+        items = read_parts(content, _PARTS, _PART, ID_FIELDS, (*path, "content"))
     if role == "user":
         items.append(Item("user", content))
     elif role != "assistant":
@@ -275,7 +295,7 @@ def _read_other(kind: str, item: Body, path: Path) -> list[Item]:
         return state("multi_agent_call", optional(item, "call_id", str, path))
     if kind in _HOSTED or kind in _INERT:
         return state("container", optional(item, "container_id", str, path))
-    return [Item("unknown", kind)]
+    return [Item("unknown", kind), *uploads_in(item, ID_FIELDS)]
 
 
 def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:

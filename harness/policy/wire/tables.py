@@ -9,11 +9,13 @@ from typing import Any
 
 from harness.policy.config import Capability
 from harness.policy.wire.access import Body, Path, lenient, required, wrong
-from harness.policy.wire.items import CHAINED, Item
+from harness.policy.wire.items import CHAINED, STORED, Item
 
 Fate = Callable[[Any, Path], Sequence[Item]]
 Table = Mapping[str, "Fate | Table | None"]
 """None marks a field that its reader has dealt with, or that holds no state."""
+IdFields = Mapping[str, Fate | None]
+"""The fields in which an API names uploads. None marks a field of the user's own JSON, where no name means anything."""
 
 PLACEHOLDER = "skip_thought_signature_validator"
 """Gemini takes this in place of a signature."""
@@ -64,6 +66,29 @@ def _sealed(field: object, value: object, depth: int) -> Iterator[Item]:
             yield from _sealed(name, inner, depth - 1)
 
 
+def uploads_in(value: object, id_fields: IdFields) -> list[Item]:
+    """The uploads that are named at any depth of a value whose form the reader does not know."""
+    found: list[Item] = []
+    unread = [value]
+    while unread:
+        node = unread.pop()
+        if isinstance(node, list):
+            unread += reversed(node)
+        elif isinstance(node, dict):
+            for field, inner in node.items():
+                if field not in id_fields:
+                    unread.append(inner)
+                elif handler := id_fields[field]:
+                    for name in inner if isinstance(inner, list) else [inner]:
+                        found += handler(name, ())
+    return found
+
+
+def searched(id_fields: IdFields) -> Fate:
+    """The handler of a field in which only uploads matter."""
+    return lambda value, _: uploads_in(value, id_fields)
+
+
 def signature(value: object, path: Path) -> list[Item]:
     is_real = isinstance(value, str) and value and value.rstrip("=") not in _PLACEHOLDERS
     return [Item("reasoning", value, path)] if is_real else []
@@ -106,11 +131,22 @@ def upload(value: object, path: Path) -> list[Item]:
     return [Item("upload", value.strip(), note="file")] if isinstance(value, str) and value.strip() else []
 
 
+def voice(value: object, path: Path) -> list[Item]:
+    """A voice that an account has made is an upload. The built-in ones have plain names."""
+    if isinstance(value, dict):
+        return upload(value.get("id"), path)
+    return upload(value, path) if isinstance(value, str) and value.lstrip().startswith("voice_") else []
+
+
+def mention(value: object, _: Path) -> list[Item]:
+    return [Item("mention", value.strip(), note=STORED)] if isinstance(value, str) and value.strip() else []
+
+
 def state(name: str, value: object) -> list[Item]:
     return [Item("state", value.strip(), note=name)] if isinstance(value, str) and value.strip() else []
 
 
-def read_parts(content: object, known: Container[str], table: Table, path: Path) -> list[Item]:
+def read_parts(content: object, known: Container[str], table: Table, id_fields: IdFields, path: Path) -> list[Item]:
     """Checks a message's content that is not plain text."""
     if not isinstance(content, list):
         raise wrong(path, str, list)
@@ -122,6 +158,7 @@ def read_parts(content: object, known: Container[str], table: Table, path: Path)
             raise wrong((*path, index, "type"), str)
         if kind not in known:
             found.append(Item("unknown", kind))
+            found += uploads_in(part, id_fields)
         elif not _TEXT_PART.issuperset(part):
             found += state_in(part, table, (*path, index))
     return found

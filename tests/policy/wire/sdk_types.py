@@ -12,7 +12,7 @@ FILLER = "filler"
 
 class Sample(NamedTuple):
     path: str
-    """Names each field, and in brackets the `type` of each object that has one."""
+    """Names each field, and in brackets the `type` of each object that has one. `*` is any key of a map."""
     value: Any
 
 
@@ -25,6 +25,9 @@ def samples(kind, leaf, path="", within=()):
             yield Sample(path, leaf)
         elif _is_list(choice):
             yield from (Sample(at, [one]) for at, one in samples(get_args(choice)[0], leaf, path, within))
+        elif get_origin(choice) in (dict, Mapping):
+            found = samples(get_args(choice)[1], leaf, f"{path}.*", within)
+            yield from (Sample(at, {FILLER: one}) for at, one in found)
         elif _is_object(choice) and choice not in within:
             fields, base = _fields(choice), _smallest(choice)
             if "type" in fields and isinstance(tag := _smallest(fields["type"][0]), str) and tag != FILLER:

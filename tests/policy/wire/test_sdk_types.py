@@ -28,7 +28,13 @@ class GeminiBody(TypedDict, total=False):
     """The SDK has no type for the body as it is sent."""
 
     contents: Required[list[gemini.Content]]
+    systemInstruction: gemini.Content
     tools: list[gemini.Tool]
+    toolConfig: gemini.ToolConfig
+    generationConfig: gemini.GenerationConfig
+    modelArmorConfig: gemini.ModelArmorConfig
+    generationOutputConfig: gemini.GenerationOutputConfig
+    cacheControl: gemini.RequestCacheControl
     cachedContent: str
     continuationToken: str
 
@@ -53,12 +59,14 @@ TIES_NOTHING = {
     "only pairs two items": r"\.(caller_id|tool_id|approval_request_id)$",
     "is the client's own": r"\.(video_id|tab_id|download_id|user_id|continuation_id)$|[aA]uth.*[tT]oken$",
     "is the same for every account": r"\.skills\[anthropic\]\.skill_id$",
-    "is a setting, and no part of a conversation": r"\.(tunnel_id|user_profile_id|workspace_id)$",
+    "is sent as a header": r"^\.(user_profile_id|workspace_id)$",
     "only asks why a cache missed": r"\.comparison_response_id$|\.diagnostics\.previous_message_id$",
     "only says where a text came from": r"\.(annotations|citations)\[\w+\]\.(file|container)_id$",
     "is a piece of a word": r"logprobs\.token$",
     "goes with its hosted call": r"\[file_search_call\]\.results\.file_id$",
-    "no response puts there": r"^\.system\[text\]\.citations",
+    "no response puts there": r"^\.system\[text\]\.citations|^\.systemInstruction.*Signature$",
+    "is a proof of consent, which no response issues": r"\.voiceConsentSignature\.signature$",
+    "is in a bucket": r"\.gcsUri$",
 }
 LOOKS_LIKE_MEDIA = re.compile(
     r"(?<!source\[text\])\.data$|(image|audio|file)_(url|data)$|image_url\.url$|\[image\]\.url$"
@@ -111,8 +119,8 @@ def unknown_in(api, bodies):
 
 
 def is_tied(api, body):
-    marks = read_body(api, body)._marks
-    return digest(LEAF) in (*marks.held, *marks.uploads) or hash(LEAF) in [text for _, text, *_ in marks.places]
+    facts = read_body(api, body)
+    return digest(LEAF) in (*facts.held, *facts.uploads) or hash(LEAF) in [text for _, text, *_ in facts.places]
 
 
 def untied_in(api, bodies):
@@ -137,11 +145,12 @@ def test_every_field_that_looks_opaque_binds_or_is_removed_or_has_a_reason_not_t
 
 @pytest.mark.parametrize("api", REQUESTS)
 def test_no_media_is_counted_as_text(api):
-    # A web search names its images by their addresses.
-    paths = [path for path in requests(api) if LOOKS_LIKE_MEDIA.search(path) and "[web_search_call]" not in path]
+    # A web search names its images by their addresses, and Gemini's system prompt holds only text.
+    holds_no_media = re.compile(r"\[web_search_call\]|^\.systemInstruction")
+    paths = [path for path in requests(api) if LOOKS_LIKE_MEDIA.search(path) and not holds_no_media.search(path)]
     heavy = {path: json.loads(json.dumps(requests(api)[path]).replace(LEAF, "A" * 40_000)) for path in paths}
     assert heavy
-    assert [path for path, body in heavy.items() if read_body(api, body)._marks.prompt_tokens > 1000] == []
+    assert [path for path, body in heavy.items() if read_body(api, body).prompt_tokens > 1000] == []
 
 
 @pytest.mark.parametrize("api", REQUESTS)
@@ -162,7 +171,7 @@ def test_every_output_item_block_and_event_is_known(api):
     warnings, unknown = set(), set()
     for payload in [{"candidates": [one]} for one in payloads] if api == GEMINI else payloads:
         warnings.update(policy.record_response(decision, api, payload))
-        unknown.update(item.value for item in format_of(api).hear(payload, {}) if item.kind == "unknown")
+        unknown.update(item.value for item in format_of(api).parse_response(payload, {}) if item.kind == "unknown")
     assert len(payloads) > 50
     assert (warnings, unknown) == (set(), set())
 
