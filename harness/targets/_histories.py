@@ -11,13 +11,14 @@ class Histories:
         self._read: dict[Speaker, tuple[tuple[Message, ...], Fold]] = {}
 
     def facts(self, turn: Turn) -> Facts:
-        """The same as `turn.facts()`."""
+        """This equals `turn.facts()`, but reads only the messages that are new."""
         if turn.request:
             return turn.facts()
         who = speaker(turn.identity)
         known, fold = self._read.pop(who, ((), None))
         if fold is None or turn.messages[: len(known)] != known:
-            known, fold = (), Fold(neutral=True)
+            known = ()
+            fold = Fold(neutral=True)
         fold.feed(neutral.read(turn.messages[len(known) :], len(known)))
         self._read[who] = turn.messages, fold
         return fold.facts()

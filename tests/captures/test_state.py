@@ -165,9 +165,9 @@ BODIES = [
 
 def as_read(api, body):
     facts = read_body(api, body)
-    marks = facts._marks
-    counts = map(len, (facts.reasoning, facts.unknown_items, marks.uploads, marks.held))
-    return facts.server_state, marks.needs, marks.may_be_truncated, [bool(one.loose) for one in marks.replies], *counts
+    counts = map(len, (facts.reasoning, facts.unknown_items, facts.uploads, facts.held))
+    unsigned = [bool(reply.unsigned) for reply in facts.replies]
+    return facts.server_state, facts.needs, facts.may_be_truncated, unsigned, *counts
 
 
 @pytest.mark.parametrize(("api", "body"), BODIES)

@@ -9,8 +9,6 @@ from pathlib import Path
 from pkgutil import walk_packages
 from types import CodeType, FunctionType
 
-from harness.policy.wire.remembered import Remembered
-
 _LIBRARY = ("harness.policy", "harness.safeguards")
 _INDEPENDENT = ("harness.providers", "harness.documents", "harness.support")
 
@@ -34,8 +32,6 @@ class Loaded:
                 self._functions[_place(thing.__code__)] = thing
             elif type(thing) is _lru_cache_wrapper and thing.__module__.startswith(_LIBRARY):
                 self._forgetters.append(thing.cache_clear)
-            elif type(thing) is Remembered:
-                self._forgetters.append(thing.clear)
 
     def clear_caches(self):
         """Or what the sound code has worked out would hide a line, and its mutants."""

@@ -7,16 +7,13 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from contextlib import suppress
 from typing import Any, Literal, Protocol
 
-from msgspec.structs import asdict, replace
-
 from harness.policy.errors import BodyError, PolicyError
 from harness.policy.wire import anthropic, chat, gemini, neutral, responses
 from harness.policy.wire.access import Body, Path, lenient
 from harness.policy.wire.edits import Fit, capped
 from harness.policy.wire.facts import Facts, Message, Place
 from harness.policy.wire.fold import Fold
-from harness.policy.wire.items import STORED, Item, Piece, Stage, Usage
-from harness.policy.wire.marking import Marks, add_digests
+from harness.policy.wire.items import Item, Piece, Stage, Usage
 from harness.policy.wire.sizes import size_of, strings_in
 from harness.policy.wire.tables import IdFields, uploads_in
 
@@ -75,8 +72,6 @@ FORMATS: dict[Api, Format] = {
     "gemini": gemini,
 }
 
-_KEPT_BY_ID = ("previous_response_id", "conversation", "item_reference", "thread", "container", "file", "audio", STORED)
-
 _SYSTEM_PROMPTS = ("system", "instructions", "systemInstruction", "system_instruction")
 
 # Base64 is full of slashes.
@@ -107,31 +102,34 @@ def unwrapped(api: Api, body: Body) -> tuple[Body, Callable[[Body], dict[str, An
     return body[envelopes[0]], lambda edited: {**body, envelopes[0]: edited}
 
 
-def _read_items(api: Api, body: Body) -> list[Item]:
-    """The backend is also sent what stands beside an envelope, so the uploads that are named there count too."""
-    form = format_of(api)
-    inner, rewrap = unwrapped(api, body)
-    beside_envelope = [] if inner is body else uploads_in(rewrap({}), form.ID_FIELDS)
-    try:
-        return [*beside_envelope, *form.read(inner)]
-    except RecursionError:
-        raise BodyError((form.HISTORY,), "is nested too deeply") from None
-
-
 def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
     """Read a parsed JSON request body. A malformed one raises `BodyError`."""
-    items = _read_items(api, body)
-    (body, _), form = unwrapped(api, body), FORMATS[api]
-    items.append(Item("size", size_of([body[field] for field in form.PROMPT if field in body])))
-    if body.get("tools") or body.get("functions"):
+    form = format_of(api)
+    inner, rewrap = unwrapped(api, body)
+    items: list[Item] = []
+    if inner is not body:
+        # The backend is also sent what stands beside the envelope.
+        items += uploads_in(rewrap({}), form.ID_FIELDS)
+    try:
+        items += form.read(inner)
+    except RecursionError:
+        raise BodyError((form.HISTORY,), "is nested too deeply") from None
+    prompt = [inner[field] for field in form.PROMPT if field in inner]
+    items.append(Item("size", size_of(prompt)))
+    if inner.get("tools") or inner.get("functions"):
         items.append(Item("need", "tools"))
-    facts = Fold().feed(items).facts()
-    marks = Marks()
-    marks.entries = _entries(api, body)
-    if form.WINDOW_HOLDS_OUTPUT:
-        marks.output_tokens = max(0, *[lenient(body, *place, kind=int) for place in form.OUTPUT_LIMITS])
-    add_digests(marks, items, facts.reasoning)
-    return replace(facts, stored_ids=tuple([item.value for item in items if item.note in _KEPT_BY_ID]), **asdict(marks))
+    return Fold().feed(items).facts(entries=_entries(form, inner), output_tokens=_output_in_window(form, inner))
+
+
+def _entries(form: Format, body: Body) -> int:
+    return len(lenient(body, form.HISTORY, kind=list))
+
+
+def _output_in_window(form: Format, body: Body) -> int:
+    if not form.WINDOW_HOLDS_OUTPUT:
+        return 0
+    limits: list[int] = [lenient(body, *path, kind=int) for path in form.OUTPUT_LIMITS]
+    return max(0, *limits)
 
 
 def stored_ids(api: Api, body: Body) -> list[str]:
@@ -149,7 +147,7 @@ def without_state(
     if not unwanted:
         return dict(body)
     places = _places_of(facts, unwanted, spared) if facts else []
-    if not (facts and facts.entries == _entries(api, body) and _are_in_place(body, places)):
+    if not (facts and facts.entries == _entries(FORMATS[api], body) and _are_in_place(body, places)):
         places = _places_of(read_body(api, body), unwanted, spared)
     return FORMATS[api].strip(body, {place[0] for place in places}) if places else dict(body)
 
@@ -170,10 +168,6 @@ def fitted(api: Api, body: Body, fit: Fit) -> dict[str, Any]:
         for place in form.OUTPUT_LIMITS:
             body = capped(body, place, fit.max_output)
     return form.adapt(body, fit)
-
-
-def _entries(api: Api, body: Body) -> int:
-    return len(lenient(body, format_of(api).HISTORY, kind=list))
 
 
 def _are_in_place(body: Body, places: Iterable[Place]) -> bool:

@@ -193,7 +193,7 @@ def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Itera
         server_calls[call_id := required(block, "id", str, path)] = None
         yield Item("hosted", call_id)
         if not call_id.startswith(_SERVER_CALLS[kind]):
-            yield Item("loose", call_id, path)
+            yield Item("unsigned", call_id, path)
     elif kind.endswith("_tool_result"):
         server_calls.pop(call_id := required(block, "tool_use_id", str, path), None)
         yield Item("returned", call_id)

@@ -52,7 +52,7 @@ def _detail(block: object, path: Path) -> list[Item]:
     words = (lenient(block, field) for field in ("text", "summary", "thinking", "id"))
     if sealed := signature(next(filter(None, seals), ""), path):
         return sealed
-    return [Item("loose", next(filter(None, words), _thought(block)), path)]
+    return [Item("unsigned", next(filter(None, words), _thought(block)), path)]
 
 
 def _thought(part: object) -> str:
@@ -154,7 +154,7 @@ def _read_assistant(message: Body, path: Path) -> list[Item]:
     calls = _read_calls(message, path)
     if not _USUAL_MESSAGE.issuperset(message):
         found = state_in(message, _MESSAGE, path)
-        items += [Item("loose", one.value, one.path, NEEDED) if calls and one.kind == "loose" else one for one in found]
+        items += map(_as_needed, found) if calls else found
         items += state("audio", optional(optional(message, "audio", dict, path), "id", str, (*path, "audio")))
         # Some servers fill in the old field with empty strings.
         if any((legacy := optional(message, "function_call", dict, path)).values()):
@@ -166,6 +166,11 @@ def _read_assistant(message: Body, path: Path) -> list[Item]:
         elif calls or not message.get("thinking_blocks"):
             items.append(PAUSE)
     return items + calls
+
+
+def _as_needed(item: Item) -> Item:
+    """Some providers demand the unsigned reasoning that came with a call."""
+    return Item("unsigned", item.value, item.path, NEEDED) if item.kind == "unsigned" else item
 
 
 def _objects(parent: Body, key: str, path: Path) -> list[dict[str, Any]]:
@@ -208,7 +213,7 @@ def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item
             call for call in lenient(delta, "tool_calls", kind=list) if lenient(call, "id") or "extra_content" in call
         ]
         partial = {**delta, "role": "assistant", "tool_calls": [{**call, "id": call.get("id") or ""} for call in calls]}
-        yield from (item for item in read({"messages": [partial]}) if item.kind != "loose" and item.value)
+        yield from (item for item in read({"messages": [partial]}) if item.kind != "unsigned" and item.value)
         # Unsigned reasoning comes in pieces, and is whole once anything else does.
         thought = so_far.setdefault(str(choice.get("index")), [])
         in_parts = "".join(map(_thought, lenient(delta, "content", kind=list)))

@@ -35,12 +35,13 @@ class ReplyMarks(Struct, gc=False):
     """One response of a model, as it stands in a history."""
 
     keys: list[str]
-    """A recorded response is found under any of these: its seals and unique call ids, or else what it has instead."""
+    """The response may be recorded under any of these: its signatures, its calls, or else its unsigned reasoning."""
     has_signature: bool = False
     has_calls: bool = False
     unsigned: str = ""
-    """Stands for all its loose state, which stays or goes together."""
+    """This digest stands for all its unsigned reasoning and item ids, which stay or go together."""
     needs_unsigned: bool = False
+    """Some providers refuse its calls without its unsigned reasoning."""
 
 
 Place = tuple[tuple[str | int, ...], int, str, ReplyMarks]
@@ -48,58 +49,74 @@ Place = tuple[tuple[str | int, ...], int, str, ReplyMarks]
 
 
 class Facts(Struct, frozen=True, kw_only=True):
-    """A history, reduced to what the policy needs. It holds no message text."""
+    """A history, reduced to what the policy needs. It holds no message text.
+
+    The fields from `needs` on are the policy's own working notes. A router that makes `Facts` itself need not fill them
+    in, and they may change in any release.
+    """
 
     tail: Tail = "closed"
     """How the history ends: in a tool call, a result, user messages after a result, or none of these."""
     assistant_turns: int = 0
+    """How many turns the assistant has taken."""
     tool_calls: int = 0
+    """How many calls the client has been asked to run."""
     unanswered_calls: tuple[str, ...] = ()
+    """The ids of the calls that have no result."""
     orphaned_results: tuple[str, ...] = ()
+    """The ids of the results that have no call."""
     open_calls: tuple[str, ...] = ()
-    """Calls that are still running, whatever has been said since."""
+    """The ids of the calls that are still running, whatever has been said since."""
     server_state: tuple[str, ...] = ()
     """The kinds of state that the provider holds for this request."""
     reasoning: tuple[ReasoningBlock, ...] = ()
+    """The blocks of signed or encrypted reasoning, oldest first."""
     latest_reasoning: int = 0
     """How many of the blocks are the newest assistant turn's."""
     unknown_items: tuple[str, ...] = ()
+    """The types, roles and opaque fields that the reader does not know."""
     needs: frozenset[str] = frozenset()
-    """The capabilities that a model must have to read it."""
+    """The capabilities that a model must have to read the request."""
     prompt_tokens: int = 0
-    """An estimate, without media and seals."""
+    """An estimate of the prompt's tokens, without its media and signatures."""
     output_tokens: int = 0
-    """What the body asks for, in an API whose window must hold that too."""
+    """The output that the body asks for, in an API whose context window must hold that too."""
     may_be_truncated: bool = False
     """Whether the body lets the provider cut a history that is too long."""
     replies: list[ReplyMarks] = []
+    """The responses of models that the history holds, oldest first."""
     loop_start: int = 0
-    """The first reply since the model last answered."""
+    """The index in `replies` of the first one since the model last gave an answer without a call."""
     running: list[str] = []
+    """The keys of the calls that have stayed open across turns."""
     held: list[str] = []
+    """The digests of the state that a response issued and its provider holds."""
     uploads: list[str] = []
+    """The digests of the ids of what was stored without a response, such as files."""
     new_uploads: int = 0
-    """How many of them no reply follows, so that no model has seen them yet."""
+    """How many of the uploads come after the last reply, so that no model has seen them yet."""
     chained: list[str] = []
+    """The digests of the reasoning blocks that are tied to the blocks before them."""
     is_compacted: bool = False
     """Whether the model is sent less than this history."""
     places: list[Place] = []
+    """Where each thing that can be removed lies in the body."""
     entries: int = 0
-    """The length of the history, as the body has it."""
+    """How many entries the body's history has."""
     respelled: dict[str, str] = {}
-    """For a seal that is not in its canonical spelling, the digest that the first release stored."""
+    """Each signature that is not in standard base64 has here, by its digest, the one that the first release stored."""
     history: str = ""
-    """The fingerprint of the whole history, and the context of the calls that answer it."""
+    """The hash of all that was said and called."""
     system_hash: str = ""
-    """A digest of the system prompts and media, which may be all that tells two conversations apart."""
+    """The hash of the system prompts and media, which may be all that tells two conversations apart."""
     earlier_system_hash: str = ""
-    """The same, from before the last reply."""
+    """The hash of the system prompts and media that come before the last reply."""
     short_call: tuple[str, str] | None = None
-    """Where only a short call id marks the last reply: a key for that call, and the backdrop before it."""
+    """If only a call id that is not unique marks the last reply, this is that call's key and `earlier_system_hash`."""
     prefix_hashes: tuple[str, ...] = ()
-    """That, and the fingerprint from before the last reply. None, where a server holds part of the history."""
+    """`history`, and the same hash up to the last reply. It is empty where a provider holds part of the history."""
     stored_ids: tuple[str, ...] = ()
-    """The ids by which it asks for what a provider keeps."""
+    """The ids by which the request asks for what a provider stores."""
 
     @property
     def tool_loop(self) -> bool:
@@ -110,4 +127,6 @@ def open_turn(facts: Facts) -> list[ReplyMarks]:
     """The replies that the model is to go on from, and has not finished."""
     if facts.tool_loop:
         return facts.replies[facts.loop_start :]
-    return facts.replies[-1:] if {"resumption", "continuation"}.intersection(facts.server_state) else []
+    if "resumption" in facts.server_state or "continuation" in facts.server_state:
+        return facts.replies[-1:]
+    return []

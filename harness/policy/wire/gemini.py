@@ -187,7 +187,7 @@ def _read_state(part: Body, path: Path) -> list[Item]:
 
 def _thought(part: Body, path: Path) -> Item:
     text = part.get("text")
-    return Item("loose", text if isinstance(text, str) else "", path)
+    return Item("unsigned", text if isinstance(text, str) else "", path)
 
 
 def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:

@@ -18,7 +18,7 @@ Kind = Literal[
     "progress",  # A result that says that its call is still running.
     "result",
     "reasoning",  # A signature or ciphertext. Another model must not get it, and it can be removed.
-    "loose",  # The same, without a seal: unsigned reasoning, or an item's id.
+    "unsigned",  # The same, without a seal: unsigned reasoning, or an item's id.
     "state",  # Something that the provider holds, which binds the request.
     "upload",  # The same, where no response issued it.
     "mention",  # The id of something that the provider stores, which another account would ignore.

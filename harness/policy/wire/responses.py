@@ -191,7 +191,7 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
             continue
         if (is_assistants or kind in _ID_CAN_GO) and isinstance(item_id := item.get("id"), str):
             # The provider restores a hosted call's result from its id, as when a generated image is edited.
-            yield Item("loose", item_id, path, STORED if item_id and kind in _HOSTED else "")
+            yield Item("unsigned", item_id, path, STORED if item_id and kind in _HOSTED else "")
         if is_paired:
             yield Item("call", call_id)
             if not is_usual or IN_CALL_ID in call_id:
@@ -241,8 +241,8 @@ def _read_reasoning(item: Body, path: Path) -> Item:
     if sealed := optional(item, "encrypted_content", str, path):
         return Item("reasoning", sealed, path)
     if item_id := lenient(item, "id"):
-        return Item("loose", item_id, path, STORED)
-    return Item("loose", Item("answer", item.get("content") or item.get("summary")).text, path)
+        return Item("unsigned", item_id, path, STORED)
+    return Item("unsigned", Item("answer", item.get("content") or item.get("summary")).text, path)
 
 
 def _server_run(item: Body) -> bool:

@@ -8,16 +8,14 @@ from typing import Any
 
 from harness.policy.wire import Format
 from harness.policy.wire.edits import without
-from harness.policy.wire.fold import Fold
 from harness.policy.wire.items import CHAINED, PINNED, Item
-from harness.policy.wire.marking import SEAL_DIGESTS
+from harness.policy.wire.marking import signature_key
 from harness.policy.wire.sizes import size_of
 
 CARRIER_KEYS = ("openai:tool_search_items",)
 """A message whose metadata has one of these, not empty, records the tools that the model loaded."""
 
 _RESULTS = ("result", "progress", "returned")
-_NOT_TEXT = ("reasoning", "media")
 _LOADS_TOOLS = Item("need", "tool_reference")
 
 
@@ -28,7 +26,7 @@ class Entry:
         self.items = [item for item in form.read({form.HISTORY: [value]}) if item.kind != "prompt" or item.value]
         self.pieces = list(form.pieces(value))
         self.kinds = {item.kind for item in self.items}
-        self.size = size_of(value) + (0 if self.kinds.isdisjoint(_NOT_TEXT) else Fold().feed(self.items).size)
+        self.size = size_of(value) - sum(map(_size_that_is_no_text, self.items))
         self.is_reply = "reply" in self.kinds
         self.has_results = not (self.is_reply or self.kinds.isdisjoint(_RESULTS))
         self.is_users = "user" in [piece.kind for piece in self.pieces]
@@ -39,7 +37,7 @@ class Entry:
 
     @property
     def chained(self) -> list[str]:
-        return [SEAL_DIGESTS[item.value] for item in self.items if item.kind == "reasoning" and item.note == CHAINED]
+        return [signature_key(item.value) for item in self.items if item.kind == "reasoning" and item.note == CHAINED]
 
     def with_text_of(self, value: dict[str, Any]) -> "Entry":
         """`value` differs only in its texts, so it need not be read."""
@@ -51,6 +49,12 @@ class Entry:
         """What the user said beside them, if anything."""
         parts = [piece.path[:2] for piece in self.pieces if piece.kind == "result"]
         return Entry(self._form, without(self.value, parts)) if self.is_users else None
+
+
+def _size_that_is_no_text(item: Item) -> int:
+    if item.kind == "reasoning":
+        return len(item.value)
+    return size_of(item.value) if item.kind == "media" else 0
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.policy.config import Capability
 from harness.policy.wire.access import Body, Path, lenient, required, wrong
-from harness.policy.wire.items import CHAINED, STORED, Item
+from harness.policy.wire.items import CHAINED, Item
 
 Fate = Callable[[Any, Path], Sequence[Item]]
 Table = Mapping[str, "Fate | Table | None"]
@@ -100,7 +100,7 @@ def signature_in(call_id: str, path: Path) -> list[Item]:
 
 def unsigned(value: object, path: Path) -> list[Item]:
     """A lone space is padding, and nobody's reasoning."""
-    return [Item("loose", value, path)] if isinstance(value, str) and value.strip() else []
+    return [Item("unsigned", value, path)] if isinstance(value, str) and value.strip() else []
 
 
 def thinking(block: Body, key: str, path: Path) -> Item:
@@ -110,7 +110,7 @@ def thinking(block: Body, key: str, path: Path) -> Item:
         return Item("reasoning", seal, path, CHAINED)
     if seal is not None and not isinstance(seal, str):
         raise wrong((*path, key), str)
-    return Item("loose", lenient(block, "thinking") or lenient(block, "connector_text"), path)
+    return Item("unsigned", lenient(block, "thinking") or lenient(block, "connector_text"), path)
 
 
 def media(value: object, _: Path) -> list[Item]:
@@ -139,7 +139,7 @@ def voice(value: object, path: Path) -> list[Item]:
 
 
 def mention(value: object, _: Path) -> list[Item]:
-    return [Item("mention", value.strip(), note=STORED)] if isinstance(value, str) and value.strip() else []
+    return [Item("mention", value.strip())] if isinstance(value, str) and value.strip() else []
 
 
 def state(name: str, value: object) -> list[Item]:

@@ -1,5 +1,6 @@
 """Valid bodies, each with the facts in which it differs from a lone question. `blocks` counts its reasoning."""
 
+from harness.policy import Facts
 from tests.policy.wire.bodies import (
     ANTHROPIC,
     CHAT,
@@ -205,3 +206,9 @@ _loose = {"container": {"skills": []}, "thread": {"type": "create"}, "diagnostic
 _fallback = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}}
 case("no ties", ANTHROPIC, assistant([{"type": "compaction", "content": "So far."}, _fallback]), options=_loose)
 case("unknown", ANTHROPIC, *_exchange, assistant([{"type": "hologram"}]), **RESULT, unknown_items=("hologram",))
+
+
+def without_notes(facts, *kept):
+    """Without the policy's working notes, which are the fields from `needs` on, but for those that are named."""
+    fields = Facts.__struct_fields__
+    return Facts(**{name: getattr(facts, name) for name in (*fields[: fields.index("needs")], *kept)})

@@ -10,11 +10,10 @@ from msgspec.structs import replace
 
 from harness.corpus.load import load_corpus
 from harness.policy import BodyError, Dialect, Model, Proposal, Tuning, prepare, read_body
-from harness.policy.wire.facts import Marks
 from harness.support.files import shipped
 from tests.policy.builders import new_policy, request
 from tests.policy.wire.bodies import APIS, RESPONSES, body
-from tests.policy.wire.cases import CASES
+from tests.policy.wire.cases import CASES, without_notes
 from tests.support import without_signed
 
 
@@ -40,9 +39,9 @@ def items_of(api):
 
 
 def apart_from_reasoning(facts):
-    """The other marks say where the blocks lie, and what they weigh."""
-    kept = Marks(**{name: getattr(facts._marks, name) for name in ("needs", "held", "uploads", "history", "backdrop")})
-    return replace(facts, reasoning=(), latest_reasoning=0, _marks=kept)
+    """The other notes say where the blocks lie, and what they weigh."""
+    kept = without_notes(facts, "needs", "held", "uploads", "history", "system_hash")
+    return replace(kept, reasoning=(), latest_reasoning=0)
 
 
 def check(api, sent, chosen=-1):

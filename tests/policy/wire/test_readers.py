@@ -2,7 +2,6 @@ import pytest
 from msgspec.structs import replace
 
 from harness.policy import BodyError, Facts, Message, PolicyError, read_body, read_messages
-from harness.policy.wire.facts import Marks
 from tests.policy.wire.bodies import (
     ANTHROPIC,
     APIS,
@@ -21,7 +20,7 @@ from tests.policy.wire.bodies import (
     thinking,
     user,
 )
-from tests.policy.wire.cases import CASES
+from tests.policy.wire.cases import CASES, without_notes
 from tests.support import without_signed
 
 
@@ -30,7 +29,7 @@ def test_facts(name):
     api, sent, expected = CASES[name]
     expected, facts = dict(expected), read_body(api, sent)
     assert len(facts.reasoning) == expected.pop("blocks", 0)
-    assert replace(facts, reasoning=(), _marks=Marks()) == Facts(**expected)
+    assert replace(without_notes(facts), reasoning=()) == Facts(**expected)
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -43,7 +42,7 @@ def test_a_conversation_reads_as_its_neutral_messages_do(api, calls):
             Message(role="tool" if call else "user", tool_call_id=call),
         ]
     facts = read_body(api, conversation(api, [Exchange(call_id=call) for call in calls]))
-    assert replace(facts, _marks=Marks()) == replace(read_messages(neutral), _marks=Marks())
+    assert without_notes(facts) == without_notes(read_messages(neutral))
 
 
 @pytest.mark.parametrize(
