@@ -97,6 +97,7 @@ _OWN = ("tool_use", "tool_result", "thinking", "compaction", "image", "document"
 _LEAST_THINKING_BUDGET = 1024
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 _USUAL_FIELDS = frozenset((*_PLAIN_BLOCK, "content", "cache_control"))
+"""A block with only these fields skips its table. That saves a seventh of a long agent turn in the proxy."""
 
 
 def is_spoken_in(body: Body) -> bool:

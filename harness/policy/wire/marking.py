@@ -17,7 +17,8 @@ from harness.policy.wire.sizes import strings_in
 
 _MIN_UNIQUE_ID_LENGTH = 9
 _ENDS_IN_A_COUNT = re.compile(r"[^a-zA-Z0-9][0-9]{1,4}$")
-_NAME = re.compile(r"(?!\w*toolu_)(?:[_.:-]|[A-Z]?[a-z]{2,}+[0-9]{0,3}+|[a-z][0-9](?![a-z0-9]))++")
+_NAME = re.compile(r"(?:[_.:-]|[A-Z]?[a-z]{2,}+[0-9]{0,3}+|[a-z][0-9](?![a-z0-9]))++")
+_ANTHROPIC_ID = re.compile(r"\w*toolu_")
 _SAMPLED_CHARACTERS = 4096
 _as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
@@ -36,7 +37,9 @@ def unique_key(call: Item) -> str:
     call_id = call.value
     if call.note == NAMED or len(call_id) < _MIN_UNIQUE_ID_LENGTH:
         return ""
-    if _ENDS_IN_A_COUNT.search(call_id[-5:]) or _NAME.fullmatch(call_id):
+    if _ENDS_IN_A_COUNT.search(call_id[-5:]):
+        return ""
+    if _NAME.fullmatch(call_id) and not _ANTHROPIC_ID.match(call_id):
         return ""
     return digest(call_id)
 

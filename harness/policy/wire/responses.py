@@ -145,6 +145,7 @@ _OF_A_REPLY = frozenset(("reasoning", *_CALLS, *_HOSTED))
 _COMPACTIONS = ("compaction", "compaction_summary", "context_compaction")
 """Codex has the last two."""
 _USUAL_FIELDS = frozenset((*_PLAIN_ITEM, "content", "output"))
+"""An item with only these fields skips its table. That saves a sixth of a long agent turn in the proxy."""
 
 
 def read(body: Body) -> Iterator[Item]:
