@@ -22,7 +22,7 @@ History = Sequence[Message] | Body
 
 
 class Format(Protocol):
-    """What the module of an API has."""
+    """The module of each API has these names."""
 
     HISTORY: str
     """The field that holds the conversation."""
@@ -39,11 +39,12 @@ class Format(Protocol):
     ID_FIELDS: IdFields
     """The fields that name uploads."""
     OVERFLOW: str
-    """How it says that `tokens` do not fit a `window`. Clients compact when they see these words."""
+    """How the API says that `tokens` do not fit a `window`. Clients compact when they see these words."""
     PLAIN_FIELDS: str
     """A pattern for each field of an event that only adds to an answer's text, or to a call's arguments."""
 
-    def read(self, body: Body) -> Iterable[Item]: ...
+    def read(self, body: Body) -> Iterable[Item]:
+        """Reads a request. A malformed one raises `BodyError`."""
 
     def parse_response(self, payload: Body, so_far: dict[str, list[str]]) -> Iterable[Item]:
         """Reads a response, or one event of a stream. `so_far` keeps the text that arrives in pieces."""
@@ -56,13 +57,13 @@ class Format(Protocol):
         """The body of an error."""
 
     def pieces(self, entry: Body) -> Iterable[Piece]:
-        """Of an entry that has been read without error."""
+        """The pieces of an entry that has been read without error."""
 
     def strip(self, body: Body, paths: set[Path]) -> dict[str, Any]:
-        """Without the items at those paths, and whatever cannot stand without them."""
+        """The body without the items at those paths, and without whatever cannot stand without them."""
 
     def adapt(self, body: Body, fit: Fit) -> dict[str, Any]:
-        """In a form that the model accepts."""
+        """The body in a form that the model accepts."""
 
 
 FORMATS: dict[Api, Format] = {
@@ -74,7 +75,7 @@ FORMATS: dict[Api, Format] = {
 
 _SYSTEM_PROMPTS = ("system", "instructions", "systemInstruction", "system_instruction")
 
-# Base64 is full of slashes.
+# These fields hold base64, whose slashes would pass for paths in a search of the text.
 _OPAQUE_FIELDS = frozenset(
     ("signature", "thought_signature", "thoughtSignature", "encrypted_content", "data", "file_data", "image_url")
 )
@@ -133,33 +134,40 @@ def _output_in_window(form: Format, body: Body) -> int:
 
 
 def stored_ids(api: Api, body: Body) -> list[str]:
-    """By which the body asks for what a provider keeps. Sealed state is not among them, since no one can guess that."""
+    """The ids by which the body asks for what a provider stores."""
     return list(read_body(api, body).stored_ids)
 
 
 def without_state(
     api: Api, body: Body, unwanted: set[str], facts: Facts | None, *, spared: Container[str] = ()
 ) -> dict[str, Any]:
-    """The body is read again unless the marks still fit it, since the router may have moved messages.
+    """The body without the state that has the `unwanted` digests.
 
-    A reply whose first key is `spared` keeps its loose state.
+    The router may have moved messages, so the body is read again unless `facts` still fit it. A reply whose first key
+    is `spared` keeps its unsigned reasoning.
     """
     if not unwanted:
         return dict(body)
+    form = FORMATS[api]
     places = _places_of(facts, unwanted, spared) if facts else []
-    if not (facts and facts.entries == _entries(FORMATS[api], body) and _are_in_place(body, places)):
+    facts_still_fit = facts and facts.entries == _entries(form, body) and _are_in_place(body, places)
+    if not facts_still_fit:
         places = _places_of(read_body(api, body), unwanted, spared)
-    return FORMATS[api].strip(body, {place[0] for place in places}) if places else dict(body)
+    if not places:
+        return dict(body)
+    return form.strip(body, {path for path, _, _, _ in places})
 
 
 def _places_of(facts: Facts, unwanted: set[str], spared: Container[str]) -> list[Place]:
-    places = [place for place in facts.places if place[2] in unwanted]
-    return [place for place in places if not _is_spared(place, spared)] if spared else places
-
-
-def _is_spared(place: Place, spared: Container[str]) -> bool:
-    _, _, key, reply = place
-    return key == reply.unsigned and reply.keys[0] in spared
+    places = []
+    for place in facts.places:
+        _, _, key, reply = place
+        if key not in unwanted:
+            continue
+        is_spared = spared and key == reply.unsigned and reply.keys[0] in spared
+        if not is_spared:
+            places.append(place)
+    return places
 
 
 def fitted(api: Api, body: Body, fit: Fit) -> dict[str, Any]:
@@ -171,6 +179,7 @@ def fitted(api: Api, body: Body, fit: Fit) -> dict[str, Any]:
 
 
 def _are_in_place(body: Body, places: Iterable[Place]) -> bool:
+    """Whether each path still leads to its text, or to an object that holds it."""
     for path, text_hash, _, _ in places:
         node: Any = body
         try:
@@ -178,7 +187,8 @@ def _are_in_place(body: Body, places: Iterable[Place]) -> bool:
                 node = node[key]
         except (LookupError, TypeError):
             return False
-        for value in node.values() if isinstance(node, dict) else [node]:
+        values = node.values() if isinstance(node, dict) else [node]
+        for value in values:
             if isinstance(value, str) and hash(value) == text_hash:
                 break
         else:
@@ -187,7 +197,7 @@ def _are_in_place(body: Body, places: Iterable[Place]) -> bool:
 
 
 def likely_api(body: Body) -> Api:
-    """For callers that are not told."""
+    """Guesses a body's API, for callers that are not told it."""
     if gemini.HISTORY in unwrapped("gemini", body)[0]:
         return "gemini"
     if not isinstance(body.get(chat.HISTORY), list) or responses.HISTORY in body:
@@ -196,7 +206,7 @@ def likely_api(body: Body) -> Api:
 
 
 def items_of(history: History) -> Iterator[Item]:
-    """Of a malformed body, as many as can be read."""
+    """A malformed body yields as many items as can be read."""
     with suppress(BodyError):
         if isinstance(history, Mapping):
             api = likely_api(history)
@@ -206,7 +216,7 @@ def items_of(history: History) -> Iterator[Item]:
 
 
 def all_text(history: History) -> Iterator[str]:
-    """Tool arguments and results too."""
+    """Every text of a history, with the arguments and results of its calls."""
     if not isinstance(history, Mapping):
         yield from (message.text for message in history)
         return

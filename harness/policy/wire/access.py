@@ -43,15 +43,17 @@ def identifier(parent: Body, key: str, inner: str, path: Path) -> str:
 
 
 def lenient(parent: object, *keys: str, kind: type = str) -> Any:
-    """For a field that is not checked: a value of another type reads as an empty one."""
+    """Reads a field that is not checked. A value of another type reads as an empty one."""
     for key in keys:
         parent = parent.get(key) if isinstance(parent, (dict, Mapping)) else None
     return parent if isinstance(parent, kind) else kind()
 
 
 def says_something(content: object) -> bool:
+    """Whether a string, or a list of parts, holds any words."""
     if isinstance(content, list):
         for part in content:
-            if isinstance(text := part.get("text") or part.get("refusal"), str) and text.strip():
+            text = part.get("text") or part.get("refusal")
+            if isinstance(text, str) and text.strip():
                 return True
     return isinstance(content, str) and bool(content.strip())

@@ -56,9 +56,11 @@ def _citation(citation: object, path: Path) -> list[Item]:
 
 
 def _source(source: object, path: Path) -> list[Item]:
-    payload = media(lenient(source, "data"), path) if lenient(source, "type") == "base64" else []
-    inner = state_in(source, {"content": _MEDIA, "data": None}, path) if isinstance(source, dict) else []
-    return upload(lenient(source, "file_id"), path) + (payload or media(lenient(source, "url"), path)) + inner
+    payload_field = "data" if lenient(source, "type") == "base64" else "url"
+    items = upload(lenient(source, "file_id"), path) + media(lenient(source, payload_field), path)
+    if isinstance(source, dict):
+        items += state_in(source, {"content": _MEDIA, "data": None}, path)
+    return items
 
 
 def _credit(token: object, _: Path) -> list[Item]:
@@ -83,7 +85,6 @@ _MEDIA: Table = {
 }
 _PLAIN_BLOCK = plain("type", "text", "id", "name", "input", "tool_use_id", "thinking", "signature", "data", "is_error")
 _BLOCK: Table = {**_PLAIN_BLOCK, **_MEDIA, "content": {**_MEDIA, "content": _MEDIA}}
-_SEALS_OF_RESULTS = ("encrypted_content", "encrypted_stdout")
 _INERT = frozenset(
     (
         *("image", "document", "search_result", "container_upload"),
@@ -92,9 +93,9 @@ _INERT = frozenset(
 )
 _REASONING = ("thinking", "redacted_thinking", "connector_text")
 _SERVER_CALLS = {"server_tool_use": "srvtoolu_", "mcp_tool_use": "mcptoolu_"}
-"""With the prefix of the ids that Anthropic makes. It refuses any other."""
+"""Each type has the prefix of the ids that Anthropic makes for it. Anthropic refuses any other id."""
 _OWN = ("tool_use", "tool_result", "thinking", "compaction", "image", "document", "container_upload")
-_LEAST_THINKING_BUDGET = 1024
+_MIN_THINKING_BUDGET = 1024
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 _USUAL_FIELDS = frozenset((*_PLAIN_BLOCK, "content", "cache_control"))
 """A block with only these fields skips its table. That saves a seventh of a long agent turn in the proxy."""
@@ -107,9 +108,8 @@ def is_spoken_in(body: Body) -> bool:
         return False
     contents = (content for message in messages if isinstance(content := message.get("content"), list))
     kinds = (str(block.get("type")) for content in contents for block in content if isinstance(block, dict))
-    return not body.keys().isdisjoint(("system", "container", "thread", "resumption")) or any(
-        kind.endswith(_OWN) for kind in kinds
-    )
+    has_own_fields = not body.keys().isdisjoint(("system", "container", "thread", "resumption"))
+    return has_own_fields or any(kind.endswith(_OWN) for kind in kinds)
 
 
 def read(body: Body) -> Iterator[Item]:
@@ -118,66 +118,79 @@ def read(body: Body) -> Iterator[Item]:
     yield from state("container", identifier(body, "container", "id", ()))
     thread = optional(body, "thread", dict, ())
     yield from state("thread", optional(thread, "previous_message_id", str, ("thread",)).strip())
-    server_calls: dict[str, None] = {}
-    for index, message in enumerate(required(body, "messages", list, ())):
+    messages = required(body, "messages", list, ())
+    server_calls: dict[str, None] = {}  # The keys are the ids of the server's calls that have no result yet.
+    for index, message in enumerate(messages):
         if not isinstance(message, dict):
             raise wrong(("messages", index), dict)
-        role, content = message.get("role"), message.get("content")
-        silent = role == "assistant"
-        if silent:
+        role = message.get("role")
+        content = message.get("content")
+        if role == "assistant":
             # Speaking again ends a paused server call, whether or not its result is here.
             if server_calls and not _only_reasoning(content):
                 server_calls.clear()
-            paused = len(server_calls)
             yield REPLY
         elif role == "user":
             yield Item("user", content)
+        elif role == "system":
+            yield Item("prompt", content)
         else:
-            yield Item("prompt", content) if role == "system" else unknown_role(message, ("messages", index))
-        if not content or not isinstance(content, list):
-            if not isinstance(content, (str, list)) and (content is not None or role != "system"):
-                raise wrong(("messages", index, "content"), str, list)
-            if silent:
-                yield Item("answer", content) if says_something(content) else PAUSE
-            continue
-        for place, block in enumerate(content):
-            if not isinstance(block, dict):
-                raise wrong(("messages", index, "content", place), dict)
-            kind = block.get("type")
-            if kind == "text":
-                if silent and isinstance(text := block.get("text"), str) and says_something(text):
-                    silent = False
-                    yield Item("answer", content)
-            elif kind == "tool_use":
-                if not isinstance(call_id := block.get("id"), str):
-                    raise wrong(("messages", index, "content", place, "id"), str)
-                silent = False
-                yield Item("call", call_id)
-                if IN_CALL_ID in call_id:
-                    yield from signature_in(call_id, ("messages", index, "content", place, "id"))
-            elif kind == "tool_result":
-                if not isinstance(call_id := block.get("tool_use_id"), str):
-                    raise wrong(("messages", index, "content", place, "tool_use_id"), str)
-                yield Item("progress" if block.get("status") == "running" else "result", call_id)
-                if isinstance(block.get("content"), list):
-                    yield from state_in(block, _BLOCK, ("messages", index, "content", place))
-                    continue
-            elif kind in _REASONING:
-                if role != "assistant" and _only_reasoning(content):
-                    raise BodyError(("messages", index, "role"), 'must be "assistant" in a message of reasoning')
-                key = "data" if kind == "redacted_thinking" else "signature"
-                yield thinking(block, key, ("messages", index, "content", place))
-            else:
-                yield from _read_other(block, ("messages", index, "content", place), server_calls)
-                continue
-            if not _USUAL_FIELDS.issuperset(block):
-                yield from state_in(block, _BLOCK, ("messages", index, "content", place))
-        if silent and (len(server_calls) > paused or any(block["type"] == "text" for block in content)):
-            yield PAUSE
+            yield unknown_role(message, ("messages", index))
+        if content and isinstance(content, list):
+            yield from _read_blocks(content, role == "assistant", index, server_calls)
+        elif not isinstance(content, (str, list)) and (content is not None or role != "system"):
+            raise wrong(("messages", index, "content"), str, list)
+        elif role == "assistant":
+            yield Item("answer", content) if says_something(content) else PAUSE
     # The model has not yet seen the result with which a paused turn ends.
-    last = lenient(body["messages"][-1], "content", kind=list)[-1:] if body["messages"] else []
-    server_calls |= {block["tool_use_id"]: None for block in last if block["type"].endswith("_tool_result")}
-    yield from (Item("running", call_id) for call_id in server_calls)
+    last_content = lenient(messages[-1], "content", kind=list) if messages else []
+    if last_content and last_content[-1]["type"].endswith("_tool_result"):
+        server_calls[last_content[-1]["tool_use_id"]] = None
+    for call_id in server_calls:
+        yield Item("running", call_id)
+
+
+def _read_blocks(content: list[Any], is_reply: bool, index: int, server_calls: dict[str, None]) -> list[Item]:
+    """Reads the content of the message at `index`, and keeps `server_calls` up to date."""
+    items = []
+    is_silent_reply = is_reply  # A reply is silent until it says something or calls the client.
+    earlier_server_calls = len(server_calls)
+    for place, block in enumerate(content):
+        path = ("messages", index, "content", place)
+        if not isinstance(block, dict):
+            raise wrong(path, dict)
+        kind = block.get("type")
+        has_inner_blocks = False
+        if kind == "text":
+            if is_silent_reply and isinstance(text := block.get("text"), str) and text.strip():
+                is_silent_reply = False
+                items.append(Item("answer", content))
+        elif kind == "tool_use":
+            if not isinstance(call_id := block.get("id"), str):
+                raise wrong((*path, "id"), str)
+            is_silent_reply = False
+            items.append(Item("call", call_id))
+            if IN_CALL_ID in call_id:
+                items += signature_in(call_id, (*path, "id"))
+        elif kind == "tool_result":
+            if not isinstance(call_id := block.get("tool_use_id"), str):
+                raise wrong((*path, "tool_use_id"), str)
+            items.append(Item("progress" if block.get("status") == "running" else "result", call_id))
+            has_inner_blocks = isinstance(block.get("content"), list)
+        elif kind in _REASONING:
+            if not is_reply and _only_reasoning(content):
+                raise BodyError(("messages", index, "role"), 'must be "assistant" in a message of reasoning')
+            items.append(thinking(block, "data" if kind == "redacted_thinking" else "signature", path))
+        else:
+            items += _read_other(block, path, server_calls)
+            continue
+        if has_inner_blocks or not _USUAL_FIELDS.issuperset(block):
+            items += state_in(block, _BLOCK, path)
+    if is_silent_reply:
+        waits_for_the_server = len(server_calls) > earlier_server_calls
+        if waits_for_the_server or any(block["type"] == "text" for block in content):
+            items.append(PAUSE)
+    return items
 
 
 def _only_reasoning(content: object) -> bool:
@@ -191,24 +204,16 @@ def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Itera
     if kind == "compaction":
         yield from state(kind, optional(block, "encrypted_content", str, path) or lenient(block, "signature"))
     elif kind in _SERVER_CALLS:
-        server_calls[call_id := required(block, "id", str, path)] = None
+        call_id = required(block, "id", str, path)
+        server_calls[call_id] = None
         yield Item("hosted", call_id)
         if not call_id.startswith(_SERVER_CALLS[kind]):
             yield Item("unsigned", call_id, path)
     elif kind.endswith("_tool_result"):
-        server_calls.pop(call_id := required(block, "tool_use_id", str, path), None)
+        call_id = required(block, "tool_use_id", str, path)
+        server_calls.pop(call_id, None)
         yield Item("returned", call_id)
-        if fetched := lenient(block, "content", "content", "source", kind=dict):
-            yield from (Item("need", "documents"), *_source(fetched, path))
-        if kind == "mcp_tool_result":
-            yield from state_in(block, _BLOCK, path)
-        if lenient(block, "content", "tool_references", kind=list):
-            yield Item("need", "tool_reference")
-        for output in lenient(block, "content", "content", kind=list):
-            yield from state("file", lenient(output, "file_id"))
-        entries = lenient(block, "content", kind=list) or [block.get("content")]
-        seals = [seal for entry in entries for field in _SEALS_OF_RESULTS if (seal := lenient(entry, field))]
-        yield from (Item("reasoning", seal, path) for seal in seals[:1])
+        yield from _read_server_result(block, path)
     elif kind in _INERT:
         yield from state_in(block, _BLOCK, path)
     else:
@@ -216,16 +221,36 @@ def _read_other(block: Body, path: Path, server_calls: dict[str, None]) -> Itera
         yield from uploads_in(block, ID_FIELDS)
 
 
+def _read_server_result(block: Body, path: Path) -> Iterator[Item]:
+    if fetched := lenient(block, "content", "content", "source", kind=dict):
+        yield Item("need", "documents")
+        yield from _source(fetched, path)
+    if block["type"] == "mcp_tool_result":
+        yield from state_in(block, _BLOCK, path)
+    if lenient(block, "content", "tool_references", kind=list):
+        yield Item("need", "tool_reference")
+    for output in lenient(block, "content", "content", kind=list):
+        yield from state("file", lenient(output, "file_id"))
+    # The whole result stays or goes together, so its first ciphertext stands for it.
+    for entry in lenient(block, "content", kind=list) or [block.get("content")]:
+        if ciphertext := lenient(entry, "encrypted_content") or lenient(entry, "encrypted_stdout"):
+            yield Item("reasoning", ciphertext, path)
+            return
+
+
 def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
-    kind, delta = payload.get("type"), lenient(payload, "delta", kind=dict)
-    thought = so_far.setdefault(str(payload.get("index")), [])
+    kind = payload.get("type")
+    delta = lenient(payload, "delta", kind=dict)
+    block_index = str(payload.get("index"))
+    thought = so_far.setdefault(block_index, [])
     if kind in ("message", "message_start", None):
         message = required(payload, "message", dict, ()) if kind == "message_start" else payload
-        yield from _read_blocks(required(message, "content", list, ()))
+        yield from _read_reply(required(message, "content", list, ()))
         yield from state("thread", lenient(message, "id"))
-        yield from _hear_ending(message)
+        yield from _read_ending(message)
     elif kind == "content_block_start":
-        yield from (item for item in _read_blocks([required(payload, "content_block", dict, ())]) if item.value)
+        block = required(payload, "content_block", dict, ())
+        yield from (item for item in _read_reply([block]) if item.value)
     elif kind == "content_block_delta":
         thought.append(lenient(delta, "thinking") or lenient(delta, "connector_text"))
         if lenient(delta, "signature"):
@@ -234,18 +259,19 @@ def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item
         yield from state("compaction", lenient(delta, "encrypted_content"))
         yield from _citation(delta.get("citation"), ())
     elif kind == "content_block_stop":
-        yield from unsigned("".join(so_far.pop(str(payload.get("index")))), ())
+        yield from unsigned("".join(so_far.pop(block_index)), ())
     elif kind == "message_delta":
-        yield from (*_hear_ending(delta), *_hear_ending(payload))
+        yield from _read_ending(delta)
+        yield from _read_ending(payload)
     elif kind not in ("message_stop", "ping", "error"):
         raise BodyError(("type",), "is not one of Anthropic's events")
 
 
-def _read_blocks(blocks: list[Any]) -> Iterator[Item]:
+def _read_reply(blocks: list[Any]) -> Iterator[Item]:
     return read({"messages": [{"role": "assistant", "content": blocks}]})
 
 
-def _hear_ending(message: Body) -> list[Item]:
+def _read_ending(message: Body) -> list[Item]:
     return [
         *state("container", lenient(message, "container", "id")),
         *state("resumption", lenient(message, "stop_details", "resumption", "token")),
@@ -273,7 +299,8 @@ def error(status: int, message: str, code: str | None) -> dict[str, Any]:
 
 
 def pieces(entry: Body) -> Iterator[Piece]:
-    is_users, content = entry["role"] == "user", entry.get("content")
+    is_users = entry["role"] == "user"
+    content = entry.get("content")
     if is_users and isinstance(content, str):
         yield Piece("user", ("content",))
     for place, block in enumerate(content if isinstance(content, list) else ()):
@@ -286,32 +313,54 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
-    in_ids, messages = {path for path in paths if path[-1] == "id"}, body["messages"]
-    signed_ids = {messages[path[1]]["content"][path[3]]["id"] for path in in_ids}
-    touched = by_entry(paths - in_ids)
-    gone = [messages[path[1]]["content"][path[3]] for path in paths if len(path) == 4]
-    # A server's call and its result stand or go together, and so do the citations that point into the result.
-    pairs = {_server_call_of(block) for block in gone} - {None}
-    for index, message in enumerate(messages if pairs else ()):
-        for place, block in enumerate(lenient(message, "content", kind=list) if message["role"] == "assistant" else ()):
-            if _server_call_of(block) in pairs:
-                touched.setdefault(index, []).append(("content", place))
-            for at, citation in enumerate(lenient(block, "citations", kind=list) if index in touched else ()):
-                touched[index] += [("content", place, "citations", at)] if _citation(citation, ()) else []
+    """A path leads to a block, to a citation, or to a call id that holds a signature."""
+    messages = body["messages"]
+    paths_of_ids = {path for path in paths if path[-1] == "id"}
+    removals = by_entry(paths - paths_of_ids)
+    removed_blocks = [messages[path[1]]["content"][path[3]] for path in paths if len(path) == 4]
+    if server_calls := {_server_call_of(block) for block in removed_blocks} - {None}:
+        _add_server_blocks(removals, messages, server_calls)
+    kept = _without_blocks(messages, removals)
+    if paths_of_ids:
+        cut = cutting({messages[path[1]]["content"][path[3]]["id"] for path in paths_of_ids})
+        kept = _renamed(kept, cut, cut)
+    return {**body, "messages": kept}
+
+
+def _add_server_blocks(removals: dict[int, list[Path]], messages: list[Body], call_ids: set[str | None]) -> None:
+    """A server's call and its result stand or go together, and so do the citations that point into the result."""
+    for index, message in enumerate(messages):
+        if message["role"] != "assistant":
+            continue
+        for place, block in enumerate(lenient(message, "content", kind=list)):
+            if _server_call_of(block) in call_ids:
+                removals.setdefault(index, []).append(("content", place))
+            if index not in removals:
+                continue
+            for number, citation in enumerate(lenient(block, "citations", kind=list)):
+                if _citation(citation, ()):
+                    removals[index].append(("content", place, "citations", number))
+
+
+def _without_blocks(messages: list[Any], removals: dict[int, list[Path]]) -> list[Any]:
+    """The API refuses a message without content, and a system message that no message of the assistant follows.
+
+    So an emptied message goes, and the system messages before it wait for the next one that is not the user's.
+    """
     kept: list[Any] = []
     waiting: list[Any] = []
     for index, message in enumerate(messages):
-        if index in touched and not (message := without(message, touched[index])).get("content"):
-            # The API refuses a message without content, and a system message that no assistant's follows.
-            while kept and kept[-1]["role"] == "system":
-                waiting.insert(0, kept.pop())
-            continue
+        if index in removals:
+            message = without(message, removals[index])
+            if not message.get("content"):
+                while kept and kept[-1]["role"] == "system":
+                    waiting.insert(0, kept.pop())
+                continue
         if waiting and message["role"] != "user":
-            kept, waiting = kept + waiting, []
+            kept += waiting
+            waiting = []
         kept.append(message)
-    kept += waiting
-    cut = cutting(signed_ids)
-    return {**body, "messages": _renamed(kept, cut, cut) if signed_ids else kept}
+    return kept + waiting
 
 
 def _server_call_of(block: Body) -> str | None:
@@ -331,9 +380,9 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
         return _without_thinking(adapted)
     # The budget for thinking must stay below the limit on output.
     if fit.max_output and lenient(body, "thinking", "budget_tokens", kind=int) >= fit.max_output:
-        if fit.max_output <= _LEAST_THINKING_BUDGET:
+        if fit.max_output <= _MIN_THINKING_BUDGET:
             return _without_thinking(adapted)
-        adapted["thinking"] = {**body["thinking"], "budget_tokens": max(fit.max_output // 2, _LEAST_THINKING_BUDGET)}
+        adapted["thinking"] = {**body["thinking"], "budget_tokens": max(fit.max_output // 2, _MIN_THINKING_BUDGET)}
     return adapted
 
 

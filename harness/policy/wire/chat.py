@@ -6,7 +6,16 @@ from typing import Any
 from harness.policy.config import Dialect
 from harness.policy.wire import anthropic
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without, without_cache_marks
+from harness.policy.wire.edits import (
+    CallIds,
+    Fit,
+    by_entry,
+    cutting,
+    last_index,
+    with_field,
+    without,
+    without_cache_marks,
+)
 from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.streams import STRING
 from harness.policy.wire.tables import (
@@ -47,16 +56,22 @@ PLAIN_FIELDS = (
 
 
 def _detail(block: object, path: Path) -> list[Item]:
-    """A block of reasoning in one of the gateways' forms, with a seal or without."""
-    seals = (lenient(block, field) for field in ("data", "signature", "encrypted_content"))
-    words = (lenient(block, field) for field in ("text", "summary", "thinking", "id"))
-    if sealed := signature(next(filter(None, seals), ""), path):
-        return sealed
-    return [Item("unsigned", next(filter(None, words), _thought(block)), path)]
+    """Reads a block of reasoning in one of the gateways' forms, with a signature or without."""
+    if signed := signature(_first_text(block, "data", "signature", "encrypted_content"), path):
+        return signed
+    words = _first_text(block, "text", "summary", "thinking", "id") or _thought(block)
+    return [Item("unsigned", words, path)]
+
+
+def _first_text(block: object, *fields: str) -> str:
+    for field in fields:
+        if text := lenient(block, field):
+            return str(text)
+    return ""
 
 
 def _thought(part: object) -> str:
-    """Mistral's is a list of texts."""
+    """Mistral gives a thought as a list of texts."""
     return "".join(lenient(text, "text") for text in lenient(part, "thinking", kind=list))
 
 
@@ -122,7 +137,8 @@ def read(body: Body) -> Iterator[Item]:
     for index, message in enumerate(required(body, "messages", list, ())):
         if not isinstance(message, dict):
             raise wrong(("messages", index), dict)
-        role, content = message.get("role"), message.get("content")
+        role = message.get("role")
+        content = message.get("content")
         if content is not None and not isinstance(content, str):
             yield from read_parts(content, _PARTS, _PART, ID_FIELDS, ("messages", index, "content"))
         if role == "tool":
@@ -142,29 +158,34 @@ def read(body: Body) -> Iterator[Item]:
 
 
 def _read_assistant(message: Body, path: Path) -> list[Item]:
-    items, content = [REPLY], message.get("content")
+    items = [REPLY]
+    content = message.get("content")
     if "thinking_blocks" in message:
         for place, block in enumerate(_objects(message, "thinking_blocks", path)):
-            items.append(
-                thinking(block, "data" if block.get("data") else "signature", (*path, "thinking_blocks", place))
-            )
+            field = "data" if block.get("data") else "signature"
+            items.append(thinking(block, field, (*path, "thinking_blocks", place)))
     if isinstance(content, list):
         for place, part in enumerate(content):
-            items += _detail(part, (*path, "content", place)) if part["type"] == "thinking" else ()
+            if part["type"] == "thinking":
+                items += _detail(part, (*path, "content", place))
     calls = _read_calls(message, path)
     if not _USUAL_MESSAGE.issuperset(message):
         found = state_in(message, _MESSAGE, path)
         items += map(_as_needed, found) if calls else found
-        items += state("audio", optional(optional(message, "audio", dict, path), "id", str, (*path, "audio")))
+        audio = optional(message, "audio", dict, path)
+        items += state("audio", optional(audio, "id", str, (*path, "audio")))
+        legacy_call = optional(message, "function_call", dict, path)
         # Some servers fill in the old field with empty strings.
-        if any((legacy := optional(message, "function_call", dict, path)).values()):
-            calls.append(Item("call", optional(legacy, "name", str, (*path, "function_call"))))
-    waits_for_the_client = "call" in [item.kind for item in calls]
-    if not waits_for_the_client:
-        if says_something(content) or message.get("refusal") or lenient(message, "audio", "id"):
-            items.append(Item("answer", content))
-        elif calls or not message.get("thinking_blocks"):
-            items.append(PAUSE)
+        if any(legacy_call.values()):
+            calls.append(Item("call", optional(legacy_call, "name", str, (*path, "function_call"))))
+    for call in calls:
+        if call.kind == "call":
+            # The reply waits for the client, so its words are no answer.
+            return items + calls
+    if says_something(content) or message.get("refusal") or lenient(message, "audio", "id"):
+        items.append(Item("answer", content))
+    elif calls or not message.get("thinking_blocks"):
+        items.append(PAUSE)
     return items + calls
 
 
@@ -212,20 +233,28 @@ def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item
         if message := lenient(choice, "message", kind=dict):
             yield from read({"messages": [{**message, "role": "assistant"}]})
             yield from _container(lenient(message, "provider_specific_fields", "container", "id"), ())
-            continue
-        delta = lenient(choice, "delta", kind=dict)
-        calls = [
-            call for call in lenient(delta, "tool_calls", kind=list) if lenient(call, "id") or "extra_content" in call
-        ]
-        partial = {**delta, "role": "assistant", "tool_calls": [{**call, "id": call.get("id") or ""} for call in calls]}
-        yield from (item for item in read({"messages": [partial]}) if item.kind != "unsigned" and item.value)
-        # Unsigned reasoning comes in pieces, and is whole once anything else does.
-        thought = so_far.setdefault(str(choice.get("index")), [])
-        in_parts = "".join(map(_thought, lenient(delta, "content", kind=list)))
-        thought.append(lenient(delta, "reasoning_content") or lenient(delta, "reasoning") or in_parts)
-        if says_something(delta.get("content")) or calls or choice.get("finish_reason"):
-            yield from unsigned("".join(thought), ())
-            thought.clear()
+        else:
+            yield from _read_delta(choice, so_far)
+
+
+def _read_delta(choice: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
+    delta = lenient(choice, "delta", kind=dict)
+    # A piece of a call that has neither an id nor a signature only adds to its arguments.
+    calls = [
+        {**call, "id": call.get("id") or ""}
+        for call in lenient(delta, "tool_calls", kind=list)
+        if lenient(call, "id") or "extra_content" in call
+    ]
+    for item in read({"messages": [{**delta, "role": "assistant", "tool_calls": calls}]}):
+        if item.kind != "unsigned" and item.value:
+            yield item
+    # Unsigned reasoning comes in pieces, and is whole once anything else comes.
+    thought = so_far.setdefault(str(choice.get("index")), [])
+    in_parts = "".join(map(_thought, lenient(delta, "content", kind=list)))
+    thought.append(_first_text(delta, "reasoning_content", "reasoning") or in_parts)
+    if says_something(delta.get("content")) or calls or choice.get("finish_reason"):
+        yield from unsigned("".join(thought), ())
+        thought.clear()
 
 
 def stage(event: Body) -> Stage:
@@ -254,41 +283,48 @@ def pieces(entry: Body) -> Iterator[Piece]:
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
-    history, cut_ids = body["messages"], set[str]()
-    current_turn = next((at for at in reversed(range(len(history))) if history[at]["role"] == "user"), -1)
+    """A path leads to a field or a block of a message, or to a call id that holds a signature."""
+    history = body["messages"]
+    turn_start = last_index(history, lambda message: message["role"] == "user")
     messages = list(history)
-    for index, inner in by_entry(paths).items():
-        message, in_ids = history[index], [path for path in inner if path[-1] == "id"]
-        cut_ids.update(message["tool_calls"][path[1]]["id"] for path in in_ids)
-        message = without(message, set(inner).difference(in_ids))
-        is_answered_now = current_turn < index < len(history) - 1 and history[index + 1]["role"] == "tool"
-        if is_answered_now and any(path[:2] == ("tool_calls", 0) for path in inner):
+    signed_ids: set[str] = set()
+    for index, inner_paths in by_entry(paths).items():
+        message = history[index]
+        paths_of_ids = {path for path in inner_paths if path[-1] == "id"}
+        signed_ids.update(message["tool_calls"][path[1]]["id"] for path in paths_of_ids)
+        message = without(message, set(inner_paths) - paths_of_ids)
+        # Gemini demands a signature on the first call of each step of the current turn.
+        is_answered_now = turn_start < index < len(history) - 1 and history[index + 1]["role"] == "tool"
+        if is_answered_now and any(path[:2] == ("tool_calls", 0) for path in inner_paths):
             message = _with_placeholder(message)
         messages[index] = message if any(map(message.get, _SUBSTANCE)) else None
     messages = [message for message in messages if message is not None]
-    if cut_ids:
-        cut = cutting(cut_ids)
-        messages = [_renamed(one, cut, cut) for one in messages]
+    if signed_ids:
+        cut = cutting(signed_ids)
+        messages = [_renamed(message, cut, cut) for message in messages]
     return {**body, "messages": messages}
 
 
 def adapt(body: Body, fit: Fit) -> dict[str, Any]:
     if fit.dialect in _REFUSE_CACHE_MARKS:
         body = without_cache_marks(dict(body), ("messages", "tools"))
-    messages, dialect = body["messages"], fit.dialect if fit.has_foreign_calls else None
-    if dialect in _CALL_IDS:
-        ids = CallIds(_CALL_IDS[dialect], must_differ=dialect != "openai")
+    if not fit.has_foreign_calls:
+        return dict(body)
+    messages = body["messages"]
+    if fit.dialect in _CALL_IDS:
+        ids = CallIds(_CALL_IDS[fit.dialect], must_differ=fit.dialect != "openai")
         messages = [_renamed(message, ids.of_call, ids.of_result) for message in messages]
-    elif dialect == "gemini":
+    elif fit.dialect == "gemini":
         messages = list(map(_with_placeholder, messages))
-    elif dialect in ("deepseek", "kimi"):
-        messages = [
-            with_field(one, "reasoning_content", one.get("reasoning_content") or " ")
-            if one.get("role") == "assistant"
-            else one
-            for one in messages
-        ]
+    elif fit.dialect in ("deepseek", "kimi"):
+        messages = list(map(_with_reasoning_content, messages))
     return {**body, "messages": messages}
+
+
+def _with_reasoning_content(message: dict[str, Any]) -> dict[str, Any]:
+    if message.get("role") != "assistant" or message.get("reasoning_content"):
+        return message
+    return {**message, "reasoning_content": " "}
 
 
 def _renamed(message: dict[str, Any], of_call: Callable[[str], str], of_result: Callable[[str], str]) -> dict[str, Any]:
@@ -311,7 +347,7 @@ def _with_placeholder(message: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_prefix(body: dict[str, Any]) -> dict[str, Any]:
-    """Without a last message that is marked as the start of the answer."""
+    """The body without a last message that is marked as the start of the answer."""
     messages = body.get("messages")
     last = messages[-1] if messages and isinstance(messages, list) else None
     return {**body, "messages": body["messages"][:-1]} if isinstance(last, dict) and last.get("prefix") else body

@@ -20,17 +20,17 @@ Part = TypeVar("Part")
 START_PERCENT = 92
 TARGET_PERCENT = 50
 SPARED_RESULTS = 5
-_SHORT = 250
+_MAX_KEPT_CHARACTERS = 250
 _CUT_MARK = " [truncated]"
 _STUB = "[An earlier message was left out to save space.]"
 
 
 def truncated(text: str) -> str:
-    return text if len(text) <= _SHORT else text[: _SHORT - len(_CUT_MARK)] + _CUT_MARK
+    return text if len(text) <= _MAX_KEPT_CHARACTERS else text[: _MAX_KEPT_CHARACTERS - len(_CUT_MARK)] + _CUT_MARK
 
 
 def stubbed(text: str) -> str:
-    return text if len(text) <= _SHORT else _STUB
+    return text if len(text) <= _MAX_KEPT_CHARACTERS else _STUB
 
 
 def is_due(tokens: int, budget_tokens: int) -> bool:
@@ -72,11 +72,11 @@ class Compaction(ABC):
 
     @abstractmethod
     def questions(self) -> list[int]:
-        """Not what the user opened with, nor what they last asked."""
+        """The positions of the user's messages, but for what the user opened with and last asked."""
 
     @abstractmethod
     def reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:
-        """Its texts of that kind, but for the last `spare`."""
+        """Rewords the position's texts of that kind, but for the last `spare`."""
 
     @abstractmethod
     def drop(self, positions: list[int]) -> None: ...
@@ -87,7 +87,7 @@ class CompactedBody(Struct, frozen=True, kw_only=True):
 
     body: dict[str, Any]
     tokens: int
-    """By the estimate that a model's context window is held against."""
+    """Its tokens, by the estimate that a model's context window is held against."""
     changed: bool
     """Whether it differs from the original, which leaves the prompt cache cold."""
     over_budget: bool
@@ -106,7 +106,8 @@ def compact_body(api: Api, body: Mapping[str, Any], *, budget_tokens: int) -> Co
 
 def shrunk_body(api: Api, body: Mapping[str, Any], facts: Facts, budget_tokens: int) -> dict[str, Any] | None:
     check_budget(budget_tokens)
-    tokens, form = facts.prompt_tokens, format_of(api)
+    tokens = facts.prompt_tokens
+    form = format_of(api)
     if not is_due(tokens, budget_tokens):
         return None
     body, rewrap = unwrapped(api, body)
@@ -125,6 +126,7 @@ class _OfBody(Compaction):
     ) -> None:
         super().__init__(tokens, budget_tokens)
         self._slack = budget_tokens * (START_PERCENT - TARGET_PERCENT) / 100
+        """With no more surplus than this, the history is below the size at which compaction starts."""
         self.original = [Entry(form, value) for value in history]
         self.entries: list[Entry | None] = list(self.original)
         self.first_edit = len(history)
@@ -132,16 +134,21 @@ class _OfBody(Compaction):
         open_turn = list(takewhile(lambda one: one.unanswered, reversed(self._rounds))) if is_in_loop else []
         self._open_from = open_turn[-1].positions[0] if open_turn else len(history)
         self._reasoned = {one.positions[0] for one in open_turn if one.has_reasoning}
+        """The rounds that start at these positions stay, since the open turn needs their reasoning."""
 
     def shorten_open_turn(self) -> None:
-        """Its reasoning goes only with its round, and only when the request would not fit with every result cut."""
+        """The open turn loses reasoning only with its round, and only if cutting every result is not enough."""
         if not self._reasoned:
             return
-        uncut = list(self.entries), self.surplus, self.first_edit
+        uncut_entries = list(self.entries)
+        uncut_surplus = self.surplus
+        uncut_first_edit = self.first_edit
         self._cut_spared_results()
         if self.surplus > self._slack:
             # Old rounds go anyway, which may leave room for the newest results.
-            self.entries, self.surplus, self.first_edit = uncut
+            self.entries = uncut_entries
+            self.surplus = uncut_surplus
+            self.first_edit = uncut_first_edit
             self._reasoned = {max(self._reasoned)}
             for positions in self.while_needed(self.rounds()):
                 self.drop(positions)
@@ -158,7 +165,7 @@ class _OfBody(Compaction):
         chained = [position for position, entry in enumerate(self.original) if entry.chained]
         void = [position for position in chained if self.first_edit <= position < self._open_from]
         if self._open_from < len(self.original):
-            # What stays must have no gap, so it loses its front.
+            # The chain that stays must have no gap, so every block before the last that is gone goes too.
             last_gone = max([*void, *(position for position in chained if not self.entries[position])], default=-1)
             void = [position for position in chained if position <= last_gone]
         return {key for position in void for key in self.original[position].chained}
@@ -167,8 +174,9 @@ class _OfBody(Compaction):
         return [position for position, entry in enumerate(self.original) for _ in _paths(entry, "result")]
 
     def rounds(self) -> Iterator[list[int]]:
-        """The newest always stays, so the history ends as it did."""
-        awaits_reply, looked_at = False, 0
+        """The newest round always stays, so the history ends as it did."""
+        awaits_reply = False
+        looked_at = 0
         for one in self._rounds[:-1]:
             start = one.positions[0]
             for entry in filter(None, self.entries[looked_at:start]):
@@ -183,14 +191,16 @@ class _OfBody(Compaction):
         asked = [position for position, entry in enumerate(self.original) if entry.is_users and not entry.has_results]
         if not self._rounds:
             return []
-        start, end = self._rounds[0].positions[0], self._rounds[-1].positions[0]
+        start = self._rounds[0].positions[0]
+        end = self._rounds[-1].positions[0]
         return [position for position in range(start, end) if position not in asked[-1:]]
 
     def reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:
         entry = self.entries[position]
         if entry is None or entry.is_pinned:
             return
-        paths, value = _paths(entry, kind), entry.value
+        paths = _paths(entry, kind)
+        value = entry.value
         for path in paths[: len(paths) - spare]:
             value = reworded(value, path, reword)
         if value != entry.value:
@@ -206,7 +216,8 @@ class _OfBody(Compaction):
     def _put(self, position: int, new: Entry | None) -> None:
         old = self.entries[position]
         self.surplus -= ((old.size if old else 0) - (new.size if new else 0)) / BYTES_PER_TOKEN
-        self.entries[position], self.first_edit = new, min(self.first_edit, position)
+        self.entries[position] = new
+        self.first_edit = min(self.first_edit, position)
 
 
 def _paths(entry: Entry, kind: str) -> list[Path]:

@@ -25,23 +25,32 @@ class Fit(Struct, frozen=True):
 
 
 def by_entry(paths: Iterable[Any]) -> dict[int, list[Any]]:
-    """By the index of a history's entry, the rest of each path into it."""
+    """Groups paths by the index of their entry in the history, and keeps the part of each within that entry."""
     grouped: dict[int, list[Path]] = {}
     for path in paths:
         grouped.setdefault(path[1], []).append(path[2:])
     return grouped
 
 
+def last_index(history: Sequence[Body], matches: Callable[[Body], bool]) -> int:
+    """The index of the last entry that matches, or -1."""
+    for index in reversed(range(len(history))):
+        if matches(history[index]):
+            return index
+    return -1
+
+
 def without(value: Any, paths: Iterable[Path]) -> Any:
-    """Without what lies at the paths, and without the lists and objects that this leaves empty."""
-    # From the back, so that no removal shifts what a later path names.
+    """The value without what lies at the paths, and without the lists and objects that this leaves empty."""
+    # The last path goes first, so that no removal shifts what a later path names.
     for path in sorted(set(paths), reverse=True):
         value = _without(value, path)
     return value
 
 
 def _without(value: Any, path: Path) -> Any:
-    copy, key = value.copy(), path[0]
+    copy = value.copy()
+    key = path[0]
     if len(path) > 1 and (rest := _without(value[key], path[1:])):
         copy[key] = rest
     else:
@@ -50,7 +59,7 @@ def _without(value: Any, path: Path) -> Any:
 
 
 def reworded(value: Any, path: Path, reword: Callable[[str], str]) -> Any:
-    """With each text at the path, or within what lies there, reworded. Of a typed part, that is only its `text`."""
+    """Rewords each text that lies at the path or below it. In a part that has a `type`, only its `text` is reworded."""
     if path:
         if isinstance(value, dict) and path[0] not in value:
             return value
@@ -66,17 +75,17 @@ def reworded(value: Any, path: Path, reword: Callable[[str], str]) -> Any:
     return reword(value) if isinstance(value, str) else value
 
 
-def capped(value: Any, path: Sequence[str], most: int) -> Any:
-    """With the number at the path, if there is one, lowered to `most`."""
+def capped(value: Any, path: Sequence[str], limit: int) -> Any:
+    """Lowers the number at the path, if there is one, to `limit`."""
     if not path:
-        return min(value, most) if isinstance(value, int) else value
+        return min(value, limit) if isinstance(value, int) else value
     if not isinstance(value, dict) or path[0] not in value:
         return value
-    return with_field(value, path[0], capped(value[path[0]], path[1:], most))
+    return with_field(value, path[0], capped(value[path[0]], path[1:], limit))
 
 
 def without_cache_marks(node: Any, fields: tuple[str, ...] = ("content", "tool_calls", "output")) -> Any:
-    """Of the node, and of the entries of its lists with these names."""
+    """Removes the marks from the node, and from the entries of its lists with these names."""
     if not isinstance(node, dict):
         return node
     if "cache_control" in node:
@@ -88,7 +97,7 @@ def without_cache_marks(node: Any, fields: tuple[str, ...] = ("content", "tool_c
 
 
 def cutting(signed_ids: Container[str]) -> Callable[[str], str]:
-    """Takes the signature out of these call ids."""
+    """Returns a function that takes the signature out of these call ids."""
     return lambda call_id: call_id.partition(IN_CALL_ID)[0] if call_id in signed_ids else call_id
 
 
@@ -96,7 +105,8 @@ class CallIds:
     """Gives new ids to the calls of one history that a dialect refuses, the same on every turn."""
 
     def __init__(self, accepted: str, *, must_differ: bool = False) -> None:
-        self._accepted, self._must_differ = re.compile(accepted, re.DOTALL), must_differ
+        self._accepted = re.compile(accepted, re.DOTALL)
+        self._must_differ = must_differ
         self._uses: Counter[str] = Counter()
         self._waiting: defaultdict[str, deque[str]] = defaultdict(deque)
         self._answered: set[str] = set()
@@ -111,11 +121,12 @@ class CallIds:
         return new
 
     def of_result(self, old: str) -> str:
-        """A call may have several results, so the last of its id is not used up."""
+        """A call may have several results, so the last call with an id is never used up."""
         waiting = self._waiting[old]
         while len(waiting) > 1 and waiting[0] in self._answered:
             waiting.popleft()
-        self._answered.add(new := waiting[0] if waiting else old)
+        new = waiting[0] if waiting else old
+        self._answered.add(new)
         return new
 
 

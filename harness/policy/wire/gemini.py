@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import Fit, by_entry, without_fields
+from harness.policy.wire.edits import Fit, by_entry, last_index, without_fields
 from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.marking import canonical
 from harness.policy.wire.tables import (
@@ -121,7 +121,8 @@ def read(body: Body) -> Iterator[Item]:
     for index, content in enumerate(required(body, "contents", list, ())):
         if not isinstance(content, dict):
             raise wrong(("contents", index), dict)
-        role, parts = content.get("role") or "user", content.get("parts")
+        role = content.get("role") or "user"
+        parts = content.get("parts")
         if not isinstance(parts, list):
             parts = optional(content, "parts", list, ("contents", index))
         if role == "model":
@@ -133,38 +134,47 @@ def read(body: Body) -> Iterator[Item]:
             continue
         else:
             yield Item("user", parts)
-        has_calls, spoken = False, []
-        for place, part in enumerate(parts):
-            path = ("contents", index, "parts", place)
-            if not isinstance(part, dict):
-                raise wrong(path, dict)
-            if _ONLY_TEXT.issuperset(part):
-                if part.get("thought"):
-                    yield _thought(part, path)
-                else:
-                    spoken.append(part)
-                continue
-            # A client may add an id that the model never made, so only the name can be relied on.
-            if (call := part.get("functionCall")) is not None or (call := part.get("function_call")) is not None:
-                has_calls = True
-                yield Item("call", _name(call, part, path), (), NAMED, call.get("args"))
-            elif (result := part.get("functionResponse")) is not None or (
-                result := part.get("function_response")
-            ) is not None:
-                yield Item("result", _name(result, part, path))
-            elif not part.get("thought"):
+        yield from _read_parts(parts, role == "model", index)
+
+
+def _read_parts(parts: list[Any], is_reply: bool, index: int) -> Iterator[Item]:
+    has_calls = False
+    spoken = []
+    for place, part in enumerate(parts):
+        path = ("contents", index, "parts", place)
+        if not isinstance(part, dict):
+            raise wrong(path, dict)
+        if _ONLY_TEXT.issuperset(part):
+            if part.get("thought"):
+                yield _thought(part, path)
+            else:
                 spoken.append(part)
-            if call is None or len(part) > 1:
-                yield from _read_state(part, path)
-        if role == "model" and not has_calls:
-            if says_something(spoken) or any("inlineData" in part or "inline_data" in part for part in spoken):
-                yield Item("answer", spoken)
-            elif spoken or not parts:
-                yield PAUSE
+            continue
+        # A client may add an id that the model never made, so only the name can be relied on.
+        if (call := _in_either_case(part, _CALL)) is not None:
+            has_calls = True
+            yield Item("call", _name(call, part, path), (), NAMED, call.get("args"))
+        elif (result := _in_either_case(part, _RESULT)) is not None:
+            yield Item("result", _name(result, part, path))
+        elif not part.get("thought"):
+            spoken.append(part)
+        if call is None or len(part) > 1:
+            yield from _read_state(part, path)
+    if is_reply and not has_calls:
+        if says_something(spoken) or any("inlineData" in part or "inline_data" in part for part in spoken):
+            yield Item("answer", spoken)
+        elif spoken or not parts:
+            yield PAUSE
+
+
+def _in_either_case(part: Body, spellings: tuple[str, str]) -> Any:
+    camel_case, snake_case = spellings
+    value = part.get(camel_case)
+    return part.get(snake_case) if value is None else value
 
 
 def _name_of_plain_result(part: object) -> str:
-    """Empty if the part is anything else, or has more to read. Nearly every other entry of an agent's is one."""
+    """The name is empty if the part is no result, or has more to read."""
     result = part.get("functionResponse") if isinstance(part, dict) and len(part) == 1 else None
     name = result.get("name") if isinstance(result, dict) and _PLAIN_RESULT.issuperset(result) else None
     return name if isinstance(name, str) else ""
@@ -220,21 +230,25 @@ def error(status: int, message: str, code: str | None) -> dict[str, Any]:
 
 
 def pieces(entry: Body) -> Iterator[Piece]:
-    for place, part in enumerate(lenient(entry, "parts", kind=list) if entry.get("role") != "model" else ()):
+    if entry.get("role") == "model":
+        return
+    for place, part in enumerate(lenient(entry, "parts", kind=list)):
         field = next((field for field in _RESULT if part.get(field) is not None), None)
         yield Piece("result", ("parts", place, field, "response")) if field else Piece("user", ("parts", place, "text"))
 
 
 def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
     history = list(body["contents"])
-    current_turn = next((at for at in reversed(range(len(history))) if _starts_a_turn(history[at])), -1)
+    current_turn = last_index(history, _starts_a_turn)
     for index, inner in by_entry(paths).items():
         content = history[index].copy()
         parts = content["parts"].copy()
         for _, place in inner:
             parts[place] = _unsigned(parts[place])
-        content["parts"] = left = [*filter(None, parts)]
-        history[index] = (_with_placeholder(content) if index > current_turn else content) if left else None
+        content["parts"] = [part for part in parts if part]
+        if index > current_turn:
+            content = _with_placeholder(content)
+        history[index] = content if content["parts"] else None
     return {**body, "contents": [content for content in history if content is not None]}
 
 
@@ -250,7 +264,7 @@ def _starts_a_turn(content: Body) -> bool:
 
 
 def _unsigned(part: Body) -> dict[str, Any]:
-    """Empty if the part is a thought, cannot stand without its signature, or was there only to carry it."""
+    """Nothing is left of a part that is a thought, needs its signature, or was there only to carry it."""
     if part.get("thought") or any(map(part.get, _HOSTED)):
         return {}
     rest = without_fields(part, *_SIGNATURE)
@@ -260,9 +274,7 @@ def _unsigned(part: Body) -> dict[str, Any]:
 def _with_placeholder(content: dict[str, Any]) -> dict[str, Any]:
     """Only the first call of a step is signed."""
     parts = list(lenient(content, "parts", kind=list))
-    first = next(
-        (place for place, part in enumerate(parts) if any(part.get(field) is not None for field in _CALL)), None
-    )
+    first = next((place for place, part in enumerate(parts) if _in_either_case(part, _CALL) is not None), None)
     if first is None or any(map(parts[first].get, _SIGNATURE)):
         return content
     unsigned = without_fields(parts[first], *_SIGNATURE)

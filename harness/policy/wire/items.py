@@ -18,9 +18,9 @@ Kind = Literal[
     "progress",  # A result that says that its call is still running.
     "result",
     "reasoning",  # A signature or ciphertext. Another model must not get it, and it can be removed.
-    "unsigned",  # The same, without a seal: unsigned reasoning, or an item's id.
+    "unsigned",  # Reasoning without a signature, or an item's id. It can be removed too.
     "state",  # Something that the provider holds, which binds the request.
-    "upload",  # The same, where no response issued it.
+    "upload",  # Something that the provider holds and no response issued. It binds too.
     "mention",  # The id of something that the provider stores, which another account would ignore.
     "need",  # A capability that the model must have.
     "media",  # A payload that is no text, and is not counted as text.
@@ -33,9 +33,9 @@ Kind = Literal[
 CHAINED = "chained"
 """The note on reasoning that is tied to the blocks before it."""
 NEEDED = "needed"
-"""The note on loose reasoning that some providers demand beside a call."""
+"""The note on unsigned reasoning that some providers demand beside a call."""
 STORED = "stored"
-"""The note on loose reasoning that is only the id under which its provider keeps it."""
+"""The note on an item's id from which its provider restores the item."""
 NAMED = "named"
 """The note on a call that is known only by its tool's name."""
 
@@ -49,23 +49,25 @@ class Usage(NamedTuple):
 
     prompt: int = 0
     cached: int = 0
-    """Those that were read from its cache, or written there."""
+    """How many of them were read from the provider's cache, or written there."""
 
 
 class Item(Struct, frozen=True, gc=False):
+    """One thing that a reader found in a body."""
+
     kind: Kind
     value: Any = ""
     """The content of what is said, the id of a call, or the opaque text of reasoning or state."""
     path: Path = ()
     """Where something that can be removed lies in the body."""
     note: str = ""
-    """One of the notes above, or the name of state."""
+    """One of the notes above, or the kind of state."""
     arguments: Any = None
-    """Of a call without an id."""
+    """The arguments of a call that has no id."""
 
     @property
     def text(self) -> str:
-        """Of a prompt, a user's message or an answer."""
+        """The words of a prompt, a user's message or an answer."""
         if isinstance(self.value, list):
             texts = (part.get("text") for part in self.value if isinstance(part, dict))
             return "\n".join(text for text in texts if isinstance(text, str))
@@ -78,7 +80,7 @@ class Piece(NamedTuple):
     kind: Literal["result", "user", "pinned"]
     """An entry with a `pinned` piece loads tools or sums up a history, and stays as it is."""
     path: Path = ()
-    """Of its text. In an entry of several parts, the first two keys lead to the whole part."""
+    """Where its text lies. In an entry of several parts, the first two keys lead to the whole part."""
 
 
 PINNED = Piece("pinned")

@@ -29,8 +29,11 @@ _WORDINGS: dict[Refusal, tuple[str, ...]] = {
     ),
 }
 _PATTERNS = {kind: re.compile("|".join(wordings), re.IGNORECASE) for kind, wordings in _WORDINGS.items()}
-_SEARCHED_CHARACTERS = 16 * 1024
+_MAX_SEARCHED_CHARACTERS = 16 * 1024
 
 
 def refusal_in(error: str) -> Refusal | None:
-    return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(error, 0, _SEARCHED_CHARACTERS)), None)
+    for kind, pattern in _PATTERNS.items():
+        if pattern.search(error, 0, _MAX_SEARCHED_CHARACTERS):
+            return kind
+    return None

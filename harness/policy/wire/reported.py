@@ -26,7 +26,7 @@ _ERROR_STATUS = re.compile(r"[45][0-9][0-9]")
 
 
 def error_in(payload: Body) -> dict[str, Any] | None:
-    """As the body of an HTTP error would have it."""
+    """The error that a payload reports, in the form of an HTTP error's body."""
     if payload.get("error") or payload.get("object") == "error":
         return dict(payload)
     if payload.get("type") == "error":
@@ -38,11 +38,16 @@ def error_in(payload: Body) -> dict[str, Any] | None:
 
 
 def status_of(error: Body) -> int:
-    """The status that it would have had outside a stream. A code says more than a type."""
+    """The status that the error would have had outside a stream. A code says more than a type."""
     labels = [
         str(place.get(field)).lower()
         for place in (lenient(error, "error", kind=dict), error)
         for field in ("status_code", "code", "status", "type")
     ]
-    numbers = (int(label) for label in labels if _ERROR_STATUS.fullmatch(label))
-    return next(numbers, 0) or next(filter(None, map(_STATUSES.get, labels)), 502)
+    for label in labels:
+        if _ERROR_STATUS.fullmatch(label):
+            return int(label)
+    for label in labels:
+        if label in _STATUSES:
+            return _STATUSES[label]
+    return 502

@@ -1,7 +1,6 @@
 """OpenAI Responses."""
 
 from collections.abc import Container, Iterator
-from itertools import chain
 from typing import Any
 
 from harness.policy.errors import BodyError
@@ -50,7 +49,7 @@ _CLIENT_TOOLS = (
     "video_metadata",
     "video_read",
 )
-# Each type with the field that pairs it when it has no `call_id`.
+# Each type has the field that pairs it with its call or result when it has no `call_id`.
 _CALLS = {f"{tool}_call": "call_id" for tool in (*_CLIENT_TOOLS, "tool_search")} | {"mcp_approval_request": "id"}
 _RESULTS = {f"{tool}_call_output": "call_id" for tool in _CLIENT_TOOLS} | {
     "local_shell_call_output": "id",
@@ -96,7 +95,7 @@ _PART: Table = {
 
 
 def _skill(skill_id: object, path: Path) -> list[Item]:
-    """Those that OpenAI offers belong to no account."""
+    """The skills that OpenAI offers belong to no account."""
     return [] if str(skill_id).startswith("openai-") else upload(skill_id, path)
 
 
@@ -149,15 +148,18 @@ _USUAL_FIELDS = frozenset((*_PLAIN_ITEM, "content", "output"))
 
 
 def read(body: Body) -> Iterator[Item]:
-    options, history = [*_read_options(body), *state_in(body, _BODY, ())], body.get("input")
-    items = [Item("prompt", body.get("instructions")), *options]
+    options = [*_read_options(body), *state_in(body, _BODY, ())]
+    yield Item("prompt", body.get("instructions"))
+    yield from options
+    history = body.get("input")
     if isinstance(history, list):
-        return chain(items, _read_history(history))
-    if isinstance(history, str):
-        items.append(Item("user", history))
-    elif history is not None or not (any(item.kind == "state" for item in options) or body.get("prompt")):
-        raise wrong(("input",), str, list)
-    return iter(items)
+        yield from _read_history(history)
+    elif isinstance(history, str):
+        yield Item("user", history)
+    else:
+        may_have_no_input = body.get("prompt") or any(item.kind == "state" for item in options)
+        if history is not None or not may_have_no_input:
+            raise wrong(("input",), str, list)
 
 
 def _read_history(history: list[Any]) -> Iterator[Item]:
@@ -172,7 +174,8 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
         is_usual = _USUAL_FIELDS.issuperset(item) and kind != "agent_message"
         if not is_usual or ("output" in item and not isinstance(item["output"], str)):
             yield from state_in(item, _ITEM, path)
-            yield from _read_added_tools(item, path) if "tools" in item else ()
+            if "tools" in item:
+                yield from _read_added_tools(item, path)
         is_paired = kind in _PAIRED and (is_usual or not _server_run(item))
         call_id = item.get("call_id") if is_paired else ""
         if not isinstance(call_id, str):
@@ -198,7 +201,8 @@ def _read_history(history: list[Any]) -> Iterator[Item]:
             if not is_usual or IN_CALL_ID in call_id:
                 yield from _read_beside_call(item, call_id, path)
         elif kind == "message":
-            replying &= item.get("role") != "user"
+            if item.get("role") == "user":
+                replying = False
             yield from _read_message(item, path)
         elif kind not in _PAIRED:
             yield from _read_other(kind, item, path)
@@ -226,7 +230,9 @@ def _refers_to(kind: str, item: Body) -> str:
 
 
 def _read_message(item: Body, path: Path) -> list[Item]:
-    role, content, items = item.get("role"), item.get("content"), []
+    role = item.get("role")
+    content = item.get("content")
+    items = []
     if not isinstance(content, str) and (content is not None or role == "user"):
         items = read_parts(content, _PARTS, _PART, ID_FIELDS, (*path, "content"))
     if role == "user":
@@ -239,8 +245,8 @@ def _read_message(item: Body, path: Path) -> list[Item]:
 
 
 def _read_reasoning(item: Body, path: Path) -> Item:
-    if sealed := optional(item, "encrypted_content", str, path):
-        return Item("reasoning", sealed, path)
+    if ciphertext := optional(item, "encrypted_content", str, path):
+        return Item("reasoning", ciphertext, path)
     if item_id := lenient(item, "id"):
         return Item("unsigned", item_id, path, STORED)
     return Item("unsigned", Item("answer", item.get("content") or item.get("summary")).text, path)
@@ -252,7 +258,7 @@ def _server_run(item: Body) -> bool:
 
 
 def _other_id(item: Body, field: str, path: Path) -> str:
-    """For an item whose `call_id` is no string. Only a null or absent one may be stood in for."""
+    """The `field` stands in for a `call_id` that is null or absent. One of another type raises `BodyError`."""
     return str(optional(item, "call_id", str, path) or optional(item, field, str, path))
 
 
@@ -304,27 +310,28 @@ def parse_response(payload: Body, so_far: dict[str, list[str]]) -> Iterator[Item
     if kind == "response.output_item.added":
         # Its ciphertext may not be complete yet.
         item = {**required(payload, "item", dict, ()), "encrypted_content": None}
-        yield from (found for found in _hear_items([item]) if found.value)
+        yield from (found for found in _read_output([item]) if found.value)
     elif kind == "response.output_item.done":
-        yield from _hear_items([required(payload, "item", dict, ())])
+        yield from _read_output([required(payload, "item", dict, ())])
     elif "response" in payload or ("output" in payload and not kind.startswith("response.")):
         response = lenient(payload, "response", kind=dict) or payload
-        yield from _hear_items(optional(response, "output", list, ()))
+        yield from _read_output(optional(response, "output", list, ()))
         yield from state("previous_response_id", lenient(response, "id"))
         yield from state("conversation", identifier(response, "conversation", "id", ()))
     elif not (kind.startswith("response.") or kind in ("error", "keepalive") or payload.get("error")):
         raise BodyError(("output",), "must be a list")
 
 
-def _hear_items(items: list[Any]) -> Iterator[Item]:
+def _read_output(items: list[Any]) -> Iterator[Item]:
     yield from _read_history(items)
     # A client may send any of them back as a reference to its id, and a file that code made as an upload.
     for item in items:
-        yield from state("item_reference", item.get("id")) if item.get("role") != "user" else ()
+        if item.get("role") != "user":
+            yield from state("item_reference", item.get("id"))
         for part in lenient(item, "content", kind=list):
             for citation in lenient(part, "annotations", kind=list):
-                is_made = lenient(citation, "type") in ("container_file_citation", "file_path")
-                yield from state("file", citation.get("file_id")) if is_made else ()
+                if lenient(citation, "type") in ("container_file_citation", "file_path"):
+                    yield from state("file", citation.get("file_id"))
 
 
 def stage(event: Body) -> Stage:
@@ -362,18 +369,23 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
         items = [item for item in items if _approval_of(item) not in approvals]
     if signed := [history[path[1]] for path in paths if len(path) > 2]:
         cut = cutting({call.get("call_id") for call in signed})
-        items = [with_field(item, "call_id", cut(old)) if (old := lenient(item, "call_id")) else item for item in items]
+        for index, item in enumerate(items):
+            if call_id := lenient(item, "call_id"):
+                items[index] = with_field(item, "call_id", cut(call_id))
     return {**body, "input": items}
 
 
 def _without_reasoning(history: list[Any], foreign: Container[str | int]) -> tuple[list[Any], set[str]]:
-    """What is left, and the approvals of the hosted calls that went with their reasoning."""
-    items, approvals, is_orphaned = [], set[str](), False
+    """Returns the items that are left, and the approvals of the hosted calls that went with their reasoning."""
+    items = []
+    approvals: set[str] = set()
+    is_orphaned = False  # An item is orphaned if the reasoning of its reply has been removed.
     for index, item in enumerate(history):
         if not (is_orphaned or index in foreign):
             items.append(item)
         elif (kind := item.get("type")) == "reasoning":
-            if not (is_orphaned := index in foreign):
+            is_orphaned = index in foreign
+            if not is_orphaned:
                 items.append(item)
         elif (kind in _RESULTS and not _server_run(item)) or item.get("role") == "user":
             is_orphaned = False
@@ -395,11 +407,14 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
         body = without_cache_marks(dict(body), ("input", "tools"))
     if not (fit.dialect == "openai" and fit.has_foreign_calls and isinstance(body.get("input"), list)):
         return dict(body)
-    ids, items = CallIds(".{1,64}"), []
+    ids = CallIds(".{1,64}")
+    items = []
     for item in body["input"]:
         if call_id := lenient(item, "call_id"):
-            item = with_field(item, "call_id", (ids.of_call if item.get("type") in _CALLS else ids.of_result)(call_id))
-        is_refused = item.get("type") == "function_call" and not (lenient(item, "id") or "fc").startswith("fc")
+            new_id = ids.of_call(call_id) if item.get("type") in _CALLS else ids.of_result(call_id)
+            item = with_field(item, "call_id", new_id)
+        item_id = lenient(item, "id")
+        is_refused = item.get("type") == "function_call" and item_id and not item_id.startswith("fc")
         items.append(_detached(item) if is_refused else item)
     return {**body, "input": items}
 

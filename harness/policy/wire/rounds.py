@@ -20,8 +20,11 @@ _LOADS_TOOLS = Item("need", "tool_reference")
 
 
 class Entry:
+    """One message or item of a history."""
+
     def __init__(self, form: Format, value: dict[str, Any]) -> None:
-        self._form, self.value = form, value
+        self._form = form
+        self.value = value
         # A reader begins with the prompt of the whole body, which this one does not have.
         self.items = [item for item in form.read({form.HISTORY: [value]}) if item.kind != "prompt" or item.value]
         self.pieces = list(form.pieces(value))
@@ -42,11 +45,12 @@ class Entry:
     def with_text_of(self, value: dict[str, Any]) -> "Entry":
         """`value` differs only in its texts, so it need not be read."""
         entry = copy(self)
-        entry.value, entry.size = value, self.size + size_of(value) - size_of(self.value)
+        entry.value = value
+        entry.size = self.size + size_of(value) - size_of(self.value)
         return entry
 
     def without_results(self) -> "Entry | None":
-        """What the user said beside them, if anything."""
+        """The entry with only what the user said beside its results, if the user said anything."""
         parts = [piece.path[:2] for piece in self.pieces if piece.kind == "result"]
         return Entry(self._form, without(self.value, parts)) if self.is_users else None
 
@@ -63,7 +67,7 @@ class Round:
 
     positions: list[int] = field(default_factory=list)
     unanswered: Counter[str] = field(default_factory=Counter)
-    """Has a key for each of its calls."""
+    """This has a key for each of the round's calls, even one that is answered."""
     is_pinned: bool = False
     has_reasoning: bool = False
 
@@ -94,8 +98,12 @@ def _pair(entry: Entry, current: Round, callers: dict[str, Round]) -> None:
     for item in entry.items:
         if item.kind in ("call", "hosted"):
             callers[item.value] = current
-            current.unanswered[item.value] += item.kind == "call"
+            current.unanswered[item.value] += 1 if item.kind == "call" else 0
         elif item.kind in _RESULTS:
-            if (caller := callers.get(item.value)) is not current:
-                current.is_pinned = (caller or current).is_pinned = True
-            current.unanswered[item.value] -= item.kind == "result"
+            caller = callers.get(item.value)
+            if caller is not current:
+                # A result that lies outside its call's round keeps both rounds in place.
+                current.is_pinned = True
+                if caller:
+                    caller.is_pinned = True
+            current.unanswered[item.value] -= 1 if item.kind == "result" else 0

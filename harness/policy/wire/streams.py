@@ -10,7 +10,7 @@ import msgspec
 
 TEXT = (bytes, bytearray, memoryview, str)
 
-_LONGEST_PAYLOAD = 64 * 1024 * 1024
+_MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 _BRACE_OR_QUOTE = re.compile(rb'[{}"]')
 _INSIDE_A_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 STRING = r'"(?:[^"\\\r\n]++|\\.)*+"'
@@ -18,7 +18,7 @@ STRING = r'"(?:[^"\\\r\n]++|\\.)*+"'
 
 @cache
 def _matcher(plain_fields: str) -> Callable[[bytes | bytearray], object]:
-    """For whole events of one line of data each, which have no field but these."""
+    """The function matches whole events of one line of data each, which have no field but these."""
     data = rf'(?:[^"\r\n]*+(?:{plain_fields}|{STRING}(?=[,}}])))++[^"\r\n]*+'
     return re.compile(rf"(?:(?:event: [\w.]++\r?\n)?data: {data}\r?\n\r?\n)++".encode()).fullmatch
 
@@ -35,12 +35,14 @@ class StreamDecoder:
         self._reader: _Events | _Objects | None = None
 
     def payloads(self, piece: object) -> list[object]:
-        """Those that the piece completes."""
+        """The payloads that the piece completes."""
         if not isinstance(piece, TEXT):
             return [piece]
         chunk = as_bytes(piece)
         if self._reader is None:
-            self._start = chunk = (self._start + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
+            # The first character tells the kind of stream. It may take several pieces to get past a byte order mark.
+            chunk = (self._start + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
+            self._start = chunk
             if codecs.BOM_UTF8.startswith(chunk):
                 return []
             self._reader = _Objects(is_array=chunk.startswith(b"[")) if chunk[0] in b"[{" else _Events()
@@ -49,11 +51,11 @@ class StreamDecoder:
         return self._reader.feed(chunk)
 
     def is_plain(self, piece: object) -> object:
-        """Amid text, such a piece need not be given to `payloads`."""
+        """While `is_amid_text`, a plain piece need not be given to `payloads`."""
         return type(piece) is bytes and self._matches(piece)
 
     def last_payloads(self) -> list[object]:
-        """At the end of the stream: the event that no blank line has ended."""
+        """When the stream is over, this gives the event that no blank line has ended."""
         return self._reader.feed(b"\n\n\n") if isinstance(self._reader, _Events) else []
 
     @property
@@ -67,8 +69,13 @@ class StreamDecoder:
 
 
 class _Events:
+    """Decodes server-sent events."""
+
     def __init__(self) -> None:
-        self._line, self._data, self._after_return = bytearray(), bytearray(), False
+        self._line = bytearray()
+        self._data = bytearray()
+        self._after_return = False
+        """Whether the last chunk ended in a carriage return, whose line feed may open the next."""
 
     @property
     def is_between_events(self) -> bool:
@@ -76,17 +83,19 @@ class _Events:
 
     def feed(self, chunk: bytes) -> list[object]:
         lines = (chunk.removeprefix(b"\n") if self._after_return else chunk).splitlines(keepends=True)
-        self._after_return = chunk.endswith(b"\r") if chunk else self._after_return
+        if chunk:
+            self._after_return = chunk.endswith(b"\r")
         found = []
         for part in lines:
             self._line += part
-            del self._line[_LONGEST_PAYLOAD:]
+            del self._line[_MAX_PAYLOAD_BYTES:]
             if not part.endswith((b"\n", b"\r")):
                 continue
-            line, self._line = self._line.rstrip(b"\r\n"), bytearray()
+            line = self._line.rstrip(b"\r\n")
+            self._line = bytearray()
             if line.startswith(b"data:"):
                 self._data += line[5:] + b"\n"
-                del self._data[_LONGEST_PAYLOAD:]
+                del self._data[_MAX_PAYLOAD_BYTES:]
             elif self._data and not line:
                 found.append(parsed(self._data))
                 self._data.clear()
@@ -94,15 +103,18 @@ class _Events:
 
 
 class _Objects:
-    """One JSON object, or those of an array, as Gemini streams them without `alt=sse`. Each byte is scanned once."""
+    """Decodes one JSON object, or an array of them as Gemini streams without `alt=sse`. It scans each byte once."""
 
     def __init__(self, *, is_array: bool) -> None:
-        self._is_array, self._text = is_array, bytearray()
-        self._scanned = self._depth = self._count = 0
+        self._is_array = is_array
+        self._text = bytearray()
+        self._scanned = 0
+        self._depth = 0
+        self._count = 0
         self._in_string = False
 
     def feed(self, chunk: bytes) -> list[object]:
-        if self._scanned > _LONGEST_PAYLOAD:
+        if self._scanned > _MAX_PAYLOAD_BYTES:
             self._drop_scanned()
         self._text += chunk
         found = []
@@ -122,7 +134,7 @@ class _Objects:
         return self._depth > 0 or (self._is_array and not self._text.rstrip().endswith(b"]"))
 
     def _next_brace(self) -> bytes:
-        """Outside of strings. Empty when the text runs out."""
+        """The next brace outside a string, or nothing when the text runs out."""
         while True:
             if self._in_string:
                 inside = _INSIDE_A_STRING.match(self._text, self._scanned)

@@ -1,6 +1,7 @@
 """Each API lists its opaque fields in tables, which say of each field whether it can be removed or binds.
 
-A table maps a field to its fate, or to a table for what lies inside it. A list stands for each of its entries.
+A table maps a field to its handler, or to a table for what lies inside it. A handler turns the field's value into
+items. If the value is a list, the handler or the inner table gets each of its entries.
 """
 
 import re
@@ -11,10 +12,10 @@ from harness.policy.config import Capability
 from harness.policy.wire.access import Body, Path, lenient, required, wrong
 from harness.policy.wire.items import CHAINED, Item
 
-Fate = Callable[[Any, Path], Sequence[Item]]
-Table = Mapping[str, "Fate | Table | None"]
+FieldHandler = Callable[[Any, Path], Sequence[Item]]
+Table = Mapping[str, "FieldHandler | Table | None"]
 """None marks a field that its reader has dealt with, or that holds no state."""
-IdFields = Mapping[str, Fate | None]
+IdFields = Mapping[str, FieldHandler | None]
 """The fields in which an API names uploads. None marks a field of the user's own JSON, where no name means anything."""
 
 PLACEHOLDER = "skip_thought_signature_validator"
@@ -26,44 +27,51 @@ _PLACEHOLDERS = (
     *(PLACEHOLDER, "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I"),
     *("context_engineering_is_the_way_to_go", "Y29udGV4dF9lbmdpbmVlcmluZ19pc190aGVfd2F5X3RvX2dv"),
 )
-"""A tuple, since a set would hash every signature that is looked for in it."""
-_LOOKS_SEALED = re.compile("encrypted|signature|cipher|sealed|opaque", re.IGNORECASE)
-_DEEPEST_SEARCH = 8
+"""This is a tuple, since a set would hash every signature that is looked for in it."""
+_LOOKS_OPAQUE = re.compile("encrypted|signature|cipher|sealed|opaque", re.IGNORECASE)
+_MAX_SEARCH_DEPTH = 8
+_TEXT_PART = frozenset(("type", "text", "annotations"))
 
 
 def plain(*fields: str) -> dict[str, None]:
+    """The entries of a table for fields that need no handler."""
     return dict.fromkeys(fields)
 
 
 def state_in(node: Body, table: Table, path: Path) -> list[Item]:
-    """The items for the state in a node. A field that looks sealed and is in no table is an unknown item."""
+    """The items for the state in a node. A field that looks opaque and is in no table is an unknown item."""
     items: list[Item] = []
     for field, value in node.items():
         if field not in table:
-            items += _sealed(field, value, _DEEPEST_SEARCH)
-        elif (fate := table[field]) is None or not value:
+            items += _opaque_fields(field, value, _MAX_SEARCH_DEPTH)
             continue
-        elif isinstance(value, list):
+        handler = table[field]
+        if handler is None or not value:
+            continue
+        if isinstance(value, list):
             for place, entry in enumerate(value):
-                items += _state_in_value(entry, fate, (*path, field, place))
+                items += _state_in_value(entry, handler, (*path, field, place))
         else:
-            items += _state_in_value(value, fate, (*path, field))
+            items += _state_in_value(value, handler, (*path, field))
     return items
 
 
-def _state_in_value(value: object, fate: "Fate | Table", path: Path) -> Sequence[Item]:
-    if callable(fate):
-        return fate(value, path)
-    return state_in(value, fate, path) if isinstance(value, dict) else ()
+def _state_in_value(value: object, handler: "FieldHandler | Table", path: Path) -> Sequence[Item]:
+    if callable(handler):
+        return handler(value, path)
+    return state_in(value, handler, path) if isinstance(value, dict) else ()
 
 
-def _sealed(field: object, value: object, depth: int) -> Iterator[Item]:
+def _opaque_fields(field: object, value: object, depth: int) -> Iterator[Item]:
     if isinstance(value, str):
-        if value and _LOOKS_SEALED.search(str(field)):
+        if value and _LOOKS_OPAQUE.search(str(field)):
             yield Item("unknown", f"sealed field {field}")
-    elif depth and isinstance(value, (dict, list)):
-        for name, inner in value.items() if isinstance(value, dict) else ((field, entry) for entry in value):
-            yield from _sealed(name, inner, depth - 1)
+    elif depth and isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _opaque_fields(name, inner, depth - 1)
+    elif depth and isinstance(value, list):
+        for entry in value:
+            yield from _opaque_fields(field, entry, depth - 1)
 
 
 def uploads_in(value: object, id_fields: IdFields) -> list[Item]:
@@ -84,7 +92,7 @@ def uploads_in(value: object, id_fields: IdFields) -> list[Item]:
     return found
 
 
-def searched(id_fields: IdFields) -> Fate:
+def searched(id_fields: IdFields) -> FieldHandler:
     """The handler of a field in which only uploads matter."""
     return lambda value, _: uploads_in(value, id_fields)
 
@@ -104,11 +112,11 @@ def unsigned(value: object, path: Path) -> list[Item]:
 
 
 def thinking(block: Body, key: str, path: Path) -> Item:
-    """One of Anthropic's blocks, whose seal is in the field `key`."""
-    seal = block.get(key)
-    if isinstance(seal, str) and seal:
-        return Item("reasoning", seal, path, CHAINED)
-    if seal is not None and not isinstance(seal, str):
+    """Reads one of Anthropic's blocks of reasoning, whose signature is in the field `key`."""
+    value = block.get(key)
+    if isinstance(value, str) and value:
+        return Item("reasoning", value, path, CHAINED)
+    if value is not None and not isinstance(value, str):
         raise wrong((*path, key), str)
     return Item("unsigned", lenient(block, "thinking") or lenient(block, "connector_text"), path)
 
@@ -117,13 +125,13 @@ def media(value: object, _: Path) -> list[Item]:
     return [Item("media", value)]
 
 
-def needs(**capability_by_type: Capability) -> Fate:
-    """The fate of a field that names a part's type."""
+def needs(**capability_by_type: Capability) -> FieldHandler:
+    """The handler of a field that names a part's type."""
     found = {kind: [Item("need", capability)] for kind, capability in capability_by_type.items()}
     return lambda kind, _: found.get(kind, ()) if isinstance(kind, str) else ()
 
 
-def held(name: str) -> Fate:
+def held(name: str) -> FieldHandler:
     return lambda value, _: state(name, value)
 
 
@@ -147,7 +155,7 @@ def state(name: str, value: object) -> list[Item]:
 
 
 def read_parts(content: object, known: Container[str], table: Table, id_fields: IdFields, path: Path) -> list[Item]:
-    """Checks a message's content that is not plain text."""
+    """Checks the content of a message that is not one string, and returns the items for the state in its parts."""
     if not isinstance(content, list):
         raise wrong(path, str, list)
     found = []
@@ -162,9 +170,6 @@ def read_parts(content: object, known: Container[str], table: Table, id_fields: 
         elif not _TEXT_PART.issuperset(part):
             found += state_in(part, table, (*path, index))
     return found
-
-
-_TEXT_PART = frozenset(("type", "text", "annotations"))
 
 
 def unknown_role(message: Body, path: Path) -> Item:
