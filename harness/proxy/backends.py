@@ -118,7 +118,7 @@ class Backends:
     def _headers(self, call: Call, name: str, safe: dict[str, str]) -> dict[str, str]:
         headers = {header: value for header, value in safe.items() if not header.startswith(_NOT_PASSED_ON)}
         headers["via"] = f"{headers['via']}, {self._via}" if "via" in headers else self._via
-        if call.body and "json" not in headers.get("content-type", ""):
+        if call.is_json and "json" not in headers.get("content-type", ""):
             headers["content-type"] = "application/json"
         if self._backends[name].pass_client_key:
             return headers | credentials_in(call.headers)

@@ -1,6 +1,8 @@
 """Takes in a request's body, and no more of it than the limit."""
 
 import asyncio
+import email
+import email.policy
 import gzip
 import io
 import json
@@ -90,6 +92,16 @@ def json_object(data: bytes, api: Api) -> dict[str, Any]:
     if not isinstance(body, dict):
         raise api_error(api, 400, "bad_request", "The body must be a JSON object.")
     return body
+
+
+def file_ids_in_form(data: bytes, content_type: str, api: Api) -> list[str]:
+    """A form that adds a file to a container may name a stored file in place of its content."""
+    head = f"content-type: {content_type}\r\n\r\n".encode(errors="replace")
+    form = email.message_from_bytes(head + data, policy=email.policy.HTTP)
+    if any(part.defects for part in form.walk()):
+        raise api_error(api, 400, "bad_request", "The body is not a valid multipart form.")
+    fields = [part for part in form.iter_parts() if part.get_param("name", header="content-disposition") != "file"]
+    return [str(field.get_payload()) for field in fields]
 
 
 def to_json(body: dict[str, Any]) -> bytes:

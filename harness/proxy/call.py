@@ -24,6 +24,8 @@ class Call:
     data: bytes = b""
     """The body, decompressed."""
     body: dict[str, Any] = field(default_factory=dict)
+    """What the policy reads of it."""
+    is_json: bool = False
 
     def named(self, part: str) -> str:
         return self.place.groupdict().get(part) or ""

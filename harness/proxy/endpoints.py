@@ -91,7 +91,12 @@ def renamed(api: Api, body: dict[str, Any], model: str) -> dict[str, Any]:
     """Gemini has the model in the path, and some bodies repeat it."""
     if api != "gemini":
         return {**body, "model": model}
-    body = {**body, "model": f"models/{model}"} if "model" in body else body
-    if isinstance(requests := body.get("requests"), list):
-        return {**body, "requests": [renamed(api, one, model) if isinstance(one, dict) else one for one in requests]}
+    body = dict(body)
+    if "model" in body:
+        body["model"] = f"models/{model}"
+    for field in ("generateContentRequest", "generate_content_request"):
+        if isinstance(body.get(field), dict):
+            body[field] = renamed(api, body[field], model)
+    if isinstance(body.get("requests"), list):
+        body["requests"] = [renamed(api, one, model) if isinstance(one, dict) else one for one in body["requests"]]
     return body

@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from harness.policy import Api, Reply, UnservedError, api_error, joined_headers
 from harness.proxy.access import Access
 from harness.proxy.backends import Backends
-from harness.proxy.bodies import Uploads, json_object
+from harness.proxy.bodies import Uploads, file_ids_in_form, json_object
 from harness.proxy.call import Call, Outcome
 from harness.proxy.endpoints import find_endpoint, likely_api
 from harness.proxy.file import ProxyFile
@@ -63,9 +63,13 @@ class Handler:
         if self._file.clients:
             call.constraints = self._file.clients[call.client].constraints
         call.data = await self.uploads.read(request, api)
-        is_upload = call.endpoint.kind == "make" and (api == "gemini" or request.content_type.startswith("multipart/"))
-        if call.endpoint.has_history or (call.data and not is_upload):
+        is_form = call.endpoint.kind == "make" and request.content_type.startswith("multipart/")
+        is_raw_file = call.endpoint.kind == "make" and api == "gemini"
+        if is_form and call.named("id"):
+            call.body = {"file_ids": file_ids_in_form(call.data, headers["content-type"], api)}
+        elif call.endpoint.has_history or (call.data and not (is_form or is_raw_file)):
             call.body = json_object(call.data, api)
+            call.is_json = True
         return call
 
     async def _reply_to(self, call: Call, outcome: Outcome) -> Reply:

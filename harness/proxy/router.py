@@ -28,9 +28,6 @@ from harness.proxy.endpoints import renamed
 from harness.proxy.file import ProxyFile
 from harness.proxy.routes import EVERY_MODEL, PROPOSAL, Candidates, Routes
 
-_ENVELOPE = "generateContentRequest"
-"""Gemini's count of tokens may have the whole request in this field."""
-
 
 class Router:
     def __init__(
@@ -54,15 +51,14 @@ class Router:
         """Raises `UnservedError`."""
         route = self._routes.candidates_for(call)
         outcome.route = route.pattern
-        body = _history_of(call)
         # Constraints are the client's, and the same for all its agents. So no sub-agent needs to find its parent.
-        identity = replace(read_identity(call.api, call.headers, body, tenant=call.client or None), parent=None)
+        identity = replace(read_identity(call.api, call.headers, call.body, tenant=call.client or None), parent=None)
         outcome.session = ids_digest(identity)
         kind = call.endpoint.kind
         reply: Reply = await self.guard.serve(
             call.api,
             call.headers,
-            body,
+            call.body,
             partial(self._send, call, route, outcome),
             identity=identity,
             constraints=call.constraints,
@@ -118,13 +114,6 @@ class Router:
         outcome.explanation = dispatch.decision.explanation
         model = self._model_at(dispatch.model, call, route)
         body = renamed(call.api, dispatch.body, model) if model else dispatch.body
-        if _history_of(call) is not call.body:
-            body = {**call.body, _ENVELOPE: body}
         # What was not edited is shared with the original, so comparing the two costs little.
         data = call.data if body == call.body else to_json(body)
         return await self._backends.send(call, dispatch.model, dispatch.headers, data, model)
-
-
-def _history_of(call: Call) -> dict[str, Any]:
-    inner = call.body.get(_ENVELOPE) if call.api == "gemini" and call.endpoint.kind == "count" else None
-    return inner if isinstance(inner, dict) else call.body

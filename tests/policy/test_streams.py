@@ -294,7 +294,7 @@ def test_an_event_goes_unread_only_if_it_holds_nothing(api):
     assert all(tap.is_plain(frame) for frame in sse(*PLAIN_EVENTS[api]))
     for event in events_in(b"".join(filter(tap.is_plain, frames))):
         assert [
-            item for item in form.parse_response(event, {}) if item.kind in ("reasoning", "loose", "call", "state")
+            item for item in form.parse_response(event, {}) if item.kind in ("reasoning", "unsigned", "call", "state")
         ] == []
         assert form.stage(event) != "last"
     assert not any(tap.is_plain(frame[:-1]) or tap.is_plain(frame[1:]) for frame in frames)

@@ -136,6 +136,29 @@ def test_a_shared_id_is_anyones_and_leads_to_its_backend(world):
     assert ([one.status_code for one in answers], world.asked()) == ([200, 404], ["west"])
 
 
+def _in_a_prompt(name):
+    variables = {"manual": {"type": "input_file", "file_id": name}}
+    return {"url": "/v1/responses", "json": {"model": "agent", "prompt": {"id": "pmpt_1", "variables": variables}}}
+
+
+def _in_a_form(name):
+    return {"url": "/v1/containers/cntr_shared/files", "files": {"file_id": (None, name)}}
+
+
+def _beside_geminis_envelope(name):
+    body = {"generateContentRequest": {"contents": []}, "cachedContent": name}
+    return {"url": "/v1beta/models/agent:countTokens", "json": body}
+
+
+@pytest.mark.parametrize("naming", [_in_a_prompt, _in_a_form, _beside_geminis_envelope])
+def test_a_file_is_its_clients_alone_wherever_it_is_named(world, naming):
+    backend = world.scripted("east", {"id": "file-of-a", "output": []}, shared_ids=["pmpt_*", "cntr_shared"])
+    client = world.proxy(backend, clients=CLIENTS)
+    client.post("/v1/files", files={"file": b"private"}, headers=A)
+    assert [client.post(**naming("file-of-a"), headers=key).status_code for key in (B, A)] == [404, 200]
+    assert len(world.seen) == 2
+
+
 def test_a_clients_constraints_hold_for_every_request(world):
     backends = world.scripted("east", region="us") | world.scripted("west", region="eu")
     client = world.proxy(backends, clients=CLIENTS | {"a": {"key_env": "A_KEY", "constraints": {"regions": ["eu"]}}})

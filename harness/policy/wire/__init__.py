@@ -133,11 +133,6 @@ def _output_in_window(form: Format, body: Body) -> int:
     return max(0, *limits)
 
 
-def stored_ids(api: Api, body: Body) -> list[str]:
-    """The ids by which the body asks for what a provider stores."""
-    return list(read_body(api, body).stored_ids)
-
-
 def without_state(
     api: Api, body: Body, unwanted: set[str], facts: Facts | None, *, spared: Container[str] = ()
 ) -> dict[str, Any]:

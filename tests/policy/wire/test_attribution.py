@@ -7,7 +7,7 @@ import pytest
 
 from harness.policy import Facts, Model, ReasoningBlock, StoreError, Tuning, read_body
 from harness.policy.memory import commit as _commit
-from harness.policy.memory import issuers as _issuers
+from harness.policy.memory import inference as _inference
 from tests.policy.builders import SpyStore, decide, new_policy, who
 from tests.policy.wire.bodies import APIS, Exchange, conversation
 
@@ -16,8 +16,8 @@ BOUNDARIES = {"small": "acme", "medium": "acme", "large": "other"}
 
 @pytest.fixture
 def small_bounds(monkeypatch):
-    monkeypatch.setattr(_issuers, "MAX_BLOCKS", 6)
-    monkeypatch.setattr(_commit, "MAX_BLOCKS_IN_RECORD", 10)
+    monkeypatch.setattr(_inference, "MAX_BLOCKS", 6)
+    monkeypatch.setattr(_inference, "MAX_BLOCKS_IN_RECORD", 10)
     monkeypatch.setattr(_commit, "MAX_HOLDERS", 4)
 
 
@@ -122,7 +122,7 @@ def test_far_past_the_real_bound_exactly_the_old_model_s_blocks_go():
     client.talk("large", 100, blocks=4)
     client.ask("large")
     assert client.sent == client.since_switch
-    assert len(client.sent) > _issuers.MAX_BLOCKS
+    assert len(client.sent) > _inference.MAX_BLOCKS
     sizes = [len(msgspec.json.encode(record)) for record in client.policy.store.written]
     assert sizes[-1] < sizes[70] * 1.2
 
@@ -180,7 +180,7 @@ def test_a_session_s_conversations_share_one_allowance():
         Client(policy, f"c{number}").talk("small", 2, blocks=20)
     holders = policy.store.written[-1].holders.values()
     assert len(holders) == _commit.MAX_HOLDERS
-    assert 0 < sum(len(holder.issuers.by_digest) for holder in holders) <= _commit.MAX_BLOCKS_IN_RECORD
+    assert 0 < sum(len(holder.issuers.by_digest) for holder in holders) <= _inference.MAX_BLOCKS_IN_RECORD
 
 
 @pytest.mark.parametrize("api", APIS)
