@@ -24,6 +24,7 @@ _BACKLOG = 4096
 _LOCK_SECONDS = 0.5
 _CATCH_UP_SECONDS = 0.1
 _FILE_CHECK_SECONDS = 1
+_KEPT_BLOCK_BYTES = 8 * 1024 * 1024
 _NOBODY = Identity(session="routing-harness", conversation="store check")
 
 # aiohttp's complaints about a malformed request quote it, with any key.
@@ -66,9 +67,7 @@ def _allow_many_connections() -> None:
 async def _until_stopped(file: ProxyFile, store: Store, telemetry: Telemetry, on_ready: Callable[[str], None]) -> None:
     signals = _signals()
     async with serving(file, store, telemetry) as server:
-        # What exists now stays, and a parsed body has thousands of objects but no cycles. Neither is worth searching.
-        gc.freeze()
-        gc.set_threshold(20_000)
+        _tune_memory()
         on_ready(server.url)
         await signals.get()
         # A second signal does not wait for the streams.
@@ -141,6 +140,15 @@ async def _keep_checking_the_file(policy: Policy) -> None:
         await asyncio.sleep(_FILE_CHECK_SECONDS)
         with suppress(StoreError):
             await asyncio.to_thread(policy.recall, _NOBODY)
+
+
+def _tune_memory() -> None:
+    # What exists now stays, and a parsed body has thousands of objects but no cycles. Neither is worth searching.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # glibc returns each freed body to the kernel, and faulting it in again costs a tenth of a turn. Once it has freed
+    # a block of this size, it keeps up to twice as much.
+    bytes(_KEPT_BLOCK_BYTES)
 
 
 def _signals() -> asyncio.Queue[int]:
