@@ -12,6 +12,7 @@ from harness.policy.rules.scoring import Score
 from harness.policy.rules.situation import Situation
 from harness.policy.rules.table import RULES
 from harness.policy.serving.async_policy import AsyncPolicy
+from harness.policy.serving.blame import ErrorRule
 from harness.policy.serving.commands import Dispatch
 from harness.policy.serving.failures import Failure
 from harness.policy.serving.guard import AsyncGuard, Guard
@@ -44,6 +45,7 @@ __all__ = [
     "Decision",
     "Dialect",
     "Dispatch",
+    "ErrorRule",
     "Exclusion",
     "Experience",
     "Facts",

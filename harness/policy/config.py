@@ -73,6 +73,9 @@ class Model(Settings, frozen=True, kw_only=True):
         tuple[Capability, ...] | None, Meta(description="All that it can take. Default: it is not judged by these.")
     ] = None
     region: Annotated[str, Meta(description="Where it runs. Without one, it passes no constraint on regions.")] = ""
+    model: Annotated[
+        str, Meta(description="The model that it runs. Those that run the same one take over each other's tool loops.")
+    ] = ""
 
 
 class Role(Settings, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from harness.documents.flaw import Flaw
 from harness.documents.secrets import secret, secret_flaws
 from harness.documents.typed import read_typed
 from harness.documents.urls import url_flaws
-from harness.policy import Api, Constraints, Mode, Model, Tuning
+from harness.policy import Api, Constraints, ErrorRule, Mode, Model, Tuning
 from harness.support.addresses import address_of, is_loopback
 from harness.support.problems import suggestion
 from harness.support.text import quoted
@@ -37,9 +37,14 @@ class Backend(Model, frozen=True, kw_only=True):
     shared_ids: Annotated[
         tuple[Text, ...], Meta(description="Patterns for the ids of what it holds for every client, such as a file.")
     ] = ()
+    errors: Annotated[
+        tuple[ErrorRule, ...], Meta(description="Whom its own errors blame. These come before the built-in table.")
+    ] = ()
 
     def settings(self) -> Model:
-        return Model(**{field: getattr(self, field) for field in Model.__struct_fields__})
+        """Backends without a `model` all run the one that the client names."""
+        fields = {field: getattr(self, field) for field in Model.__struct_fields__}
+        return Model(**fields | {"model": self.model or "*"})
 
 
 class Route(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
