@@ -21,6 +21,7 @@ def is_of_decision(annotation: object) -> bool:
 
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]
+Seconds = Annotated[float, Meta(ge=0, le=1e6)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 
 MissingCoverage = Annotated[

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from harness.corpus.features import Feature
 from harness.corpus.steps import Step
 from harness.corpus.steps.base import Context
+from harness.corpus.steps.fleet import Fleet
 from harness.corpus.vocabulary import Tag
 from harness.documents.flaw import Flaw
 from harness.policy import Config, Mode
@@ -33,6 +34,7 @@ class World(Struct, frozen=True, kw_only=True):
     client: Client
     backends: dict[str, Backend]
     """One for each model that the router may pick."""
+    fleet: Fleet | None = None
 
 
 class Scenario(Struct, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from harness.corpus.fields import Strict, Text
 from harness.corpus.model import V1_DEFAULTS, Client, Scenario, Shows, World
 from harness.corpus.steps import ScriptedStep
 from harness.corpus.steps.base import Context
+from harness.corpus.steps.fleet import Fleet
 from harness.corpus.steps.live import LiveStep
 from harness.corpus.steps.turn import TurnStep
 from harness.corpus.vocabulary import Tag
@@ -66,6 +67,7 @@ class LiveEntry(_Entry, frozen=True, kw_only=True):
     ] = "routing"
     candidates: fields.Candidates | UnsetType = UNSET
     backends: Annotated[dict[str, Quirks], Meta(description="By model: the rules that only some models have.")] = {}
+    fleet: Annotated[Fleet, Meta(description="Plays all threads at once, and judges the laws.")] | UnsetType = UNSET
     steps: Annotated[tuple[LiveStep, ...], Meta(min_length=1, description="What happens, in order.")]
 
 
@@ -124,7 +126,9 @@ def entry_of(scenario: Scenario) -> ScenarioEntry | LiveEntry:
     values |= {} if config.tuning == Tuning() else {"tuning": config.tuning}
     if world:
         quirks = {name: Quirks(**_fields_of(Quirks, backend)) for name, backend in world.backends.items()}
-        values |= {"apis": (world.api,), "clients": (world.client,), "candidates": tuple(quirks)}
+        values |= {"apis": (world.api,), "clients": (world.client,)}
+        values["fleet"] = world.fleet or UNSET
+        values["candidates"] = UNSET if world.fleet else tuple(quirks)
         values["backends"] = {name: one for name, one in quirks.items() if one != Quirks()}
     return kind(**values)
 
@@ -181,7 +185,7 @@ class NativeFormat:
             replace(
                 scenario,
                 id=f"{entry.id}@{api}" + ("" if client == "identified" else f"+{client}"),
-                world=World(api=api, client=client, backends=backends),
+                world=World(api=api, client=client, backends=backends, fleet=entry.fleet or None),
             )
             for api in dict.fromkeys(entry.apis)
             for client in dict.fromkeys(entry.clients)
@@ -206,7 +210,12 @@ def _live_flaws(entry: LiveEntry, context: Context) -> Iterator[Flaw]:
     yield from context.candidate_flaws(entry.candidates or ())
     for name in entry.backends:
         yield from context.undeclared(("backends", name), name, at_key=True)
+    if entry.fleet:
+        yield from (flaw.under("fleet") for flaw in entry.fleet.flaws(context))
+        if entry.candidates:
+            yield Flaw(("candidates",), "a fleet's routes say which models are candidates", at_key=True)
     for index, step in enumerate(entry.steps):
+        yield from (flaw.under("steps", index) for flaw in step.fleet_flaws(entry.fleet or None, context))
         if step.stored and set(entry.apis) != {STORES_HISTORY}:
             yield Flaw(("steps", index, "stored"), f"only {STORES_HISTORY} stores a history", "list no other API")
         if step.proposal in context.config.models and entry.candidates and step.proposal not in entry.candidates:

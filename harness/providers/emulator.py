@@ -12,10 +12,23 @@ from msgspec.structs import replace
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.cache import PrefixCache
 from harness.providers.drafts import Favourite, draft
+from harness.providers.errors import Wording
 from harness.providers.events import framed
 from harness.providers.issued import Desk, Issued
 from harness.providers.limits import check_limits, prompt_tokens
-from harness.providers.parts import Api, Ask, Backend, Failure, Json, Output, Part, RefusalError, Reply, of_kind
+from harness.providers.parts import (
+    Api,
+    Ask,
+    Backend,
+    Failure,
+    Json,
+    Output,
+    Part,
+    RefusalError,
+    Reply,
+    mapping,
+    of_kind,
+)
 
 _ISSUABLE = ("call", "reasoning", "item", "held", "file")
 STREAM_FAILURES = ("stream_error", "error_after_opening", "error_after_output", "cut", "unfinished")
@@ -35,6 +48,8 @@ class Cue(Struct, frozen=True, kw_only=True):
     """By backend."""
     retry_after: int = 0
     """A backend that answers 429 says to wait so many seconds. It is limited for that long, whatever the next cue."""
+    wording: Wording | None = None
+    """What a backend that fails says, in place of its usual error."""
 
 
 class Response(Struct, frozen=True):
@@ -125,13 +140,15 @@ class Providers:
         self.journal.append(entry)
         self.asked.add((backend, api))
         entry.response = self._respond(entry, desk, stream=stream)
+        if entry.error and self.cue.wording:
+            entry.response = _reworded(entry.response, self.cue.wording)
         return entry.response
 
     def _respond(self, entry: Entry, desk: Desk, *, stream: bool) -> Response:
         api, body, speech = entry.api, entry.body, APIS[entry.api]
         self._follow_the_cue(entry)
         if entry.failure and not (stream and entry.failure in STREAM_FAILURES):
-            return _failed(entry, desk)
+            return _failed(entry, "openai" if self.cue.wording else desk.backend.dialect)
         if entry.error and entry.failure == "stream_error":
             return Response(200, speech.stream_errors(entry.error, []), is_stream=True)
         try:
@@ -191,6 +208,8 @@ class Providers:
             status = int(entry.failure) if entry.failure.isdigit() else APIS[entry.api].OVERLOADED
             message, code = _ERRORS.get(entry.failure, ("Overloaded.", None))
             entry.error = RefusalError("outage", message, status=status, code=code)
+        if entry.error and cue.wording:
+            entry.error = RefusalError("outage", cue.wording.message, status=cue.wording.status)
 
     def _attributed(self, parts: list[Part]) -> list[Part]:
         for part in of_kind(parts, *_ISSUABLE):
@@ -211,15 +230,24 @@ def _check(api: Api, body: Json, history: list[Part], desk: Desk) -> None:
     check_limits(api, body, history, desk.backend)
 
 
-def _failed(entry: Entry, desk: Desk) -> Response:
+def _failed(entry: Entry, dialect: str) -> Response:
     if entry.error is None:
         return Response(0, [])
     wait = math.ceil(round(entry.limited_until - entry.time, 6))
     return Response(
         entry.error.status,
-        [APIS[entry.api].error(entry.error, desk.backend.dialect)],
+        [APIS[entry.api].error(entry.error, dialect)],
         headers={"retry-after": str(wait)} if entry.limited_until else {},
     )
+
+
+def _reworded(response: Response, wording: Wording) -> Response:
+    for payload in response.payloads:
+        if error := mapping(payload, "error"):
+            error |= wording.fields
+        if error := mapping(payload, "response", "error"):
+            error |= {"code": None} | wording.fields
+    return replace(response, headers=response.headers | wording.headers)
 
 
 def _broken_off(entry: Entry, events: list[Json]) -> Response:

@@ -29,6 +29,10 @@ class Invariant(StrEnum):
     ERROR_IS_PASSED_ON = auto()
     BROKEN_STREAM_SHOWS = auto()
     BAD_REQUEST_STOPS = auto()
+    NO_CHANGE_WITHOUT_REASON = auto()
+    NO_NEEDLESS_FAILURE = auto()
+    SENT_WHERE_IT_BELONGS = auto()
+    COST_IS_BOUNDED = auto()
 
 
 class Failure(NamedTuple):

@@ -11,13 +11,14 @@ from harness.corpus.steps import Step
 from harness.corpus.steps.live import LiveStep
 from harness.corpus.steps.report import ReportStep
 from harness.corpus.steps.turn import TurnStep
+from harness.replay.fleet.session import FleetSession
 from harness.replay.grader import Graded, grade
 from harness.replay.kinds import KINDS
 from harness.replay.ledger import Ledger, Witnessed
 from harness.replay.live.session import LiveSession
 from harness.replay.live.venue import Venue
 from harness.replay.stage import Stage
-from harness.targets import Answer, Event, Response, Setup, Target, TargetError
+from harness.targets import Answer, Event, PolicyTarget, Response, Setup, Target, TargetError
 from harness.targets.protocol import Backends, connect, tell
 
 Result = TypeVar("Result")
@@ -43,7 +44,13 @@ class Replay:
         self._scenario, self._target = scenario, _Guarded(target, scenario.id)
         self._stage, self._ledger = Stage(scenario), Ledger(scenario, target.capabilities.reports)
         reset = partial(self._target.reset, setup_of(scenario))
-        self._live = scenario.world and LiveSession(scenario, scenario.world, self._target, reset, venue)
+        self._live: LiveSession | None = None
+        self._fleet: FleetSession | None = None
+        if scenario.world and scenario.world.fleet:
+            assert isinstance(target, PolicyTarget), "only our own front door plays a fleet"
+            self._fleet = FleetSession(scenario, target)
+        elif scenario.world:
+            self._live = LiveSession(scenario, scenario.world, self._target, reset, venue)
         reset()
 
     def play(self, step: Step) -> Played:
@@ -62,7 +69,9 @@ class Replay:
         self._stage.begin(step)
         event: Event
         answer: Answer
-        if isinstance(step, LiveStep):
+        if isinstance(step, LiveStep) and self._fleet:
+            event, answer, examination = self._target.call(self._fleet.play, step)
+        elif isinstance(step, LiveStep):
             assert self._live
             event, answer, examination = yield from self._live.play(step, self._stage.time)
         else:
@@ -96,21 +105,21 @@ class _Guarded:
         self._target, self.place, self.capabilities = target, place, target.capabilities
 
     def reset(self, setup: Setup) -> None:
-        self._call(self._target.reset, setup)
+        self.call(self._target.reset, setup)
 
     def handle(self, event: Event) -> Answer:
-        return self._call(self._target.handle, event)
+        return self.call(self._target.handle, event)
 
     def connect(self, backends: Backends) -> None:
-        self._call(partial(connect, self._target), backends)
+        self.call(partial(connect, self._target), backends)
 
     def hear(self, response: Response) -> None:
-        self._call(partial(tell, self._target), response)
+        self.call(partial(tell, self._target), response)
 
     def close(self) -> None:
         """It is for whoever opened the target to close it."""
 
-    def _call(self, method: Callable[[Any], Result], argument: object) -> Result:
+    def call(self, method: Callable[[Any], Result], argument: object) -> Result:
         try:
             return method(argument)
         except TargetError as error:

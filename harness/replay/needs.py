@@ -24,7 +24,10 @@ _GIVEN_OR_NOT = [
 """The inputs that a turn needs as soon as it gives the field of that name a value."""
 
 
-def unmet_needs(scenario: Scenario, capabilities: Capabilities) -> tuple[str, ...]:
+def unmet_needs(scenario: Scenario, capabilities: Capabilities, *, is_ours: bool = False) -> tuple[str, ...]:
+    """A fleet calls the guards itself, so it would show nothing of a router that is only built around them."""
+    if scenario.world and scenario.world.fleet:
+        return () if is_ours else ("our own front door",)
     if scenario.world:
         has = [*capabilities.honours, *[_OWN_ATTEMPTS] * (capabilities.calls_backends or capabilities.makes_attempts)]
         return tuple(sorted(set(_of_live(scenario, scenario.world)).difference(has)))

@@ -39,9 +39,10 @@ class StepPlayer:
         """Our own policy needs no controls: the tests show that it follows proposals."""
         self._target, self._watch, self._controls = target, watch, None if is_ours else Controls(target)
         self.capabilities, self.place = target.capabilities, "the target's start"
+        self._is_ours = is_ours
 
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
-        return unmet_needs(scenario, self.capabilities)
+        return unmet_needs(scenario, self.capabilities, is_ours=self._is_ours)
 
     def play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[list[Graded]]:
         for scenario in scenarios:

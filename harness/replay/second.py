@@ -52,5 +52,5 @@ if __name__ == "__main__":
     with claim_stdout() as stdout:
         for encoded in msgspec.msgpack.decode(sys.stdin.buffer.read(), type=list[msgspec.Raw]):
             scenario, target = msgspec.msgpack.decode(encoded, type=Scenario), PolicyTarget()
-            steps = iter(()) if unmet_needs(scenario, target.capabilities) else replay(scenario, target)
+            steps = iter(()) if unmet_needs(scenario, target.capabilities, is_ours=True) else replay(scenario, target)
             stdout.writelines(step.line() + b"\n" for step in steps)

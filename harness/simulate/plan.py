@@ -10,11 +10,12 @@ from harness.providers.parts import Json
 MISSING_COVERAGE = "This is one simulated failure; give it a released twin before it joins a corpus."
 RELEASE = "release"
 LONGEST_LIMIT_SECONDS = 900
+_OF_THE_SCENARIO = ("apis", "clients", "scope", "backends", "progress_gate", "fleet")
 
 
 def scenario_of(plan: Json) -> Scenario | None:
     """None where what is left of a plan is no valid scenario."""
-    entry = {name: plan[name] for name in ("apis", "clients", "scope", "backends", "progress_gate") if name in plan}
+    entry = {name: plan[name] for name in _OF_THE_SCENARIO if name in plan}
     steps = list(_steps(plan.get("moves", ())))
     document: Json = {
         "schema_version": native.VERSION,

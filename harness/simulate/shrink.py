@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain
+from typing import TypeVar
 
 from harness.providers.parts import Json
 
+Item = TypeVar("Item")
+
 _MOST_TRIES = 2000
-_COUNTS = ("repeat", "calls", "result_tokens")
+_COUNTS = ("repeat", "calls", "result_tokens", "tries", "replicas")
 _ESSENTIAL = ("id", "apis", "moves", "dialect")
+_TIMELINES = ("outages", "store_outages", "restarts")
 
 
 def shrunk(plan: Json, fails: Callable[[Json], bool]) -> Json:
@@ -29,11 +33,28 @@ def shrunk(plan: Json, fails: Callable[[Json], bool]) -> Json:
 
 def _smaller(plan: Json) -> list[Json]:
     moves = plan["moves"]
-    other_moves = chain(_fewer(moves), _without_a_field(moves), _with_one_simpler(moves))
-    return [*(plan | {"moves": others} for others in other_moves), *_with_fewer_models(plan), *_simpler(plan)]
+    other_moves = chain(_without_threads(moves), _fewer(moves), _without_a_field(moves), _with_one_simpler(moves))
+    with_other_moves = (plan | {"moves": others} for others in other_moves)
+    return [*_with_fewer_events(plan), *with_other_moves, *_with_fewer_models(plan), *_simpler(plan)]
 
 
-def _fewer(moves: list[Json]) -> Iterator[list[Json]]:
+def _with_fewer_events(plan: Json) -> Iterator[Json]:
+    fleet = plan.get("fleet", {})
+    for name in _TIMELINES:
+        events = fleet.get(name, [])
+        for place, event in enumerate(events):
+            for stand_in in ([], *([simpler] for simpler in _simpler(event))):
+                yield plan | {"fleet": fleet | {name: [*events[:place], *stand_in, *events[place + 1 :]]}}
+
+
+def _without_threads(moves: list[Json]) -> Iterator[list[Json]]:
+    """The conversations of a fleet are interleaved, so no run of moves is one of them."""
+    threads = list(dict.fromkeys(move.get("thread") for move in moves if "at" in move))
+    for kept in _fewer(threads):
+        yield [move for move in moves if move.get("thread") in kept]
+
+
+def _fewer(moves: list[Item]) -> Iterator[list[Item]]:
     size = len(moves) // 2
     while size:
         yield from (moves[:start] + moves[start + size :] for start in reversed(range(0, len(moves), size)))
@@ -67,7 +88,8 @@ def _simpler(fields: Json) -> Iterator[Json]:
     for name, value in fields.items():
         if name in _ESSENTIAL:
             continue
-        yield _without(fields, name)
+        # Without its fleet, a plan would be judged by other invariants.
+        yield from [_without(fields, name)] if name != "fleet" else []
         if isinstance(value, dict):
             yield from (fields | {name: simpler} for simpler in _simpler(value))
         elif name in _COUNTS:

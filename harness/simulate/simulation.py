@@ -14,6 +14,7 @@ from harness.replay.failures import Failure
 from harness.replay.grader import Graded
 from harness.replay.players import Player
 from harness.report.rows import LiveRow
+from harness.simulate.fleets import FleetDraft
 from harness.simulate.plan import MISSING_COVERAGE, scenario_of
 from harness.simulate.sessions import Repertoire
 from harness.simulate.shrink import shrunk
@@ -77,6 +78,25 @@ def simulate(
     return simulation
 
 
+def simulate_fleets(player: Player, seed: int, requests: int, on_request: Callable[[], object] = int) -> Simulation:
+    """Plays fleets until they have sent so many requests. Each counts as one of the result's `sessions`."""
+    simulation = Simulation()
+    while (played := simulation.outcomes["requests"]) < requests:
+        draft = FleetDraft(seed, simulation.sessions)
+        scenario = scenario_of(draft.plan)
+        assert scenario, "every drawn plan is valid"
+        graded = _played(player, scenario)
+        simulation.occurred += draft.occurred
+        simulation.count(scenario, graded)
+        for _ in range(played, min(simulation.outcomes["requests"], requests)):
+            on_request()
+        if failure := _first_failure(graded):
+            found = Counterexample(scenario, failure, len(scenario.steps))
+            simulation.counterexample = _smallest(player, draft.plan, found)
+            break
+    return simulation
+
+
 def _smallest(player: Player, plan: Json, found: Counterexample) -> Counterexample:
     def fails_alike(smaller: Json) -> bool:
         nonlocal found
@@ -85,6 +105,9 @@ def _smallest(player: Player, plan: Json, found: Counterexample) -> Counterexamp
             return False
         failure = _first_failure(_played(player, scenario))
         if failure is None or failure.invariant != found.failure.invariant:
+            return False
+        # A law has many clauses, and each has its own remedy.
+        if "fleet" in plan and failure.remedy != found.failure.remedy:
             return False
         found = found._replace(scenario=scenario, failure=failure)
         return True

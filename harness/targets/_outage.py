@@ -14,19 +14,20 @@ class Unreliable:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.down = False
+        self.is_read_only = False
 
     def load(self, kind: type[State], key: str) -> State | None:
-        return self._reach().load(kind, key)
+        return self._reach("load").load(kind, key)
 
     def update(self, kind: type[State], key: str, change: Callable[[State | None], State | None]) -> State | None:
-        return self._reach().update(kind, key, change)
+        return self._reach("update").update(kind, key, change)
 
     def __getattr__(self, name: str) -> Any:
         """The calls that only some stores have."""
         getattr(self._store, name)
-        return lambda *arguments: getattr(self._reach(), name)(*arguments)
+        return lambda *arguments: getattr(self._reach(name), name)(*arguments)
 
-    def _reach(self) -> Store:
-        if self.down:
+    def _reach(self, call: str) -> Store:
+        if self.down or (self.is_read_only and call.startswith("update")):
             raise StoreError("the scenario has cut it off")
         return self._store

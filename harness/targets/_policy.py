@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from harness.policy import Decision, Guard, Identity, Policy, Proposal, Request, prepare
+from harness.policy import AsyncGuard, Config, Decision, Guard, Identity, Policy, Proposal, Request, prepare
 from harness.safeguards import Trace, compact_request
 from harness.targets._front_door import LiveTurn, answer_of
 from harness.targets._histories import Histories
@@ -94,6 +94,17 @@ class PolicyTarget:
             self._policy.record_response(decision, turn.request.api, payload)
         self._store.down = False
 
+    def replica(self, config: Config, retries: int, clock: Callable[[], float]) -> AsyncGuard:
+        """One more guard of a fleet, on the store that they all share."""
+        guard = AsyncGuard(**_settings(config), store=self._store, retries=retries, clock=clock)
+        guard.policy = self._make_policy(guard.policy.config, clock=clock)
+        guard.policy.store = self._store
+        return guard
+
+    def cut_off_store(self, *, reads: bool, writes: bool) -> None:
+        self._store.down = reads
+        self._store.is_read_only = writes
+
     def close(self) -> None:
         while self._in_flight:
             self._in_flight.popitem()[1].settle(arrives=False)
@@ -105,7 +116,7 @@ class PolicyTarget:
 
     def _guard(self, budget_tokens: int | None) -> Guard:
         """Each request meets a new one, as it might another replica."""
-        settings = {name: value for name, value in asdict(self._policy.config).items() if name != "records_responses"}
+        settings = _settings(self._policy.config)
         guard = Guard(**settings, store=self._store, budget_tokens=budget_tokens, clock=self._policy.clock)
         self._policy.config = guard.policy.config
         guard.policy = self._policy
@@ -165,3 +176,8 @@ class PolicyTarget:
         self._store.down = False  # The grader may look where the router could not.
         memory = self._policy.recall(identity)
         return memory.owner if memory else ""
+
+
+def _settings(config: Config) -> dict[str, Any]:
+    """The arguments from which a guard makes that config."""
+    return {name: value for name, value in asdict(config).items() if name != "records_responses"}

@@ -7,10 +7,12 @@ from msgspec import UNSET, Meta, UnsetType
 
 from harness.corpus import fields
 from harness.corpus.fields import Strict, Text
-from harness.corpus.steps.base import BaseStep, Context
+from harness.corpus.steps.base import BaseStep, Context, stated
+from harness.corpus.steps.fleet import Fleet
 from harness.documents.flaw import Flaw
 from harness.policy import Constraints
 from harness.providers.emulator import STREAM_FAILURES
+from harness.providers.errors import RequestError
 from harness.providers.parts import Reply
 from harness.support.problems import suggestion
 from harness.support.text import quoted
@@ -21,6 +23,14 @@ LONGEST_LIMIT_SECONDS = 7 * 24 * 60 * 60
 
 PlainWay = Literal[429, 500, 529, "silence", "stream_error", "cut"]
 Way = Literal[PlainWay, 400, "overloaded", "error_after_opening", "error_after_output", "unfinished"]
+
+_ONLY_IN_A_FLEET = frozenset(
+    ("at", "route", "replica", "direct", "takes_seconds", "patience_seconds", "tries", "pause_seconds", "refused")
+)
+_ALSO_IN_A_FLEET = frozenset(
+    ("id", "thread", "tenant", "says", "joins", "reply", "repeat", "stream", "stored", "proposal", "expected")
+)
+_EXPECTED_IN_A_FLEET = ("rejected", "status", "asked")
 
 
 class LiveExpectation(Strict, frozen=True, kw_only=True):
@@ -70,6 +80,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     after: Annotated[str, Meta(description="Go on from the end of this earlier step: a rewind, or a fork.")] = ""
     again: Annotated[str, Meta(description="Send this earlier step's request again, for another answer.")] = ""
     says: Annotated[Text | tuple[Text, ...], Meta(description="The user's message, or several in a row.")] = ()
+    joins: Annotated[bool, Meta(description="Those words go into the message that holds the results.")] = False
     attaches: Annotated[bool, Meta(description="The user also refers to an uploaded file.")] = False
     image: Annotated[bool, Meta(description="The user also shows an image.")] = False
     result_tokens: Annotated[int, Meta(ge=0, le=MOST_RESULT_TOKENS, description="Pads each tool result by this.")] = 0
@@ -109,6 +120,25 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     scores: Annotated[
         dict[str, fields.Fraction], Meta(description="Default: 0.95 for the proposal, and 0.05 for any other model.")
     ] = {}
+    at: Annotated[fields.Seconds, Meta(description="In a fleet: the step begins no earlier than this second.")] = 0
+    route: Annotated[str, Meta(description="In a fleet: the model that the thread asks for from now on.")] = ""
+    replica: Annotated[int, Meta(ge=0, description="In a fleet: who gets its first request. They then take turns.")] = 0
+    direct: Annotated[Text, Meta(description="In a fleet: it goes to this backend, past the router.")] | UnsetType = (
+        UNSET
+    )
+    takes_seconds: Annotated[fields.Seconds, Meta(description="In a fleet: how long a model needs for the answer.")] = 1
+    patience_seconds: (
+        Annotated[fields.Seconds, Meta(description="In a fleet: the client leaves after so long.")] | UnsetType
+    ) = UNSET
+    tries: Annotated[int, Meta(ge=1, le=100, description="In a fleet: how often the client sends it, at most.")] = 1
+    pause_seconds: Annotated[fields.Seconds, Meta(description="In a fleet: the time between two of its requests.")] = 1
+    refused: (
+        Annotated[
+            Literal[RequestError, "safety_in_stream", "unlisted_in_stream"],
+            Meta(description="In a fleet: why backends turn this very request down."),
+        ]
+        | UnsetType
+    ) = UNSET
     expected: Annotated[LiveExpectation, Meta(description="Optional. The router never sees this.")] = LiveExpectation()
 
     @property
@@ -118,6 +148,25 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         expected = self.expected
         reads_the_reply = expected.status or expected.error or expected.asked is not UNSET or expected.waited_seconds
         return not is_plain or self.fails_on != "all" or bool(self.retry_after or self.gives_up or reads_the_reply)
+
+    def fleet_flaws(self, fleet: Fleet | None, context: Context) -> Iterator[Flaw]:
+        """A fleet has a timeline of its own in place of the fields that script one request's failure."""
+        given = [name for name in self.__struct_fields__ if getattr(self, name) != getattr(_PLAIN_STEP, name)]
+        if fleet is None:
+            yield from (
+                Flaw((name,), f"{name} needs a fleet", at_key=True) for name in given if name in _ONLY_IN_A_FLEET
+            )
+            return
+        for name in given:
+            if name not in _ONLY_IN_A_FLEET | _ALSO_IN_A_FLEET:
+                yield Flaw((name,), f"a fleet does not play {name}", at_key=True)
+        for name in stated(self.expected):
+            if name not in _EXPECTED_IN_A_FLEET:
+                yield Flaw(("expected", name), f"a fleet does not observe {name}", at_key=True)
+        routes = fleet.all_routes(tuple(context.config.models))
+        if self.route and self.route not in routes:
+            yield Flaw(("route",), f"the route {quoted(self.route)} is not declared", suggestion(self.route, routes))
+        yield from context.undeclared(("direct",), self.direct)
 
     def flaws(self, context: Context) -> Iterator[Flaw]:
         for field in ("after", "again"):
@@ -141,6 +190,10 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
             (self.fails_on != "all" and not self.fails, "fails_on", "fails_on needs fails"),
             (self.side_call and self.reply.calls, "side_call", "a side call has no tools, so its reply calls none"),
             (self.gives_up and not self.fails, "gives_up", "gives_up needs fails"),
+            (self.joins and not self.says, "joins", "joins needs says"),
         ):
             if wrong:
                 yield Flaw((field,), message, at_key=True)
+
+
+_PLAIN_STEP = LiveStep(id="")

@@ -50,8 +50,19 @@ class Story(NamedTuple):
         answers = (passage for passage in reversed(self.passages) if passage.backend)
         return list(takewhile(lambda passage: of_kind(passage.parts, "call"), answers))
 
+    @property
+    def users_words(self) -> list[str]:
+        """What the user has said since the last answer."""
+        since = takewhile(lambda passage: not passage.backend, reversed(self.passages))
+        return [part.text for passage in since for part in of_kind(passage.parts, "user") if not is_reminder(part.text)]
+
     def then(self, passage: Passage) -> "Story":
         return Story((*self.passages, passage))
+
+
+def is_reminder(text: str) -> bool:
+    """Whether the client added it, and not the user."""
+    return text.startswith("<system-reminder>")
 
 
 def prompt_of(step: LiveStep) -> Prompt:
@@ -144,7 +155,14 @@ class Agent:
         texts = [step.says] if isinstance(step.says, str) else list(step.says)
         if not (texts or calls) and (newest is None or newest.backend or step.attaches or step.image):
             texts = ["Go on."]
-        parts += [Part("user", text + self._mark, message=place) for place, text in enumerate(texts, 1)]
+        if step.joins and newest and not newest.backend:
+            # The results went unanswered, so the client writes their message anew.
+            story = Story(story.passages[:-1])
+            parts = list(newest.parts)
+        last = parts[-1].message if parts else 0
+        for place, text in enumerate(texts, 1):
+            words = text if is_reminder(text) else text + self._mark
+            parts.append(Part("user", words, message=last if step.joins else place))
         if step.attaches:
             parts.append(
                 Part("file", "file", token=f"file-{next(self._numbers)}{self._mark.strip()}", message=parts[-1].message)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from harness.policy import Config
@@ -96,7 +96,7 @@ class Judge:
                 # A router that does not say how it replied has passed nothing on.
                 found += of_ending(trip.attempts, trip.relayed or BackendReply(status=0, breaks=True))
         if trip.got is None and trip.story.open_calls:
-            self._unserved.setdefault(key_of(trip.story.open_calls[0]), _users_words(trip.story))
+            self._unserved.setdefault(key_of(trip.story.open_calls[0]), trip.story.users_words)
         # A request that was refused is not served either, and one cause is enough.
         if not any(failure.invariant == Invariant.ACCEPTED for failure in found):
             found += self._of_answer(trip, could_serve)
@@ -168,7 +168,7 @@ class Judge:
         """Whether the user has spoken again in a loop that went unserved. If its model fails again, it may move."""
         if not story.open_calls or self._config.tuning.loop_failover == "reject":
             return False
-        words = _users_words(story)
+        words = story.users_words
         return bool(words) and self._unserved.get(key_of(story.open_calls[0]), words) != words
 
     def _must_guess(self, trip: RoundTrip) -> bool:
@@ -315,9 +315,3 @@ class Judge:
 
 def _as_losses(served: Entry, differences: Iterable[Difference]) -> Iterator[Failure]:
     return (broken(Invariant.HISTORY_INTACT, f"{served.backend} {what}", remedy) for what, remedy in differences)
-
-
-def _users_words(story: Story) -> list[str]:
-    """Since the last answer."""
-    since = takewhile(lambda passage: not passage.backend, reversed(story.passages))
-    return [part.text for passage in since for part in of_kind(passage.parts, "user")]
