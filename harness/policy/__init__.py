@@ -4,8 +4,9 @@ from harness.policy.config import Capability, Config, Dialect, Model, Prices, Pr
 from harness.policy.errors import BodyError, PolicyError, StoreError
 from harness.policy.identity import Identity, ids_digest
 from harness.policy.memory.record import Outcome
-from harness.policy.rules.decision import Decision, prepare
+from harness.policy.rules.decision import Decision
 from harness.policy.rules.preflight import Preflight
+from harness.policy.rules.preparation import prepare
 from harness.policy.rules.progress_gate import GateVerdict
 from harness.policy.rules.request import Constraints, Exclusion, Experience, FailedAttempt, Mode, Proposal, Request
 from harness.policy.rules.scoring import Score

@@ -70,28 +70,26 @@ class Backends:
             message = "The request has come back to the proxy that sent it. Check the urls of its backends."
             raise api_error(call.api, 508, "loop", message, headers=_FINAL)
 
-    def passed_key(self, call: Call, names: Iterable[str]) -> str:
-        """The client's own credentials, if one of those backends would be sent them."""
-        if not any(self._backends[name].pass_client_key for name in names):
-            return ""
+    def passed_keys(self, call: Call, names: Iterable[str]) -> dict[str, str]:
+        """The client's own credentials, for each of those backends that would be sent them."""
         in_query = [pair for pair in call.query.split("&") if _holds_a_key(pair)]
-        return "\n".join(sorted([*credentials_in(call.headers).values(), *in_query]))
+        credentials = "\n".join(sorted([*credentials_in(call.headers).values(), *in_query]))
+        return {name: credentials for name in names if self._backends[name].pass_client_key}
 
     def fit_to_show(self, call: Call, failure: Failure) -> UnservedError:
-        """A backend's error. One about our key is not the client's to mend, and any may quote the key."""
-        assert failure.status
+        """A backend's error as it came. One about our key is not the client's to mend, and any may quote the key."""
+        assert failure.answer
         name = failure.model
         key = self._keys[name]
         if failure.refuses_the_key and not self._backends[name].pass_client_key:
             cause = "refused the proxy's key" if key else "has no key_env, and asked for a key"
             message = f"The backend {name} {cause} with {failure.summary}."
             return api_error(call.api, 502, "backend_key_refused", message, headers=_FINAL)
-        headers = failure.headers
-        body = failure.body
+        status, headers, body = failure.answer
         if len(key) >= _MIN_KEY_LENGTH:
             headers = {header: value.replace(key, "[hidden]") for header, value in headers.items()}
             body = body.replace(key.encode(), b"[hidden]")
-        return UnservedError(failure.status, "", headers=headers, body=body, reason="backend_error")
+        return UnservedError(status, "", headers=headers, body=body, reason="backend_error")
 
     async def aclose(self) -> None:
         await self._connections.aclose()

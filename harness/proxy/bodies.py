@@ -82,16 +82,19 @@ class Uploads:
             )
 
 
-def json_object(data: bytes, api: Api) -> dict[str, Any]:
+def json_object(data: bytes, api: Api, *, must_be_read: bool) -> dict[str, Any]:
+    """Unless its ids `must_be_read`, JSON of any other shape counts as empty, and its backend judges it."""
     try:
         body = from_json(data)
     except ValueError as error:
         raise api_error(api, 400, "bad_request", f"The body is not valid JSON: {error}") from None
     except RecursionError:
-        raise api_error(api, 400, "bad_request", "The body is nested too deeply.") from None
-    if not isinstance(body, dict):
-        raise api_error(api, 400, "bad_request", "The body must be a JSON object.")
-    return body
+        body = None
+    if isinstance(body, dict):
+        return body
+    if must_be_read:
+        raise api_error(api, 400, "bad_request", "The body must be a JSON object, and not nested too deeply.")
+    return {}
 
 
 def file_ids_in_form(data: bytes, content_type: str, api: Api) -> list[str]:

@@ -53,5 +53,8 @@ class Outcome:
     backend: str = "none"
     reason: str = "bad_request"
     explanation: str = ""
+    edits: tuple[str, ...] = ()
+    instead: dict[str, object] | None = None
+    """What `apply` would have done, in `observe` mode."""
     failures: list[Failure] = field(default_factory=list)
     ending: Literal["whole", "broken", "client_left"] = "client_left"

@@ -44,7 +44,8 @@ class Backend(Model, frozen=True, kw_only=True):
     def settings(self) -> Model:
         """Backends without a `model` all run the one that the client names."""
         fields = {field: getattr(self, field) for field in Model.__struct_fields__}
-        return Model(**fields | {"model": self.model or "*"})
+        fields["model"] = self.model or "*"
+        return Model(**fields)
 
 
 class Route(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

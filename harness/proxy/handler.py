@@ -1,11 +1,14 @@
 """Takes one request in, and writes its answer out."""
 
+import asyncio
+import socket
+import struct
 import time
 import traceback
 from collections.abc import Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from harness.policy import Api, Reply, UnservedError, api_error, joined_headers
@@ -68,7 +71,7 @@ class Handler:
         if is_form and call.named("id"):
             call.body = {"file_ids": file_ids_in_form(call.data, headers["content-type"], api)}
         elif call.endpoint.has_history or (call.data and not (is_form or is_raw_file)):
-            call.body = json_object(call.data, api)
+            call.body = json_object(call.data, api, must_be_read=bool(self._file.clients))
             call.is_json = True
         return call
 
@@ -127,8 +130,16 @@ def _break_off(request: web.BaseRequest, response: web.StreamResponse, outcome: 
     """A stream that broke must not look whole to the client."""
     if request.transport and not request.transport.is_closing():
         outcome.ending = "broken"
+        if request.version < HttpVersion11:
+            _reset(request.transport)  # In HTTP/1.0, a connection that closes cleanly is how an answer ends.
         request.transport.close()
     return response
+
+
+def _reset(transport: asyncio.BaseTransport) -> None:
+    """Makes the close of its connection a reset."""
+    with suppress(OSError):
+        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def _write_error(error: UnservedError, outcome: Outcome) -> web.Response:
@@ -143,4 +154,7 @@ def _write_whole(status: int, headers: Mapping[str, str], body: bytes, outcome: 
 
 
 def _stamped(headers: Mapping[str, str], outcome: Outcome) -> dict[str, str]:
-    return {**headers, "x-routing-backend": outcome.backend, "x-routing-reason": outcome.reason}
+    stamped = {**headers, "x-routing-backend": outcome.backend, "x-routing-reason": outcome.reason}
+    if outcome.edits:
+        stamped["x-routing-edits"] = ", ".join(outcome.edits)
+    return stamped

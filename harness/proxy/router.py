@@ -43,7 +43,8 @@ class Router:
             limits_delegates=False,
             checks_ids=bool(file.clients),
             shared_ids={name: backend.shared_ids for name, backend in file.backends.items()},
-            copies_bodies=False,
+            error_rules={name: backend.errors for name, backend in file.backends.items()},
+            trusts_send=True,
             on_store_error=on_store_error,
         )
 
@@ -64,7 +65,7 @@ class Router:
             constraints=call.constraints,
             # A provider limits its other endpoints apart from its turns.
             requested_model=call.model if kind in ("turn", "compact") else f"{kind} of {call.model}",
-            client_key=self._backends.passed_key(call, route.members),
+            client_keys=self._backends.passed_keys(call, route.members),
             on_failure=outcome.failures.append,
             **(self._as_turn(call, route) if call.endpoint.has_history else self._as_pass_through(call, route)),
         )
@@ -112,8 +113,15 @@ class Router:
         outcome.backend = dispatch.model
         outcome.reason = dispatch.decision.reason
         outcome.explanation = dispatch.decision.explanation
-        model = self._model_at(dispatch.model, call, route)
+        outcome.edits = dispatch.edits
+        outcome.instead = _summary_of(dispatch.instead) if dispatch.instead else None
+        # A body that is no JSON object has no model to replace.
+        model = self._model_at(dispatch.model, call, route) if call.body else ""
         body = renamed(call.api, dispatch.body, model) if model else dispatch.body
         # What was not edited is shared with the original, so comparing the two costs little.
         data = call.data if body == call.body else to_json(body)
         return await self._backends.send(call, dispatch.model, dispatch.headers, data, model)
+
+
+def _summary_of(dispatch: Dispatch) -> dict[str, object]:
+    return {"backend": dispatch.model or "none", "reason": dispatch.decision.reason, "edits": dispatch.edits}

@@ -76,7 +76,7 @@ class Telemetry:
             self._failures.labels(outcome.backend, "broken_stream").inc()
         if outcome.first_byte is not None:
             self._first_byte.labels(outcome.backend).observe(outcome.first_byte - outcome.began)
-        line = {
+        line: dict[str, object] = {
             "time": datetime.now(UTC),
             "endpoint": outcome.endpoint,
             "status": outcome.status,
@@ -86,10 +86,13 @@ class Telemetry:
             "backend": outcome.backend,
             "reason": outcome.reason,
             "explanation": outcome.explanation,
+            "edits": outcome.edits,
             "failures": [{"backend": one.model, "kind": one.kind, "cause": one.summary} for one in outcome.failures],
             "ending": outcome.ending,
             "seconds": round(time.monotonic() - outcome.began, 3),
         }
+        if outcome.instead:
+            line["apply_would"] = outcome.instead
         self._log_request(msgspec.json.encode(line))
 
     def note_store_error(self, error: StoreError) -> None:

@@ -10,9 +10,9 @@ import msgspec
 import pytest
 
 from harness.policy import Guard, SQLiteStore
+from harness.policy.memory.earlier import Prompt, Unserved
 from harness.policy.memory.health import Health
 from harness.policy.memory.issues import Issue
-from harness.policy.memory.prompts import Prompt, Unserved
 from harness.policy.memory.record import Record
 from tests.policy.wire.bodies import ANTHROPIC, Exchange, conversation, response
 from tests.stored.values import contains

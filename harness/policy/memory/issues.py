@@ -1,11 +1,12 @@
 """What recorded responses issued. Each signature, call and stored id has an entry of its own, under its digest."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.policy.config import Config
 from harness.policy.identity import tenant_digest
 from harness.policy.memory.record import UNKNOWN
 from harness.policy.stores.protocol import Change, Result, Write
@@ -43,6 +44,10 @@ class Issue(Struct, frozen=True, omit_defaults=True, gc=False, tag_field="format
     """A request was served only once it went without this."""
     is_vague: bool = False
     """Another answer to the same request may have this key too."""
+    boundary: str = ""
+    """The model's, if it has one. It outlasts the model's name."""
+    saw_less: bool = False
+    """Whether a chained block was made while some of the client's earlier blocks were withheld."""
 
     def is_alive(self, now: float) -> bool:
         return now - self.used_at <= self.lifetime_seconds
@@ -57,7 +62,8 @@ def stale_keys(issues: Mapping[str, Issue], now: float) -> list[str]:
 class TenantIssues:
     """One tenant's entries: their keys in the store, and the writes that change them."""
 
-    def __init__(self, tenant: str | None, now: float) -> None:
+    def __init__(self, config: Config, tenant: str | None, now: float) -> None:
+        self._config = config
         self._tenant = tenant_digest(tenant)
         self._now = now
 
@@ -70,11 +76,13 @@ class TenantIssues:
         stored = loaded.values.get(Issue, {})
         return {key.removeprefix(self._tenant): issue for key, issue in stored.items() if issue.used_at >= oldest}
 
-    def issue(self, key: str, new: Issue, boundary: Callable[[str], str]) -> Write:
+    def issue(self, key: str, new: Issue) -> Write:
+        boundary = self._config.boundary
+
         def issued(old: Issue | None) -> Issue:
-            if old and old.is_alive(self._now) and boundary(old.model) != boundary(new.model):
+            if old and old.is_alive(self._now) and (old.boundary or boundary(old.model)) != boundary(new.model):
                 return Issue(UNKNOWN, self._now, is_open=new.is_open, tenant=self._tenant)
-            return replace(new, tenant=self._tenant)
+            return self._stamped(new)
 
         return self._write(key, issued, must_land=True)
 
@@ -82,7 +90,7 @@ class TenantIssues:
         """Gives the model something that no response issued, such as an upload, unless another has it already."""
 
         def adopted(old: Issue | None) -> Issue | None:
-            return None if old and old.is_alive(self._now) else Issue(model, self._now, tenant=self._tenant)
+            return None if old and old.is_alive(self._now) else self._stamped(Issue(model, self._now))
 
         return self._write(key, adopted, must_land=True)
 
@@ -97,6 +105,9 @@ class TenantIssues:
         """Notes that a request had to go without this."""
         blank = Issue(UNKNOWN, 0, tenant=self._tenant)
         return self._write(key, lambda old: replace(old or blank, used_at=self._now, is_refused=True))
+
+    def _stamped(self, issue: Issue) -> Issue:
+        return replace(issue, tenant=self._tenant, boundary=self._config.model(issue.model).boundary)
 
     def _write(self, key: str, change: Change[Issue], *, must_land: bool = False) -> Write:
         return Write(Issue, self._stored_key(key), change, must_land)

@@ -3,17 +3,16 @@
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.config import Config
-from harness.policy.errors import PolicyError
 from harness.policy.identity import bounded, tenant_digest
 from harness.policy.memory.commit import Ticket
 from harness.policy.memory.record import holder_key, rounded
 from harness.policy.rules import wording
+from harness.policy.rules.avoidance import avoided, with_earlier_failures
 from harness.policy.rules.eligibility import pool_for
 from harness.policy.rules.plan import Plan, plan_for
 from harness.policy.rules.progress_gate import GateVerdict
@@ -32,7 +31,6 @@ from harness.policy.rules.scoring import Score
 from harness.policy.rules.situation import Case, Situation, assess, holder_of
 from harness.policy.rules.snapshot import Snapshot
 from harness.policy.rules.table import Choice, Rule, action_of, choose, gate_would_leave
-from harness.policy.wire import Api, fitted, unwrapped, without_state
 from harness.policy.wire.facts import ReasoningBlock
 
 _sequence = itertools.count()
@@ -85,10 +83,10 @@ class Decision(Struct, frozen=True, kw_only=True):
 
 def decide(config: Config, request: Request, proposal: Proposal, snapshot: Snapshot, now: float) -> Decision:
     """What the snapshot knows of the backends' health and of the cached prompt steers a request, and rejects none."""
-    counted = request
-    if snapshot.prompt:
-        request, proposal = preferring_the_warm(request, proposal, snapshot.prompt)
-        counted = with_counted_size(request, proposal, snapshot.prompt)
+    if request.mode != "apply":
+        return _decide_around_cooldowns(config, request, proposal, snapshot, now)
+    request, proposal = preferring_the_warm(config, request, proposal, snapshot)
+    counted = with_counted_size(request, proposal, snapshot.prompt) if snapshot.prompt else request
     decision = _decide_around_cooldowns(config, counted, proposal, snapshot, now)
     if counted is not request and _is_rejected_for_its_size(request, decision):
         # Another model counts otherwise, and a hosted tool's reading is counted too. The backend knows best.
@@ -108,8 +106,12 @@ def _decide_around_cooldowns(
 ) -> Decision:
     """Passes over the backends in a cooldown, unless nothing else can serve. Then the soonest to end is asked."""
     situation, attribution = assess(config, request, snapshot, now)
-    tie = situation.tie if request.mode == "apply" else ""
-    resting = _in_cooldown(request, snapshot, now)
+    tie = ""
+    resting = []
+    if request.mode == "apply":
+        tie = situation.tie
+        resting = avoided(request, proposal, snapshot, tie, now)
+        request = with_earlier_failures(request, snapshot, tie, now)
     while True:
         pool = pool_for(config, request, snapshot, now, tie, resting)
         scores = checked_scores(request, proposal)
@@ -129,15 +131,6 @@ def _decide_around_cooldowns(
         if choice.model or not resting:
             return _decision(case, rule, choice, proposal.model)
         resting = resting[1:]
-
-
-def _in_cooldown(request: Request, snapshot: Snapshot, now: float) -> list[str]:
-    """The candidates to pass over, the soonest to end first. One that is due for a try is not among them."""
-    cooldowns = snapshot.health.cooldowns(now)
-    asked = {attempt.model for attempt in request.attempts}
-    unasked = [model for model in request.candidates if model in cooldowns and model not in asked]
-    resting = [model for model in unasked if now < cooldowns[model].next_try]
-    return sorted(resting, key=lambda model: (cooldowns[model], model))
 
 
 def _best(models: Sequence[str], scores: Mapping[str, float]) -> str:
@@ -172,17 +165,6 @@ def _decision(case: Case, rule: Rule, choice: Choice, proposed: str) -> Decision
         _plan=plan,
         _ticket=_ticket_for(case, model, role, rule.takes_ownership(case)),
     )
-
-
-def prepare(api: Api, body: Mapping[str, Any], decision: Decision) -> dict[str, Any]:
-    """The body as `decision.model` accepts it. The original is not changed, and shares the parts that stay."""
-    plan = decision._plan
-    if plan is None:
-        raise PolicyError("decision", "a rejected request must not be sent")
-    signed = {block.digest for block in decision.foreign_reasoning}
-    body, rewrap = unwrapped(api, body)
-    body = without_state(api, body, signed | plan.foreign_unsigned, plan.facts, spared=plan.lookalikes)
-    return rewrap(fitted(api, body, plan.fit))
 
 
 def _fell_back_from(case: Case, previous: str, proposed: str, model: str) -> tuple[FailedAttempt, ...]:

@@ -11,7 +11,6 @@ from harness.policy.memory.issues import RECORDS_RESPONSES, stale_keys
 from harness.policy.memory.record import UNKNOWN
 from harness.policy.rules.request import STATE_HEADERS, held_keys, state_headers
 from harness.policy.rules.situation import Case, holder_of
-from harness.policy.rules.snapshot import Snapshot
 from harness.policy.wire.edits import Fit
 from harness.policy.wire.facts import Facts, ReasoningBlock, ReplyMarks, open_turn
 
@@ -55,20 +54,23 @@ def plan_for(case: Case, model: str, previous: str) -> tuple[tuple[ReasoningBloc
 
     tokens = state_headers(request)
     last_speaker = case.situation.issuer or previous
+    if not last_speaker and request.tries_unknown_state:
+        last_speaker = model
     givers = {name: issues[key].model for name, key in tokens.items() if key in issues}
     new_uploads = {key: model for key in facts.uploads if key not in issues}
     new_tokens = {key: last_speaker for key in tokens.values() if key not in issues}
+    foreign_headers = tuple([name for name in STATE_HEADERS if givers.get(name, last_speaker) != model])
     binding_keys = (*case.attribution.last_reply, *held_keys(request))
     plan = Plan(
         identity=request.identity,
         facts=facts,
         foreign_unsigned=unsigned,
         lookalikes=editor.lookalikes(unsigned),
-        foreign_headers=tuple([name for name in STATE_HEADERS if givers.get(name, last_speaker) != model]),
+        foreign_headers=foreign_headers if request.mode == "apply" or not request.tries_unknown_state else (),
         fit=editor.fit(signed) if request.mode == "apply" else Fit(),
         stale=stale_keys(issues, case.now),
         adopted=new_uploads | new_tokens,
-        refused=editor.keys_that_were_sent() if request.drops_reasoning else [],
+        refused=editor.refused_keys(),
         answered=[key for key in binding_keys if key in issues and issues[key].is_open],
         is_first_record=not (case.config.records_responses or RECORDS_RESPONSES in issues),
         chain=[key for key in facts.chained if key not in signed],
@@ -105,10 +107,19 @@ class _Editor:
         own = [reply for reply, issuer in self._replies() if issuer and self._is_at_home(issuer)]
         return {reply.keys[0] for reply in own if reply.unsigned in foreign_unsigned} - self._refused
 
-    def keys_that_were_sent(self) -> list[str]:
-        """What is known to be another boundary's was never sent, and is still good there."""
-        sent = [reply for reply, issuer in self._replies() if not issuer or self._is_at_home(issuer)]
-        return [key for reply in sent for key in reply.keys]
+    def refused_keys(self) -> list[str]:
+        """The keys of the replies whose reasoning this try goes without, since it was refused."""
+        request = self._case.request
+        if request.drops_reasoning:
+            # What is known to be another boundary's was never sent, and is still good there.
+            refused = [reply for reply, issuer in self._replies() if not issuer or self._is_at_home(issuer)]
+            return [key for reply in refused for key in reply.keys]
+        if request.drops_unknown_reasoning:
+            unknown = [
+                reply for reply, issuer in self._replies() if not issuer and (reply.has_signature or reply.unsigned)
+            ]
+            return [key for reply in unknown for key in reply.keys if key not in self._open_keys]
+        return []
 
     def fit(self, foreign_blocks: set[str]) -> Fit:
         case = self._case
@@ -119,11 +130,13 @@ class _Editor:
         is_stripped = any(key in foreign_blocks or key in self._refused for key in open_keys)
         goes_without = bool(self._open_turn) and case.request.drops_reasoning
         settings = case.config.model(self._model)
+        credit = case.snapshot.issues.get(self._facts.fallback_credit)
         return Fit(
             dialect=settings.dialect,
             max_output=settings.max_output_tokens,
             has_foreign_calls=not all(map(self._is_at_home, callers)),
             enters_open_turn=began_elsewhere or is_stripped or goes_without,
+            has_foreign_credit=bool(credit and credit.model and not self._is_at_home(credit.model)),
         )
 
     def _replies(self) -> "zip[tuple[ReplyMarks, str]]":
@@ -136,14 +149,19 @@ class _Editor:
     def _foreign_unsigned(self, replies: list[ReplyMarks]) -> set[str]:
         issuers = self._case.attribution.unsigned.issuers
         foreign = self._unsafe([reply.unsigned for reply in replies], issuers)
+        if self._refused:
+            unknown = [reply for reply, issuer in zip(replies, issuers, strict=True) if issuer == UNKNOWN]
+            foreign |= {reply.unsigned for reply in unknown if self._was_refused(reply)} - self._open_keys
         # A model whose dialect is not known may be one that refuses a call without its reasoning.
         if foreign and self._case.config.model(self._model).dialect is None:
             unknown = [reply for reply, issuer in zip(replies, issuers, strict=True) if issuer == UNKNOWN]
             foreign -= {reply.unsigned for reply in unknown if reply.needs_unsigned}
         if self._refused:
-            signed = [reply for reply in replies if reply.has_signature]
-            foreign |= {reply.unsigned for reply in signed if not self._refused.isdisjoint(reply.keys)}
+            foreign |= {reply.unsigned for reply in replies if reply.has_signature and self._was_refused(reply)}
         return foreign
+
+    def _was_refused(self, reply: ReplyMarks) -> bool:
+        return not self._refused.isdisjoint(reply.keys)
 
     def _unsafe(self, keys: list[str], issuers: Sequence[str]) -> set[str]:
         """The keys that another boundary issued, or may have."""
@@ -159,6 +177,8 @@ class _Editor:
 
     def _distrusts_the_unknown(self) -> bool:
         case = self._case
+        if case.request.tries_unknown_state or case.request.drops_unknown_reasoning:
+            return case.request.drops_unknown_reasoning
         # In an outage the turn is portable, so no block is needed, and none can be shown to be safe.
         if case.config.tuning.unknown_reasoning == "strip" or case.situation.store_error:
             return True
@@ -170,25 +190,25 @@ class _Editor:
         checks_history = bool(self._refused)
         if checks_history and self._facts.is_compacted:
             return set(chain)
-        return _broken_links(self._case.snapshot, chain, self._open_keys, checks_history)
+        return _broken_links(self._case, chain, self._open_keys, checks_history)
 
 
-def _broken_links(
-    snapshot: Snapshot, chain: Sequence[str], open_keys: Container[str], checks_history: bool
-) -> set[str]:
+def _broken_links(case: Case, chain: Sequence[str], open_keys: Container[str], checks_history: bool) -> set[str]:
     """Walks back from the newest block. Each that stays says which block, and how many, it was made after."""
+    # A router that tries first mends only the chains that it has broken itself. Any other is the client's own.
+    tries_first = case.request.tries_unknown_state and not case.request.drops_unknown_reasoning
     void = set()
     room = math.inf
     expected = None
     follows_a_guess = False
     for key in reversed(chain):
-        issue = snapshot.issues.get(key)
+        issue = case.snapshot.issues.get(key)
         is_open = key in open_keys
         breaks_the_chain = room <= 0 or expected not in (None, key)
         saw_a_compacted_history = issue is not None and issue.compacted and (checks_history or not is_open)
         if breaks_the_chain or saw_a_compacted_history or (follows_a_guess and not is_open):
             void.add(key)
-        elif issue and issue.model:
+        elif issue and issue.model and (issue.saw_less or not tries_first):
             room = min(room - 1, issue.depth)
             expected = issue.after
             follows_a_guess = False
@@ -196,5 +216,5 @@ def _broken_links(
             # This block may have been made in an outage, when no earlier one was sent.
             room -= 1
             expected = None
-            follows_a_guess = is_open and snapshot.records_responses
+            follows_a_guess = is_open and case.snapshot.records_responses and not tries_first
     return void

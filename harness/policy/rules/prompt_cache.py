@@ -2,16 +2,39 @@
 
 from msgspec.structs import replace
 
-from harness.policy.memory.prompts import Prompt
+from harness.policy.config import Config
+from harness.policy.memory.earlier import Prompt
+from harness.policy.memory.record import UNKNOWN
 from harness.policy.rules.request import Equals, Proposal, Request, checked_scores
+from harness.policy.rules.snapshot import Snapshot
 
 
-def preferring_the_warm(request: Request, proposal: Proposal, prompt: Prompt) -> tuple[Request, Proposal]:
-    """Proposes the model that has the prompt in its cache, if that is as good as the router's choice."""
-    scores = checked_scores(request, proposal)
-    warm = prompt.model
-    if warm not in request.candidates or scores[warm] != scores[proposal.model]:
+def last_model(request: Request, snapshot: Snapshot) -> str:
+    """The model that gave this history its last answer, as far as a guard knows. Its cache is the warm one."""
+    if snapshot.prompt:
+        return snapshot.prompt.model
+    facts = request.facts
+    keys = [facts.fallback_credit, *(facts.replies[-1].keys if facts.replies else ())]
+    issuers = [issue.model for issue in map(snapshot.issues.get, keys) if issue and issue.model]
+    if issuers:
+        return issuers[0]
+    return snapshot.record.owner if snapshot.record and facts.replies else UNKNOWN
+
+
+def preferring_the_warm(
+    config: Config, request: Request, proposal: Proposal, snapshot: Snapshot
+) -> tuple[Request, Proposal]:
+    """Proposes the last model, or else one that can read its state, if that is as good as the router's choice."""
+    # A router that gives scores has named its own choice among equals. Only a cached prompt outweighs that.
+    last = last_model(request, snapshot) if snapshot.prompt or isinstance(proposal, Equals) else UNKNOWN
+    if last == UNKNOWN:
         return request, proposal
+    scores = checked_scores(request, proposal)
+    equals = [model for model in request.candidates if scores[model] == scores[proposal.model]]
+    twins = [model for model in equals if config.boundary(model) == config.boundary(last)]
+    if not twins:
+        return request, proposal
+    warm = last if last in twins else twins[0]
     warm_first = sorted(request.candidates, key=lambda model: model != warm)  # Ties go to the earlier one.
     return replace(request, candidates=warm_first), replace(proposal, model=warm)
 

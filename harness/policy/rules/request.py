@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from msgspec import Meta, Struct
 from msgspec.structs import astuple, replace
 
-from harness.policy.config import Capability, Settings
+from harness.policy.config import Capability, Config, Settings
 from harness.policy.errors import PolicyError
 from harness.policy.identity import Identity, digest, trimmed
 from harness.policy.wire import Api, read_body
 from harness.policy.wire.compaction import shrunk_body
-from harness.policy.wire.facts import Facts
+from harness.policy.wire.facts import Facts, open_turn
 
 Mode = Literal["apply", "observe", "bypass"]
 _MODES = get_args(Mode)
@@ -90,6 +90,12 @@ class Request(Struct, frozen=True, kw_only=True):
     """Its loop went unserved, the user spoke again, and its model has failed again. It may then be handed off."""
     headers: Mapping[str, str] = {}
     """The client's. With them, `foreign_headers` follows a backend's token over any number of turns."""
+    is_out_for_long: bool = False
+    """Its loop's model has failed it, and will not be back soon. One that runs the same model may then take over."""
+    tries_unknown_state: bool = False
+    """State of unknown origin is sent unchanged, since the router asks again after a refusal. A guard sets this."""
+    drops_unknown_reasoning: bool = False
+    """For the try after such a refusal: it goes without the finished turns' reasoning of unknown origin."""
     is_route: bool = False
     """The candidates are all that serve the model which the client named. A loop that began elsewhere is handed off."""
 
@@ -129,7 +135,8 @@ class Request(Struct, frozen=True, kw_only=True):
     @property
     def refused_by(self) -> list[str]:
         """The models that have refused it as it is now."""
-        return [] if self.drops_reasoning else [one.model for one in self.attempts if one.failure == "refused"]
+        is_changed = self.drops_reasoning or self.drops_unknown_reasoning
+        return [] if is_changed else [one.model for one in self.attempts if one.failure == "refused"]
 
     @property
     def turn(self) -> int:
@@ -201,6 +208,27 @@ def compact_request(
     )
     cold_cache = "the history was compacted"
     return replace(request, facts=facts, cold_cache=cold_cache, history_tokens=0, context_tokens=0), shrunk
+
+
+def freed_of_its_credit(facts: Facts) -> Facts:
+    """A refusal's token is meant for another model. It only earns a discount, so a guard lets it bind nothing."""
+    if not facts.fallback_credit:
+        return facts
+    server_state = tuple([kind for kind in facts.server_state if kind != "fallback_credit"])
+    return replace(facts, server_state=server_state, held=[key for key in facts.held if key != facts.fallback_credit])
+
+
+def would_be_refused_elsewhere(request: Request) -> bool:
+    """Whether only its own boundary can take a bound request, so that asking each in turn will find that one."""
+    if request.provider_bound:
+        return not trimmed(request.identity.tenant)  # With a tenant, such state is not searched for.
+    return any(reply.has_signature for reply in open_turn(request.facts))
+
+
+def boundaries_of(config: Config, request: Request) -> set[str]:
+    """Those that the request's loop could stay in, whether or not they are on offer now."""
+    models = request.candidates if request.is_route else (*request.candidates, *config.models)
+    return set(map(config.boundary, models))
 
 
 def held_keys(request: Request) -> list[str]:

@@ -6,8 +6,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.config import Config
-from harness.policy.identity import Identity, record_key
+from harness.policy.identity import Identity, digest_under, ids_digest, record_key
 from harness.policy.memory.attribution import short_call_keys
+from harness.policy.memory.earlier import (
+    Abandoned,
+    Prompt,
+    Silence,
+    Unserved,
+    continued_prompt_key,
+    request_key,
+    unserved_key,
+)
 from harness.policy.memory.health import ALL_WELL, Health
 from harness.policy.memory.inheritance import (
     NO_INHERITANCE,
@@ -19,8 +28,8 @@ from harness.policy.memory.inheritance import (
     relatives_of,
 )
 from harness.policy.memory.issues import RECORDS_RESPONSES, Issue, TenantIssues
-from harness.policy.memory.prompts import Prompt, Unserved, continued_prompt_key, unserved_key
 from harness.policy.memory.record import Holder, Record, holder_key, living
+from harness.policy.memory.removed import with_heirs, without_removed
 from harness.policy.rules.request import Request, held_keys, state_headers
 from harness.policy.stores.protocol import Kind, Load, Result, State
 
@@ -43,6 +52,11 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     """The cached prompt that this request goes on from."""
     has_spoken_since_unserved: bool = False
     """Whether this request adds words of the user's to one of its loop that went unserved."""
+    silences: Mapping[str, Silence] = {}
+    """The backends that failed this very request, by sending nothing until its client left."""
+    conversation: str = ""
+    """With `request_key`, this is how `health` knows the request."""
+    request_key: str = ""
 
 
 class Lookup:
@@ -55,8 +69,10 @@ class Lookup:
         self._config = config
         self._request = request
         self._now = now
-        self._issues = TenantIssues(request.identity.tenant, now)
+        self._issues = TenantIssues(config, request.identity.tenant, now)
+        self._is_for_a_guard = bool(health_key)
         identity = request.identity
+        self._request_key = request_key(identity, request.facts) if health_key else ""
         family = [identity, *relatives_of(identity)] if is_delegate(identity) else [identity]
         # The order is that of their weight, since a store that fails is not asked for the rest.
         keys: dict[Kind, list[str]] = {
@@ -65,10 +81,11 @@ class Lookup:
         }
         if health_key and config.may_limit_delegates:
             keys[KeptLimits] = _present(kept_limits_key(config, one) for one in family)
-        if health_key and request.mode == "apply":
+        if health_key:
             keys[Health] = [health_key]
             keys[Prompt] = _present([continued_prompt_key(identity, request.facts)])
-        if health_key and request.facts.tail == "followup":
+            keys[Abandoned] = [self._request_key]
+        if health_key and request.facts.last_words:
             keys[Unserved] = _present([unserved_key(identity, request.facts)])
         self.load = Load({kind: of_kind for kind, of_kind in keys.items() if of_kind}, in_bulk=(Issue,))
 
@@ -76,14 +93,28 @@ class Lookup:
         identity = self._request.identity
         needed = (Record, Issue, KeptLimits) if is_delegate(identity) else (Record, Issue)
         errors = [loaded.errors[kind] for kind in needed if kind in loaded.errors]
-        snapshot = unavailable(self._config, identity, errors[0]) if errors else self._remembered(loaded)
+        snapshot = _unavailable(self._config, identity, errors[0]) if errors else self._remembered(loaded)
+        return self._for_a_guard(snapshot, loaded) if self._is_for_a_guard else snapshot
+
+    def _for_a_guard(self, snapshot: Snapshot, loaded: Result) -> Snapshot:
+        config = self._config
+        identity = self._request.identity
+        facts = self._request.facts
+        known = dict.fromkeys([*self._request.candidates, *config.models])
         prompt = _only(loaded, Prompt)
         unserved = _only(loaded, Unserved)
+        abandoned = _only(loaded, Abandoned)
+        silences = abandoned.silences(self._now) if abandoned else {}
         return replace(
             snapshot,
+            record=snapshot.record and without_removed(snapshot.record, holder_key(config, identity), known),
+            issues=with_heirs(config, snapshot.issues, known),
             health=_only(loaded, Health) or ALL_WELL,
             prompt=prompt if prompt and prompt.is_cached(self._now) else None,
-            has_spoken_since_unserved=unserved is not None and unserved.history != self._request.facts.history,
+            has_spoken_since_unserved=unserved is not None and unserved.lacked_words_of(facts),
+            silences={model: silence for model, silence in silences.items() if silence.is_failure},
+            conversation=ids_digest(identity) or digest_under(identity, facts.opening, facts.system_hash),
+            request_key=self._request_key,
         )
 
     def _issue_keys(self) -> list[str]:
@@ -92,6 +123,7 @@ class Lookup:
         keys += held_keys(request)
         keys += short_call_keys(request.facts, request.identity)
         keys += state_headers(request).values()
+        keys += _present([request.facts.fallback_credit])
         if request.facts.history and not self._config.records_responses:
             keys.append(RECORDS_RESPONSES)
         return keys
@@ -120,8 +152,8 @@ class Lookup:
         )
 
 
-def unavailable(config: Config, identity: Identity, cause: str) -> Snapshot:
-    """The snapshot of a store that cannot be read, or cannot be trusted."""
+def _unavailable(config: Config, identity: Identity, cause: str) -> Snapshot:
+    """The snapshot of a store that cannot be read."""
     may_inherit = is_delegate(identity) and config.may_limit_delegates
     # Without ids, an outage costs nothing to a router that does not rely on recorded responses.
     relies_on_responses = config.records_responses or config.tuning.unknown_reasoning == "strip"

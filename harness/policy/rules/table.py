@@ -16,7 +16,7 @@ from harness.policy.memory.record import NO_LIMITS, rounded
 from harness.policy.rules.binding import is_unrecorded
 from harness.policy.rules.eligibility import limits_of
 from harness.policy.rules.progress_gate import GateVerdict, judge
-from harness.policy.rules.request import Request
+from harness.policy.rules.request import Request, boundaries_of, would_be_refused_elsewhere
 from harness.policy.rules.rescue import needs_rescue
 from harness.policy.rules.scoring import Score, score_candidates
 from harness.policy.rules.situation import Case, Situation
@@ -123,9 +123,17 @@ def _observe(case: Case) -> Choice | None:
 def _store_unavailable(case: Case) -> Choice | None:
     if not case.situation.store_error:
         return None
-    if case.situation.bound:
+    if case.situation.bound and not _finds_its_way_without_the_store(case):
         return replace(_REJECTION, reason="store_unavailable")
     return Choice(model=case.proposal, reason="store_unavailable")
+
+
+def _finds_its_way_without_the_store(case: Case) -> bool:
+    request = case.request
+    if not request.tries_unknown_state:
+        return False
+    may_search = would_be_refused_elsewhere(request) and case.config.tuning.unknown_owner != "reject"
+    return may_search or len(boundaries_of(case.config, request)) == 1
 
 
 def _holder_lock(case: Case) -> Choice | None:
@@ -226,22 +234,42 @@ def _within_boundary(case: Case, excluded: str) -> Choice | None:
     peers = [model for model in case.pool.reachable if case.config.boundary(model) == boundary]
     if not peers:
         return None
-    best = max(peers, key=lambda model: (model in case.pool.free, rounded(case.scores[model])))
-    return Choice(model=best, reason="same_state_boundary", hard_locked=True)
+    return Choice(model=_best_of(case, peers), reason="same_state_boundary", hard_locked=True)
+
+
+def _best_of(case: Case, models: list[str]) -> str:
+    return max(models, key=lambda model: (model in case.pool.free, rounded(case.scores[model])))
 
 
 def _handoff(case: Case) -> Choice | None:
-    may_move = _may_follow_its_client(case) if _has_changed_route(case) else _may_fail_over(case)
-    return Choice(model=case.proposal, reason="loop_handoff") if may_move else None
+    if _has_changed_route(case):
+        successor = case.proposal if _may_follow_its_client(case) else ""
+    else:
+        successor = _successor(case) if _is_movable(case) else ""
+    return Choice(model=successor, reason="loop_handoff") if successor else None
 
 
-def _may_fail_over(case: Case) -> bool:
+def _is_movable(case: Case) -> bool:
     """`prepare` cannot move what a server holds or still runs, nor vouch for an item that it does not know."""
     situation = case.situation
     facts = case.request.facts
-    is_movable = situation.tool_loop and not (situation.provider_bound or facts.open_calls or facts.unknown_items)
+    return situation.tool_loop and not (situation.provider_bound or facts.open_calls or facts.unknown_items)
+
+
+def _successor(case: Case) -> str:
+    """Who takes over a loop whose model is out, if anyone may. One that runs the same model comes first."""
+    request = case.request
     failover = case.config.tuning.loop_failover
-    return is_movable and (failover == "handoff" or (failover == "boundary" and case.request.is_stuck))
+    if request.facts.fallback_credit and request.tries_unknown_state and not request.attempts:
+        return case.proposal  # The client has asked for a fallback model.
+    if failover == "reject":
+        return ""
+    any_may = failover == "handoff" or request.is_stuck
+    runs = case.config.model(case.situation.tie).model
+    same = [name for name in (*case.pool.free, *case.pool.cooling) if runs and case.config.model(name).model == runs]
+    if same and (any_may or request.is_out_for_long):
+        return _best_of(case, same)
+    return case.proposal if any_may else ""
 
 
 def _may_follow_its_client(case: Case) -> bool:

@@ -59,7 +59,7 @@ def why_out(case: Case, model: str) -> str:
     if model in case.request.failed_models:
         return "timed out" if FailedAttempt(model, "timed_out") in case.request.attempts else "failed"
     if model in (*case.request.resting, *case.pool.resting):
-        return "rests until its Retry-After"
+        return "is in a cooldown"
     if model in case.request.refused_by:
         return "refused its state"
     if model in case.pool.cooling:
@@ -85,11 +85,14 @@ def warnings(case: Case, model: str, removed: Sequence[ReasoningBlock], gate_wou
         found.append("the request's parent is not remembered, so its newest constraints are not known")
     if case.request.drops_reasoning:
         found.append("the request's reasoning was refused, so it is sent without any")
+    elif case.request.drops_unknown_reasoning:
+        found.append("the request was refused, so it is sent without the finished turns' reasoning of unknown issuer")
     if case.request.is_stuck:
         found.append("the tool loop went unserved, and its model has failed again since the user spoke")
     if gate_would_take:
         found.append(f"the progress gate would move to {gate_would_take}, and only {_tie(case)} holds the request")
-    if model and case.request.mode == "apply" and UNKNOWN in case.attribution.blocks.issuers:
+    has_unknown_blocks = UNKNOWN in case.attribution.blocks.issuers and not case.request.tries_unknown_state
+    if model and case.request.mode == "apply" and has_unknown_blocks:
         gone = set(removed)
         pairs = zip(facts.reasoning, case.attribution.blocks.issuers, strict=True)
         if kept := sum(issuer == UNKNOWN and block not in gone for block, issuer in pairs):

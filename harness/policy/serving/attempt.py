@@ -23,8 +23,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.serving.commands import END, LATE, Broken, Close, Dispatch, Read, Relay, RelayWhile, Respond, Steps
-from harness.policy.serving.failures import Failure, answered, unanswered
-from harness.policy.serving.headers import for_the_client
+from harness.policy.serving.failures import Examiner, Failure, RawAnswer
+from harness.policy.serving.headers import for_the_client, joined_headers
 from harness.policy.serving.reply import WHAT_TO_RETURN, Reply, is_whole
 from harness.policy.wire import Api, format_of
 from harness.policy.wire.items import Stage, Usage
@@ -35,9 +35,14 @@ MAX_HOLD_SECONDS = 10
 MAX_HELD_BYTES = 4 * 1024 * 1024
 MAX_HELD_PIECES = 50_000
 MAX_ERROR_BYTES = 1024 * 1024
+_AFTER_AN_ERROR_SECONDS = 0.5
 
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x78\x9c")
 _LINE_WITHOUT_ITS_END = re.compile(rb"event: ?[\w.]+|data: ?\{.*\}")
+
+
+class UnreadableAnswerError(TypeError):
+    """`send` has returned what is no answer of any API. That is the router's mistake, or else the backend's."""
 
 
 class State(IntEnum):
@@ -57,15 +62,22 @@ class News(Struct, frozen=True):
     """The count of tokens, when the answer has just finished or has just corrected that count."""
     headers: Mapping[str, str] = {}
     """The reply's, in the first news alone."""
+    is_whole: bool = False
+    """Whether the answer has just turned out to be a success. This is so only once."""
+    failure: Failure | None = None
+    """How the answer has just failed, when it was too late to go elsewhere."""
 
 
 SaveNews = Callable[[News], Steps[None]]
 
 
 class Attempt:
-    def __init__(self, api: Api, model: str, clock: Callable[[], float]) -> None:
+    def __init__(self, api: Api, examiner: Examiner, clock: Callable[[], float], *, trusts_send: bool) -> None:
         self._format = format_of(api)
-        self._model = model
+        self._examiner = examiner
+        self.model = examiner.model
+        self.sent_at = clock()
+        self._trusts_send = trusts_send
         self._clock = clock
         self._decoder = StreamDecoder(self._format.PLAIN_FIELDS)
         self._state = State.SILENT
@@ -73,6 +85,9 @@ class Attempt:
         self._usage = Usage()
         self._has_ended = False
         """Whether the connection has ended, whatever the state is."""
+        self._has_last_line = not self._format.LAST_LINE
+        self._broken: Broken | None = None
+        self._headers: Mapping[str, str] = {}
         self._is_background = False
         self._held: deque[Any] = deque()
         self._last_piece: object = b""
@@ -80,6 +95,12 @@ class Attempt:
         self._unsaved: list[object] = []
         self._has_told_acceptance = False
         self._told_usage: Usage | None = None
+        self._has_told_failure = False
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether the backend has yet to give any output, error or end."""
+        return self._state < State.OUTPUT and not (self._error or self._has_ended or self._is_background)
 
     def send(self, dispatch: Dispatch) -> Steps[Reply | Failure]:
         """The client has seen nothing when it returns."""
@@ -87,7 +108,13 @@ class Attempt:
         reply: Reply | Broken = yield dispatch
         if isinstance(reply, Broken):
             return self._broke(reply)
-        failure = yield from self._until_output(reply) if self._is_success(reply) else self._read_error(reply)
+        self._headers = reply.headers
+        try:
+            failure = yield from self._until_output(reply) if self._is_success(reply) else self._read_error(reply)
+        except UnreadableAnswerError:
+            if not self._trusts_send:
+                raise
+            failure = self._examiner.unanswered("an answer that cannot be read", self._clock())
         if failure:
             yield Close()
         return failure or reply
@@ -103,14 +130,17 @@ class Attempt:
             is_amid_text = self._state is State.OUTPUT and self._decoder.is_amid_text
             piece = yield RelayWhile(self._decoder.is_plain) if is_amid_text else Read()
             if isinstance(piece, Broken):
-                error = TimeoutError if piece.has_timed_out else ConnectionError
-                raise error(f"the stream of {self._model} broke with {piece.name}")
+                self._broken = piece
+                piece = END
             self._take(piece)
             yield from save(self._take_news())
             if piece is not END:
                 yield Relay(piece)
+        if self._broken and not self._has_had_its_last_event:
+            error = TimeoutError if self._broken.has_timed_out else ConnectionError
+            raise error(f"the stream of {self.model} broke with {self._broken.name}")
         if self._is_cut_short:
-            raise ConnectionError(f"the stream of {self._model} ended before its last event")
+            raise ConnectionError(f"the stream of {self.model} ended before its last event")
 
     def _is_success(self, reply: Reply) -> bool:
         return 200 <= reply.status < 300
@@ -124,7 +154,9 @@ class Attempt:
                 break
             body += _as_text(piece)
         _check_uncompressed(body)
-        return answered(self._model, reply.status, reply.headers, bytes(body), self._clock())
+        return self._examiner.answered(
+            RawAnswer(reply.status, joined_headers(reply.headers), bytes(body)), self._clock()
+        )
 
     def _until_output(self, reply: Reply) -> Steps[Failure | None]:
         """Reads as far as it takes to know whether this backend serves the request."""
@@ -133,19 +165,40 @@ class Attempt:
         elif broken := (yield from self._hold()):
             return self._broke(broken)
         if self._error and self._state < State.OUTPUT:
-            return self._reported_failure(self._error, reply)
+            return (yield from self._after_an_early_error(reply))
         can_be_withheld = is_whole(reply) or self._state < State.OUTPUT
         if self._is_cut_short and can_be_withheld:
             summary = "an answer without JSON" if self._state is State.SILENT else "an answer that ends too soon"
-            return unanswered(self._model, summary, self._clock())
+            return self._examiner.unanswered(summary, self._clock())
         return None
 
-    def _reported_failure(self, error: dict[str, Any], reply: Reply) -> Failure | None:
-        headers = {**for_the_client(reply.headers), "content-type": "application/json"}
-        failure = answered(self._model, status_of(error), headers, _as_text(error), self._clock())
+    def _after_an_early_error(self, reply: Reply) -> Steps[Failure | None]:
+        failure = self._reported_failure(reply.status, b"")
         # Clients look for some errors, such as an overflow, only in the stream where their provider puts them.
-        stays_in_the_stream = self._state is State.OPENED and failure.kind == "request" and not failure.refusal
-        return None if stays_in_the_stream else failure
+        is_final = failure.kind in ("request", "unexplained") and not failure.refusal
+        is_streamed = self._state is State.OPENED or (failure.kind == "unexplained" and not is_whole(reply))
+        if is_final and is_streamed:
+            return None
+        return self._reported_failure(reply.status, (yield from self._all_that_came(reply)))
+
+    def _all_that_came(self, reply: Reply) -> Steps[bytes]:
+        """The events that follow an error belong to it. Codex, for one, reads only the last."""
+        if is_whole(reply):
+            return _as_text(reply.body)
+        body = bytearray().join(map(_as_text, self._held))
+        deadline = self._clock() + _AFTER_AN_ERROR_SECONDS
+        while not self._has_ended and len(body) < MAX_ERROR_BYTES and self._clock() < deadline:
+            piece = yield Read(deadline - self._clock(), ignores_errors=True, is_optional=True)
+            if piece is END or piece is LATE or isinstance(piece, Broken):
+                break
+            body += _as_text(piece)
+        return bytes(body)
+
+    def _reported_failure(self, status: int, body: bytes) -> Failure:
+        assert self._error
+        headers = joined_headers(self._headers)
+        alone = RawAnswer(status_of(self._error), headers | {"content-type": "application/json"}, _as_text(self._error))
+        return self._examiner.answered(RawAnswer(status, headers, body), self._clock(), reported=alone)
 
     def _hold(self) -> Steps[Broken | None]:
         """A model that thinks for long must not time its client out, so the hold is short."""
@@ -192,6 +245,7 @@ class Attempt:
 
     def _take_payload(self, payload: object) -> None:
         if payload == "[DONE]" and self._state is not State.SILENT:
+            self._has_last_line = True
             self._advance("last")
         if self._error or not isinstance(payload, (dict, Mapping)):
             return
@@ -213,40 +267,62 @@ class Attempt:
         is_accepted = self._state >= State.OUTPUT or self._is_background
         has_new_usage = self._state is State.FINISHED and self._usage != self._told_usage
         news = News(
-            self._unsaved, is_accepted and not self._has_told_acceptance, self._usage if has_new_usage else None
+            self._unsaved,
+            is_accepted=is_accepted and not self._has_told_acceptance,
+            usage=self._usage if has_new_usage else None,
+            is_whole=has_new_usage and self._told_usage is None,
+            failure=None if self._has_told_failure else self._late_failure(),
         )
         self._unsaved = []
         self._has_told_acceptance = is_accepted
+        self._has_told_failure |= news.failure is not None
         if has_new_usage:
             self._told_usage = self._usage
         return news
 
+    def _late_failure(self) -> Failure | None:
+        if self._error:
+            return self._reported_failure(200, b"")
+        if self._broken and not self._has_had_its_last_event:
+            return self._broke(self._broken)
+        return self._examiner.unanswered("an answer that ends too soon", self._clock()) if self._is_cut_short else None
+
+    @property
+    def _is_complete(self) -> bool:
+        return self._state is State.FINISHED and not self._decoder.is_inside_json
+
+    @property
+    def _has_had_its_last_event(self) -> bool:
+        """Nothing is then missing, however the connection ends."""
+        return self._is_complete and (self._has_last_line or self._decoder.is_one_object)
+
     @property
     def _is_cut_short(self) -> bool:
-        is_complete = self._state is State.FINISHED and not self._decoder.is_inside_json
-        return self._has_ended and not (is_complete or self._error)
+        return self._has_ended and not (self._is_complete or self._error)
 
     def _check_form(self, piece: object) -> None:
         """Raises for a `send` that returns what cannot be read, since no other backend would fare better with it."""
         if not (piece is END or isinstance(piece, (*TEXT, Mapping))):
-            raise TypeError(f"the answer from send yields {type(piece).__name__}; {WHAT_TO_RETURN}")
+            raise UnreadableAnswerError(f"the answer from send yields {type(piece).__name__}; {WHAT_TO_RETURN}")
         if self._state is not State.SILENT or not isinstance(piece, TEXT):
             return
         if not self._last_piece:
             _check_uncompressed(as_bytes(piece))
         elif as_bytes(piece).startswith(b"data:") and _LINE_WITHOUT_ITS_END.fullmatch(_as_text(self._last_piece)):
-            raise TypeError(f"the answer from send has lines without their ends; {WHAT_TO_RETURN}")
+            raise UnreadableAnswerError(f"the answer from send has lines without their ends; {WHAT_TO_RETURN}")
 
     def _broke(self, broken: Broken) -> Failure:
-        return unanswered(self._model, broken.name, self._clock(), has_timed_out=broken.has_timed_out)
+        return self._examiner.unanswered(broken.name, self._clock(), has_timed_out=broken.has_timed_out)
 
 
 class PassThroughAttempt(Attempt):
     """Its answer may be anything, such as a file's content. So its status alone says that it is served, and whole."""
 
-    def __init__(self, api: Api, model: str, clock: Callable[[], float], *, parses: bool) -> None:
+    def __init__(
+        self, api: Api, examiner: Examiner, clock: Callable[[], float], *, trusts_send: bool, parses: bool
+    ) -> None:
         """Unless it `parses` the answer, its news have no payloads."""
-        super().__init__(api, model, clock)
+        super().__init__(api, examiner, clock, trusts_send=trusts_send)
         self._parses = parses
 
     def _is_success(self, reply: Reply) -> bool:
@@ -276,4 +352,4 @@ def _as_text(piece: object) -> bytes:
 
 def _check_uncompressed(start: bytes | bytearray) -> None:
     if start.startswith(_COMPRESSED):
-        raise TypeError(f"the answer from send is compressed; {WHAT_TO_RETURN}")
+        raise UnreadableAnswerError(f"the answer from send is compressed; {WHAT_TO_RETURN}")

@@ -43,6 +43,10 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     headers: dict[str, str]
     """The client's, in lower case, less credentials, those of its connection, and any with another model's state."""
     decision: Decision
+    edits: tuple[str, ...] = ()
+    """The names of all that differs from the client's request, with `hand-off` if a loop leaves its boundary."""
+    instead: "Dispatch | None" = None
+    """In `observe` mode, this is what `apply` would have sent. For a rejection, its model and body are empty."""
 
 
 class Read(Struct, frozen=True):
@@ -52,6 +56,8 @@ class Read(Struct, frozen=True):
     """How long to wait for it. A driver that blocks cannot give up, and ignores this."""
     ignores_errors: bool = False
     """Whether any exception counts as a broken connection."""
+    is_optional: bool = False
+    """Whether the piece is not worth waiting for without end. For a driver that blocks, it is then `LATE`."""
 
 
 class Close(Struct, frozen=True):

@@ -24,6 +24,7 @@ from harness.policy.serving.commands import (
     Sleep,
     Steps,
 )
+from harness.policy.serving.exchange import Exchange
 from harness.policy.serving.reply import Reply, as_reply, is_transport_error, is_whole, may_have_billed, reply_in
 from harness.policy.stores.breaker import Breaker
 from harness.policy.stores.protocol import Load, Result, Save, WouldBlockError
@@ -37,7 +38,8 @@ Send = Callable[[Dispatch], Any]
 _NEXT_PIECE = Read()
 
 
-def drive(steps: Steps[None], send: Send, store: Breaker, clock: object) -> Generator[Any, None, None]:
+def drive(exchange: Exchange, send: Send, store: Breaker, clock: object) -> Generator[Any, None, None]:
+    steps = exchange.run()
     upstream = _Upstream()
     result: Any = None
     try:
@@ -59,15 +61,20 @@ def drive(steps: Steps[None], send: Send, store: Breaker, clock: object) -> Gene
                     getattr(clock, "sleep", time.sleep)(seconds)
                 case Close():
                     upstream.close()
+    except BaseException as error:
+        if _shows_that_the_client_left(error) and (save := exchange.client_left()):
+            store.run(save)
+        raise
     finally:
         upstream.close()
 
 
 async def drive_async(
-    steps: Steps[None], send: Send, store: Breaker, clock: object, threads: "Executor"
+    exchange: Exchange, send: Send, store: Breaker, clock: object, threads: "Executor"
 ) -> AsyncGenerator[Any, None]:
     import asyncio  # It is slow to import, and a router without it should not pay.
 
+    steps = exchange.run()
     upstream = _AsyncUpstream()
     result: Any = None
     try:
@@ -89,6 +96,10 @@ async def drive_async(
                     await _awaited(getattr(clock, "sleep", asyncio.sleep)(seconds))
                 case Close():
                     await upstream.close()
+    except BaseException as error:
+        if _shows_that_the_client_left(error) and (save := exchange.client_left()):
+            _save_in_the_background(store, save, threads)
+        raise
     finally:
         await upstream.close()
 
@@ -105,6 +116,20 @@ async def _without_blocking(store: Breaker, batch: Load | Save, threads: "Execut
     with suppress(WouldBlockError):
         return store.run(batch, may_block=False)
     return await in_thread(threads, partial(store.run, batch))
+
+
+def _save_in_the_background(store: Breaker, save: Save, threads: "Executor") -> None:
+    """A task that has been cancelled must not wait."""
+    try:
+        store.run(save, may_block=False)
+    except WouldBlockError:
+        with suppress(RuntimeError):  # The interpreter is shutting down.
+            threads.submit(store.run, save)
+
+
+def _shows_that_the_client_left(error: BaseException) -> bool:
+    """It has closed its stream, or its work has been cancelled. asyncio and threads each have an error of that name."""
+    return isinstance(error, GeneratorExit) or type(error).__name__ == "CancelledError"
 
 
 class _Upstream:
@@ -133,6 +158,8 @@ class _Upstream:
         return reply
 
     def read(self, read: Read) -> object:
+        if read.is_optional:
+            return LATE
         try:
             return next(self._pieces, END)
         except Exception as error:

@@ -6,8 +6,7 @@ batch. A stream is saved in one for each piece that issues something.
 An exchange does no I/O. `run` yields commands, and a driver carries them out.
 """
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,25 +14,32 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.identity import digest
-from harness.policy.memory.health import Health, HealthScope
+from harness.policy.memory.earlier import note_client_left, note_prompt, note_unserved
+from harness.policy.memory.health import OUT_FOR_LONG_SECONDS, Health, HealthScope
 from harness.policy.memory.inheritance import keep_limits
-from harness.policy.memory.prompts import note_prompt, note_unserved
-from harness.policy.rules.decision import Decision, prepare
-from harness.policy.rules.request import Proposal, Request
-from harness.policy.rules.snapshot import Snapshot, unavailable
+from harness.policy.rules.decision import Decision
+from harness.policy.rules.preparation import edited
+from harness.policy.rules.request import Proposal, Request, boundaries_of, would_be_refused_elsewhere
+from harness.policy.rules.snapshot import Snapshot
 from harness.policy.serving.attempt import Attempt, News
+from harness.policy.serving.blame import ErrorRule
 from harness.policy.serving.commands import Dispatch, Steps
 from harness.policy.serving.failover import Failover
-from harness.policy.serving.failures import Failure
+from harness.policy.serving.failures import Examiner, Failure
 from harness.policy.serving.headers import safe_to_pass_on
 from harness.policy.serving.ownership import Ownership
 from harness.policy.serving.policy import Policy, log, warn_of_lost_write
 from harness.policy.serving.recording import Recorder
 from harness.policy.serving.reply import Reply
+from harness.policy.serving.reporting import HealthReport
 from harness.policy.serving.unserved import api_error, last_word, rejection, too_deep
 from harness.policy.stores.breaker import WRITE_PROBE
 from harness.policy.stores.protocol import Result, Save, Values, Write
 from harness.policy.wire import Api
+from harness.policy.wire.facts import Facts
+
+UNREADABLE = Facts(tail="result", unknown_items=("a body that cannot be read",))
+"""Such a body is passed on for its backend to judge. It may be in a loop, so it stays with its conversation."""
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -45,6 +51,10 @@ class Options(Struct, frozen=True, kw_only=True):
     health: HealthScope
     ownership: Ownership
     retries: int
+    error_rules: Mapping[str, Sequence[ErrorRule]]
+    take_the_clients_key: Container[str]
+    """The backends that are sent the client's own key."""
+    trusts_send: bool
     is_turn: bool
     """What is no turn, such as a count of tokens, goes where a turn would, and moves no conversation."""
     on_failure: Callable[[Failure], object] | None
@@ -61,13 +71,28 @@ class Exchange:
         self._snapshot = Snapshot()
         self._stored: Values = {}
         """What the store held when this request last read or wrote it."""
+        self._report: HealthReport
+        """It is made once the snapshot is loaded."""
+        self._attempt: Attempt | None = None
+        """The one that is under way."""
 
     def run(self) -> Steps[None]:
         """Raises `UnservedError` when nothing serves."""
         yield from self._load()
+        self._report = HealthReport(self._options.health, self._snapshot, self._options.take_the_clients_key)
+        yield from self._note_silences()
         decision, attempt, reply = yield from self._until_one_answers()
         self._body = {}  # A stream may last for minutes, and a thousand may be open.
         yield from attempt.relay(reply, partial(self._save_news, decision, Recorder(self._policy.config, decision)))
+
+    def client_left(self) -> Save | None:
+        """What to save if the client leaves now. A backend that has sent no output may be one that hangs."""
+        attempt = self._attempt
+        if attempt is None or not attempt.is_silent:
+            return None
+        now = self._clock()
+        key = self._snapshot.request_key
+        return Save([note_client_left(self._request.identity, key, attempt.model, now - attempt.sent_at, now)])
 
     # Load
 
@@ -90,7 +115,7 @@ class Exchange:
         api = self._options.api
         ownership = self._options.ownership
         strangers = ownership.strangers(ids, self._snapshot)
-        if self._snapshot.error or (strangers and (yield from self._why_writes_fail())):
+        if strangers and (self._snapshot.error or (yield from self._why_writes_fail())):
             raise api_error(api, 503, "store_unavailable", "Who holds what this request names cannot be looked up.")
         if strangers:
             raise api_error(api, 404, "not_found", f"Nothing with the id {strangers[0][:200]!r} was found.")
@@ -108,7 +133,7 @@ class Exchange:
         config = self._policy.config
         decision = yield from self._decide(self._request)
         if self._may_be_the_wrong_account(decision) and (cause := (yield from self._why_writes_fail())):
-            self._snapshot = unavailable(config, self._request.identity, cause)
+            self._snapshot = replace(self._snapshot, record=None, issues={}, error=cause)
             decision = yield from self._decide(self._request)
         if decision.rejected:
             _log_warnings(decision)
@@ -119,23 +144,25 @@ class Exchange:
         situation = decision.situation
         if decision.rejected or self._request.mode != "apply" or not (situation.bound and situation.is_guess):
             return False
-        return len(set(map(self._policy.config.boundary, self._request.candidates))) > 1
+        several = len(boundaries_of(self._policy.config, self._request)) > 1
+        return several and not would_be_refused_elsewhere(self._request)
 
     def _decide(self, request: Request) -> Steps[Decision]:
-        """A backend in a long cooldown is tried by one request now and then. The store says which request that is."""
+        """A backend in a cooldown is tried by one request now and then. The store says which request that is."""
         while True:
             decision = self._policy._decide(request, self._proposal, self._snapshot)
+            model = decision.model
             now = self._clock()
-            cooldown = self._snapshot.health.cooldowns(now).get(decision.model)
-            was_asked = any(attempt.model == decision.model for attempt in request.attempts)
-            if cooldown is None or now < cooldown.next_try or was_asked:
+            health = self._snapshot.health
+            was_asked = any(attempt.model == model for attempt in request.attempts)
+            if was_asked or model in self._report.tries or not health.is_try_due(model, now):
                 return decision
-            claim = yield from self._save([self._options.health.claim_try(decision.model, now)])
+            claim = yield from self._save([self._options.health.claim_try(model, now)])
             if claim.errors or claim.get(Health, self._options.health.key):
+                self._report.tries.add(model)
                 return decision
             # Another request has the try, so for this one the cooldown goes on.
-            cooldowns = self._snapshot.health.by_model | {decision.model: cooldown._replace(next_try=math.inf)}
-            self._snapshot = replace(self._snapshot, health=replace(self._snapshot.health, by_model=cooldowns))
+            self._snapshot = replace(self._snapshot, health=health.with_try(model, now))
 
     # Send
 
@@ -148,54 +175,107 @@ class Exchange:
             self._clock,
             retries=self._options.retries,
             has_spoken_since_unserved=self._snapshot.has_spoken_since_unserved,
+            take_the_clients_key=self._options.take_the_clients_key,
         )
         while decision:
             _log_warnings(decision)
-            if cooldown := self._snapshot.health.by_model.get(decision.model):
-                yield from failover.wait_out(decision.model, cooldown.until - self._clock())
-            attempt = self._attempt_for(decision)
+            yield from failover.wait_out(
+                decision.model, self._snapshot.health.named_wait(decision.model, self._clock())
+            )
+            self._attempt = attempt = self._attempt_for(decision)
             outcome = yield from attempt.send(self._dispatch(decision))
             if isinstance(outcome, Reply):
                 return decision, attempt, outcome
-            failure = yield from self._note_failure(outcome)
-            decision = yield from failover.after(failure, decision)
-        if self._options.is_turn:
-            yield from self._save(note_unserved(self._request.identity, self._request.facts))
+            self._attempt = None
+            failure = self._as_failure(outcome)
+            yield from self._save(self._failure_writes(failure))
+            decision = yield from failover.after(
+                failure, decision, has_failed_for_long=self._has_failed_for_long(attempt)
+            )
+        yield from self._save(self._unserved_writes())
         raise last_word(self._options.api, failover.failures.values())
 
     def _attempt_for(self, decision: Decision) -> Attempt:
-        return Attempt(self._options.api, decision.model, self._clock)
+        options = self._options
+        return Attempt(options.api, self._examiner(decision.model), self._clock, trusts_send=options.trusts_send)
+
+    def _examiner(self, model: str) -> Examiner:
+        return Examiner(model, self._request.facts, self._options.error_rules.get(model, ()))
+
+    def _as_failure(self, failure: Failure) -> Failure:
+        return failure
+
+    def _has_failed_for_long(self, attempt: Attempt) -> bool:
+        """The save of its failure has brought back the backend's health, which is newer than the snapshot's."""
+        now = self._clock()
+        health: Health = self._stored.get(Health, {}).get(self._options.health.key, self._snapshot.health)
+        return health.is_out_for_long(attempt.model, now) or now - attempt.sent_at >= OUT_FOR_LONG_SECONDS
 
     def _dispatch(self, decision: Decision) -> Dispatch:
-        headers = safe_to_pass_on(self._request.headers, decision.foreign_headers)
-        return Dispatch(model=decision.model, body=self._body_for(decision), headers=headers, decision=decision)
+        if self._request.mode != "observe":
+            return self._dispatch_of(decision)
+        applied = self._policy._decide(replace(self._request, mode="apply"), self._proposal, self._snapshot)
+        nothing = Dispatch(model="", body={}, headers={}, decision=applied)
+        return replace(self._dispatch_of(decision), instead=nothing if applied.rejected else self._dispatch_of(applied))
+
+    def _dispatch_of(self, decision: Decision) -> Dispatch:
+        body, edits = self._edited(decision)
+        withheld = [name for name in decision.foreign_headers if name in self._request.headers]
+        if withheld:
+            edits.append("state-header")
+        if decision.reason == "loop_handoff":
+            edits.append("hand-off")
+        headers = safe_to_pass_on(self._request.headers, withheld)
+        return Dispatch(model=decision.model, body=body, headers=headers, decision=decision, edits=tuple(edits))
 
     def _body_for(self, decision: Decision) -> dict[str, Any]:
+        return self._edited(decision)[0]
+
+    def _edited(self, decision: Decision) -> tuple[dict[str, Any], list[str]]:
+        if self._request.facts.unknown_items == UNREADABLE.unknown_items:
+            return dict(self._body), []
         try:
-            return prepare(self._options.api, self._body, decision)
+            return edited(self._options.api, self._body, decision)
         except RecursionError:
             raise too_deep(self._options.api) from None
 
     # Save
 
-    def _note_failure(self, failure: Failure) -> Steps[Failure]:
+    def _note_silences(self) -> Steps[None]:
+        new = [model for model, silence in self._snapshot.silences.items() if not silence.is_counted]
+        summary = "no output before its client left"
+        failures = [self._examiner(model).unanswered(summary, self._clock(), has_timed_out=True) for model in new]
+        for failure in failures:
+            self._tell_of(failure)
+        yield from self._save(self._report.of_silences(failures))
+
+    def _tell_of(self, failure: Failure) -> None:
         log.warning("%s failed with %s", failure.model, failure.summary)
         if self._options.on_failure:
             self._options.on_failure(failure)
-        if failure.kind == "limited" and failure.wait:
-            yield from self._save([self._options.health.begin_cooldown(failure.model, failure.ready_at, self._clock())])
-        return failure
+
+    def _failure_writes(self, failure: Failure, *, is_cut_off: bool = False) -> list[Write]:
+        self._tell_of(failure)
+        writes = self._report.of_failure(failure, is_cut_off=is_cut_off)
+        ends_the_request = is_cut_off or (failure.kind == "unexplained" and not failure.refusal)
+        return [*writes, *self._unserved_writes()] if ends_the_request and failure.kind != "request" else writes
+
+    def _unserved_writes(self) -> list[Write]:
+        return note_unserved(self._request.identity, self._request.facts) if self._options.is_turn else []
 
     def _save_news(self, decision: Decision, recorder: Recorder, news: News) -> Steps[None]:
+        assert self._attempt
         writes = self._acceptance_writes(decision) if news.is_accepted else []
         if news.payloads:
             writes += self._policy._record(recorder, self._options.api, news.payloads).writes
-        if news.usage is not None:
-            writes += self._recovery_writes(decision.model)
         if news.usage is not None and self._options.is_turn:
             writes += note_prompt(
                 self._request.identity, self._request.facts, decision.model, news.usage, self._clock()
             )
+        if news.is_whole:
+            writes += self._report.of_success(decision.model, self._attempt.sent_at)
+        if news.failure:
+            writes += self._failure_writes(news.failure, is_cut_off=True)
         saved = yield from self._save(writes)
         if decision._ticket:
             decision._ticket.stamp(saved)
@@ -208,11 +288,6 @@ class Exchange:
         if decision._ticket and config.may_limit_delegates:
             writes.append(keep_limits(config, decision._ticket))
         return writes
-
-    def _recovery_writes(self, model: str) -> list[Write]:
-        """A backend that has served is well, whatever wait it once asked for."""
-        now = self._clock()
-        return [self._options.health.end_cooldown(model, now)] if model in self._snapshot.health.cooldowns(now) else []
 
     def _save(self, writes: Sequence[Write]) -> Steps[Result]:
         if not writes:

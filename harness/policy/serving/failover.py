@@ -1,10 +1,12 @@
-"""What follows a failed attempt: another model, the same one after a wait, or nothing.
+"""What follows a failed attempt: another backend, the same one with less state or after a wait, or nothing.
 
 Each failure is added to the request's `attempts`, and the request is decided again from the same snapshot.
+
+A request is sent once to each backend. Beyond that it has one send without state that was refused, and `retries` more.
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,8 +18,6 @@ from harness.policy.serving.commands import Sleep, Steps
 from harness.policy.serving.failures import MAX_WAIT_SECONDS, Failure
 from harness.policy.serving.unserved import backend_error
 
-MAX_BOUNDARIES_ASKED = 3
-"""How far the search for an unknown issuer goes."""
 _FIRST_BACK_OFF_SECONDS = 0.5
 
 
@@ -31,83 +31,139 @@ class Failover:
         *,
         retries: int,
         has_spoken_since_unserved: bool,
+        take_the_clients_key: Container[str],
     ) -> None:
         self._request = request
         self._decide = decide
         self._body_for = body_for
         self._clock = clock
-        self._retries = retries
+        self._retries_left = retries
         self._has_spoken_since_unserved = has_spoken_since_unserved
+        self._take_the_clients_key = take_the_clients_key
         self._waits = 0
         self._has_timed_out = False
+        self._has_dropped_state = False
         self.failures: dict[str, Failure] = {}
         """The latest of each model."""
         self._decisions: dict[str, Decision] = {}
         """The decision that led to each of those."""
 
-    def after(self, failure: Failure, failed: Decision) -> Steps[Decision | None]:
-        """The next attempt, or None if nothing is left. Raises `UnservedError` if no other attempt could help."""
+    def after(self, failure: Failure, failed: Decision, *, has_failed_for_long: bool) -> Steps[Decision | None]:
+        """The next attempt, or None if nothing is left. Raises `UnservedError` if the client must see this failure."""
         self.failures[failure.model] = failure
         self._decisions[failure.model] = failed
-        if failure.kind == "request" and not failure.refusal:
+        if is_the_clients_fault(failure, self._take_the_clients_key):
             raise backend_error(failure)
+        if failure.kind == "unexplained" and not failure.refusal:
+            return (yield from self._after_unexplained(failure, failed))
         # An attempt that timed out may have been billed, so only one follows it.
         if self._has_timed_out:
             return None
         self._has_timed_out = failure.kind == "timed_out"
         if failure.refusal:
             return (yield from self._after_refusal(failure, failed))
-        return (yield from self._after_outage(failure))
+        return (yield from self._after_outage(failure, failed, has_failed_for_long))
 
     def wait_out(self, model: str, seconds: float) -> Steps[None]:
         """Waits for the end of a cooldown that an earlier request began, if that is near."""
-        if model not in self.failures and 0 < seconds <= MAX_WAIT_SECONDS and self._waits < self._retries:
+        if model not in self.failures and 0 < seconds <= MAX_WAIT_SECONDS and self._retries_left > 0:
             yield from self._wait(seconds)
 
-    def _after_outage(self, failure: Failure) -> Steps[Decision | None]:
+    def _after_outage(self, failure: Failure, failed: Decision, has_failed_for_long: bool) -> Steps[Decision | None]:
         self._note(failure.model, "timed_out" if failure.kind == "timed_out" else "failed")
         if another := (yield from self._another_model()):
             return another
-        is_short_limit = failure.kind == "limited" and failure.wait is not None and failure.wait <= MAX_WAIT_SECONDS
-        if self._has_spoken_since_unserved and not is_short_limit:
-            self._request = replace(self._request, is_stuck=True)
+        is_short_limit = failure.wait is not None and failure.wait <= MAX_WAIT_SECONDS and failure.kind == "limited"
+        is_long = has_failed_for_long or failure.kind == "account" or (failure.wait or 0) > MAX_WAIT_SECONDS
+        # A short limit is waited out where that is possible, since a hand-off loses the loop's reasoning and its cache.
+        is_out_for_long = is_long and not (is_short_limit and self._retries_left > 0)
+        is_stuck = self._has_spoken_since_unserved and not is_short_limit
+        if failed.situation.tool_loop and (is_out_for_long or is_stuck):
+            self._request = replace(
+                self._request,
+                is_out_for_long=self._request.is_out_for_long or is_out_for_long,
+                is_stuck=self._request.is_stuck or is_stuck,
+            )
             if another := (yield from self._another_model()):
                 return another
-        return (yield from self._same_model_later())
+        return (yield from self._again_later())
+
+    def _after_unexplained(self, failure: Failure, failed: Decision) -> Steps[Decision]:
+        """It may be a safety block, so it goes nowhere else. It may also be a refusal in words that nobody listed."""
+        if failure.reported is None and self._request.mode == "apply" and self._may_drop_state:
+            lighter = replace(self._request, drops_unknown_reasoning=True)
+            if (without := (yield from self._if_it_differs(lighter, failed))) and without.model == failed.model:
+                return self._going_without(lighter, without)
+        raise backend_error(failure)
 
     def _after_refusal(self, failure: Failure, refused: Decision) -> Steps[Decision | None]:
-        """Asks another boundary where the issuer was a guess, and at last goes without the reasoning."""
+        """Asks each boundary where the issuer was a guess. Then finished turns' reasoning goes, and last all of it."""
         if self._request.drops_reasoning or self._request.mode != "apply":
             raise backend_error(failure)
         self._note(failure.model, "refused")
-        if refused.situation.is_guess:
-            if self._may_search() and (another := (yield from self._another_model())):
-                return another
-            # A model that could not be asked may be the issuer.
-            if self._request.failed_models:
-                return (yield from self._same_model_later())
-        if failure.refusal == "reasoning":
-            self._request = replace(self._request, drops_reasoning=True)
-            without = yield from self._another_model()
-            if without and self._body_for(without) != self._body_for(refused):
-                return without
+        is_guess = refused.situation.is_guess
+        if is_guess and self._may_search() and (another := (yield from self._another_model())):
+            return another
+        # A model that could not be asked may be the issuer, and would need the open turn's reasoning.
+        awaits_the_issuer = is_guess and bool(self._request.failed_models)
+        lighter = replace(self._request, drops_unknown_reasoning=True)
+        bare = replace(self._request, drops_reasoning=True)
+        without_unknown = without_any = None
+        if failure.refusal == "reasoning" and self._may_drop_state:
+            without_unknown = yield from self._if_it_differs(lighter, refused)
+            if not awaits_the_issuer:
+                without_any = yield from self._if_it_differs(bare, without_unknown or refused)
+        # With only one send left, it must be the one that cannot be refused.
+        has_two_sends = self._retries_left >= (2 if self._has_dropped_state else 1)
+        if without_unknown and (has_two_sends or not without_any):
+            return self._going_without(lighter, without_unknown)
+        if without_any:
+            return self._going_without(bare, without_any)
+        if awaits_the_issuer:
+            return (yield from self._again_later())
         raise backend_error(failure)
 
     def _may_search(self) -> bool:
         request = self._request
         # A stored id that this tenant was not issued may be another's.
         may_be_anothers = request.provider_bound and trimmed(request.identity.tenant)
-        return not may_be_anothers and len(request.refused_by) < MAX_BOUNDARIES_ASKED
+        return not (may_be_anothers or request.drops_unknown_reasoning)
+
+    @property
+    def _may_drop_state(self) -> bool:
+        return not self._has_dropped_state or self._retries_left > 0
+
+    def _if_it_differs(self, request: Request, earlier: Decision) -> Steps[Decision | None]:
+        """The decision for that request, unless its model would get the same body as it does without the change."""
+        decision = yield from self._decide(request)
+        if decision.rejected or decision.model in request.failed_models:
+            return None
+        if earlier.model != decision.model:
+            earlier = self._decisions.get(decision.model, earlier)
+        return None if self._body_for(decision) == self._body_for(earlier) else decision
+
+    def _going_without(self, request: Request, decision: Decision) -> Decision:
+        self._request = request
+        if self._has_dropped_state:
+            self._retries_left -= 1
+        self._has_dropped_state = True
+        return decision
 
     def _another_model(self) -> Steps[Decision | None]:
+        """One that has refused an earlier form of the request is asked again only at the price of a retry."""
         decision = yield from self._decide(self._request)
-        is_out = decision.rejected or decision.model in self._request.failed_models + self._request.refused_by
-        return None if is_out else decision
+        if decision.rejected or decision.model in self._request.failed_models + self._request.refused_by:
+            return None
+        if decision.model in self.failures:
+            if self._retries_left <= 0:
+                return None
+            self._retries_left -= 1
+        return decision
 
-    def _same_model_later(self) -> Steps[Decision | None]:
+    def _again_later(self) -> Steps[Decision | None]:
         now = self._clock()
         hopeful = [failure for failure in self.failures.values() if _may_be_repeated(failure, now)]
-        if not hopeful or self._waits >= self._retries:
+        if not hopeful or self._retries_left <= 0:
             return None
         back_off = self._back_off(now)
         waits = {failure.model: back_off if failure.wait is None else failure.ready_at - now for failure in hopeful}
@@ -123,12 +179,19 @@ class Failover:
 
     def _wait(self, seconds: float) -> Steps[None]:
         self._waits += 1
+        self._retries_left -= 1
         yield Sleep(seconds)
 
     def _note(self, model: str, cause: Cause) -> None:
         self._request = replace(self._request, attempts=(*self._request.attempts, FailedAttempt(model, cause)))
 
 
+def is_the_clients_fault(failure: Failure, take_the_clients_key: Container[str]) -> bool:
+    """No other backend is then asked, and none is blamed."""
+    must_log_in = failure.refuses_the_key and failure.model in take_the_clients_key
+    return must_log_in or (failure.kind == "request" and not failure.refusal)
+
+
 def _may_be_repeated(failure: Failure, now: float) -> bool:
-    is_forbidden = failure.headers.get("x-should-retry", "").lower() == "false"
+    is_forbidden = failure.answer is not None and failure.answer.headers.get("x-should-retry", "").lower() == "false"
     return failure.may_pass and not is_forbidden and failure.ready_at - now <= MAX_WAIT_SECONDS

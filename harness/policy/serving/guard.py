@@ -1,5 +1,6 @@
 """The front door. It reads a request, makes an exchange for it, and has a driver carry that out."""
 
+import os
 import random
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -11,17 +12,18 @@ from msgspec.structs import replace
 
 from harness.policy.config import Config, Model, ProgressGate, Role, Scope, Tuning
 from harness.policy.errors import BodyError, PolicyError, StoreError
-from harness.policy.identity import Identity, trimmed
+from harness.policy.identity import Identity, digest, ids_digest, trimmed
 from harness.policy.memory.health import HealthScope
-from harness.policy.rules.request import Equals, Proposal, Request, compact_request
+from harness.policy.rules.request import Equals, Proposal, Request, compact_request, freed_of_its_credit
 from harness.policy.serving.async_policy import in_thread
+from harness.policy.serving.blame import ErrorRule
 from harness.policy.serving.commands import Dispatch
 from harness.policy.serving.drivers import Send, drive, drive_async
-from harness.policy.serving.exchange import Exchange, Options
+from harness.policy.serving.exchange import UNREADABLE, Exchange, Options
 from harness.policy.serving.failures import Failure
 from harness.policy.serving.headers import joined_headers
 from harness.policy.serving.ownership import Ownership
-from harness.policy.serving.pass_through import PassThrough, PassThroughExchange
+from harness.policy.serving.pass_through import PassThrough, PassThroughExchange, facts_of
 from harness.policy.serving.policy import Policy
 from harness.policy.serving.reply import BareReply, Reply, is_whole
 from harness.policy.serving.unserved import own_error, too_deep
@@ -31,8 +33,6 @@ from harness.policy.wire import Api, read_body
 from harness.policy.wire.access import lenient
 from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.compaction import check_budget
-from harness.policy.wire.facts import Facts
-from harness.policy.wire.resources import ids_named_in
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -57,7 +57,8 @@ class _BaseGuard:
         limits_delegates: bool = True,
         checks_ids: bool = False,
         shared_ids: Mapping[str, Sequence[str]] | None = None,
-        copies_bodies: bool = True,
+        error_rules: Mapping[str, Sequence[ErrorRule]] | None = None,
+        trusts_send: bool = False,
         on_store_error: Callable[[StoreError], object] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
@@ -66,7 +67,9 @@ class _BaseGuard:
         With `budget_tokens`, every body is compacted to fit that before it is routed.
         With `checks_ids`, a stored id that the tenant was not issued gets 404, unless it matches one of the patterns
         that `shared_ids` lists for the model which holds it.
-        A `send` that edits no part of its body can do without `copies_bodies`.
+        `error_rules` adds rows to the table of blame, for each model's own errors.
+        With `trusts_send`, `send` gets no copy of the body and must not edit it, and an answer that cannot be read is
+        a failure of its backend and no `TypeError`.
         `on_store_error` is told of each use of the store that fails, perhaps from another thread.
         If `clock` has a method `sleep(seconds)`, the guard waits with that.
         """
@@ -89,7 +92,8 @@ class _BaseGuard:
         self._retries = retries
         self._clients = clients
         self._budget_tokens = budget_tokens
-        self._copies_bodies = copies_bodies
+        self._error_rules = error_rules or {}
+        self._trusts_send = trusts_send
 
     def _exchange(
         self,
@@ -100,7 +104,7 @@ class _BaseGuard:
         proposal: str | Sequence[str] | Proposal | None,
         tenant: str | None,
         requested_model: str | None,
-        client_key: str = "",
+        client_keys: Mapping[str, str] | None = None,
         is_turn: bool = True,
         pass_through: PassThrough | None = None,
         on_failure: Callable[[Failure], object] | None = None,
@@ -111,13 +115,17 @@ class _BaseGuard:
         request, proposal = _with_proposal(request, proposal, self.policy.config)
         if requested_model is None:
             requested_model = lenient(body, "model")
+        client_keys = client_keys or {}
         options = Options(
             policy=self.policy,
             api=api,
             proposal=proposal,
-            health=HealthScope(request.identity.tenant, requested_model, client_key),
+            health=HealthScope(request.identity.tenant, requested_model, "".join(sorted(set(client_keys.values())))),
             ownership=self._ownership,
             retries=self._retries,
+            error_rules=self._error_rules,
+            take_the_clients_key=client_keys,
+            trusts_send=self._trusts_send,
             is_turn=is_turn and pass_through is None,
             on_failure=on_failure,
         )
@@ -134,26 +142,31 @@ class _BaseGuard:
         pass_through: PassThrough | None,
         fields: dict[str, Any],
     ) -> tuple[Request, Mapping[str, Any]]:
-        """The request to decide on, and the body to send. A malformed body raises `UnservedError`."""
-        fields = {"candidates": list(self.policy.config.models), **fields, "headers": joined_headers(headers)}
+        """The request to decide on, and the body to send. Raises `UnservedError` if its ids cannot be checked."""
+        defaults = {"candidates": list(self.policy.config.models), "tries_unknown_state": True}
+        fields = {**defaults, **fields, "headers": joined_headers(headers)}
         if fields["candidates"] in ([], ()):
             raise own_error(api, 503, "no_eligible_model", "no model is on offer")
+        identity = fields.get("identity") or read_identity(api, headers, body, clients=self._clients)
+        fields["identity"] = _of_tenant(identity, tenant)
+        given = fields.pop("facts", None)
         try:
-            identity = fields.get("identity") or read_identity(api, headers, body, clients=self._clients)
-            fields["identity"] = _of_tenant(identity, tenant)
             if pass_through:
-                return Request(**fields, facts=Facts(stored_ids=tuple(ids_named_in(body)))), body
-            fields["facts"] = fields.get("facts") or read_body(api, body)
-            if self._budget_tokens:
-                return compact_request(Request(**fields), api, body, budget_tokens=self._budget_tokens)
-            return Request(**fields), body
+                return Request(**fields, facts=facts_of(body, pass_through)), body
+            request = Request(**fields, facts=freed_of_its_credit(given or read_body(api, body)))
+            if self._budget_tokens and request.mode != "observe":
+                return compact_request(request, api, body, budget_tokens=self._budget_tokens)
+            return request, body
         except BodyError as error:
-            raise own_error(api, 400, "bad_request", str(error)) from None
+            if self._ownership.is_checked or not isinstance(body, Mapping):
+                raise own_error(api, 400, "bad_request", str(error)) from None
         except RecursionError:
-            raise too_deep(api) from None
+            if self._ownership.is_checked:
+                raise too_deep(api) from None
+        return Request(**fields, facts=replace(UNREADABLE, history=os.urandom(12).hex())), body
 
     def _sender(self, api: Api, send: Send) -> Send:
-        return partial(_send_a_copy, api, send) if self._copies_bodies else send
+        return send if self._trusts_send else partial(_send_a_copy, api, send)
 
 
 class Guard(_BaseGuard):
@@ -178,7 +191,8 @@ class Guard(_BaseGuard):
         A list as the `proposal` names models that are equally good.
         `requested_model` is what the client asked for, where that is not the body's `model`.
 
-        `client_key=` is the client's own key, where `send` passes that on. Its rate limits then hold up nobody else.
+        `client_keys=` has the client's own key for each model that `send` passes it on to. That key's limits then hold
+        up nobody else, and a refusal of it goes to the client.
         `is_turn=False` routes a request as a turn that moves no conversation, such as a count of tokens.
         `pass_through=` takes a `PassThrough`, for a request that has no history.
         `on_failure=` is called with each `Failure`.
@@ -187,7 +201,7 @@ class Guard(_BaseGuard):
         exchange = self._exchange(
             api, headers, body, proposal=proposal, tenant=tenant, requested_model=requested_model, **fields
         )
-        run = drive(exchange.run(), self._sender(api, send), self._store, self.policy.clock)
+        run = drive(exchange, self._sender(api, send), self._store, self.policy.clock)
         reply = next(run)
         if not is_whole(reply):
             return _as_given(reply, run, run.close)
@@ -222,7 +236,7 @@ class AsyncGuard(_BaseGuard):
         exchange = self._exchange(
             api, headers, body, proposal=proposal, tenant=tenant, requested_model=requested_model, **fields
         )
-        run = drive_async(exchange.run(), self._sender(api, send), self._store, self.policy.clock, self._threads)
+        run = drive_async(exchange, self._sender(api, send), self._store, self.policy.clock, self._threads)
         reply = await anext(run)
         if not is_whole(reply):
             return _as_given(reply, run, run.aclose)
@@ -244,7 +258,7 @@ class AsyncGuard(_BaseGuard):
 def _with_proposal(
     request: Request, preference: str | Sequence[str] | Proposal | None, config: Config
 ) -> tuple[Request, Proposal]:
-    """Of several equals, one is drawn at random. The request then has its candidates in the order that breaks ties."""
+    """Of several equals, one is drawn. The request then has its candidates in the order that breaks ties."""
     if isinstance(preference, Proposal):
         return request, preference
     if not preference or isinstance(preference, str):
@@ -254,11 +268,19 @@ def _with_proposal(
     for name in preference:
         if name not in request.candidates and name not in config.models:
             raise PolicyError("proposal", f"{name!r} is not one of the guard's models")
-    equals = [model for model in request.candidates if model in preference]
-    random.shuffle(equals)
+    equals = _drawn(request, [model for model in dict.fromkeys(preference) if model in request.candidates])
     order = equals + [model for model in request.candidates if model not in preference]
     scores = {model: float(model in preference) for model in order}
     return replace(request, candidates=order), Equals(model=order[0], scores=scores)
+
+
+def _drawn(request: Request, equals: list[str]) -> list[str]:
+    """The ids of a conversation always draw the same order, so that it finds its backend even without the store."""
+    if request.mode != "apply":
+        return equals  # Nothing would hold a loop where it was drawn.
+    if ids := ids_digest(request.identity):
+        return sorted(equals, key=lambda model: digest(ids + model))
+    return random.sample(equals, len(equals))
 
 
 def _send_a_copy(api: Api, send: Send, dispatch: Dispatch) -> Any:

@@ -4,6 +4,7 @@ They go through the same exchange as a turn, with its cooldowns and its failover
 move no conversation.
 """
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -21,7 +22,7 @@ from harness.policy.serving.failures import Failure
 from harness.policy.serving.recording import Recorder
 from harness.policy.stores.protocol import Write
 from harness.policy.wire.facts import Facts
-from harness.policy.wire.resources import ids_made_by, upload_ids_in
+from harness.policy.wire.resources import ids_made_by, ids_named_in, upload_ids_in
 
 
 class PassThrough(Struct, frozen=True, kw_only=True):
@@ -35,11 +36,18 @@ class PassThrough(Struct, frozen=True, kw_only=True):
     """Whether it goes to the owner of its session, as an upload should. Otherwise it goes to the proposal."""
 
 
+def facts_of(body: Mapping[str, Any], kind: PassThrough) -> Facts:
+    """Such a request belongs to no conversation, and is known again by its body. An upload's body is not here."""
+    once = os.urandom(12).hex()
+    history = once if kind.answer == "resource" else digest(kind.id + repr(body))
+    return Facts(stored_ids=tuple(ids_named_in(body)), history=history, opening=once)
+
+
 class PassThroughExchange(Exchange):
     def __init__(self, request: Request, body: Mapping[str, Any], options: Options, kind: PassThrough) -> None:
-        """The request's facts hold only the stored ids of its body."""
         super().__init__(request, body, options)
         self._kind = kind
+        self._names_an_id = bool(kind.id or request.facts.stored_ids)
 
     def _load(self) -> Steps[None]:
         request = self._request
@@ -57,19 +65,32 @@ class PassThroughExchange(Exchange):
 
     def _attempt_for(self, decision: Decision) -> Attempt:
         parses = self._kind.answer != "opaque"
-        return PassThroughAttempt(self._options.api, decision.model, self._clock, parses=parses)
+        options = self._options
+        examiner = self._examiner(decision.model)
+        return PassThroughAttempt(options.api, examiner, self._clock, trusts_send=options.trusts_send, parses=parses)
 
-    def _body_for(self, decision: Decision) -> dict[str, Any]:
-        return dict(self._body)
+    def _edited(self, decision: Decision) -> tuple[dict[str, Any], list[str]]:
+        return dict(self._body), []
 
-    def _note_failure(self, failure: Failure) -> Steps[Failure]:
-        """A backend that does not know an id has refused no state. It says only that the next may know it."""
-        return super()._note_failure(replace(failure, refusal=None))
+    def _as_failure(self, failure: Failure) -> Failure:
+        """A backend that does not know an id has not failed. It says only that the next may know it."""
+        lacks_the_id = self._names_an_id and failure.answer is not None and failure.answer.status in (403, 404)
+        return replace(failure, kind="account", refusal=None) if lacks_the_id else replace(failure, refusal=None)
+
+    def _failure_writes(self, failure: Failure, *, is_cut_off: bool = False) -> list[Write]:
+        if self._names_an_id and failure.kind == "account":
+            self._tell_of(failure)
+            return []
+        return super()._failure_writes(failure, is_cut_off=is_cut_off)
 
     def _save_news(self, decision: Decision, recorder: Recorder, news: News) -> Steps[None]:
-        writes = (
-            [*self._acceptance_writes(decision), *self._recovery_writes(decision.model)] if news.is_accepted else []
-        )
+        assert self._attempt
+        writes = []
+        if news.is_accepted:
+            writes += [
+                *self._acceptance_writes(decision),
+                *self._report.of_success(decision.model, self._attempt.sent_at),
+            ]
         if self._kind.answer == "response":
             writes += recorder.read(self._options.api, news.payloads, self._clock()).writes
         elif self._kind.answer == "resource":
@@ -79,12 +100,12 @@ class PassThroughExchange(Exchange):
     def _acceptance_writes(self, decision: Decision) -> list[Write]:
         """The ids that it names have been used again."""
         now = self._clock()
-        issues = TenantIssues(self._request.identity.tenant, now)
+        issues = TenantIssues(self._policy.config, self._request.identity.tenant, now)
         return [issues.renew(key) for key in stale_keys(self._snapshot.issues, now)]
 
     def _resource_writes(self, model: str, news: News) -> Iterator[Write]:
         now = self._clock()
-        issues = TenantIssues(self._request.identity.tenant, now)
+        issues = TenantIssues(self._policy.config, self._request.identity.tenant, now)
         made = [name for payload in news.payloads for name in ids_made_by(payload)]
         for name in (*made, *upload_ids_in(news.headers)):
-            yield issues.issue(digest(name), Issue(model, now), self._policy.config.boundary)
+            yield issues.issue(digest(name), Issue(model, now))

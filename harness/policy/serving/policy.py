@@ -139,7 +139,7 @@ class Policy:
         if (ticket := decision._ticket) and ticket.committed_to is None:
             writes.append(commit_write(self.config, ticket, now))
         if plan := decision._plan:
-            issues = TenantIssues(plan.identity.tenant, now)
+            issues = TenantIssues(self.config, plan.identity.tenant, now)
             writes += map(issues.renew, plan.stale)
             writes += [issues.adopt(key, model) for key, model in plan.adopted.items()]
             writes += map(issues.refuse, plan.refused)

@@ -34,6 +34,7 @@ class Recorder:
         self._identity = plan.identity
         self._facts = plan.facts
         self._chain = list(plan.chain)
+        self._saw_less = len(plan.chain) < len(plan.facts.chained)
         self._answered = plan.answered
         self._is_first_record = plan.is_first_record
         self._seen: dict[str, Issue] = {}
@@ -72,7 +73,9 @@ class Recorder:
         if not issued.is_chained:
             return Issue(self._model, now, role=self._role, is_vague=issued.is_vague)
         after = self._chain[-1] if self._chain else ""
-        issue = Issue(self._model, now, after, len(self._chain), self._role, self._facts.is_compacted)
+        issue = Issue(
+            self._model, now, after, len(self._chain), self._role, self._facts.is_compacted, saw_less=self._saw_less
+        )
         self._chain.append(issued.key)
         return issue
 
@@ -83,11 +86,11 @@ class Recorder:
         return opened
 
     def _writes(self, new: dict[str, Issue], now: float) -> list[Write]:
-        issues = TenantIssues(self._identity.tenant, now)
+        issues = TenantIssues(self._config, self._identity.tenant, now)
         writes = [issues.close(key) for key in self._answered if key not in new]
-        writes += [issues.issue(key, issue, self._config.boundary) for key, issue in new.items()]
+        writes += [issues.issue(key, issue) for key, issue in new.items()]
         if self._is_first_record:
-            writes.append(issues.issue(RECORDS_RESPONSES, Issue(UNKNOWN, now), self._config.boundary))
+            writes.append(issues.issue(RECORDS_RESPONSES, Issue(UNKNOWN, now)))
         self._answered = []
         self._is_first_record = False
         return writes

@@ -1,6 +1,7 @@
 """What the client is told when nothing serves its request."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 
 from harness.policy.config import Config
@@ -64,10 +65,14 @@ def too_deep(api: Api) -> UnservedError:
 
 def backend_error(failure: Failure) -> UnservedError:
     """It is made anew for each raise. An exception that its own request kept would keep that request alive."""
-    assert failure.status is not None, "only a backend that answered has an error to show"
-    words = failure.body.decode(errors="replace") or f"{failure.model} answered {failure.status}"
+    answer = failure.reported or failure.answer
+    assert answer, "only a backend that answered has an error to show"
+    headers = dict(answer.headers)
+    if failure.wait is not None:
+        headers.setdefault("retry-after", str(math.ceil(failure.wait)))
+    words = answer.body.decode(errors="replace") or f"{failure.model} answered {answer.status}"
     return UnservedError(
-        failure.status, words, headers=failure.headers, body=failure.body, failure=failure, reason="backend_error"
+        answer.status, words, headers=headers, body=answer.body, failure=failure, reason="backend_error"
     )
 
 
@@ -78,7 +83,7 @@ def last_word(api: Api, failures: Iterable[Failure]) -> UnservedError:
         failures.sort(key=lambda failure: (failure.wait is None, failure.ready_at))
     # A client gives up on an error that will not pass, so one that may says more.
     for failure in sorted(failures, key=lambda failure: not failure.may_pass):
-        if failure.status is not None and not failure.refusal:
+        if failure.answer and not failure.refusal:
             return backend_error(failure)
     said = "; ".join(f"{failure.model} failed with {failure.summary}" for failure in failures)
     return own_error(api, 502, "no_backend_answered", f"no model that may take the request answered: {said}")

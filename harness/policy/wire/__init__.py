@@ -40,6 +40,8 @@ class Format(Protocol):
     """The fields that name uploads."""
     OVERFLOW: str
     """How the API says that `tokens` do not fit a `window`. Clients compact when they see these words."""
+    LAST_LINE: str
+    """The data, if any, that follows a stream's last event and is no JSON."""
     PLAIN_FIELDS: str
     """A pattern for each field of an event that only adds to an answer's text, or to a call's arguments."""
 
@@ -165,12 +167,11 @@ def _places_of(facts: Facts, unwanted: set[str], spared: Container[str]) -> list
     return places
 
 
-def fitted(api: Api, body: Body, fit: Fit) -> dict[str, Any]:
-    form = format_of(api)
-    if fit.max_output:
-        for place in form.OUTPUT_LIMITS:
-            body = capped(body, place, fit.max_output)
-    return form.adapt(body, fit)
+def with_output_limit(api: Api, body: Body, max_output: int | None) -> Body:
+    if max_output:
+        for place in format_of(api).OUTPUT_LIMITS:
+            body = capped(body, place, max_output)
+    return body
 
 
 def _are_in_place(body: Body, places: Iterable[Place]) -> bool:

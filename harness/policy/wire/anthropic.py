@@ -40,6 +40,7 @@ FIELDS: tuple[str, ...] = (
 )
 WINDOW_HOLDS_OUTPUT = False
 ENVELOPES: tuple[str, ...] = ()
+LAST_LINE = ""
 OVERFLOW = "prompt is too long: {tokens} tokens > {window} maximum"
 PLAIN_FIELDS = r'"(?:index|delta|text|partial_json)":|"type": ?"(?:content_block|text|input_json)_delta"'
 
@@ -371,6 +372,8 @@ def _server_call_of(block: Body) -> str | None:
 
 def adapt(body: Body, fit: Fit) -> dict[str, Any]:
     adapted = dict(body)
+    if fit.has_foreign_credit:
+        adapted.pop("fallback_credit_token", None)
     if fit.dialect == "anthropic" and fit.has_foreign_calls:
         ids = CallIds("[a-zA-Z0-9_-]+", must_differ=True)
         adapted["messages"] = _renamed(body["messages"], ids.of_call, ids.of_result)

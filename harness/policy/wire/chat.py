@@ -47,6 +47,7 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_completion_tokens",), ("max_
 FIELDS: tuple[str, ...] = ("container", "cached_content", "cachedContent", "extra_body", "audio", "vector_store_ids")
 WINDOW_HOLDS_OUTPUT = True
 ENVELOPES: tuple[str, ...] = ()
+LAST_LINE = "[DONE]"
 OVERFLOW = "This model's maximum context length is {window} tokens. However, your messages resulted in {tokens} tokens."
 PLAIN_FIELDS = (
     r'"(?:id|object|created|model|service_tier|system_fingerprint|obfuscation|provider|choices|index|delta|role|content)":'

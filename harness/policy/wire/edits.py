@@ -22,6 +22,8 @@ class Fit(Struct, frozen=True):
     """Whether the history has a call that the model may not have made."""
     enters_open_turn: bool = False
     """Whether the model is to go on with a turn that another began, or whose reasoning it does not get."""
+    has_foreign_credit: bool = False
+    """Whether the body has a refusal's token that another boundary issued."""
 
 
 def by_entry(paths: Iterable[Any]) -> dict[int, list[Any]]:

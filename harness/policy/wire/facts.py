@@ -117,6 +117,12 @@ class Facts(Struct, frozen=True, kw_only=True):
     """`history`, and the same hash up to the last reply. It is empty where a provider holds part of the history."""
     stored_ids: tuple[str, ...] = ()
     """The ids by which the request asks for what a provider stores."""
+    opening: str = ""
+    """The digest of the first thing that was said, by which a conversation without ids is known."""
+    last_words: tuple[str, ...] = ()
+    """In a tool loop, the digest of each line of the user's since the last reply, without clients' reminders."""
+    fallback_credit: str = ""
+    """The digest of a refusal's token for a fallback model. It is among those that are `held`."""
 
     @property
     def tool_loop(self) -> bool:

@@ -7,6 +7,7 @@
 - The request's other ties: what a provider holds for it, what a model must be able to read, and its size.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -25,6 +26,7 @@ _STORED_BY_ID = (*_STANDS_FOR_HISTORY, "container", "file", "audio")
 """State of any other kind is signed or encrypted, so nobody can guess it."""
 _INJECTED = ("<system-reminder>", "<environment_details>")
 """Clients add and rewrite the texts that begin like this, so the prefix hashes leave them out."""
+_REMINDER = re.compile(r"<(system-reminder|environment_details)>.*?(</\1>|\Z)", re.DOTALL)
 
 
 class _Call(Struct, gc=False):
@@ -44,6 +46,7 @@ class _Hashes(Struct, frozen=True):
     earlier_system_hash: str = ""
     short_call: tuple[str, str] | None = None
     prefix_hashes: tuple[str, ...] = ()
+    opening: str = ""
 
 
 class Fold:
@@ -78,6 +81,7 @@ class Fold:
         self._texts: list[str] = []
         """The prefix hashes cover these: what was said, and the ids of the calls."""
         self._prompts_and_media: list[Item] = []
+        self._said_since_reply: list[Item] = []
 
         self._loop_start_before_reply = 0
         self._blocks_before_reply = 0
@@ -88,6 +92,7 @@ class Fold:
         self._server_state: dict[str, bool] = {}
         """Each kind says whether a response issued it, as none does an upload."""
         self._held: list[str] = []
+        self._fallback_credit = ""
         self._uploads: list[str] = []
         self._stored_ids: list[str] = []
         self._unknown: dict[str, None] = {}
@@ -139,6 +144,9 @@ class Fold:
             short_call=hashes.short_call,
             prefix_hashes=hashes.prefix_hashes,
             stored_ids=tuple(self._stored_ids),
+            opening=hashes.opening,
+            last_words=() if self._neutral else self._last_words(),
+            fallback_credit=self._fallback_credit,
         )
 
     # These steps follow what is said and called.
@@ -147,11 +155,13 @@ class Fold:
         is_in_loop = self._tail == "result" or (self._tail == "followup" and not self._neutral)
         self._tail = "followup" if is_in_loop else "closed"
         self._model_spoke_last = False
+        self._said_since_reply.append(item)
         self._add_texts(item.value)
 
     def _on_reply(self, _: Item) -> None:
         self._reply = ReplyMarks([])
         self._replies.append(self._reply)
+        self._said_since_reply = []
         self._turn_is_counted = False
         self._loop_start_before_reply = self._loop_start
         self._blocks_before_reply = len(self._reasoning)
@@ -253,6 +263,8 @@ class Fold:
     def _on_state(self, item: Item) -> None:
         self._server_state[item.note] = True
         self._held.append(digest(item.value))
+        if item.note == "fallback_credit":
+            self._fallback_credit = self._held[-1]
         if item.note in _STORED_BY_ID:
             self._stored_ids.append(item.value)
 
@@ -297,6 +309,13 @@ class Fold:
             needs.add("prefill")
         return frozenset(needs)
 
+    def _last_words(self) -> tuple[str, ...]:
+        """They matter only in a loop. Clients put a user's words in a message of their own, or beside a result."""
+        if self._tail == "closed":
+            return ()
+        texts = [_REMINDER.sub("", item.text) for item in self._said_since_reply]
+        return tuple([digest(line.strip()) for text in texts for line in text.splitlines() if line.strip()])
+
     def _finish_keys(self) -> _Hashes:
         """Gives each reply without a signature its other keys, and hashes the history."""
         system_hash = hash_of_prompts(self._prompts_and_media)
@@ -316,7 +335,8 @@ class Fold:
         history = hasher.up_to(len(self._texts))
         is_whole = self._server_state.keys().isdisjoint(_STANDS_FOR_HISTORY)
         prefix_hashes = (history, before_reply) if is_whole else ()
-        return _Hashes(history, system_hash, earlier_system_hash, short_call, prefix_hashes)
+        opening = digest(self._texts[0]) if self._texts else ""
+        return _Hashes(history, system_hash, earlier_system_hash, short_call, prefix_hashes, opening)
 
     def _key_short_calls(self, hasher: PrefixHasher) -> str:
         """A call whose id is not unique is known by all that was said before it.

@@ -34,6 +34,7 @@ FIELDS: tuple[str, ...] = ("cachedContent", "cached_content", "continuationToken
 WINDOW_HOLDS_OUTPUT = False
 ENVELOPES: tuple[str, ...] = ("request", "generateContentRequest", "generate_content_request")
 """Code Assist wraps a body in the first, and a request to count tokens may wrap it in the others."""
+LAST_LINE = ""
 OVERFLOW = "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
 PLAIN_FIELDS = (
     r'"(?:candidates|content|parts|text|role|index|modelVersion|responseId|createTime'

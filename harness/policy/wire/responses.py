@@ -33,6 +33,7 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_output_tokens",),)
 FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt", "truncation")
 WINDOW_HOLDS_OUTPUT = True
 ENVELOPES: tuple[str, ...] = ()
+LAST_LINE = ""
 OVERFLOW = "Your input exceeds the context window of this model: {tokens} tokens, where it holds {window}."
 PLAIN_FIELDS = (
     r'"(?:sequence_number|item_id|(?:output|content|summary)_index|delta|logprobs|obfuscation)":'

@@ -1,0 +1,48 @@
+"""Which backends a request keeps away from, for as long as another can serve it."""
+
+import math
+
+from msgspec.structs import replace
+
+from harness.policy.rules.prompt_cache import last_model
+from harness.policy.rules.request import Proposal, Request
+from harness.policy.rules.snapshot import Snapshot
+
+
+def avoided(request: Request, proposal: Proposal, snapshot: Snapshot, tie: str, now: float) -> list[str]:
+    """The candidates to pass over, in the order in which to give that up. `tie` holds the request, if it is bound."""
+    asked = {attempt.model for attempt in request.attempts}
+    warm = last_model(request, snapshot)
+    refuser = _refuser(request, snapshot)
+    ends = {}
+    for model in request.candidates:
+        if model in asked:
+            continue
+        if _has_failed_it_before(snapshot, model, now) or (model == refuser != proposal.model):
+            ends[model] = math.inf
+        elif until := snapshot.health.avoided_until(model, now, is_warm=model == warm, holds_the_loop=model == tie):
+            ends[model] = until
+    return sorted(ends, key=lambda model: (ends[model], model))
+
+
+def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: float) -> Request:
+    """After some failures a request can go nowhere else. So the loop's next request is handed off in its place."""
+    if not _has_failed_it_before(snapshot, tie, now):
+        return request
+    silence = snapshot.silences.get(tie)
+    is_out_for_long = snapshot.health.is_out_for_long(tie, now) or (silence is not None and silence.is_long)
+    return replace(
+        request,
+        is_out_for_long=request.is_out_for_long or is_out_for_long,
+        is_stuck=request.is_stuck or snapshot.has_spoken_since_unserved,
+    )
+
+
+def _has_failed_it_before(snapshot: Snapshot, model: str, now: float) -> bool:
+    return model in snapshot.silences or snapshot.health.would_trap(model, snapshot.conversation, now)
+
+
+def _refuser(request: Request, snapshot: Snapshot) -> str:
+    """The model whose refusal gave the request its token. In a route, a backend serves the fallback model too."""
+    issue = snapshot.issues.get(request.facts.fallback_credit)
+    return issue.model if issue and request.tries_unknown_state and not request.is_route else ""
