@@ -102,7 +102,8 @@ def _narrowed(target: PolicyTarget, graded: Capabilities) -> Target:
 
 
 def _rows(scenario: Scenario, target: Target) -> Iterator[Row]:
-    steps = () if unmet_needs(scenario, target.capabilities) else replay(scenario, target)
+    is_ours = target.capabilities == PolicyTarget.capabilities
+    steps = () if unmet_needs(scenario, target.capabilities, is_ours=is_ours) else replay(scenario, target)
     return (played.graded.row for played in steps)
 
 

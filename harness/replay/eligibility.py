@@ -24,10 +24,16 @@ def may_fail_over(config: Config, issuer: str, able: Collection[str]) -> bool:
     return config.tuning.loop_failover != "reject" and bool(issuer) and issuer not in able
 
 
-def of_failover(config: Config, issuer: str, model: str, able: Collection[str]) -> Iterator[Failure]:
-    """For a loop that may fail over. `able` are the models that certainly could take the request."""
+def of_failover(
+    config: Config, issuer: str, model: str, able: Collection[str], *, takes_over: bool = False
+) -> Iterator[Failure]:
+    """For a loop that may fail over. `able` are the models that certainly could take the request.
+
+    `takes_over` says that the front door may hand the loop to this model, whatever `loop_failover` is.
+    """
     home = config.boundary(issuer)
     twin = next((name for name in able if config.boundary(name) == home), None)
-    if config.boundary(model) != home and (twin or config.tuning.loop_failover != "handoff"):
+    may_hand_off = takes_over or config.tuning.loop_failover == "handoff"
+    if config.boundary(model) != home and (twin or not may_hand_off):
         why = f"although {twin} can read its state" if twin else "and no hand-off is allowed"
         yield broken(Invariant.FAILOVER_IS_ORDERLY, f"a tool loop goes from {issuer} to {model}, {why}")

@@ -36,7 +36,7 @@ _ODDS = {
     "reminder": 0.3,
 }
 """The share of fleets that may have each."""
-FLEET_FEATURES = (*_ODDS, "change of model", *_WAYS, *(f"wait as {form}" for form in get_args(WaitForm)))
+FLEET_FEATURES = (*APIS, *_ODDS, "change of model", *_WAYS, *(f"wait as {form}" for form in get_args(WaitForm)))
 
 _NAMES = ("east", "west", "north", "south", "polar")
 _CHAT_DIALECTS = ("openai", "anthropic", "gemini", "deepseek", "openrouter")
@@ -52,7 +52,7 @@ class FleetDraft:
         self._api: Api = list(APIS)[number % len(APIS)]
         self._features = [name for name, odds in _ODDS.items() if self._coin(odds)]
         self._seconds = self._chance.choice((30, 120, 600, 1500))
-        self.occurred = Counter[str]()
+        self.occurred = Counter[str]([self._api])
         self._models = self._draw_models()
         self._fleet = self._draw_deployment()
         self._draw_timeline()

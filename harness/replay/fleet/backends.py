@@ -44,9 +44,15 @@ class Backends:
         self._providers.cue = Cue(reply=call.step.reply, failures=failures, wording=trouble.wording)
         response = self._providers.handle(backend, self._api, dispatch.body, stream=call.step.stream)
         (entry,) = self._providers.take_journal()
-        edits = getattr(dispatch, "edits", None)
+
         send = Send(
-            call=call, backend=backend, name=dispatch.model, body=dispatch.body, edits=edits, entry=entry, began=now()
+            call=call,
+            backend=backend,
+            name=dispatch.model,
+            body=dispatch.body,
+            edits=dispatch.edits,
+            entry=entry,
+            began=now(),
         )
         call.sends.append(send)
         call.rule = dispatch.decision.rule

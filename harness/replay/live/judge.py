@@ -13,6 +13,7 @@ from harness.providers.parts import Api, Json, Part, of_kind
 from harness.replay.compacted import Original, of_compaction
 from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_offer
 from harness.replay.failures import Failure, Invariant, broken
+from harness.replay.limits import LONG_SILENCE, SHORT_WAIT_SECONDS
 from harness.replay.live import meaning
 from harness.replay.live.agent import Story
 from harness.replay.live.failing import of_ending, of_retries
@@ -22,8 +23,8 @@ from harness.replay.live.venue import Venue
 from harness.replay.terms import LIFETIME_SECONDS, Terms
 from harness.targets import BackendReply
 
-_MOST_REFUSALS = 4
-"""Three boundaries are asked, and then one of them without the reasoning."""
+_REFUSALS_OF_ANY_ROUTER = 4
+"""With more boundaries, each may refuse a request, and then one may do so again without the reasoning."""
 _FORESEEABLE = ("malformed", "capability", "context-window", "output-limit")
 
 
@@ -80,15 +81,21 @@ class Judge:
         """The rekeyed reasoning that a router has seen refused, and has had the chance to remember that of."""
         self._gapped: set[str] = set()
         """Of the stored answers whose history a backend dropped in silence, after a router had to guess."""
+        self._known_refused: set[tuple[str, str]] = set()
+        """The forgotten state that a router has seen a boundary refuse, and has had the chance to remember that of."""
+        self._failing_since: dict[str, float] = {}
+        """By backend: when it first failed after its last answer."""
         self._unserved: dict[str, list[str]] = {}
         """By a loop's call: what the user had said when a request with its result first went unserved."""
 
     def forget(self) -> None:
         self._last_used.clear()
         self._known_unreadable.clear()
+        self._known_refused.clear()
 
     def failures(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> list[Failure]:
         """`could_serve` says whether a backend would take the turn without other boundaries' reasoning."""
+        self._note_outages(trip)
         found = [*self._of_attempts(trip), *self._of_history(trip)]
         if trip.judges_failures:
             found += of_retries(trip.attempts)
@@ -106,7 +113,11 @@ class Judge:
             parts = [*shown, *(part for part in trip.story.parts if not self._is_forgotten(part, trip))]
             if any(entry.refusal for entry in trip.attempts):
                 self._known_unreadable |= {key_of(part) for part in parts if self._is_unreadable(part)}
+            for entry in trip.attempts:
+                self._known_refused |= self._forgotten_state(entry, trip) if entry.refusal else set()
             self._last_used |= dict.fromkeys(map(key_of, (*parts, *served.reply)), trip.time)
+        if served:
+            self._failing_since.pop(served.backend, None)
         self._has_seen_a_refusal |= any(entry.refusal for entry in trip.attempts)
         return list(dict.fromkeys(found))
 
@@ -148,7 +159,8 @@ class Judge:
             terms = terms if entry.is_served else terms.without(entry.backend)
             yield from of_offer(entry.backend, trip.candidates)
             if self.fails_over(trip) and not may_go_anywhere:
-                yield from of_failover(self._config, issuer, entry.backend, trip.healthy)
+                takes_over = self._may_take_over(entry, issuer, trip)
+                yield from of_failover(self._config, issuer, entry.backend, trip.healthy, takes_over=takes_over)
             elif homes and entry.backend not in homes and not may_go_anywhere:
                 yield broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {issuer} to {entry.backend}")
             may_go_anywhere |= bool(entry.failure) and self._is_stuck(story)
@@ -156,8 +168,24 @@ class Judge:
                 yield broken(
                     Invariant.ACCEPTED, f"{entry.backend} answers {entry.refusal.status}: {entry.refusal.message}"
                 )
-        if (refusals := sum(bool(entry.refusal) for entry in trip.attempts)) > _MOST_REFUSALS:
+        refusals = sum(bool(entry.refusal) for entry in trip.attempts)
+        if refusals > max(len(set(map(self.boundary, trip.candidates))) + 1, _REFUSALS_OF_ANY_ROUTER):
             yield broken(Invariant.ACCEPTED, f"one request is refused {refusals} times")
+
+    def _note_outages(self, trip: RoundTrip) -> None:
+        for entry in trip.attempts:
+            if entry.failure:
+                self._failing_since.setdefault(entry.backend, entry.time)
+
+    def _may_take_over(self, entry: Entry, issuer: str, trip: RoundTrip) -> bool:
+        """Whether the backend runs the loop's own model, and the loop's own backend is out for long."""
+        model = self._config.model(issuer).model
+        if not model or model != self._config.model(entry.backend).model:
+            return False
+        own = [one for one in trip.attempts if one.backend == issuer and one.failure]
+        is_limited = any(one.limited_until - one.time > SHORT_WAIT_SECONDS for one in own)
+        is_failing = bool(own) and entry.time - self._failing_since[issuer] >= LONG_SILENCE.least
+        return is_limited or is_failing or issuer not in trip.candidates
 
     def _holding(self, parts: list[Part]) -> list[Part]:
         """The signed reasoning among them, for a router that is set to stay with it."""
@@ -195,7 +223,22 @@ class Judge:
             return True
         open_turn = [part for passage in trip.story.open_turn for part in passage.parts]
         has_forgotten = any(self._is_forgotten(part, trip) for part in of_kind(open_turn, "call", "reasoning"))
-        return has_forgotten or self._must_guess(trip)
+        if has_forgotten or self._must_guess(trip):
+            return True
+        # State of unknown origin is first sent unchanged, which costs one refusal.
+        is_first = refused is next(entry for entry in trip.attempts if entry.refusal)
+        forgotten = self._forgotten_state(refused, trip)
+        return is_first and bool(forgotten if trip.store_down else forgotten - self._known_refused)
+
+    def _forgotten_state(self, entry: Entry, trip: RoundTrip) -> set[tuple[str, str]]:
+        """What arrived of other boundaries' state without the router knowing whose it is, with this boundary."""
+        boundary = self.boundary(entry.backend)
+        arrived = set(map(key_of, entry.history))
+        return {
+            (boundary, key_of(part))
+            for part in of_kind(trip.story.parts, "reasoning", "item")
+            if key_of(part) in arrived and self.boundary(part.issuer) != boundary and self._is_forgotten(part, trip)
+        }
 
     def _is_unreadable(self, part: Part) -> bool:
         issue = self._providers.issued.find(part)

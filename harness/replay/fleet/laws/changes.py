@@ -32,8 +32,6 @@ def breaches(court: Court, call: Call) -> Iterator[Failure]:
 
 def _of_the_names(court: Court, send: Send) -> Iterator[Failure]:
     call = send.call
-    if send.edits is None:
-        return
     is_edited = send.body != call.body
     is_known_handoff = is_handoff(court, send) and court.memory.of(call.last_answer, call) == "sure"
     if (is_edited or is_known_handoff) and not send.edits:

@@ -1,27 +1,19 @@
-"""The table of health in the second law, worked out from what each backend has done.
-
-Each number that the law calls "about" has a least and a most here. The others have no slack.
-"""
+"""The table of health in the second law, worked out from what each backend has done."""
 
 import math
 from collections import defaultdict
-from typing import NamedTuple
 
 from harness.corpus.steps.fleet import Fleet
 from harness.replay.fleet.journal import Call, Send
 from harness.replay.fleet.laws.memory import Memory
+from harness.replay.limits import (
+    FAILURES_IN_A_ROW,
+    FIRST_COOLDOWN,
+    LONG_SILENCE,
+    LONGEST_COOLDOWN_SECONDS,
+    SHORT_WAIT_SECONDS,
+)
 
-
-class About(NamedTuple):
-    least: float
-    most: float
-
-
-FIRST_COOLDOWN = About(1, 4)
-LONG_SILENCE = About(20, 45)
-LONGEST_COOLDOWN_SECONDS = 300
-SHORT_WAIT_SECONDS = 10
-FAILURES_IN_A_ROW = 3
 _ROUNDING_SECONDS = 1.1
 """A wait may be named as a moment, in whole seconds."""
 _KEPT_SECONDS = 60 * 60

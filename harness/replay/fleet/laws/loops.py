@@ -5,7 +5,7 @@ from harness.providers.issued import key_of
 from harness.providers.parts import of_kind
 from harness.replay.fleet.journal import Call, Send
 from harness.replay.fleet.laws.court import Court
-from harness.replay.fleet.laws.health import SHORT_WAIT_SECONDS
+from harness.replay.limits import SHORT_WAIT_SECONDS
 
 
 def is_handoff(court: Court, send: Send) -> bool:

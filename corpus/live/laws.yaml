@@ -1,0 +1,135 @@
+# yaml-language-server: $schema=../../schemas/corpus.schema.json
+# Fleets: every thread is a conversation, and all play at once. The four laws judge each request.
+schema_version: routing-harness.v2
+missing_coverage:
+  - A fleet plays the asynchronous guard in one process, and not the proxy, its sockets or a store that hangs.
+  - No fleet has sub-agents, constraints, roles, uploads or compaction.
+models:
+  east: {model: large, dialect: anthropic}
+  west: {model: large, dialect: anthropic}
+  north: {model: small, dialect: anthropic}
+scenarios:
+  - id: a-running-conversation-is-not-edited
+    description: It began before the router did. Its own backend gets it as it is, and another is asked twice.
+    apis: &all [openai-chat, openai-responses, anthropic-messages, gemini]
+    fleet: {}
+    steps:
+      - {id: before, direct: east, says: Plan it., reply: {reasons: true}}
+      - {id: unchanged, says: Go on., proposal: east, expected: {asked: [east]}}
+      - {id: also-before, thread: other, direct: east, says: Plan it., reply: {reasons: true}}
+      - {id: elsewhere, thread: other, says: Go on., proposal: west, expected: {rejected: false}}
+
+  - id: a-finished-stream-is-whole
+    apis: *all
+    fleet: {outages: [{backend: east, fails: cut_after_end}]}
+    steps:
+      - {id: ask, says: Plan it., proposal: east, stream: true, expected: {asked: [east], rejected: false}}
+
+  - id: a-wait-in-words-reaches-the-client
+    apis: *all
+    fleet:
+      routes: {agent: {backends: [east]}}
+      outages: [{backend: east, fails: rate_limit, wait: words, where: stream, seconds: 40}]
+    steps:
+      - {id: limited, says: Plan it., stream: true, expected: {status: 429}}
+      - {id: over, at: 41, expected: {rejected: false}}
+
+  - id: a-loop-outlives-its-account
+    description: Nobody speaks, so only the same model may take it over.
+    apis: *all
+    fleet: {replicas: 2, outages: [{backend: east, fails: spending_cap, at: 10}]}
+    steps:
+      - {id: ask, says: Fix the build., proposal: east, reply: &calls {reasons: true, calls: 1}}
+      - {id: capped, at: 11, replica: 1, proposal: north, reply: *calls, expected: {asked: [east, west]}}
+      - {id: goes-on, expected: {asked: [west]}}
+
+  - id: another-model-waits-for-the-user
+    description: A reminder is not the user's. Words count even in the message that holds the result.
+    apis: *all
+    fleet:
+      routes: {agent: {backends: [east, north]}}
+      outages: [{backend: east, fails: no_credit, at: 10}]
+    steps:
+      - {id: ask, says: Fix the build., proposal: east, reply: *calls}
+      - {id: capped, at: 11, expected: {rejected: true}}
+      - {id: reminded, says: <system-reminder>Be brief.</system-reminder>, joins: true, expected: {rejected: true}}
+      - {id: spoken, says: Go on., joins: true, expected: {asked: [east, north]}}
+
+  - id: a-dead-backend-is-left-alone-and-comes-back
+    apis: *all
+    fleet:
+      replicas: 2
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: dead, seconds: 20}]
+    steps:
+      - {id: first, thread: a, says: Hello., expected: &tried {asked: [east, west]}}
+      - {id: second, thread: b, at: 0.1, replica: 1, says: Hello., expected: *tried}
+      - {id: third, thread: c, at: 0.2, says: Hello., expected: *tried}
+      - {id: spared, thread: d, at: 0.5, replica: 1, says: Hello., expected: &spared {asked: [west]}}
+      - {id: tried, thread: e, at: 5, says: Hello., expected: *tried}
+      - {id: spared-again, thread: f, at: 6, replica: 1, says: Hello., expected: *spared}
+      - {id: back, thread: g, at: 30, says: Hello., expected: {asked: [east]}}
+
+  - id: a-client-that-left-a-silent-backend-goes-elsewhere
+    apis: *all
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: hangs}]
+    steps:
+      - {id: gives-up, says: Plan it., patience_seconds: 60, expected: {asked: [east], rejected: true}}
+      - {id: again, expected: {asked: [west]}}
+
+  - id: an-unlisted-error-traps-nobody
+    description: It may be a safety block, so no request goes on. A mere retry moves nothing.
+    apis: *all
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: unlisted, words: The widget is out of true., status: 422}]
+    steps:
+      - {id: ask, says: Plan it., tries: 2, expected: {asked: [east], status: 422}}
+      - {id: another, thread: other, at: 10, says: Name it., expected: {asked: [east], status: 422}}
+      - {id: freed, at: 20, expected: {asked: [west]}}
+
+  - id: a-loop-survives-a-new-name
+    apis: *all
+    fleet: {restarts: [{at: 10, renames: {east: east-2}}]}
+    steps:
+      - {id: ask, says: Fix the build., proposal: east, reply: *calls}
+      - {id: result, at: 11, proposal: west, expected: {rejected: false}}
+
+  - id: one-boundary-serves-without-its-store
+    apis: *all
+    fleet: {routes: {agent: {backends: [east]}}, store_outages: [{at: 1.5}]}
+    steps:
+      - {id: ask, says: Fix the build., reply: *calls}
+      - {id: rounds, repeat: 2, reply: *calls, expected: {rejected: false}}
+
+  - id: a-block-goes-nowhere-else
+    apis: *all
+    fleet: {}
+    steps:
+      - {id: blocked, says: Plan it., proposal: east, refused: safety, expected: {asked: [east], status: 400}}
+      - {id: in-a-stream, thread: other, says: Plan it., proposal: west, stream: true, refused: safety_in_stream,
+         expected: {asked: [west]}}
+
+  - id: an-expired-login-is-the-clients-to-mend
+    apis: *all
+    fleet: {routes: {agent: {backends: [east, west], fallback: true}}, passes_keys: [east]}
+    steps:
+      - {id: expired, says: Plan it., refused: expired_key, tries: 4, expected: {asked: [east], status: 401}}
+      - {id: logged-in, expected: {asked: [east]}}
+
+  - id: a-loop-follows-its-client-to-another-route
+    apis: *all
+    fleet: {routes: {large: {backends: [east]}, small: {backends: [north]}}}
+    steps:
+      - {id: ask, says: Fix the build., reply: *calls}
+      - {id: changed, route: small, expected: {asked: [north], rejected: false}}
+
+  - id: sends-are-bounded
+    apis: *all
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: reset}, {backend: west, fails: reset}]
+    steps:
+      - {id: ask, says: Plan it., expected: {asked: [east, west, east], status: 502}}

@@ -1,0 +1,15 @@
+"""The numbers of the second law. One that the law calls "about" has a least and a most. The others have no slack."""
+
+from typing import NamedTuple
+
+
+class About(NamedTuple):
+    least: float
+    most: float
+
+
+FIRST_COOLDOWN = About(1, 4)
+LONG_SILENCE = About(20, 45)
+LONGEST_COOLDOWN_SECONDS = 300
+SHORT_WAIT_SECONDS = 10
+FAILURES_IN_A_ROW = 3
