@@ -1,32 +1,17 @@
 """The errors that backends report inside an answer. Gateways relay them in every API, so all shapes are read."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from harness.policy.wire.access import Body, lenient
-
-_NAMES = {
-    400: "invalid_request_error invalid_argument failed_precondition badrequesterror bad_request invalid_prompt "
-    "context_length_exceeded content_filter content_policy_violation invalid_image invalid_image_url "
-    "invalid_image_format invalid_base64_image image_too_large image_content_policy_violation",
-    401: "authentication_error invalid_api_key unauthenticated",
-    402: "billing_error",
-    403: "permission_error permission_denied",
-    404: "not_found_error not_found model_not_found",
-    413: "request_too_large",
-    429: "rate_limit_error rate_limit_exceeded too_many_requests resource_exhausted insufficient_quota "
-    "usage_limit_reached",
-    500: "server_error api_error internal",
-    503: "server_is_overloaded slow_down unavailable service_unavailable_error",
-    529: "overloaded_error",
-}
-_STATUSES = {name: status for status, names in _NAMES.items() for name in names.split()}
-_ERROR_STATUS = re.compile(r"[45][0-9][0-9]")
+from harness.policy.wire.error_body import read_error
+from harness.policy.wire.error_table import OUT_OF_RESOURCES, TABLE
 
 
 def error_in(payload: Body) -> dict[str, Any] | None:
     """The error that a payload reports, in the form of an HTTP error's body."""
+    if payload.get("object") == "response" and payload.get("status") == "failed":
+        return {"error": payload.get("error") or {}}
     if payload.get("error") or payload.get("object") == "error":
         return dict(payload)
     if payload.get("type") == "error":
@@ -34,20 +19,22 @@ def error_in(payload: Body) -> dict[str, Any] | None:
     response = payload.get("response")
     if payload.get("type") == "response.failed" or (isinstance(response, Mapping) and response.get("error")):
         return {"error": lenient(response, "error", kind=dict)}
+    choices = payload.get("choices")
+    return _error_in_choices(choices) if isinstance(choices, list) else None
+
+
+def _error_in_choices(choices: list[object]) -> dict[str, Any] | None:
+    for choice in choices:
+        if not isinstance(choice, dict):
+            continue
+        if choice.get("error"):
+            return {"error": choice["error"]}
+        if choice.get("finish_reason") == OUT_OF_RESOURCES:
+            return {"error": {"code": OUT_OF_RESOURCES, "message": "The backend ran out of resources."}}
     return None
 
 
 def status_of(error: Body) -> int:
-    """The status that the error would have had outside a stream. A code says more than a type."""
-    labels = [
-        str(place.get(field)).lower()
-        for place in (lenient(error, "error", kind=dict), error)
-        for field in ("status_code", "code", "status", "type")
-    ]
-    for label in labels:
-        if _ERROR_STATUS.fullmatch(label):
-            return int(label)
-    for label in labels:
-        if label in _STATUSES:
-            return _STATUSES[label]
-    return 502
+    """The status that the error would have had outside a stream. It is 502 if nothing tells."""
+    said = read_error(error)
+    return said.status or next((row.outside for row in TABLE if row.outside and row.holds(said, None)), 502)
