@@ -39,6 +39,7 @@ class Streak(Struct, frozen=True, omit_defaults=True):
     """One backend's failures since its last success."""
 
     since: float
+    last: float = 0
     count: int = 0
     conversations: tuple[str, ...] = ()
     """The newest of those that it failed."""
@@ -53,6 +54,7 @@ class Streak(Struct, frozen=True, omit_defaults=True):
     def with_failure(self, conversation: str, request: str, now: float, *, is_cut_off: bool) -> "Streak":
         streak = replace(
             self,
+            last=now,
             count=self.count + 1,
             conversations=_with(self.conversations, conversation, _MAX_CONVERSATIONS),
             cut_off=_with(self.cut_off, conversation, _MAX_CONVERSATIONS) if is_cut_off else self.cut_off,
@@ -103,13 +105,15 @@ class Health(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="r
     def is_out_for_long(self, model: str, now: float) -> bool:
         return any(now - streak.since >= OUT_FOR_LONG_SECONDS for streak in self._streaks(model))
 
-    def would_trap(self, model: str, conversation: str, now: float) -> bool:
+    def would_trap(self, model: str, conversation: str, *, holds_the_loop: bool) -> bool:
         """Whether the backend keeps failing this conversation in a way after which a request goes nowhere else."""
         unexplained = self.unexplained.get(model)
         if unexplained and len(unexplained.requests) > 1 and conversation in unexplained.conversations:
             return True
         failing = self.failing.get(model)
-        return failing is not None and conversation in failing.cut_off and self.is_out_for_long(model, now)
+        if not (holds_the_loop and failing and conversation in failing.cut_off):
+            return False
+        return failing.last - failing.since >= OUT_FOR_LONG_SECONDS
 
     def is_try_due(self, model: str, now: float) -> bool:
         ends_early = self.named_wait(model, now) > 0 and self.by_model[model].next_try <= now

@@ -18,7 +18,7 @@ def avoided(request: Request, proposal: Proposal, snapshot: Snapshot, tie: str, 
     for model in request.candidates:
         if model in asked:
             continue
-        if _has_failed_it_before(snapshot, model, now) or (model == refuser != proposal.model):
+        if _has_failed_it_before(snapshot, model, tie) or (model == refuser != proposal.model):
             ends[model] = math.inf
         elif until := snapshot.health.avoided_until(model, now, is_warm=model == warm, holds_the_loop=model == tie):
             ends[model] = until
@@ -27,7 +27,7 @@ def avoided(request: Request, proposal: Proposal, snapshot: Snapshot, tie: str, 
 
 def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: float) -> Request:
     """After some failures a request can go nowhere else. So the loop's next request is handed off in its place."""
-    if not _has_failed_it_before(snapshot, tie, now):
+    if not _has_failed_it_before(snapshot, tie, tie):
         return request
     silence = snapshot.silences.get(tie)
     is_out_for_long = snapshot.health.is_out_for_long(tie, now) or (silence is not None and silence.is_long)
@@ -38,8 +38,9 @@ def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: f
     )
 
 
-def _has_failed_it_before(snapshot: Snapshot, model: str, now: float) -> bool:
-    return model in snapshot.silences or snapshot.health.would_trap(model, snapshot.conversation, now)
+def _has_failed_it_before(snapshot: Snapshot, model: str, tie: str) -> bool:
+    would_trap = snapshot.health.would_trap(model, snapshot.conversation, holds_the_loop=model == tie)
+    return would_trap or model in snapshot.silences
 
 
 def _refuser(request: Request, snapshot: Snapshot) -> str:
