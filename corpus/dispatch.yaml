@@ -3,8 +3,8 @@
 schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
-  - A backend fails at once, so a slow failure is not tested.
-  - Steps run one at a time through one router, so races between replicas are not tested.
+  - Outside a fleet, a backend fails at once, so a slow failure is not tested.
+  - Outside a fleet, steps run one at a time through one router, so races between replicas are not tested.
 models:
   small: {}
   large: {}

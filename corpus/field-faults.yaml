@@ -6,7 +6,7 @@ schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Scripted bodies go to no provider. Only live scenarios show that one accepts what it is sent.
-  - Steps run one at a time through one router, so races between replicas are not tested.
+  - Outside a fleet, steps run one at a time through one router, so races between replicas are not tested.
 models:
   small: {}
   large: {}

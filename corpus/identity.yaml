@@ -3,7 +3,7 @@
 schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
-  - Steps run one at a time through one router, so races between replicas are not tested.
+  - Outside a fleet, steps run one at a time through one router, so races between replicas are not tested.
 requires: [conversation-isolation, missing-identity]
 models:
   small: {}

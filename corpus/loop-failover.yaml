@@ -3,7 +3,7 @@
 schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
-  - A backend fails at once, so a slow failure is not tested.
+  - Outside a fleet, a backend fails at once, so a slow failure is not tested.
 requires: [loop-failover, loop-handoff, timed-out, failed-switch]
 models:
   first: {boundary: org, context_window: 32000}

@@ -5,7 +5,7 @@ schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - No scenario fills the store, so eviction at the store's capacity is not tested.
-  - Steps run one at a time through one router, so races between replicas are not tested.
+  - Outside a fleet, steps run one at a time through one router, so races between replicas are not tested.
 models:
   small: {}
   large: {}

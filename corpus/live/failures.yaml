@@ -2,7 +2,7 @@
 # Backends fail, and so does the router's own memory. No failure may move a loop, or strand a free conversation.
 schema_version: routing-harness.v2
 missing_coverage:
-  - A backend fails at once, so a slow failure is not tested.
+  - Outside a fleet, a backend fails at once, so a slow failure is not tested.
 models:
   # In Chat Completions, this dialect signs its reasoning.
   east: {dialect: anthropic}

@@ -2,7 +2,7 @@
 # Backends fail as providers do. A client is no worse off behind the router than in front of them.
 schema_version: routing-harness.v2
 missing_coverage:
-  - No backend is slow, so a time-out and the limit on holding a stream's opening events are not tested.
+  - Outside a fleet, no backend is slow, so a time-out and the limit on holding a stream's opening events are not tested.
 models:
   east: {dialect: anthropic}
   west: {dialect: anthropic}

@@ -2,7 +2,7 @@
 # Real agents run several histories under one id, and wind them back. The state in a request says where it may go.
 schema_version: routing-harness.v2
 missing_coverage:
-  - Live requests overlap only where a step says so, so true races are not tested.
+  - Requests overlap only on a virtual clock, so races between threads are not tested.
 models:
   # In Chat Completions, this dialect signs its reasoning.
   east: {dialect: anthropic}
