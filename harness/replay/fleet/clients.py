@@ -84,11 +84,13 @@ class Conversation:
     async def _call(self, step: LiveStep, story: Story, sent: int) -> Call:
         number = (step.replica + sent) % self._fleet.replicas
         replica = self._replicas.running[number]
+        route = self._routes[self._route]
         call = Call(
             step=step,
             tenant=self._tenant,
+            key=f"key of {step.thread}" if set(route.backends) & set(self._fleet.passes_keys) else "",
             route_name=self._route,
-            route=self._routes[self._route],
+            route=route,
             replica=number,
             names=replica.names,
             story=story,
@@ -112,8 +114,7 @@ class Conversation:
         identity = self._agent.identity(call.step)
         candidates = [replica.names[backend] for backend in call.route.backends]
         fields: dict[str, Any] = {"identity": identity} if self._world.client == "identified" else {}
-        if self._fleet.passes_keys:
-            fields["client_keys"] = {replica.names[name]: f"key of {call.thread}" for name in self._fleet.passes_keys}
+        passing = [backend for backend in call.route.backends if backend in self._fleet.passes_keys]
         try:
             reply = await replica.guard.serve(
                 self._world.api,
@@ -125,6 +126,7 @@ class Conversation:
                 requested_model=call.route_name,
                 candidates=candidates,
                 is_route=True,
+                client_keys={replica.names[backend]: call.key for backend in passing},
                 **fields,
             )
         except UnservedError as error:

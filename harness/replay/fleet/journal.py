@@ -70,6 +70,8 @@ class Call:
 
     step: LiveStep
     tenant: str
+    key: str
+    """The client's own, if a backend of the route gets it."""
     route_name: str
     route: Route
     replica: int

@@ -16,7 +16,7 @@ class Court:
         self.config = scenario.config
         self.providers = providers
         self.memory = Memory(self.fleet, self.config, journal)
-        self.health = Health(self.fleet, self.memory, journal)
+        self.health = Health(self.memory, journal)
 
     def are_twins(self, one: str, other: str) -> bool:
         return self.config.boundary(one) == self.config.boundary(other)

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 
-from harness.corpus.steps.fleet import Fleet
 from harness.replay.fleet.journal import Call, Send
 from harness.replay.fleet.laws.memory import Memory
 from harness.replay.limits import (
@@ -20,8 +19,7 @@ _KEPT_SECONDS = 60 * 60
 
 
 class Health:
-    def __init__(self, fleet: Fleet, memory: Memory, journal: list[Call]) -> None:
-        self._fleet = fleet
+    def __init__(self, memory: Memory, journal: list[Call]) -> None:
         self._memory = memory
         self._sends: defaultdict[tuple[str, ...], list[Send]] = defaultdict(list)
         self._failed_at: dict[Send, float] = {}
@@ -137,10 +135,15 @@ class Health:
 
     # What a router may hold against a backend
 
-    def may_have_left(self, call: Call) -> list[Send]:
-        """The sends that this request may show to have failed, by coming again."""
+    def dead_ends(self, call: Call) -> list[Send]:
+        """The failed sends of this request's earlier tries, after which the router could ask nobody else.
+
+        Its client had left, or had got the start of a stream. So the request has already been to those backends.
+        """
         same = [earlier for earlier in call.unanswered if earlier.repeats(call)]
-        return [send for earlier in same for send in earlier.sends if self._is_suspect_silence(send)]
+        left = [send for earlier in same for send in earlier.sends if self._is_suspect_silence(send)]
+        streams = [earlier.sends[-1] for earlier in call.unanswered if earlier.sends and earlier.status == 200]
+        return left + [send for send in streams if send.has_failed]
 
     def may_be_waiting(self, call: Call, backend: str) -> bool:
         suspects = self._suspects(call, backend, call.ended)
@@ -212,8 +215,8 @@ class Health:
         return times >= 3 or send.ended - call.began >= LONG_SILENCE.least
 
     def _scope(self, call: Call, backend: str) -> tuple[str, ...]:
-        key = call.thread if backend in self._fleet.passes_keys else ""
-        return call.tenant, call.route_name, call.names[backend], key
+        """A client's key that is passed on counts as a tenant."""
+        return call.tenant, call.key, call.route_name, call.names[backend]
 
     def _scopes_match(self, one: Call, other: Call) -> bool:
         return (one.tenant, one.route_name, one.names) == (other.tenant, other.route_name, other.names)

@@ -27,7 +27,7 @@ def may_take_over(court: Court, send: Send) -> bool:
         return True  # The client asked for the move.
     if court.config.tuning.loop_failover == "reject":
         return False
-    tried = [one for one in (*call.sends_before(send), *court.health.may_have_left(call)) if one.backend in homes]
+    tried = [one for one in (*call.sends_before(send), *court.health.dead_ends(call)) if one.backend in homes]
     is_trapped = any(court.health.may_have_trapped(call, home) for home in homes)
     if not (tried or is_trapped):
         return False

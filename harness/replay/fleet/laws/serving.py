@@ -98,7 +98,7 @@ def _of_a_loop(court: Court, send: Send) -> Iterator[Failure]:
     call = send.call
     issuer = call.last_answer.backend
     health = court.health
-    asked = {one.backend for one in (*call.sends_before(send), *health.may_have_left(call))}
+    asked = {one.backend for one in (*call.sends_before(send), *health.dead_ends(call))}
     if is_handoff(court, send):
         if not may_take_over(court, send):
             remedy = "hand a loop to the same model when its own is out for long, and to another once the user speaks."
