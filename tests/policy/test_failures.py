@@ -12,7 +12,7 @@ from tests.policy.wires import ASK, CHAT, GEMINI, LOOP, MESSAGES, RESPONSES, Clo
 TWINS = {"a": Model(boundary="one"), "b": Model(), "t": Model(boundary="one")}
 DOWN = [ConnectionRefusedError(), status(408), status(500), status(529), Reply(status=200, body=b"")]
 DOWN += [Reply(status=200, body=b"<html>Sign in</html>"), ok({"error": {"type": "overloaded_error"}})]
-ACCOUNT = [*map(status, (401, 402, 403, 404, 302)), status(400, "Your credit balance is too low.")]
+ACCOUNT = [*map(status, (401, 402, 302)), status(400, "Your credit balance is too low.")]
 SPEAKS_AGAIN = {"messages": [*LOOP, {"role": "user", "content": "Try again."}]}
 
 
@@ -91,11 +91,11 @@ def test_when_all_are_limited_the_client_hears_the_soonest(door):
 
 
 def test_an_error_that_may_pass_says_more_than_one_that_will_not():
-    assert Wires(Guard).serve({"a": status(404), "b": status(529)}).status == 529
+    assert Wires(Guard).serve({"a": status(402), "b": status(529)}).status == 529
 
 
 @pytest.mark.parametrize(
-    "refusal", [*map(status, (400, 413, 422)), UnservedError(400, "No."), {"error": {"type": "invalid_request_error"}}]
+    "refusal", [*map(status, (400, 403, 404, 413, 422)), UnservedError(400, "No."), {"error": {"type": "invalid_request_error"}}]
 )
 def test_a_bad_request_is_tried_once(door, refusal):
     wires = Wires(door)
@@ -113,7 +113,8 @@ def test_only_one_attempt_follows_a_time_out(door):
 def test_a_fallback_that_refuses_the_state_does_not_speak_for_an_issuer_that_is_down():
     wires = Wires(Guard)
     refusal = status(400, "Invalid `signature` in `thinking` block")
-    assert wires.serve({"a": [status(529), ok()], "b": refusal}, {"messages": LOOP}).status == 200
+    signed = [LOOP[0], LOOP[1] | {"thinking_blocks": [{"type": "thinking", "signature": "c2lnbmVk"}]}, LOOP[2]]
+    assert wires.serve({"a": [status(529), ok()], "b": refusal}, {"messages": signed}).status == 200
     assert wires.asked == "aba"
 
 

@@ -23,13 +23,19 @@ def test_the_boundaries_are_asked_in_turn_and_the_issuer_then_keeps_the_loop():
     router = forgotten_loop("c", {"a": Model(boundary="one"), "b": Model(boundary="one"), "c": Model()})
     assert router.ask("a", calls=1) == ["a", "c"]
     assert all(map(has_thinking, router.providers.journal))
-    assert [router.ask("a"), router.ask("a")] == [["c"], ["a"]]
+    # The first turn's block is still of unknown origin, so it is refused once, and never sent again.
+    assert [router.ask("a"), router.ask("a"), router.ask("b")] == [["c"], ["a", "a"], ["b"]]
 
 
-def test_after_three_boundaries_it_goes_without_the_reasoning_once_and_for_all():
+def test_every_boundary_is_asked():
+    assert forgotten_loop("e", dict.fromkeys("abcde", Model())).ask("a") == list("abcde")
+
+
+def test_when_all_have_refused_it_goes_without_the_reasoning_once_and_for_all():
     router = forgotten_loop("d", dict.fromkeys("abcd", Model()))
-    assert router.ask("a", calls=1) == ["a", "b", "c", "a"]
-    assert list(map(has_thinking, router.providers.journal)) == [True, True, True, False]
+    router.providers.issued.rekey()
+    assert router.ask("a", calls=1) == ["a", "b", "c", "d", "a"]
+    assert list(map(has_thinking, router.providers.journal)) == [True, True, True, True, False]
     assert router.ask("b") == ["a"]
 
 

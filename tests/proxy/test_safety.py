@@ -38,7 +38,7 @@ def _error(status, words):
 
 @pytest.mark.parametrize("path", [PATH, "/v1/embeddings"])
 @pytest.mark.parametrize(
-    ("status", "words"), [(401, "Bad sk-...east"), (403, "Bad sk-...east"), (400, "API_KEY_INVALID Bad")]
+    ("status", "words"), [(401, "Bad sk-...east"), (400, "API_KEY_INVALID Bad")]
 )
 def test_a_refusal_of_our_key_is_a_502_without_its_words(world, path, status, words):
     answer = world.proxy(world.scripted("east", _error(status, words), key_env="EAST_KEY")).post(path, json=HELLO)

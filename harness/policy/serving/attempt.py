@@ -176,8 +176,9 @@ class Attempt:
         failure = self._reported_failure(reply.status, b"")
         # Clients look for some errors, such as an overflow, only in the stream where their provider puts them.
         is_final = failure.kind in ("request", "unexplained") and not failure.refusal
-        is_streamed = self._state is State.OPENED or (failure.kind == "unexplained" and not is_whole(reply))
-        if is_final and is_streamed:
+        # Outside its stream, an error of no known status would be a 502, which clients send again and again.
+        has_no_status = failure.reported is not None and failure.reported.status >= 500
+        if is_final and (self._state is State.OPENED or (has_no_status and not is_whole(reply))):
             return None
         return self._reported_failure(reply.status, (yield from self._all_that_came(reply)))
 

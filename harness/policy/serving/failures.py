@@ -52,7 +52,10 @@ class Failure(Struct, frozen=True, kw_only=True):
     @property
     def may_pass(self) -> bool:
         """Whether the same request may fare better there later."""
-        return self.kind in ("down", "timed_out", "limited") and not self.refusal
+        # A redirect, or a model that is missing, is the backend's fault too, but a lasting one.
+        status = self.answer.status if self.answer else 0
+        is_lasting = self.kind == "down" and (300 <= status <= 400 or status == 404)
+        return self.kind in ("down", "timed_out", "limited") and not (self.refusal or is_lasting)
 
 
 class Examiner(NamedTuple):
