@@ -57,7 +57,7 @@ class Uploads:
         async with asyncio.timeout_at(self._deadline) as timeout:
             self._under_way.add(timeout)
             try:
-                async for chunk, _ in request.content.iter_chunks():
+                async for chunk in request.content.iter_any():
                     chunks.append(chunk)
                     size += len(chunk)
                     self._check_size(size, api)
