@@ -66,7 +66,7 @@ scenarios:
     steps:
       - {id: refused, says: Plan the migration., fails: 400, gives_up: true, repeat: 3,
          expected: {status: 400, error: The temperature is out of range.}}
-      - *release
+      - *anew
 
   - id: output-is-not-held-back
     description: The client has seen it before the stream fails, so no other backend is asked.

@@ -4,8 +4,11 @@ from typing import Literal, NamedTuple
 
 from harness.providers.parts import Api, Json
 
-Blame = Literal["request", "key", "account", "limit", "backend", "unexplained"]
-"""`key` is the client's own. An `unexplained` error is one that no provider documents."""
+Blame = Literal["request", "key", "account", "limit", "backend", "unexplained", "block"]
+"""`key` is the client's own. An `unexplained` error is one that no provider documents.
+
+A `block` is a safety block without a code. A router may blame the request for it, or take it for unexplained.
+"""
 
 BackendError = Literal[
     "server_error",
@@ -63,15 +66,14 @@ _ANTHROPIC = _PLAIN | {
     "overloaded": Wording("backend", 529, "Overloaded."),
     "spending_cap": Wording("account", 400, "You have reached your specified API usage limits."),
     "no_credit": Wording("account", 400, "Your credit balance is too low to access the Anthropic API."),
-    # No code marks this as a block, so a router can only take it for unexplained.
-    "safety": Wording("unexplained", 400, "Output blocked by content filtering policy."),
+    "safety": Wording("block", 400, "Output blocked by content filtering policy."),
     "overflow": Wording("request", 400, "prompt is too long: 200001 tokens > 200000 maximum"),
 }
 _PRECONDITION = {"status": "FAILED_PRECONDITION"}
 _GEMINI = _PLAIN | {
     "spending_cap": Wording("account", 400, "User location is not supported for the API use.", _PRECONDITION),
     "no_credit": Wording("account", 400, "Please enable billing on your project.", _PRECONDITION),
-    "safety": Wording("unexplained", 400, "The prompt was blocked."),
+    "safety": Wording("block", 400, "The prompt was blocked."),
     "overflow": Wording(
         "request", 400, "The input token count (200001) exceeds the maximum number of tokens allowed (200000)."
     ),

@@ -6,6 +6,7 @@ from email.utils import format_datetime
 from typing import Literal
 
 from harness.providers.errors import Wording
+from harness.providers.parts import Json
 
 WaitInBody = Literal["words", "retry_delay", "resets_in_seconds", "resets_at"]
 WaitForm = Literal[
@@ -28,7 +29,7 @@ def with_wait(wording: Wording, form: WaitForm, now: float, seconds: int) -> Wor
     end = math.ceil(now + seconds)
     if form == "words":
         return wording._replace(message=f"{wording.message} Please try again in {seconds}.0s.")
-    fields = {
+    fields: dict[str, Json] = {
         "retry_delay": {
             "details": [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{seconds}s"}]
         },

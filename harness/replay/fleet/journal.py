@@ -57,7 +57,8 @@ class Send:
 
     @property
     def is_unexplained(self) -> bool:
-        return self.is_over and self.blame == "unexplained"
+        """Whether a router may have no row for its error."""
+        return self.is_over and self.blame in ("unexplained", "block")
 
     @property
     def is_left_in_silence(self) -> bool:

@@ -82,7 +82,7 @@ class Judge:
         self._gapped: set[str] = set()
         """Of the stored answers whose history a backend dropped in silence, after a router had to guess."""
         self._known_refused: set[tuple[str, str]] = set()
-        """The forgotten state that a router has seen a boundary refuse, and has had the chance to remember that of."""
+        """Forgotten state that a router has removed because a boundary refused it, and could remember that of."""
         self._failing_since: dict[str, float] = {}
         """By backend: when it first failed after its last answer."""
         self._unserved: dict[str, list[str]] = {}
@@ -113,8 +113,7 @@ class Judge:
             parts = [*shown, *(part for part in trip.story.parts if not self._is_forgotten(part, trip))]
             if any(entry.refusal for entry in trip.attempts):
                 self._known_unreadable |= {key_of(part) for part in parts if self._is_unreadable(part)}
-            for entry in trip.attempts:
-                self._known_refused |= self._forgotten_state(entry, trip) if entry.refusal else set()
+            self._note_mended_refusals(trip, served)
             self._last_used |= dict.fromkeys(map(key_of, (*parts, *served.reply)), trip.time)
         if served:
             self._failing_since.pop(served.backend, None)
@@ -176,6 +175,13 @@ class Judge:
         for entry in trip.attempts:
             if entry.failure:
                 self._failing_since.setdefault(entry.backend, entry.time)
+
+    def _note_mended_refusals(self, trip: RoundTrip, served: Entry) -> None:
+        kept = set(map(key_of, served.history))
+        for entry in trip.attempts:
+            if entry.refusal:
+                refused = self._forgotten_state(entry, trip)
+                self._known_refused |= {(boundary, key) for boundary, key in refused if key not in kept}
 
     def _may_take_over(self, entry: Entry, issuer: str, trip: RoundTrip) -> bool:
         """Whether the backend runs the loop's own model, and the loop's own backend is out for long."""

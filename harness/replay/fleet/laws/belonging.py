@@ -28,7 +28,7 @@ def _of_going_on(earlier: Send, send: Send) -> Iterator[Failure]:
     elif earlier.blame == "request":
         remedy = "give the client an error that blames its request, such as a safety block, at once."
         yield _breach(f"{send.backend} is asked after {earlier.backend} has blamed the request", remedy)
-    elif earlier.blame == "unexplained" and send.backend != earlier.backend:
+    elif earlier.is_unexplained and send.backend != earlier.backend:
         remedy = "an error that nobody listed may be a safety block, so send that request nowhere else."
         yield _breach(f"{send.backend} is asked after an unexplained error of {earlier.backend}", remedy)
 

@@ -27,7 +27,7 @@ class Health:
         for call in journal:
             for send in call.sends:
                 self._sends[self._scope(call, send.backend)].append(send)
-                if send.has_failed or send.is_unexplained:
+                if _has_surely_failed(send):
                     self._failed_at[send] = send.ended
             if silent := self.surely_left(call):
                 self._failed_at[silent] = call.began
@@ -71,8 +71,10 @@ class Health:
         errors = [send.call for send in self.failures_in_a_row(call, backend) if send.is_unexplained]
         return any(one in call.unanswered for one in errors) and any(not one.repeats(errors[0]) for one in errors)
 
-    def reason_to_avoid(self, call: Call, backend: str) -> str:
-        """Why a request that may move must ask others first, if it must."""
+    def reason_to_avoid(self, send: Send) -> str:
+        """Why a request that may move should have asked others first, by what was known when it came."""
+        call = send.call
+        backend = send.backend
         if (silent := self.surely_left(call)) and silent.backend == backend:
             return "its client had left that one in silence"
         failures = self.failures_in_a_row(call, backend)
@@ -80,14 +82,14 @@ class Health:
             return ""
         last = failures[-1]
         wait = min(last.wait, LONGEST_COOLDOWN_SECONDS)
-        if call.began < last.ended + wait - _ROUNDING_SECONDS:
+        if send.began < last.ended + wait - _ROUNDING_SECONDS:
             return f"that one had asked for a wait of {last.wait} s"
         if self.has_trapped(call, backend):
             return "that one gives this conversation, and another request, nothing but unexplained errors"
         is_warm = any(passage.backend == backend for passage in call.story.passages)
-        if is_warm and any(send.is_unexplained for send in self._suspects(call, backend, call.began)):
+        if is_warm and any(one.is_unexplained for one in self._suspects(call, backend, call.began)):
             return ""
-        if call.began < self._end_of_cooldown(call, backend, failures):
+        if send.began < self._end_of_cooldown(call, backend, failures):
             return f"that one had failed {len(failures)} times in a row"
         return ""
 
@@ -222,5 +224,9 @@ class Health:
         return (one.tenant, one.route_name, one.names) == (other.tenant, other.route_name, other.names)
 
 
+def _has_surely_failed(send: Send) -> bool:
+    return send.has_failed or (send.is_over and send.blame == "unexplained")
+
+
 def _shows_life(send: Send) -> bool:
-    return not (send.has_failed or send.is_unexplained or send.is_left_in_silence)
+    return not (_has_surely_failed(send) or send.is_left_in_silence)

@@ -27,11 +27,14 @@ def may_take_over(court: Court, send: Send) -> bool:
         return True  # The client asked for the move.
     if court.config.tuning.loop_failover == "reject":
         return False
+    hands_off = court.config.tuning.loop_failover == "handoff"
+    if hands_off and any(court.health.may_be_waiting(call, home) for home in homes):
+        return True
     tried = [one for one in (*call.sends_before(send), *court.health.dead_ends(call)) if one.backend in homes]
     is_trapped = any(court.health.may_have_trapped(call, home) for home in homes)
     if not (tried or is_trapped):
         return False
-    if court.config.tuning.loop_failover == "handoff" or any(one.is_refused for one in tried):
+    if hands_off or any(one.is_refused for one in tried):
         return True
     if any(earlier.words != call.words for earlier in call.unanswered):
         return True

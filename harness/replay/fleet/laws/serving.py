@@ -70,7 +70,7 @@ def _of_a_cooldown(court: Court, send: Send) -> Iterator[Failure]:
     call = send.call
     if any(one.backend == send.backend for one in call.sends_before(send)):
         return
-    if (reason := court.health.reason_to_avoid(call, send.backend)) and (other := court.health.alternative(send)):
+    if (reason := court.health.reason_to_avoid(send)) and (other := court.health.alternative(send)):
         remedy = "leave a backend alone while it cools down, on every replica, and let one request try it."
         yield _breach(f"{send.backend} is asked before {other}, although {reason}", remedy)
 
