@@ -76,7 +76,7 @@ class Backends:
         credentials = "\n".join(sorted([*credentials_in(call.headers).values(), *in_query]))
         return {name: credentials for name in names if self._backends[name].pass_client_key}
 
-    def fit_to_show(self, call: Call, failure: Failure) -> UnservedError:
+    def error_for_the_client(self, call: Call, failure: Failure) -> UnservedError:
         """A backend's error as it came. One about our key is not the client's to mend, and any may quote the key."""
         assert failure.answer
         name = failure.model
@@ -105,10 +105,10 @@ class Backends:
             gc.collect()
 
     def _url(self, call: Call, name: str, model: str) -> URL:
-        path = call.place.string
+        path = call.path.string
         query = call.query
-        if model and call.named("model"):
-            path = path[: call.place.start("model")] + quote(model) + path[call.place.end("model") :]
+        if model and call.in_path("model"):
+            path = path[: call.path.start("model")] + quote(model) + path[call.path.end("model") :]
         if query and not self._backends[name].pass_client_key:
             query = "&".join(pair for pair in query.split("&") if not _holds_a_key(pair))
         return URL(joined_url(self._bases[name], path) + (f"?{query}" if query else ""), encoded=True)

@@ -1,12 +1,12 @@
 """Takes in a request's body, and no more of it than the limit."""
 
 import asyncio
-import email
-import email.policy
 import gzip
 import io
 import json
 import zlib
+from email.message import Message
+from email.parser import BytesHeaderParser
 from typing import Any
 
 import msgspec
@@ -17,6 +17,8 @@ from harness.policy import Api, api_error, from_json
 
 _LAST_UPLOAD_SECONDS = 5
 _POLL_SECONDS = 0.01
+_MAX_FORM_PARTS = 16
+_MAX_PART_HEADERS = 8192
 
 
 class Uploads:
@@ -37,6 +39,7 @@ class Uploads:
                 await self._receive(request, api), request.headers.get("content-encoding", ""), api
             )
         except TimeoutError:
+            request.content.feed_eof()  # Or aiohttp would wait for the rest after the answer.
             raise api_error(api, 503, "stopping", "The proxy is stopping, and the body has not all arrived.") from None
         except (OSError, EOFError, zlib.error, zstandard.ZstdError, web.RequestPayloadError):
             raise api_error(api, 400, "bad_request", "The body is cut short, or not compressed as it says.") from None
@@ -98,13 +101,28 @@ def json_object(data: bytes, api: Api, *, must_be_read: bool) -> dict[str, Any]:
 
 
 def file_ids_in_form(data: bytes, content_type: str, api: Api) -> list[str]:
-    """A form that adds a file to a container may name a stored file in place of its content."""
-    head = f"content-type: {content_type}\r\n\r\n".encode(errors="replace")
-    form = email.message_from_bytes(head + data, policy=email.policy.HTTP)
-    if any(part.defects for part in form.walk()):
+    """A form that adds a file to a container may name a stored file in place of its content.
+
+    Only the parts' headers are parsed. The standard library would take seconds over a large file, on the event loop.
+    """
+    boundary = _headers(f"content-type: {content_type}".encode(errors="replace")).get_boundary("")
+    delimiter = b"--" + boundary.encode(errors="replace")
+    _, *parts = (b"\r\n" + data).split(b"\r\n" + delimiter, _MAX_FORM_PARTS)
+    # A backend that is less strict about line ends would find parts where we see none.
+    if not (boundary and parts and data.count(delimiter) == len(parts)):
         raise api_error(api, 400, "bad_request", "The body is not a valid multipart form.")
-    fields = [part for part in form.iter_parts() if part.get_param("name", header="content-disposition") != "file"]
-    return [str(field.get_payload()) for field in fields]
+    ids = []
+    for part in parts:
+        head, _, value = part.partition(b"\r\n\r\n")
+        is_the_end = part.rstrip() == b"--"
+        name = _headers(head[:_MAX_PART_HEADERS].lstrip()).get_param("name", header="content-disposition")
+        if not is_the_end and name != "file":
+            ids.append(value.decode(errors="replace") or "an empty field")
+    return ids
+
+
+def _headers(lines: bytes) -> Message:
+    return BytesHeaderParser().parsebytes(lines)
 
 
 def to_json(body: dict[str, Any]) -> bytes:

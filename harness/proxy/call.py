@@ -17,7 +17,7 @@ class Call:
     """Their names are in lower case. Neither they nor the query hold the key of one of the proxy's clients."""
     query: str
     endpoint: Endpoint
-    place: re.Match[str]
+    path: re.Match[str]
     """The path, with the `model` or the `id` that it names."""
     client: str = ""
     constraints: Constraints = field(default_factory=Constraints)
@@ -27,13 +27,13 @@ class Call:
     """What the policy reads of it."""
     is_json: bool = False
 
-    def named(self, part: str) -> str:
-        return self.place.groupdict().get(part) or ""
+    def in_path(self, part: str) -> str:
+        return self.path.groupdict().get(part) or ""
 
     @property
     def model(self) -> str:
         """The model that the client asks for."""
-        model = self.named("model") if self.api == "gemini" else self.body.get("model", self.named("model"))
+        model = self.in_path("model") if self.api == "gemini" else self.body.get("model", self.in_path("model"))
         return model if isinstance(model, str) else ""
 
 

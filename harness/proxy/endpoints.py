@@ -21,6 +21,8 @@ class Endpoint(NamedTuple):
     methods: str
     path: str
     shows_a_response: bool = False
+    takes_a_file: bool = False
+    """Whether its body may be a file, alone or in a form, and not JSON."""
 
     @property
     def has_history(self) -> bool:
@@ -47,9 +49,9 @@ ENDPOINTS = (
     Endpoint("embed", "gemini", "POST", f"{_GEMINI_MODEL}:(?:embedContent|batchEmbedContents)"),
     Endpoint("models", None, "GET", rf"{_GEMINI}/models(?:/(?P<model>\w[\w.@:+-]*))?"),
     Endpoint("make", "openai-responses", "POST", "/v1/(?:conversations|containers)"),
-    Endpoint("make", "openai-responses", "POST", f"/v1/containers/(?P<id>{_ID})/files"),
-    Endpoint("make", None, "POST", "/v1/files"),
-    Endpoint("make", "gemini", "POST", f"/upload{_GEMINI}/files"),
+    Endpoint("make", "openai-responses", "POST", f"/v1/containers/(?P<id>{_ID})/files", takes_a_file=True),
+    Endpoint("make", None, "POST", "/v1/files", takes_a_file=True),
+    Endpoint("make", "gemini", "POST", f"/upload{_GEMINI}/files", takes_a_file=True),
     Endpoint("fetch", "openai-responses", "GET", f"/v1/responses/(?P<id>{_ID})", shows_a_response=True),
     Endpoint("fetch", "openai-responses", "POST", f"/v1/responses/(?P<id>{_ID})/cancel", shows_a_response=True),
     Endpoint("fetch", "openai-responses", "GET DELETE", f"/v1/responses/(?P<id>{_ID})(?:/input_items)?"),
@@ -64,10 +66,15 @@ _PATTERNS = [(endpoint, re.compile(endpoint.path, re.ASCII)) for endpoint in END
 _KEY_HEADERS: dict[Api, tuple[str, str]] = {"anthropic-messages": ("x-api-key", ""), "gemini": ("x-goog-api-key", "")}
 
 
-def find_endpoint(method: str, path: str) -> tuple[Endpoint, re.Match[str]] | None:
+class Found(NamedTuple):
+    endpoint: Endpoint
+    path: re.Match[str]
+
+
+def find_endpoint(method: str, path: str) -> Found | None:
     for endpoint, pattern in _PATTERNS:
-        if (found := pattern.fullmatch(path)) and method in endpoint.methods.split():
-            return endpoint, found
+        if (match := pattern.fullmatch(path)) and method in endpoint.methods.split():
+            return Found(endpoint, match)
     return None
 
 

@@ -51,7 +51,7 @@ class Handler:
         """Whatever can refuse a request without its body comes first."""
         headers = joined_headers(request.headers)
         found = find_endpoint(request.method, request.path.removesuffix("/"))
-        api: Api = (found and found[0].api) or likely_api(request.path, headers)
+        api: Api = (found and found.endpoint.api) or likely_api(request.path, headers)
         caller = self._access.admit(api, headers, request.rel_url.raw_query_string)
         outcome.client = caller.client
         if headers.get("upgrade", "").lower() == "websocket":
@@ -60,20 +60,23 @@ class Handler:
             raise api_error(
                 api, 404, "unknown_path", f"The proxy does not serve {request.method} {request.path[:200]}."
             )
-        call = Call(request.method, api, caller.headers, caller.query, *found, client=caller.client)
+        call = Call(request.method, api, caller.headers, caller.query, found.endpoint, found.path, client=caller.client)
         outcome.endpoint = f"{api} {call.endpoint.kind}"
         self._backends.refuse_a_loop(call)
         if self._file.clients:
             call.constraints = self._file.clients[call.client].constraints
         call.data = await self.uploads.read(request, api)
-        is_form = call.endpoint.kind == "make" and request.content_type.startswith("multipart/")
-        is_raw_file = call.endpoint.kind == "make" and api == "gemini"
-        if is_form and call.named("id"):
-            call.body = {"file_ids": file_ids_in_form(call.data, headers["content-type"], api)}
-        elif call.endpoint.has_history or (call.data and not (is_form or is_raw_file)):
-            call.body = json_object(call.data, api, must_be_read=bool(self._file.clients))
-            call.is_json = True
+        self._parse_body(call, is_form=request.content_type.startswith("multipart/"))
         return call
+
+    def _parse_body(self, call: Call, *, is_form: bool) -> None:
+        checks_ids = bool(self._file.clients)
+        is_a_file = call.endpoint.takes_a_file and (is_form or call.api == "gemini")
+        if call.endpoint.has_history or (call.data and not is_a_file):
+            call.body = json_object(call.data, call.api, must_be_read=checks_ids)
+            call.is_json = True
+        elif is_form and checks_ids and call.endpoint.takes_a_file and call.in_path("id"):
+            call.body = {"file_ids": file_ids_in_form(call.data, call.headers["content-type"], call.api)}
 
     async def _reply_to(self, call: Call, outcome: Outcome) -> Reply:
         try:
@@ -83,7 +86,7 @@ class Handler:
             if error.decision:
                 outcome.explanation = error.decision.explanation
             if error.failure:
-                raise self._backends.fit_to_show(call, error.failure) from None
+                raise self._backends.error_for_the_client(call, error.failure) from None
             raise
         finally:
             # A stream may last for minutes, and a thousand may be open.

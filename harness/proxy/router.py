@@ -18,6 +18,7 @@ from harness.policy import (
     Request,
     Store,
     StoreError,
+    api_error,
     ids_digest,
     read_identity,
 )
@@ -83,8 +84,7 @@ class Router:
     def _as_pass_through(self, call: Call, route: Candidates) -> dict[str, Any]:
         """No model could read the files of two accounts, so these requests are not spread."""
         endpoint = call.endpoint
-        # Gemini takes a file in two requests, which an id in the query joins.
-        stored_id = call.named("id") or parse_qs(call.query).get("upload_id", [""])[0]
+        stored_id = call.in_path("id") or _upload_id(call)
         candidates = self._of_one_model(call, route) if endpoint.kind == "embed" else route.members
         if stored_id:
             # What a backend holds can still be fetched after it has been taken out of the routes.
@@ -105,7 +105,10 @@ class Router:
         return [name for name in route.members if models[name] == models[first]]
 
     def _model_at(self, name: str, call: Call, route: Candidates) -> str:
-        """The backend's own name for the model. One that takes any model's turns does not embed under that name."""
+        """The name that replaces the client's model at this backend, if any does.
+
+        A backend's `model` is one for turns, unless a route sends an embedding model there by name.
+        """
         is_named_embedding = call.endpoint.kind == "embed" and route.pattern != EVERY_MODEL
         return self._file.backends[name].model if call.endpoint.has_history or is_named_embedding else ""
 
@@ -125,3 +128,12 @@ class Router:
 
 def _summary_of(dispatch: Dispatch) -> dict[str, object]:
     return {"backend": dispatch.model or "none", "reason": dispatch.decision.reason, "edits": dispatch.edits}
+
+
+def _upload_id(call: Call) -> str:
+    """Gemini takes a file in two requests, which an id in the query joins."""
+    is_geminis_upload = call.endpoint.takes_a_file and call.api == "gemini"
+    ids = parse_qs(call.query).get("upload_id", [""]) if is_geminis_upload else [""]
+    if len(ids) > 1:
+        raise api_error(call.api, 400, "bad_request", "The query has more than one upload_id.")
+    return ids[0]

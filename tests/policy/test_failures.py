@@ -95,7 +95,8 @@ def test_an_error_that_may_pass_says_more_than_one_that_will_not():
 
 
 @pytest.mark.parametrize(
-    "refusal", [*map(status, (400, 403, 404, 413, 422)), UnservedError(400, "No."), {"error": {"type": "invalid_request_error"}}]
+    "refusal",
+    [*map(status, (400, 403, 404, 413, 422)), UnservedError(400, "No."), {"error": {"type": "invalid_request_error"}}],
 )
 def test_a_bad_request_is_tried_once(door, refusal):
     wires = Wires(door)

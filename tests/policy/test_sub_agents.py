@@ -4,6 +4,7 @@ import pytest
 
 from harness.policy import Constraints, Guard, Model, UnservedError
 from tests.policy.wires import Wires
+from tests.stores.test_waiting import Failing
 
 HOUR = 60 * 60
 MODELS = {"e": Model(region="eu"), "u": Model(region="us")}
@@ -57,3 +58,17 @@ def test_a_list_of_allowed_models_lasts_too():
 def test_a_side_call_that_comes_before_the_first_turn_is_no_sub_agent():
     title_call = {"x-claude-code-session-id": "s", "x-claude-code-request-class": "auxiliary"}
     assert outcome(Wires(Guard, MODELS), title_call) == "u"
+
+
+def test_limits_that_were_set_while_the_store_could_not_write_hold_too():
+    store = Failing()
+    wires = Wires(Guard, MODELS, store=store)
+    parent, child = CLIENTS["Claude Code"]
+    wires.serve({}, headers=parent)
+    wires.clock.now += 1
+    store.fails = ("update",)
+    wires.serve({}, headers=parent, constraints=IN_EUROPE)
+    assert outcome(wires, parent | child) == "e"
+    store.fails = ()
+    wires.guard.catch_up()
+    assert outcome(Wires(Guard, MODELS, store=store, clock=wires.clock), parent | child) == "e"

@@ -78,3 +78,13 @@ def test_state_that_a_provider_holds_cannot_change_its_route(world):
     assert (refused.status_code, error["code"], world.asked()) == (400, "state_outside_route", [])
     assert "previous_response_id" in error["message"]
     assert backend_of(client.post("/v1/responses", json=follow_up | {"model": "any"})) == "cloud"
+
+
+@pytest.mark.parametrize("tuning", [{"min_turns_before_switch": 3}, {"switch_margin": 1}])
+def test_no_tuning_keeps_a_conversation_on_a_fallback_while_its_first_choice_is_well(world, tuning):
+    client = world.proxy(world.emulators("cloud", "local"), routes=ROUTES, tuning=tuning)
+    agent = Agent(MESSAGES, model="claude-1", headers={"x-session-id": "s"})
+    agent.ask(client)
+    agent.ask(client)
+    agent.model = "any"
+    assert backend_of(agent.ask(client)) == "local"

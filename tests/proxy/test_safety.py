@@ -37,9 +37,7 @@ def _error(status, words):
 
 
 @pytest.mark.parametrize("path", [PATH, "/v1/embeddings"])
-@pytest.mark.parametrize(
-    ("status", "words"), [(401, "Bad sk-...east"), (400, "API_KEY_INVALID Bad")]
-)
+@pytest.mark.parametrize(("status", "words"), [(401, "Bad sk-...east"), (400, "API_KEY_INVALID Bad")])
 def test_a_refusal_of_our_key_is_a_502_without_its_words(world, path, status, words):
     answer = world.proxy(world.scripted("east", _error(status, words), key_env="EAST_KEY")).post(path, json=HELLO)
     assert (answer.status_code, answer.headers["x-routing-reason"]) == (502, "backend_key_refused")
@@ -218,10 +216,7 @@ def test_the_answer_does_not_wait_for_the_body(world, rest, status):
         (b"{}", "gzip", 400),
         (b"{}", "zstd", 400),
         (b"{}", "br", 415),
-        *[
-            (data, "", 400)
-            for data in (b"", b"{", b"[]", b"\xff", b"[" * 100_000, b'{"messages":1,"input":1,"contents":1}')
-        ],
+        *[(data, "", 400) for data in (b"", b"{", b"\xff")],
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -234,3 +229,32 @@ def test_a_bad_body_gets_its_apis_error(world, data, encoding, status):
     assert ({one.status_code for one in answers.values()}, world.seen, world.problems) == ({status}, [], [])
     assert (answers[MESSAGES].json()["type"], answers[GEMINI].json()["error"]["code"]) == ("error", status)
     assert answers[RESPONSES].json()["error"]["type"] == "invalid_request_error"
+
+
+@pytest.mark.parametrize("data", [b"[]", b"[" * 100_000, b'{"messages":1,"input":1,"contents":1}'], ids=len)
+@pytest.mark.parametrize(("more", "status"), [({}, 200), ({"clients": CLIENTS}, 400)], ids=["open", "with clients"])
+def test_json_that_cannot_be_read_is_passed_on_unless_its_ids_must_be_checked(world, data, more, status):
+    client = world.proxy(world.scripted("east"), **more)
+    answers = [client.post(Agent(api).request()["url"], content=data, headers=A) for api in APIS]
+    assert {answer.status_code for answer in answers} == {status}
+    assert [one.data for one in world.seen] == ([data] * 4 if status == 200 else [])
+
+
+def test_an_upload_id_leads_nowhere_but_to_geminis_upload_and_only_one_is_taken(world):
+    backends = world.scripted("local", lambda _: web.Response(status=500)) | world.scripted("cloud")
+    client = world.proxy(backends, clients=CLIENTS, routes={"private": {"to": ["local"]}, "*": {"to": ["cloud"]}})
+    embedded = client.post("/v1/embeddings?upload_id=x", json={"model": "private"}, headers=A)
+    twice = client.post("/upload/v1beta/files?upload_id=%20&upload_id=of-b", content=b"x", headers=A)
+    assert (embedded.status_code, twice.status_code, {one.backend for one in world.seen}) == (500, 400, {"local"})
+
+
+@pytest.mark.parametrize(
+    ("path", "files", "status"),
+    [
+        ("/v1/containers/cntr_shared/files", {"file": ("a.eml", b"Hello.\r\n\r\n--x", "multipart/related")}, 200),
+        ("/v1/containers", {"file_ids[]": (None, "file-of-b")}, 400),
+    ],
+)
+def test_a_forms_file_is_not_looked_into_and_no_form_stands_for_json(world, path, files, status):
+    client = world.proxy(world.scripted("east", shared_ids=["cntr_shared"]), clients=CLIENTS)
+    assert client.post(path, files=files, headers=A).status_code == status

@@ -21,7 +21,7 @@ def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch):
 
 @pytest.mark.parametrize("file", ["loops", "failures"])
 def test_one_that_records_nothing_fails_it(monkeypatch, file):
-    monkeypatch.setattr(Exchange, "_save_news", lambda *_: iter(()))
+    monkeypatch.setattr(Exchange, "_save_progress", lambda *_: iter(()))
     assert not replayed(shipped("corpus") / f"live/{file}.yaml").passed
 
 
@@ -50,7 +50,7 @@ def test_one_that_loses_the_answer_in_an_sdks_exception_fails_it(monkeypatch):
     ("owner", "name", "fault", "failure"),
     [
         (failover, "_FIRST_BACK_OFF_SECONDS", 0, "waited_seconds is 0.0, expected [0.25, 0.5]"),
-        (Failure, "may_pass", False, 'asked is ["east", "west"], expected ["east", "west", "east"]'),
+        (Failure, "is_transient", False, 'asked is ["east", "west"], expected ["east", "west", "east"]'),
         (chat, "stage", lambda event: "last" if "usage" in event else "opening", "status is 500, expected 200"),
         (attempt, "_as_text", lambda piece: repr(piece).encode(), 'error is "", expected "The temperature'),
     ],

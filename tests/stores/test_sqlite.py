@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import sqlite3
 from contextlib import closing, suppress
@@ -197,3 +198,21 @@ def test_no_other_process_can_write_during_a_checkpoint(path, monkeypatch):
         store.update(Count, "k", one_more)
     assert set(could_write) == {False}
     assert path.with_name("store.sqlite-wal").stat().st_size < 5 << 20
+
+
+def test_a_log_that_is_deleted_alone_loses_nothing(path):
+    store = SQLiteStore(path)
+    store.update(Count, "k", one_more)
+    for file in path.parent.glob("store.sqlite-*"):
+        file.unlink()
+    store.update(Count, "k", one_more)
+    (after_a_crash := path.parent / "copy").mkdir()
+    for file in path.parent.glob("store.sqlite*"):
+        shutil.copy(file, after_a_crash)
+    assert SQLiteStore(after_a_crash / path.name).load(Count, "k") == Count(2)
+
+
+def test_a_path_that_cannot_be_used_is_a_store_error(path):
+    path.touch()
+    with pytest.raises(StoreError, match="cannot be opened"):
+        SQLiteStore(path / "below-a-file")

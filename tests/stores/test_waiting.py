@@ -70,13 +70,15 @@ def test_a_retry_reads_nothing_more(door):
     assert (outcome(wires, dict.fromkeys("abc", status(500)), headers=SESSION), store.loads) == ("abcd", loads)
 
 
-def test_while_writes_fail_a_loop_gets_its_own_backend_or_a_503(door):
+@pytest.mark.parametrize("fails", [("update",), ("load", "update")], ids=["writes", "all"])
+def test_while_writes_fail_a_loop_gets_its_own_backend_or_a_503(door, fails):
     store = Failing()
     first = Wires(Guard, store=store)
     second = Wires(door, store=store, clock=first.clock)
-    store.fails = ("update",)
+    store.fails = fails
     loop = first.open_loop()
-    assert [outcome(replica, {}, loop, proposal="b") for replica in (first, second)] == ["a", 503]
+    assert outcome(first, {}, loop, proposal="b") == (503 if "load" in fails else "a")
+    assert outcome(second, {}, loop, proposal="b") == 503
     store.fails = ()
     assert outcome(second, {}, loop, proposal="b") == 503  # The first has yet to write what it knows.
     first.guard.catch_up()

@@ -58,11 +58,13 @@ class Unserved(Struct, frozen=True, tag_field="format", tag="unserved.v1"):
     history: str
     """The prefix hash of the first such request. A client's own retry has the same."""
     tenant: str = ""
-    last_words: tuple[str, ...] = ()
-    """What the user had said by then, since the loop's last reply."""
+    last_words: tuple[str, ...] | None = None
+    """What the user had said by then, since the loop's last reply. Records of 0.1.0 do not tell."""
 
     def lacked_words_of(self, facts: Facts) -> bool:
-        return facts.history != self.history and bool(Counter(facts.last_words) - Counter(self.last_words))
+        if self.last_words is None and facts.history == self.history:
+            return False
+        return bool(Counter(facts.last_words) - Counter(self.last_words))
 
 
 def unserved_key(identity: Identity, facts: Facts) -> str:

@@ -41,9 +41,12 @@ class KeptLimits(Struct, frozen=True, omit_defaults=True, tag_field="format", ta
     inherited: Limits = NO_LIMITS
     tenant: str = ""
 
-    def as_holder(self, now: float) -> Holder | None:
-        is_alive = now - self.decided_at <= self.lifetime_seconds
-        return replace(NOBODY, limits=self.limits, inherited=self.inherited) if is_alive else None
+    def laid_over(self, holder: Holder | None, now: float) -> Holder | None:
+        """The holder with these limits, unless it has newer ones. A commit is lost in an outage, and these are not."""
+        is_newer = holder is None or self.decided_at > holder.order[1]
+        if not is_newer or now - self.decided_at > self.lifetime_seconds:
+            return holder
+        return replace(holder or NOBODY, limits=self.limits, inherited=self.inherited)
 
 
 def kept_limits_key(config: Config, identity: Identity) -> str:
@@ -62,7 +65,7 @@ def keep_limits(config: Config, ticket: Ticket) -> Write:
             return kept if is_news else None
         return kept if old.decided_at <= kept.decided_at else None
 
-    return Write(KeptLimits, ticket.key + ticket.conversation, change)
+    return Write(KeptLimits, ticket.key + ticket.conversation, change, must_land=True)
 
 
 def is_delegate(identity: Identity) -> bool:

@@ -13,13 +13,14 @@ from harness.policy.memory.commit import Ticket
 from harness.policy.memory.record import holder_key, rounded
 from harness.policy.rules import wording
 from harness.policy.rules.avoidance import avoided, with_earlier_failures
-from harness.policy.rules.eligibility import pool_for
+from harness.policy.rules.eligibility import pool_for, without_fallbacks
 from harness.policy.rules.plan import Plan, plan_for
 from harness.policy.rules.progress_gate import GateVerdict
 from harness.policy.rules.prompt_cache import preferring_the_warm, with_counted_size
 from harness.policy.rules.request import (
     STATE_HEADERS,
     Cause,
+    Equals,
     Exclusion,
     FailedAttempt,
     Proposal,
@@ -115,6 +116,8 @@ def _decide_around_cooldowns(
     while True:
         pool = pool_for(config, request, snapshot, now, tie, resting)
         scores = checked_scores(request, proposal)
+        if request.is_route and isinstance(proposal, Equals):
+            pool = without_fallbacks(config, pool, scores, tie)
         left = pool.free or pool.reachable
         case = Case(
             config=config,

@@ -5,10 +5,11 @@ and a conversation's own cooldown only narrow the free choice: a model that a bo
 reach of its lock.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.policy.config import Config, Model
 from harness.policy.errors import PolicyError
@@ -83,9 +84,11 @@ class Pool(Struct, frozen=True, kw_only=True):
     """The first of the request's role and its fallbacks that has a model left."""
     objections: dict[str, Objection]
     cooling: Sequence[str]
-    """The models that this conversation avoids, since they failed it lately."""
+    """The models that this conversation alone avoids, since they failed it lately."""
+    eligible: Sequence[str]
+    """All of the role that neither a constraint nor a failure rules out."""
     resting: Sequence[str]
-    """The backends that are passed over, since they are in a cooldown."""
+    """The backends that are passed over for their health. `fell_back_from` has this word for them."""
     limits: Limits
     inherited: Limits
 
@@ -117,10 +120,21 @@ def pool_for(
         role=role,
         objections={model: objections[model] for model in request.candidates if model in objections},
         cooling=[model for model in members if model not in free],
+        eligible=members,
         resting=resting,
         limits=demands.limits,
         inherited=inherited,
     )
+
+
+def without_fallbacks(config: Config, pool: Pool, scores: Mapping[str, float], tie: str) -> Pool:
+    """A route's fallback is no rival of its first choices. Only a lock reaches it while one of those is free."""
+    first_choices = [model for model in pool.free if scores[model] == max(scores.values())]
+    if not first_choices:
+        return pool
+    home = config.boundary(tie)
+    reachable = [model for model in pool.reachable if model in first_choices or config.boundary(model) == home]
+    return replace(pool, free=first_choices, reachable=reachable)
 
 
 def _yet_to_ask(config: Config, refused_by: list[str], models: list[str]) -> list[str]:

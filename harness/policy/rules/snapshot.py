@@ -136,10 +136,9 @@ class Lookup:
 
         def holder_of(identity: Identity) -> Holder | None:
             record = record_of(identity)
-            if record and (holder := record.holders.get(holder_key(config, identity))):
-                return holder
+            holder = record.holders.get(holder_key(config, identity)) if record else None
             kept = loaded.get(KeptLimits, kept_limits_key(config, identity))
-            return kept.as_holder(self._now) if kept else None
+            return kept.laid_over(holder, self._now) if kept else holder
 
         identity = self._request.identity
         issues = self._issues.found_in(loaded)

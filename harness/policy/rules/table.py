@@ -266,7 +266,7 @@ def _successor(case: Case) -> str:
         return ""
     any_may = failover == "handoff" or request.is_stuck
     runs = case.config.model(case.situation.tie).model
-    same = [name for name in (*case.pool.free, *case.pool.cooling) if runs and case.config.model(name).model == runs]
+    same = [name for name in case.pool.eligible if runs and case.config.model(name).model == runs]
     if same and (any_may or request.is_out_for_long):
         return _best_of(case, same)
     return case.proposal if any_may else ""

@@ -64,7 +64,9 @@ def why_out(case: Case, model: str) -> str:
         return "refused its state"
     if model in case.pool.cooling:
         return "is cooling down"
-    return "is outside the route" if case.request.is_route else "is not a candidate"
+    if not case.request.is_route:
+        return "is not a candidate"
+    return "is only a fallback" if model in case.request.candidates else "is outside the route"
 
 
 def _figure(value: float) -> str:

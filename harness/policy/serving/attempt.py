@@ -52,7 +52,7 @@ class State(IntEnum):
     FINISHED = 3
 
 
-class News(Struct, frozen=True):
+class Progress(Struct, frozen=True):
     """What an answer has brought since the last save."""
 
     payloads: list[object]
@@ -61,14 +61,14 @@ class News(Struct, frozen=True):
     usage: Usage | None = None
     """The count of tokens, when the answer has just finished or has just corrected that count."""
     headers: Mapping[str, str] = {}
-    """The reply's, in the first news alone."""
+    """The reply's, in the first progress alone."""
     is_whole: bool = False
     """Whether the answer has just turned out to be a success. This is so only once."""
     failure: Failure | None = None
     """How the answer has just failed, when it was too late to go elsewhere."""
 
 
-SaveNews = Callable[[News], Steps[None]]
+SaveProgress = Callable[[Progress], Steps[None]]
 
 
 class Attempt:
@@ -110,7 +110,10 @@ class Attempt:
             return self._broke(reply)
         self._headers = reply.headers
         try:
-            failure = yield from self._until_output(reply) if self._is_success(reply) else self._read_error(reply)
+            if self._is_success(reply):
+                failure = yield from self._until_output(reply)
+            else:
+                failure = yield from self._read_error(reply)
         except UnreadableAnswerError:
             if not self._trusts_send:
                 raise
@@ -119,10 +122,10 @@ class Attempt:
             yield Close()
         return failure or reply
 
-    def relay(self, reply: Reply, save: SaveNews) -> Steps[None]:
+    def relay(self, reply: Reply, save: SaveProgress) -> Steps[None]:
         """Gives the client the reply that `send` returned. Raises `OSError` if its stream breaks."""
         headers = for_the_client(reply.headers)
-        yield from save(replace(self._take_news(), headers=headers))
+        yield from save(replace(self._take_progress(), headers=headers))
         yield Respond(replace(reply, headers=headers))
         while self._held:
             yield Relay(self._held.popleft())
@@ -133,7 +136,7 @@ class Attempt:
                 self._broken = piece
                 piece = END
             self._take(piece)
-            yield from save(self._take_news())
+            yield from save(self._take_progress())
             if piece is not END:
                 yield Relay(piece)
         if self._broken and not self._has_had_its_last_event:
@@ -264,10 +267,10 @@ class Attempt:
         else:
             self._state = State.FINISHED if stage == "last" else State.OUTPUT
 
-    def _take_news(self) -> News:
+    def _take_progress(self) -> Progress:
         is_accepted = self._state >= State.OUTPUT or self._is_background
         has_new_usage = self._state is State.FINISHED and self._usage != self._told_usage
-        news = News(
+        progress = Progress(
             self._unsaved,
             is_accepted=is_accepted and not self._has_told_acceptance,
             usage=self._usage if has_new_usage else None,
@@ -276,10 +279,10 @@ class Attempt:
         )
         self._unsaved = []
         self._has_told_acceptance = is_accepted
-        self._has_told_failure |= news.failure is not None
+        self._has_told_failure |= progress.failure is not None
         if has_new_usage:
             self._told_usage = self._usage
-        return news
+        return progress
 
     def _late_failure(self) -> Failure | None:
         if self._error:
@@ -322,7 +325,7 @@ class PassThroughAttempt(Attempt):
     def __init__(
         self, api: Api, examiner: Examiner, clock: Callable[[], float], *, trusts_send: bool, parses: bool
     ) -> None:
-        """Unless it `parses` the answer, its news have no payloads."""
+        """Unless it `parses` the answer, its progress has no payloads."""
         super().__init__(api, examiner, clock, trusts_send=trusts_send)
         self._parses = parses
 

@@ -21,7 +21,7 @@ from harness.policy.rules.decision import Decision
 from harness.policy.rules.preparation import edited
 from harness.policy.rules.request import Proposal, Request, boundaries_of, would_be_refused_elsewhere
 from harness.policy.rules.snapshot import Snapshot
-from harness.policy.serving.attempt import Attempt, News
+from harness.policy.serving.attempt import Attempt, Progress
 from harness.policy.serving.blame import ErrorRule
 from harness.policy.serving.commands import Dispatch, Steps
 from harness.policy.serving.failover import Failover
@@ -32,7 +32,7 @@ from harness.policy.serving.policy import Policy, log, warn_of_lost_write
 from harness.policy.serving.recording import Recorder
 from harness.policy.serving.reply import Reply
 from harness.policy.serving.reporting import HealthReport
-from harness.policy.serving.unserved import api_error, last_word, rejection, too_deep
+from harness.policy.serving.unserved import api_error, final_error, rejection, too_deep
 from harness.policy.stores.breaker import WRITE_PROBE
 from harness.policy.stores.protocol import Result, Save, Values, Write
 from harness.policy.wire import Api
@@ -83,7 +83,7 @@ class Exchange:
         yield from self._note_silences()
         decision, attempt, reply = yield from self._until_one_answers()
         self._body = {}  # A stream may last for minutes, and a thousand may be open.
-        yield from attempt.relay(reply, partial(self._save_news, decision, Recorder(self._policy.config, decision)))
+        yield from attempt.relay(reply, partial(self._save_progress, decision, Recorder(self._policy.config, decision)))
 
     def client_left(self) -> Save | None:
         """What to save if the client leaves now. A backend that has sent no output may be one that hangs."""
@@ -115,16 +115,21 @@ class Exchange:
         api = self._options.api
         ownership = self._options.ownership
         strangers = ownership.strangers(ids, self._snapshot)
-        if strangers and (self._snapshot.error or (yield from self._why_writes_fail())):
+        if strangers:
+            yield from self._distrust_a_store_that_cannot_write()
+        if strangers and self._snapshot.error:
             raise api_error(api, 503, "store_unavailable", "Who holds what this request names cannot be looked up.")
         if strangers:
             raise api_error(api, 404, "not_found", f"Nothing with the id {strangers[0][:200]!r} was found.")
         self._snapshot = ownership.with_shared(self._policy.config, ids, self._snapshot, self._clock())
 
-    def _why_writes_fail(self) -> Steps[str]:
-        """While they do, what the store lacks may be in another replica's backlog. It is empty if they work."""
+    def _distrust_a_store_that_cannot_write(self) -> Steps[None]:
+        """While writes fail, what the store lacks may be in another replica's backlog. So it counts as unreadable."""
+        if self._snapshot.error:
+            return
         probed: Result = yield WRITE_PROBE
-        return probed.outage
+        if probed.outage:
+            self._snapshot = replace(self._snapshot, record=None, issues={}, error=probed.outage)
 
     # Decide
 
@@ -132,9 +137,10 @@ class Exchange:
         """Raises `UnservedError` for a rejection."""
         config = self._policy.config
         decision = yield from self._decide(self._request)
-        if self._may_be_the_wrong_account(decision) and (cause := (yield from self._why_writes_fail())):
-            self._snapshot = replace(self._snapshot, record=None, issues={}, error=cause)
-            decision = yield from self._decide(self._request)
+        if self._may_be_the_wrong_account(decision):
+            yield from self._distrust_a_store_that_cannot_write()
+            if self._snapshot.error:
+                decision = yield from self._decide(self._request)
         if decision.rejected:
             _log_warnings(decision)
             raise rejection(self._options.api, config, self._request, decision)
@@ -193,7 +199,7 @@ class Exchange:
                 failure, decision, has_failed_for_long=self._has_failed_for_long(attempt)
             )
         yield from self._save(self._unserved_writes())
-        raise last_word(self._options.api, failover.failures.values())
+        raise final_error(self._options.api, failover.failures.values())
 
     def _attempt_for(self, decision: Decision) -> Attempt:
         options = self._options
@@ -263,19 +269,19 @@ class Exchange:
     def _unserved_writes(self) -> list[Write]:
         return note_unserved(self._request.identity, self._request.facts) if self._options.is_turn else []
 
-    def _save_news(self, decision: Decision, recorder: Recorder, news: News) -> Steps[None]:
+    def _save_progress(self, decision: Decision, recorder: Recorder, progress: Progress) -> Steps[None]:
         assert self._attempt
-        writes = self._acceptance_writes(decision) if news.is_accepted else []
-        if news.payloads:
-            writes += self._policy._record(recorder, self._options.api, news.payloads).writes
-        if news.usage is not None and self._options.is_turn:
+        writes = self._acceptance_writes(decision) if progress.is_accepted else []
+        if progress.payloads:
+            writes += self._policy._record(recorder, self._options.api, progress.payloads).writes
+        if progress.usage is not None and self._options.is_turn:
             writes += note_prompt(
-                self._request.identity, self._request.facts, decision.model, news.usage, self._clock()
+                self._request.identity, self._request.facts, decision.model, progress.usage, self._clock()
             )
-        if news.is_whole:
+        if progress.is_whole:
             writes += self._report.of_success(decision.model, self._attempt.sent_at)
-        if news.failure:
-            writes += self._failure_writes(news.failure, is_cut_off=True)
+        if progress.failure:
+            writes += self._failure_writes(progress.failure, is_cut_off=True)
         saved = yield from self._save(writes)
         if decision._ticket:
             decision._ticket.stamp(saved)

@@ -86,7 +86,18 @@ class Failover:
             )
             if another := (yield from self._another_model()):
                 return another
+        # The search for an issuer has ended here, and one that refused may only have minded the finished turns.
+        if self._request.refused_by and (lighter := (yield from self._without_finished_turns())):
+            return lighter
         return (yield from self._again_later())
+
+    def _without_finished_turns(self) -> Steps[Decision | None]:
+        refusal = self.failures[self._request.refused_by[0]]
+        lighter = replace(self._request, drops_unknown_reasoning=True)
+        if refusal.refusal != "reasoning" or not self._may_drop_state:
+            return None
+        decision = yield from self._if_it_differs(lighter, self._decisions[refusal.model])
+        return decision and self._going_without(lighter, decision)
 
     def _after_unexplained(self, failure: Failure, failed: Decision) -> Steps[Decision]:
         """It may be a safety block, so it goes nowhere else. It may also be a refusal in words that nobody listed."""
@@ -194,4 +205,4 @@ def is_the_clients_fault(failure: Failure, take_the_clients_key: Container[str])
 
 def _may_be_repeated(failure: Failure, now: float) -> bool:
     is_forbidden = failure.answer is not None and failure.answer.headers.get("x-should-retry", "").lower() == "false"
-    return failure.may_pass and not is_forbidden and failure.ready_at - now <= MAX_WAIT_SECONDS
+    return failure.is_transient and not is_forbidden and failure.ready_at - now <= MAX_WAIT_SECONDS

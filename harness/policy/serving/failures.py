@@ -50,7 +50,7 @@ class Failure(Struct, frozen=True, kw_only=True):
         return self.time + (self.wait or 0)
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         """Whether the same request may fare better there later."""
         # A redirect, or a model that is missing, is the backend's fault too, but a lasting one.
         status = self.answer.status if self.answer else 0

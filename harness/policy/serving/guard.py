@@ -202,7 +202,7 @@ class Guard(_BaseGuard):
             api, headers, body, proposal=proposal, tenant=tenant, requested_model=requested_model, **fields
         )
         run = drive(exchange, self._sender(api, send), self._store, self.policy.clock)
-        reply = next(run)
+        reply = next(run)  # A driver yields the reply first, and then the pieces of its stream.
         if not is_whole(reply):
             return _as_given(reply, run, run.close)
         run.close()

@@ -15,7 +15,7 @@ from harness.policy.identity import Identity, digest
 from harness.policy.memory.issues import Issue, TenantIssues, stale_keys
 from harness.policy.rules.decision import Decision
 from harness.policy.rules.request import Proposal, Request
-from harness.policy.serving.attempt import Attempt, News, PassThroughAttempt
+from harness.policy.serving.attempt import Attempt, PassThroughAttempt, Progress
 from harness.policy.serving.commands import Steps
 from harness.policy.serving.exchange import Exchange, Options
 from harness.policy.serving.failures import Failure
@@ -83,18 +83,18 @@ class PassThroughExchange(Exchange):
             return []
         return super()._failure_writes(failure, is_cut_off=is_cut_off)
 
-    def _save_news(self, decision: Decision, recorder: Recorder, news: News) -> Steps[None]:
+    def _save_progress(self, decision: Decision, recorder: Recorder, progress: Progress) -> Steps[None]:
         assert self._attempt
         writes = []
-        if news.is_accepted:
+        if progress.is_accepted:
             writes += [
                 *self._acceptance_writes(decision),
                 *self._report.of_success(decision.model, self._attempt.sent_at),
             ]
         if self._kind.answer == "response":
-            writes += recorder.read(self._options.api, news.payloads, self._clock()).writes
+            writes += recorder.read(self._options.api, progress.payloads, self._clock()).writes
         elif self._kind.answer == "resource":
-            writes += self._resource_writes(decision.model, news)
+            writes += self._resource_writes(decision.model, progress)
         yield from self._save(writes)
 
     def _acceptance_writes(self, decision: Decision) -> list[Write]:
@@ -103,9 +103,9 @@ class PassThroughExchange(Exchange):
         issues = TenantIssues(self._policy.config, self._request.identity.tenant, now)
         return [issues.renew(key) for key in stale_keys(self._snapshot.issues, now)]
 
-    def _resource_writes(self, model: str, news: News) -> Iterator[Write]:
+    def _resource_writes(self, model: str, progress: Progress) -> Iterator[Write]:
         now = self._clock()
         issues = TenantIssues(self._policy.config, self._request.identity.tenant, now)
-        made = [name for payload in news.payloads for name in ids_made_by(payload)]
-        for name in (*made, *upload_ids_in(news.headers)):
+        made = [name for payload in progress.payloads for name in ids_made_by(payload)]
+        for name in (*made, *upload_ids_in(progress.headers)):
             yield issues.issue(digest(name), Issue(model, now))

@@ -76,13 +76,13 @@ def backend_error(failure: Failure) -> UnservedError:
     )
 
 
-def last_word(api: Api, failures: Iterable[Failure]) -> UnservedError:
+def final_error(api: Api, failures: Iterable[Failure]) -> UnservedError:
     """It gets the latest failure of each model, in the order in which they were first asked."""
     failures = list(failures)
     if all(failure.kind == "limited" for failure in failures):
         failures.sort(key=lambda failure: (failure.wait is None, failure.ready_at))
     # A client gives up on an error that will not pass, so one that may says more.
-    for failure in sorted(failures, key=lambda failure: not failure.may_pass):
+    for failure in sorted(failures, key=lambda failure: not failure.is_transient):
         if failure.answer and not failure.refusal:
             return backend_error(failure)
     said = "; ".join(f"{failure.model} failed with {failure.summary}" for failure in failures)
@@ -98,7 +98,7 @@ def rejection(api: Api, config: Config, request: Request, decision: Decision) ->
         words = _overflow(api, request, window)
         return own_error(api, 400, decision.reason, words, code="context_length_exceeded", decision=decision)
     if decision.reason == "selection_rejected" and has_changed_route(config, request, decision.situation):
-        words = f"{decision.explanation}. Go back to the earlier model, or send the conversation without that state."
+        words = f"{decision.explanation}. Name a model of that route, or make that state again in this one."
         return own_error(api, 400, "state_outside_route", words, code="state_outside_route", decision=decision)
     return own_error(api, 503, decision.reason, decision.explanation, decision=decision)
 

@@ -38,8 +38,11 @@ WRITE_PROBE = Save([Write(_Probe, "", lambda _: _Probe())], expected={_Probe: {"
 
 
 class _State(Enum):
+    """`_ask` goes down this list when the store fails, and only `_probe` comes back up."""
+
     UP = auto()
-    WRITES_FAIL = auto()
+    FAILS = auto()
+    """It has failed at once, so every request still asks it."""
     WRITES_HANG = auto()
     ALL_HANGS = auto()
 
@@ -103,10 +106,9 @@ class Breaker:
 
     def _save(self, save: Save, may_block: bool) -> Result:
         is_hanging = self._state in (_State.WRITES_HANG, _State.ALL_HANGS)
-        if is_hanging or (save is WRITE_PROBE and self._clock() < self._settled_at):
-            result = Result().cut_off(save, self._cause)
-        else:
-            result = self._ask(save, may_block)
+        # Other replicas may still be writing their backlogs, so the store does not yet have all that it should.
+        is_unsettled = save is WRITE_PROBE and (self._state is not _State.UP or self._clock() < self._settled_at)
+        result = Result().cut_off(save, self._cause) if is_hanging or is_unsettled else self._ask(save, may_block)
         if result.outage:
             self._keep([write for write in save.writes if write.must_land and write.kind in result.errors])
         return result
@@ -121,8 +123,8 @@ class Breaker:
             self._next_probe = time.monotonic() + _PROBE_SECONDS
             only_writes = isinstance(batch, Save) and self._state is not _State.ALL_HANGS
             self._state = _State.WRITES_HANG if only_writes else _State.ALL_HANGS
-        elif isinstance(batch, Save) and self._state is _State.UP:
-            self._state = _State.WRITES_FAIL
+        elif self._state is _State.UP:
+            self._state = _State.FAILS
         return result
 
     def _probe(self) -> bool:

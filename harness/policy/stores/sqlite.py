@@ -75,8 +75,8 @@ class SQLiteStore(BatchStore):
     def close(self) -> None:
         """A later call opens the file again."""
         with self._lock:
-            if self._file.connection and not self._file.is_open:
-                with suppress(StoreError, sqlite3.Error, OSError):
+            with suppress(StoreError, sqlite3.Error, OSError):
+                if self._file.connection and not self._file.is_open:
                     self._file.open()  # The file is gone, and only this connection still has its entries.
             self._file.close()
 

@@ -44,12 +44,14 @@ class SQLiteFile:
 
     @property
     def is_open(self) -> bool:
-        """Whether the connection is to the file that the path now names."""
-        return self.connection is not None and _inode(self._path) == self._inodes[self._path]
+        """Whether the connection is to the file that the path now names, and to its log."""
+        return self.connection is not None and self._is_unchanged(self._path) and self._is_unchanged(self._log)
 
     def open(self) -> sqlite3.Connection:
         """If the file was deleted or moved while it was open, the new one gets all that can still be read of it."""
         with _locked(Path(self._log).parent):
+            if self.connection and self._is_unchanged(self._path):
+                self._empty_the_lost_log(self.connection)
             self._clear_the_way()
             connection = self._connect()
             inodes = {name: _inode(name) for name in (self._path, self._log, self._index)}
@@ -76,8 +78,8 @@ class SQLiteFile:
         """The first write after a whole checkpoint starts the log again, and cuts it back to its limit."""
         try:
             return os.stat(self._log).st_size > MAX_LOG_BYTES  # noqa: PTH116 - it runs for every write
-        except FileNotFoundError:
-            return False
+        except OSError:
+            return False  # The write will say what is wrong.
 
     def checkpoint(self) -> None:
         """Copies the log into the file, as far as its readers allow.
@@ -89,6 +91,18 @@ class SQLiteFile:
         with self.connection, closing(sqlite3.connect(self._path, timeout=0, isolation_level=None)) as second:
             self.connection.execute("BEGIN IMMEDIATE")
             second.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def _is_unchanged(self, name: str) -> bool:
+        return _inode(name) == self._inodes[name]
+
+    def _empty_the_lost_log(self, connection: sqlite3.Connection) -> None:
+        """Only the log was deleted, so its writes must reach the file before another log begins."""
+        is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if is_busy:
+            raise BlockingIOError
+        if self._is_unchanged(self._index):
+            Path(self._index).unlink(missing_ok=True)
+        self.close()
 
     def _clear_the_way(self) -> None:
         """Makes the file if it is missing. The log of a file that is gone would damage the one in its place."""

@@ -125,7 +125,9 @@ TABLE = (
     Row("key", _OPENROUTER, statuses=(401,)),
     Row("key", _ANTHROPIC, codes=("authentication_error",), outside=401),
     Row("key", "spring-projects/spring-ai#997", codes=("invalid_api_key",), outside=401),
-    Row("key", _GEMINI_SUMMARY, codes=("API_KEY_INVALID",), words=("API key not valid", "API_KEY_INVALID"), outside=400),
+    Row(
+        "key", _GEMINI_SUMMARY, codes=("API_KEY_INVALID",), words=("API key not valid", "API_KEY_INVALID"), outside=400
+    ),
     Row("key", "openai/codex#1352", words=("Incorrect API key provided",), outside=400),
     Row(
         "account",
