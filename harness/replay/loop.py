@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,7 +11,6 @@ from harness.corpus.steps import Step
 from harness.corpus.steps.live import LiveStep
 from harness.corpus.steps.report import ReportStep
 from harness.corpus.steps.turn import TurnStep
-from harness.replay.fleet.session import FleetSession
 from harness.replay.grader import Graded, grade
 from harness.replay.kinds import KINDS
 from harness.replay.ledger import Ledger, Witnessed
@@ -20,6 +19,9 @@ from harness.replay.live.venue import Venue
 from harness.replay.stage import Stage
 from harness.targets import Answer, Event, PolicyTarget, Response, Setup, Target, TargetError
 from harness.targets.protocol import Backends, connect, tell
+
+if TYPE_CHECKING:
+    from harness.replay.fleet.session import FleetSession
 
 Result = TypeVar("Result")
 
@@ -47,8 +49,10 @@ class Replay:
         self._live: LiveSession | None = None
         self._fleet: FleetSession | None = None
         if scenario.world and scenario.world.fleet:
+            from harness.replay.fleet import session  # It needs asyncio, which is slow to import.
+
             assert isinstance(target, PolicyTarget), "only our own front door plays a fleet"
-            self._fleet = FleetSession(scenario, target)
+            self._fleet = session.FleetSession(scenario, target)
         elif scenario.world:
             self._live = LiveSession(scenario, scenario.world, self._target, reset, venue)
         reset()

@@ -11,6 +11,9 @@ State = TypeVar("State", bound=Struct)
 
 
 class Unreliable:
+    _never_blocks = True
+    """A fleet has no real time to lose, so its guards need no threads."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self.down = False

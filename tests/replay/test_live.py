@@ -265,3 +265,29 @@ def test_our_rules_and_our_pace_are_asked_only_of_a_router_with_our_tuning(tmp_p
     ours = PolicyTarget.capabilities
     other = replace(ours, honours=tuple(name for name in ours.honours if name != "tuning"))
     assert (unmet_needs(scenario, ours), unmet_needs(scenario, other)) == ((), ("tuning",))
+
+
+def test_one_refusal_of_forgotten_reasoning_is_excused(tmp_path):
+    path = story(tmp_path, THINKS, "says: More., restart: true")
+    assert broken(path, Router(follows)) == ["served"]
+    assert broken(path, Router(follows, also=(Attempt(model="west"),))) == ["accepted"]
+
+
+def test_a_search_may_reach_every_boundary(tmp_path):
+    path = story(tmp_path, f"{LOOP[0]}, proposal: east", "restart: true, proposal: a, expected: {stays: true}")
+    path.write_text(path.read_text().replace("{east: {},", "{a: {}, b: {}, c: {}, d: {}, e: {}, east: {},"))
+    assert broken(path, PolicyTarget()) == []
+
+
+@pytest.mark.parametrize(
+    ("model", "outage", "invariants"),
+    [
+        ("large", "down: issuer", []),
+        ("small", "down: issuer", ["failover_is_orderly"]),
+        ("large", "fails: 500", ["failover_is_orderly"]),
+    ],
+)
+def test_only_the_same_model_takes_over_and_only_from_a_backend_that_is_out(tmp_path, model, outage, invariants):
+    path = story(tmp_path, LOOP[0], outage)
+    path.write_text(path.read_text().replace("{}, west: {}", f"{{model: large}}, west: {{model: {model}}}"))
+    assert broken(path, Router(follows, strips, thinks=False)) == invariants

@@ -62,10 +62,12 @@ def test_the_default_run_draws_every_feature_and_some_long_sessions():
 
 
 def test_one_seed_gives_one_result(tmp_path):
-    outputs = [cli("simulate", "--sessions", 4, "--seed", seed, "--output", tmp_path / "out.yaml") for seed in "556"]
+    options = ("--sessions", 4, "--requests", 100, "--output", tmp_path / "out.yaml")
+    outputs = [cli("simulate", "--seed", seed, *options) for seed in "556"]
     assert [result.exit_code for result in outputs] == [0, 0, 0]
     assert outputs[0].stdout == outputs[1].stdout != outputs[2].stdout.replace("seed 6", "seed 5")
     assert "Never occurred: " in outputs[0].stdout
+    assert "Played in fleets: " in outputs[0].stdout
     assert not (tmp_path / "out.yaml").exists()
 
 

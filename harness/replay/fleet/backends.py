@@ -68,7 +68,7 @@ class Backends:
 
     def _trouble(self, call: Call, backend: str) -> _Trouble:
         """A backend that is out does not get as far as reading the request."""
-        outage = outage_of(self._fleet, backend, now())
+        outage = _outage_of(self._fleet, backend, now())
         if outage and outage.fails != "cut_after_end":
             return self._of_outage(outage, is_stream=call.step.stream)
         refused = call.step.refused
@@ -147,7 +147,7 @@ class Backends:
         raise TimeoutError
 
 
-def outage_of(fleet: Fleet, backend: str, moment: float) -> Outage | None:
+def _outage_of(fleet: Fleet, backend: str, moment: float) -> Outage | None:
     current = (one for one in fleet.outages if one.backend == backend and one.at <= moment < one.at + one.seconds)
     return next(current, None)
 
