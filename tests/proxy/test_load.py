@@ -70,12 +70,13 @@ def test_no_loop_is_served_by_the_wrong_backend(tmp_path, request, store):
             process.kill()
             process.wait()
             process = processes.enter_context(running(path))
+        crowd.wait_for("loops", 30)
+        # Only without its store may the proxy find a loop's issuer by the other backend's refusal.
+        refused = [entry for entry in list(world.providers.journal) if entry.refusal]
         if redis:
-            crowd.wait_for("loops", 30)
             with redis.frozen():
                 crowd.wait_for("store_unavailable", AGENTS)
-        crowd.wait_for("loops", 30)
+            crowd.wait_for("loops", 30)
         crowd.is_done = True
         done.result(60)
-    refused = [entry for entry in world.providers.journal if entry.refusal]
     assert (crowd.astray, len(refused), crowd.counts["dropped"] > 0) == ([], 0, True)

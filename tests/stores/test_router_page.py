@@ -11,7 +11,7 @@ from tests.policy.builders import who
 from tests.support import code_blocks
 
 IN_PROCESS = code_blocks("docs/reference/calls.md", "python")
-(REPLICAS,) = code_blocks("docs/reference/stores.md", "python")
+REPLICAS, _ = code_blocks("docs/reference/stores.md", "python")
 
 HEADERS = {"X-Session-Id": "s", "X-Conversation-Id": "main"}
 QUESTION = [{"role": "user", "content": "Run the tests."}]

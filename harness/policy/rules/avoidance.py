@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from harness.policy.rules.prompt_cache import last_model
+from harness.policy.rules.prompt_cache import last_model, refuser_of
 from harness.policy.rules.request import Proposal, Request
 from harness.policy.rules.snapshot import Snapshot
 
@@ -13,7 +13,7 @@ def avoided(request: Request, proposal: Proposal, snapshot: Snapshot, tie: str, 
     """The candidates to pass over, in the order in which to give that up. `tie` holds the request, if it is bound."""
     asked = {attempt.model for attempt in request.attempts}
     warm = last_model(request, snapshot)
-    refuser = _refuser(request, snapshot)
+    refuser = refuser_of(request, snapshot)
     ends = {}
     for model in request.candidates:
         if model in asked:
@@ -41,9 +41,3 @@ def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: f
 def _has_failed_it_before(snapshot: Snapshot, model: str, tie: str) -> bool:
     would_trap = snapshot.health.would_trap(model, snapshot.conversation, holds_the_loop=model == tie)
     return would_trap or model in snapshot.silences
-
-
-def _refuser(request: Request, snapshot: Snapshot) -> str:
-    """The model whose refusal gave the request its token. In a route, a backend serves the fallback model too."""
-    issue = snapshot.issues.get(request.facts.fallback_credit)
-    return issue.model if issue and request.tries_unknown_state and not request.is_route else ""

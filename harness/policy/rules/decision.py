@@ -16,7 +16,7 @@ from harness.policy.rules.avoidance import avoided, with_earlier_failures
 from harness.policy.rules.eligibility import pool_for, without_fallbacks
 from harness.policy.rules.plan import Plan, plan_for
 from harness.policy.rules.progress_gate import GateVerdict
-from harness.policy.rules.prompt_cache import preferring_the_warm, with_counted_size
+from harness.policy.rules.prompt_cache import preferring_a_redeemer, preferring_the_warm, with_counted_size
 from harness.policy.rules.request import (
     STATE_HEADERS,
     Cause,
@@ -87,6 +87,7 @@ def decide(config: Config, request: Request, proposal: Proposal, snapshot: Snaps
     if request.mode != "apply":
         return _decide_around_cooldowns(config, request, proposal, snapshot, now)
     request, proposal = preferring_the_warm(config, request, proposal, snapshot)
+    proposal = preferring_a_redeemer(config, request, proposal, snapshot)
     counted = with_counted_size(request, proposal, snapshot.prompt) if snapshot.prompt else request
     decision = _decide_around_cooldowns(config, counted, proposal, snapshot, now)
     if counted is not request and _is_rejected_for_its_size(request, decision):

@@ -39,6 +39,21 @@ def preferring_the_warm(
     return replace(request, candidates=warm_first), replace(proposal, model=warm)
 
 
+def preferring_a_redeemer(config: Config, request: Request, proposal: Proposal, snapshot: Snapshot) -> Proposal:
+    """A refusal's token pays for the cache only in its own boundary, so another model there comes first."""
+    refuser = refuser_of(request, snapshot)
+    if not refuser or config.boundary(proposal.model) == config.boundary(refuser):
+        return proposal
+    peers = [model for model in request.candidates if config.boundary(model) == config.boundary(refuser)]
+    return next((Proposal(model=model) for model in peers if model != refuser), proposal)
+
+
+def refuser_of(request: Request, snapshot: Snapshot) -> str:
+    """The model whose refusal gave the request its token. In a route, a backend serves the fallback model too."""
+    issue = snapshot.issues.get(request.facts.fallback_credit)
+    return issue.model if issue and request.tries_unknown_state and not request.is_route else ""
+
+
 def with_counted_size(request: Request, proposal: Proposal, prompt: Prompt) -> Request:
     """With the size and warmth that the last turn's usage shows, unless the router has given its own."""
     has_own_size = request.history_tokens or request.context_tokens

@@ -211,8 +211,8 @@ def compact_request(
 
 
 def freed_of_its_credit(facts: Facts) -> Facts:
-    """A refusal's token is meant for another model. It only earns a discount, so a guard lets it bind nothing."""
-    if not facts.fallback_credit:
+    """A refusal's token is meant for another model. Where it only earns a discount, a guard lets it bind nothing."""
+    if not facts.fallback_credit or facts.needs_its_credit:
         return facts
     server_state = tuple([kind for kind in facts.server_state if kind != "fallback_credit"])
     return replace(facts, server_state=server_state, held=[key for key in facts.held if key != facts.fallback_credit])

@@ -123,6 +123,8 @@ class Facts(Struct, frozen=True, kw_only=True):
     """In a tool loop, the digest of each line of the user's since the last reply, without clients' reminders."""
     fallback_credit: str = ""
     """The digest of a refusal's token for a fallback model. It is among those that are `held`."""
+    needs_its_credit: bool = False
+    """Whether the history ends in the refused answer, which a model continues only with that token."""
 
     @property
     def tool_loop(self) -> bool:

@@ -147,6 +147,7 @@ class Fold:
             opening=hashes.opening,
             last_words=() if self._neutral else self._last_words(),
             fallback_credit=self._fallback_credit,
+            needs_its_credit=bool(self._fallback_credit) and self._model_spoke_last,
         )
 
     # These steps follow what is said and called.

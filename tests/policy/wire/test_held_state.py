@@ -23,18 +23,20 @@ from tests.policy.wire.door import Door, message_stream
 
 @pytest.mark.parametrize("streams", [False, True])
 @pytest.mark.parametrize(
-    ("details", "returned"),
+    ("details", "returned", "servers"),
     [
-        ({"resumption": {"token": "t"}}, {"resumption": {"type": "enabled", "token": "t"}}),
-        ({"fallback_credit_token": "t"}, {"fallback_credit_token": "t"}),
-        ({"fallback_credit_token": "t"}, {"fallback_credit_token": {"token": "t", "mode": "strict"}}),
+        ({"resumption": {"token": "t"}}, {"resumption": {"type": "enabled", "token": "t"}}, "aa"),
+        ({"fallback_credit_token": "t"}, {"fallback_credit_token": "t"}, "ba"),
+        ({"fallback_credit_token": "t"}, {"fallback_credit_token": {"token": "t", "mode": "strict"}}, "ba"),
     ],
 )
-def test_a_token_in_the_stop_details(details, returned, streams):
+def test_a_token_in_the_stop_details(details, returned, servers, streams):
     door, ending = Door(ANTHROPIC), {"stop_reason": "refusal", "stop_details": details}
     events = message_stream({"type": "message_delta", "delta": ending})
     door.ask("a", answer=events if streams else assistant([text("It")], **ending))
-    assert door.servers(**returned) == ["a", "a"]
+    assert door.servers(**returned) == list(servers)
+    assert "fallback_credit_token" not in door.ask("b", **returned).body
+    assert door.ask("a", **returned).body.items() >= returned.items()
 
 
 def test_a_credit_goes_to_another_model_of_its_boundary_when_the_refuser_is_no_candidate():

@@ -158,10 +158,10 @@ _THINKS = {
 }
 
 
-def test_a_guard_that_has_just_started_keeps_the_open_turn_s_thinking_and_no_other():
+def test_a_guard_that_has_just_started_keeps_all_thinking():
     call = Exchange("b3Blbg==", "toolu_7hG2kq9X")
     sent = Door(ANTHROPIC).send("a", conversation(ANTHROPIC, [Exchange("ZG9uZQ=="), call]) | _THINKS)
-    assert sent.body == conversation(ANTHROPIC, [Exchange(), call]) | _THINKS
+    assert sent.body == conversation(ANTHROPIC, [Exchange("ZG9uZQ=="), call]) | _THINKS
 
 
 def test_thinking_is_off_for_a_model_that_is_handed_an_open_turn():
