@@ -133,3 +133,14 @@ scenarios:
       outages: [{backend: east, fails: reset}, {backend: west, fails: reset}]
     steps:
       - {id: ask, says: Plan it., expected: {asked: [east, west, east], status: 502}}
+
+  - id: refused-state-goes-only-once
+    description: Nobody on the route issued the loop, and the one send without its reasoning fails.
+    apis: [anthropic-messages]
+    fleet:
+      retries: 0
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: server_error, at: 0.07}]
+    steps:
+      - {id: before, direct: north, says: Fix the build., reply: *calls}
+      - {id: result, expected: {asked: [east, west, east]}}

@@ -7,6 +7,7 @@ import jsonschema_rs
 import pytest
 
 import harness.targets
+from harness.corpus.load import load_corpus
 from harness.support.files import shipped
 from harness.targets import FIELDS, INPUTS, PolicyTarget
 from harness.targets.process import LineProcess
@@ -56,8 +57,13 @@ def test_serve_gives_the_built_in_report_in_lines_that_fit_the_schema(tmp_path, 
     monkeypatch.setattr(LineProcess, "exchange", overheard)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     command = shlex.join([sys.executable, "-m", "harness", "serve"])
-    assert run(shipped("corpus"), tmp_path / "served", "--target", f"exec:{command}")[0].exit_code == 0
-    assert (tmp_path / "served/report.json").read_bytes() == shipped_report.read_bytes()
+    result, report = run(shipped("corpus"), tmp_path / "served", "--target", f"exec:{command}")
+    assert result.exit_code == 0
+    fleets = {one.id for one in load_corpus(shipped("corpus")).scenarios() if one.world and one.world.fleet}
+    assert {one["scenario"] for one in report["unsupported"]} == fleets
+    assert report["rows"] == [
+        row for row in json.loads(shipped_report.read_bytes())["rows"] if row["scenario"] not in fleets
+    ]
     documents = [json.loads(line) for line in dict.fromkeys(lines)]
     for document in documents:
         PROTOCOL.validate(document)
