@@ -38,12 +38,22 @@ class Exchange(NamedTuple):
         return APIS[self.api].assemble(self.payloads) if self.is_stream else self.payloads[0]
 
 
+def interactions(cassette):
+    return yaml.load(cassette.read_bytes(), yaml.CSafeLoader)["interactions"]
+
+
+def api_of(request):
+    """None unless it is a turn of an API that we speak."""
+    path = urlsplit(request["uri"]).path
+    return next((api for ending, api in _APIS.items() if path.endswith(ending)), None)
+
+
 def exchanges(cassette):
     found = []
-    for interaction in yaml.load(cassette.read_bytes(), yaml.CSafeLoader)["interactions"]:
+    for interaction in interactions(cassette):
         request, response = interaction["request"], interaction["response"]
         url = urlsplit(request["uri"])
-        if api := next((api for ending, api in _APIS.items() if url.path.endswith(ending)), None):
+        if api := api_of(request):
             text = "" if "parsed_body" in response else response["body"]["string"]
             events = [json.loads(data) for data in re.findall(r"^data: (\{.*)", text, re.MULTILINE)]
             payloads = events or [response.get("parsed_body") or json.loads(text)]
