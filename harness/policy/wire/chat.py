@@ -1,6 +1,7 @@
 """OpenAI Chat Completions, with the state that other providers and gateways add to it."""
 
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any
 
 from harness.policy.config import Dialect
@@ -143,10 +144,10 @@ def read(body: Body) -> Iterator[Item]:
             yield from read_parts(content, _PARTS, _PART, ID_FIELDS, ("messages", index, "content"))
         if role == "tool":
             if not isinstance(call_id := message.get("tool_call_id"), str):
-                raise wrong(("messages", index, "tool_call_id"), str)
+                call_id = optional(message, "tool_call_id", str, ("messages", index))
             yield Item("returned" if call_id.startswith(_HOSTED) else "result", call_id)
         elif role == "assistant":
-            yield from _read_assistant(message, ("messages", index))
+            yield from _read_assistant(message, ("messages", index), body)
         elif role == "user":
             yield Item("user", content)
         elif role == "function":
@@ -157,7 +158,7 @@ def read(body: Body) -> Iterator[Item]:
             yield unknown_role(message, ("messages", index))
 
 
-def _read_assistant(message: Body, path: Path) -> list[Item]:
+def _read_assistant(message: Body, path: Path, body: Body) -> list[Item]:
     items = [REPLY]
     content = message.get("content")
     if "thinking_blocks" in message:
@@ -168,7 +169,7 @@ def _read_assistant(message: Body, path: Path) -> list[Item]:
         for place, part in enumerate(content):
             if part["type"] == "thinking":
                 items += _detail(part, (*path, "content", place))
-    calls = _read_calls(message, path)
+    calls = _read_calls(message, path, body)
     if not _USUAL_MESSAGE.issuperset(message):
         found = state_in(message, _MESSAGE, path)
         items += map(_as_needed, found) if calls else found
@@ -205,19 +206,26 @@ def _objects(parent: Body, key: str, path: Path) -> list[dict[str, Any]]:
     return entries
 
 
-def _read_calls(message: Body, path: Path) -> list[Item]:
+def _read_calls(message: Body, path: Path, body: Body) -> list[Item]:
     items = []
     for place, call in enumerate(_objects(message, "tool_calls", path)):
         here = (*path, "tool_calls", place)
         if not isinstance(call_id := call.get("id"), str):
-            raise wrong((*here, "id"), str)
+            call_id = optional(call, "id", str, here) or _id_in_result(body["messages"], int(path[1]), place)
         items.append(Item("hosted" if call_id.startswith(_HOSTED) else "call", call_id))
-        if IN_CALL_ID in call_id:
+        if IN_CALL_ID in call_id and call.get("id"):
             items += signature_in(call_id, (*here, "id"))
         if "extra_content" in call:
             _check_extra_content(call, here)
         items += state_in(call, _CALL, here)
     return items
+
+
+def _id_in_result(messages: list[Any], index: int, place: int) -> str:
+    """Some providers take a call without an id. Unless its result has one, it is known as one with a short id is."""
+    at = index + 1 + place
+    is_result = at < len(messages) and lenient(messages[at], "role") == "tool"
+    return str(lenient(messages[at], "tool_call_id")) if is_result else ""
 
 
 def _check_extra_content(call: Body, path: Path) -> None:
@@ -248,6 +256,8 @@ def _read_delta(choice: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     for item in read({"messages": [{**delta, "role": "assistant", "tool_calls": calls}]}):
         if item.kind != "unsigned" and item.value:
             yield item
+    if _opens_a_call_without_id(delta, so_far.setdefault(f"calls of {choice.get('index')}", [])):
+        yield Item("call")
     # Unsigned reasoning comes in pieces, and is whole once anything else comes.
     thought = so_far.setdefault(str(choice.get("index")), [])
     in_parts = "".join(map(_thought, lenient(delta, "content", kind=list)))
@@ -255,6 +265,18 @@ def _read_delta(choice: Body, so_far: dict[str, list[str]]) -> Iterator[Item]:
     if says_something(delta.get("content")) or calls or choice.get("finish_reason"):
         yield from unsigned("".join(thought), ())
         thought.clear()
+
+
+def _opens_a_call_without_id(delta: Body, opened: list[str]) -> bool:
+    """The first piece of a call has its id or its name. `opened` keeps the indexes of those that have come."""
+    lacks_id = False
+    for call in lenient(delta, "tool_calls", kind=list):
+        has_id = bool(lenient(call, "id"))
+        index = str(lenient(call, "index", kind=int))
+        if (has_id or lenient(call, "function", "name")) and index not in opened:
+            opened.append(index)
+            lacks_id = lacks_id or not has_id
+    return lacks_id
 
 
 def stage(event: Body) -> Stage:
@@ -313,7 +335,7 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
     messages = body["messages"]
     if fit.dialect in _CALL_IDS:
         ids = CallIds(_CALL_IDS[fit.dialect], must_differ=fit.dialect != "openai")
-        messages = [_renamed(message, ids.of_call, ids.of_result) for message in messages]
+        messages = [_renamed(message, ids.of_call, ids.of_result) for message in _paired(messages)]
     elif fit.dialect == "gemini":
         messages = list(map(_with_placeholder, messages))
     elif fit.dialect in ("deepseek", "kimi"):
@@ -327,12 +349,35 @@ def _with_reasoning_content(message: dict[str, Any]) -> dict[str, Any]:
     return {**message, "reasoning_content": " "}
 
 
+def _paired(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Where only one of a call and its result has an id, the other gets it. Their order says which belong together."""
+    paired = list(messages)
+    for index, message in enumerate(messages):
+        if message["role"] != "assistant" or not message.get("tool_calls"):
+            continue
+        calls = list(message["tool_calls"])
+        results = takewhile(lambda later: later["role"] == "tool", messages[index + 1 : index + 1 + len(calls)])
+        for place, result in enumerate(results):
+            if calls[place].get("id") is None:
+                calls[place] = with_field(calls[place], "id", result.get("tool_call_id"))
+            elif result.get("tool_call_id") is None:
+                paired[index + 1 + place] = with_field(result, "tool_call_id", calls[place]["id"])
+        paired[index] = with_field(message, "tool_calls", calls)
+    return paired
+
+
 def _renamed(message: dict[str, Any], of_call: Callable[[str], str], of_result: Callable[[str], str]) -> dict[str, Any]:
     if message.get("role") == "tool":
-        return with_field(message, "tool_call_id", of_result(message["tool_call_id"]))
+        return _with_id(message, "tool_call_id", of_result)
     if message.get("role") == "assistant" and (calls := message.get("tool_calls")):
-        return with_field(message, "tool_calls", [with_field(call, "id", of_call(call["id"])) for call in calls])
+        return with_field(message, "tool_calls", [_with_id(call, "id", of_call) for call in calls])
     return message
+
+
+def _with_id(node: dict[str, Any], field: str, rename: Callable[[str], str]) -> dict[str, Any]:
+    old = node.get(field) or ""
+    new = rename(old)
+    return node if new == old else {**node, field: new}
 
 
 def _with_placeholder(message: dict[str, Any]) -> dict[str, Any]:

@@ -53,8 +53,8 @@ def test_a_conversation_reads_as_its_neutral_messages_do(api, calls):
         (CHAT, body(CHAT, user(), 1), "$.messages[1]: must be an object"),
         (CHAT, body(CHAT, {}), "$.messages[0].role: must be a string"),
         (CHAT, body(CHAT, user([{}])), "$.messages[0].content[0].type: must be a string"),
-        (CHAT, body(CHAT, {"role": "tool"}), "$.messages[0].tool_call_id: must be a string"),
-        (CHAT, body(CHAT, assistant(tool_calls=[{}])), "$.messages[0].tool_calls[0].id: must be a string"),
+        (CHAT, body(CHAT, {"role": "tool", "tool_call_id": 7}), "$.messages[0].tool_call_id: must be a string"),
+        (CHAT, body(CHAT, assistant(tool_calls=[{"id": 7}])), "$.messages[0].tool_calls[0].id: must be a string"),
         (
             CHAT,
             body(CHAT, assistant(tool_calls=[chat_call("a", 1)])),
