@@ -20,6 +20,11 @@ _OF_THE_BACKEND_ITSELF = frozenset(
 _CREDENTIAL = re.compile(
     r"auth(?!or(?!iz))|cookie|secret|passw|credential|signature|assertion|jwt|dpop|apikey|(?<!idempotency)[-_]key|token(?!s)"
 )
+_ABOUT_A_CREDENTIAL = re.compile(
+    r"-(count|limit|remaining|usage|spend|budget|cost|error|scopes)$|ratelimit-(limit|remaining|reset)-"
+    r"|tokenizer$|^www-authenticate$"
+)
+"""Such a header counts a model's tokens, or says something of a key, and holds no secret."""
 
 
 def joined_headers(headers: Mapping[str, str]) -> dict[str, str]:
@@ -39,7 +44,8 @@ def safe_to_pass_on(headers: Mapping[str, str], foreign: Iterable[str]) -> dict[
 
 @lru_cache(256)
 def _may_pass(name: str) -> bool:
-    is_the_clients = name in _OF_THE_CLIENTS_ACCOUNT or _CREDENTIAL.search(name)
+    is_credential = _CREDENTIAL.search(name) and not _ABOUT_A_CREDENTIAL.search(name)
+    is_the_clients = is_credential or name in _OF_THE_CLIENTS_ACCOUNT
     return not (is_the_clients or name in _OF_THIS_HOP or name.startswith((":", "proxy-")))
 
 
