@@ -20,11 +20,14 @@ _TRANSPORT_ERRORS = {
     "http.HTTPException",
     "httpx.RequestError",
     "aiohttp.ClientError",
+    "aiohttp.HttpProcessingError",
     "urllib.HTTPError",
     "openai.APIConnectionError",
     "anthropic.APIConnectionError",
 }
 _STATUS_ERRORS = {"urllib.HTTPError", "aiohttp.ClientResponseError"}
+_NOT_THE_BACKENDS_STATUS = {"aiohttp.HttpProcessingError", "aiohttp.ClientHttpProxyError"}
+"""aiohttp makes up a 400 for an answer that it cannot parse, and passes on the status of a forward proxy."""
 _NEVER_SENT = re.compile(r"Connect(ion)?Timeout|PoolTimeout")
 
 
@@ -61,6 +64,8 @@ def reply_in(error: Exception) -> Reply | None:
     """The backend's reply, where a client library has raised an exception for its status."""
     if isinstance(error, UnservedError):
         return Reply(status=error.status, headers=error.headers, body=error.body)
+    if _NOT_THE_BACKENDS_STATUS & (_names(error) | _names(error.__cause__)):
+        return None
     if _STATUS_ERRORS & _names(error):
         return _as_error_reply(error, error if getattr(error, "fp", None) else b"")
     response = getattr(error, "response", None)
