@@ -15,7 +15,7 @@ from harness.proxy.call import Call
 from harness.proxy.endpoints import key_header
 from harness.proxy.file import ProxyFile
 from harness.support.addresses import joined_url, proxy_for
-from harness.support.connections import Connections
+from harness.support.connections import Chunks, Connections
 
 MAX_HEADER_BYTES = 64 * 1024
 _CONNECT_SECONDS = 10
@@ -38,8 +38,10 @@ class Backends:
         self._keys = {name: secret(backend.key_env) for name, backend in file.backends.items()}
         self._bases = {name: str(URL(backend.url)) for name, backend in file.backends.items()}
         self._proxies = {name: proxy_for(backend.url) for name, backend in file.backends.items()}
+        seconds = file.timeout_seconds
         self._connections = Connections(
-            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=file.timeout_seconds),
+            # `connect` also covers looking up the name, and a forward proxy's tunnel.
+            timeout=aiohttp.ClientTimeout(connect=seconds, sock_connect=_CONNECT_SECONDS, sock_read=seconds),
             headers={"accept-encoding": "identity"},  # A compressed stream may arrive in lumps.
             max_field_size=MAX_HEADER_BYTES,
         )
@@ -52,6 +54,9 @@ class Backends:
             response = await self._connections.request(
                 call.method, url, headers=headers, data=data or None, proxy=self._proxies[name]
             )
+            is_json = response.content_type == "application/json"
+            if is_json and 0 < (response.content_length or 0) <= _MAX_WHOLE_ANSWER_BYTES:
+                return Reply(status=response.status, headers=response.headers, body=await response.read())
         except aiohttp.ClientConnectorError as error:
             self._note_garbage(len(data))
             # Only an error's class is shown, and this one's says what is wrong.
@@ -59,11 +64,7 @@ class Backends:
         except Exception:
             self._note_garbage(len(data))
             raise
-        is_json = response.content_type == "application/json"
-        if is_json and 0 < (response.content_length or 0) <= _MAX_WHOLE_ANSWER_BYTES:
-            return Reply(status=response.status, headers=response.headers, body=await response.read())
-        chunks = response.content.iter_any()
-        return Reply(status=response.status, headers=response.headers, body=chunks, close=response.close)
+        return Reply(status=response.status, headers=response.headers, body=Chunks(response), close=response.close)
 
     def refuse_a_loop(self, call: Call) -> None:
         if self._via in call.headers.get("via", ""):
