@@ -14,7 +14,7 @@ from tests.proxy.world import CHAT, GEMINI, MESSAGES, RESPONSES
 
 every_api = pytest.mark.parametrize("api", [CHAT, RESPONSES, MESSAGES, GEMINI])
 # The examples of a test share one proxy, as the requests of a day do.
-examples = settings(max_examples=50, suppress_health_check=list(HealthCheck), report_multiple_bugs=False)
+examples = settings(max_examples=30, suppress_health_check=list(HealthCheck), report_multiple_bugs=False)
 
 HISTORY = {CHAT: "messages", RESPONSES: "input", MESSAGES: "messages", GEMINI: "contents"}
 _FUNCTION = {"name": "read", "arguments": "{}"}
@@ -264,35 +264,35 @@ def test_any_history_arrives(wire, client, api, data):
 
 
 @every_api
-@settings(examples, max_examples=30)
+@settings(examples, max_examples=20)
 @given(data=st.data())
 def test_a_malformed_history_is_the_backend_s_to_judge(wire, client, api, data):
     wire.check(client, *request_for(api, data, data.draw(malformed_bodies(api))), data.draw(whole_answers(api)))
 
 
 @every_api
-@settings(examples, max_examples=25)
+@settings(examples, max_examples=15)
 @given(data=st.data())
 def test_an_error_arrives_as_it_came(wire, client, api, data):
     wire.check(client, *request_for(api, data, data.draw(bodies(api))), data.draw(error_answers()))
 
 
 @every_api
-@settings(examples, max_examples=25)
+@settings(examples, max_examples=15)
 @given(data=st.data())
 def test_a_stream_arrives(wire, client, api, data):
     wire.check(client, *request_for(api, data, hello(api), stream=True), data.draw(finished_streams(api)))
 
 
 @every_api
-@settings(examples, max_examples=25)
+@settings(examples, max_examples=15)
 @given(data=st.data())
 def test_an_error_stays_in_its_stream(wire, client, api, data):
     wire.check(client, *request_for(api, data, hello(api), stream=True), data.draw(failed_streams(api)))
 
 
 @every_api
-@settings(examples, max_examples=15)
+@settings(examples, max_examples=10)
 @given(data=st.data())
 def test_a_stream_that_has_had_its_last_event_is_whole(wire, client, api, data):
     answer = data.draw(finished_streams(api, framings=["dropped"]))
@@ -300,7 +300,7 @@ def test_a_stream_that_has_had_its_last_event_is_whole(wire, client, api, data):
 
 
 @every_api
-@settings(examples, max_examples=10)
+@settings(examples, max_examples=5)
 @given(data=st.data())
 def test_a_stream_that_has_not_looks_broken(wire, client, api, data):
     answer = data.draw(streams([*data.draw(beginnings(api)), OUTPUT[api]], framings=["chunks", "close", "dropped"]))

@@ -115,7 +115,8 @@ class Wire:
         if answer.is_error:
             assert len(self._received) - len(edited) <= 1 + RETRIES, "it was sent too often"
             # A backend that has refused a request may be asked once more, without the reasoning.
-            assert len(edited) <= (answer.status < 500), "it was edited without a refusal"
+            may_be_a_refusal = answer.status < 500 or b"signature" in answer.body
+            assert len(edited) <= may_be_a_refusal, "it was edited without a refusal"
         else:
             assert len(self._received) == 1, "it was sent again"
         assert edited or "x-routing-edits" not in response.headers, "an edit is named"
