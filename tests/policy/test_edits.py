@@ -92,6 +92,17 @@ def test_while_the_store_is_down_only_a_loop_that_could_go_astray_gets_503():
 
 
 @pytest.mark.parametrize("fails", [("update",), ("load", "update")], ids=["writes", "all"])
+def test_a_loop_that_all_refuse_keeps_its_reasoning_until_the_store_is_back(fails):
+    store = Failing()
+    store.fails = fails
+    wires = Wires(Guard, store=store)
+    refusing = {"a": REFUSAL, "b": REFUSAL}
+    assert wires.serve(refusing, {"messages": FINISHED + OPEN}, MESSAGES).status == 503
+    assert all("bmV3" in json.dumps(attempt.body) for attempt in wires.sent)
+    assert sent(Wires(Guard), refusing, FINISHED + OPEN)[-1] == "a"
+
+
+@pytest.mark.parametrize("fails", [("update",), ("load", "update")], ids=["writes", "all"])
 @pytest.mark.parametrize("has_ids", [True, False])
 def test_conversations_keep_their_accounts_while_the_store_fails(fails, has_ids):
     store = Failing()

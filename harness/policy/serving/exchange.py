@@ -135,23 +135,29 @@ class Exchange:
 
     def _first_decision(self) -> Steps[Decision]:
         """Raises `UnservedError` for a rejection."""
-        config = self._policy.config
         decision = yield from self._decide(self._request)
-        if self._may_be_the_wrong_account(decision):
+        if self._may_be_the_wrong_account(decision) and not would_be_refused_elsewhere(self._request):
             yield from self._distrust_a_store_that_cannot_write()
             if self._snapshot.error:
                 decision = yield from self._decide(self._request)
         if decision.rejected:
             _log_warnings(decision)
-            raise rejection(self._options.api, config, self._request, decision)
+            raise rejection(self._options.api, self._policy.config, self._request, decision)
         return decision
+
+    def _check_guess(self, decision: Decision) -> Steps[None]:
+        """Any account takes a loop without its reasoning. So that must wait while the store may yet name the issuer."""
+        if self._may_be_the_wrong_account(decision):
+            yield from self._distrust_a_store_that_cannot_write()
+            if self._snapshot.error:
+                words = "The backend of this tool loop cannot be looked up."
+                raise api_error(self._options.api, 503, "store_unavailable", words)
 
     def _may_be_the_wrong_account(self, decision: Decision) -> bool:
         situation = decision.situation
         if decision.rejected or self._request.mode != "apply" or not (situation.bound and situation.is_guess):
             return False
-        several = len(boundaries_of(self._policy.config, self._request)) > 1
-        return several and not would_be_refused_elsewhere(self._request)
+        return len(boundaries_of(self._policy.config, self._request)) > 1
 
     def _decide(self, request: Request) -> Steps[Decision]:
         """A backend in a cooldown is tried by one request now and then. The store says which request that is."""
@@ -178,6 +184,7 @@ class Exchange:
             self._request,
             self._decide,
             self._body_for,
+            self._check_guess,
             self._clock,
             retries=self._options.retries,
             has_spoken_since_unserved=self._snapshot.has_spoken_since_unserved,

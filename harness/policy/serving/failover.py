@@ -27,6 +27,7 @@ class Failover:
         request: Request,
         decide: Callable[[Request], Steps[Decision]],
         body_for: Callable[[Decision], dict[str, Any]],
+        check_guess: Callable[[Decision], Steps[None]],
         clock: Callable[[], float],
         *,
         retries: int,
@@ -36,6 +37,7 @@ class Failover:
         self._request = request
         self._decide = decide
         self._body_for = body_for
+        self._check_guess = check_guess
         self._clock = clock
         self._retries_left = retries
         self._has_spoken_since_unserved = has_spoken_since_unserved
@@ -129,6 +131,7 @@ class Failover:
         if without_unknown and (has_two_sends or not without_any):
             return self._going_without(lighter, without_unknown)
         if without_any:
+            yield from self._check_guess(without_any)
             return self._going_without(bare, without_any)
         if awaits_the_issuer:
             return (yield from self._again_later())
