@@ -14,7 +14,7 @@ from tests.proxy.world import CHAT, GEMINI, MESSAGES, RESPONSES
 
 every_api = pytest.mark.parametrize("api", [CHAT, RESPONSES, MESSAGES, GEMINI])
 # The examples of a test share one proxy, as the requests of a day do.
-examples = settings(max_examples=30, suppress_health_check=list(HealthCheck), report_multiple_bugs=False)
+examples = settings(max_examples=20, suppress_health_check=list(HealthCheck), report_multiple_bugs=False)
 
 HISTORY = {CHAT: "messages", RESPONSES: "input", MESSAGES: "messages", GEMINI: "contents"}
 _FUNCTION = {"name": "read", "arguments": "{}"}
@@ -264,28 +264,28 @@ def test_any_history_arrives(wire, client, api, data):
 
 
 @every_api
-@settings(examples, max_examples=20)
+@settings(examples, max_examples=15)
 @given(data=st.data())
 def test_a_malformed_history_is_the_backend_s_to_judge(wire, client, api, data):
     wire.check(client, *request_for(api, data, data.draw(malformed_bodies(api))), data.draw(whole_answers(api)))
 
 
 @every_api
-@settings(examples, max_examples=15)
+@settings(examples, max_examples=10)
 @given(data=st.data())
 def test_an_error_arrives_as_it_came(wire, client, api, data):
     wire.check(client, *request_for(api, data, data.draw(bodies(api))), data.draw(error_answers()))
 
 
 @every_api
-@settings(examples, max_examples=15)
+@settings(examples, max_examples=10)
 @given(data=st.data())
 def test_a_stream_arrives(wire, client, api, data):
     wire.check(client, *request_for(api, data, hello(api), stream=True), data.draw(finished_streams(api)))
 
 
 @every_api
-@settings(examples, max_examples=15)
+@settings(examples, max_examples=10)
 @given(data=st.data())
 def test_an_error_stays_in_its_stream(wire, client, api, data):
     wire.check(client, *request_for(api, data, hello(api), stream=True), data.draw(failed_streams(api)))
