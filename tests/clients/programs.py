@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +13,14 @@ from tests.support import write
 HERE = Path(__file__).parent
 MODULES = HERE.parents[1] / ".clients/node_modules"
 TASK = "Read the note."
+NOTE = "The parcel is in the shed."
 KEY = "made-up"
+RETRIES = 2
+"""An impatient client's. With its defaults, one that meets a lasting error takes minutes to give up."""
 
 
 class Program(NamedTuple):
-    command: list
+    command: list | Callable
     environment: dict
     tool: Favourite
     dialect: str = "openai"
@@ -26,16 +30,19 @@ def _read(note, name="read", field="path"):
     return Favourite(name, {field: str(note)})
 
 
+def _for_the_sdks(url):
+    urls = {"OPENAI_BASE_URL": f"{url}/v1", "ANTHROPIC_BASE_URL": url}
+    return urls | {"OPENAI_API_KEY": KEY, "ANTHROPIC_API_KEY": KEY}
+
+
+def in_this_process(loop):
+    """An SDK takes longer to import than to run, so its many runs share a process."""
+    return lambda url, home, note, refuser: Program(loop, _for_the_sdks(url), _read(note))
+
+
 def in_python(name, dialect="openai"):
     def program(url, home, note, refuser):
-        environment = {
-            "OPENAI_BASE_URL": f"{url}/v1",
-            "OPENAI_API_KEY": KEY,
-            "ANTHROPIC_BASE_URL": url,
-            "ANTHROPIC_API_KEY": KEY,
-            "OPENAI_AGENTS_DISABLE_TRACING": "1",
-            "LANGSMITH_TRACING": "false",
-        }
+        environment = _for_the_sdks(url) | {"OPENAI_AGENTS_DISABLE_TRACING": "1", "LANGSMITH_TRACING": "false"}
         return Program([sys.executable, HERE / "agents_in_python.py", name, TASK], environment, _read(note), dialect)
 
     return program
@@ -53,6 +60,16 @@ def claude_code(url, home, note, refuser):
     environment = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, "ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
     program = next(MODULES.glob("@anthropic-ai/claude-code-*/claude"))
     return Program([program, "-p", TASK], environment | dict.fromkeys(off, "1"), _read(note, "Read", "file_path"))
+
+
+def impatient_claude_code(url, home, note, refuser):
+    program = claude_code(url, home, note, refuser)
+    return program._replace(environment=program.environment | {"CLAUDE_CODE_MAX_RETRIES": str(RETRIES)})
+
+
+def resumed(program, words):
+    """Claude Code's user comes back to the last conversation, and says something."""
+    return program._replace(command=[program.command[0], "--continue", "-p", words])
 
 
 _CODEX = """\
@@ -74,6 +91,12 @@ def codex(url, home, note, refuser):
     write(home, _CODEX.format(url=url, refuser=refuser), ".codex/config.toml")
     command = ["node", MODULES / ".bin/codex", "exec", "--skip-git-repo-check", TASK]
     return Program(command, {"PROXY_KEY": KEY}, Favourite("exec_command", {"cmd": f"cat {note.name}"}))
+
+
+def impatient_codex(url, home, note, refuser):
+    program = codex(url, home, note, refuser)
+    settings = [f"--config=model_providers.proxy.{kind}_max_retries={RETRIES}" for kind in ("request", "stream")]
+    return program._replace(command=program.command + settings)
 
 
 def gemini_cli(url, home, note, refuser):

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -10,16 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
-from harness.providers.parts import Backend, Reply
+from harness.providers.emulator import Cue
 from harness.providers.server import Server
-from tests.clients.programs import IN_NODE, IN_PYTHON, sealed
+from tests.clients.backends import CALLS, Scripted
+from tests.clients.programs import IN_NODE, IN_PYTHON, NOTE
 from tests.proxy.world import proxy_file, running
-from tests.support import free_port, write
+from tests.support import free_port
 
-NOTE = "The parcel is in the shed."
-CALLS = 2
 PAGE = (Path(__file__).parents[2] / "docs/proxy.md").read_text()
 CLIENTS = [
     pytest.param(name, program, id=f"{language}-{re.sub(r'[^A-Za-z]+', '-', name)}")
@@ -28,27 +24,6 @@ CLIENTS = [
 ]
 # A client gives up within two seconds, so the next proxy has done its imports before the first is killed.
 _WAITING_PROXY = "import harness.proxy.server; from harness.cli import main; print(flush=True); input(); main()"
-
-
-class Scripted(Providers):
-    """The model calls the tool twice, and then answers. A request without that tool is a side call."""
-
-    def __init__(self, program):
-        super().__init__({}, default=Backend(dialect=program.dialect))
-        self.favourite, self.turns, self.served = program.tool, [], 0
-
-    def handle(self, backend, api, body, *, stream):
-        if self.favourite.name not in [tool.name for tool in APIS[api].ask(body).tools]:
-            self.cue = Cue()
-            return super().handle(backend, api, body, stream=stream)
-        backend, self.cue = self.meet(backend)
-        response = super().handle(backend, api, body, stream=stream)
-        self.turns.append(self.journal[-1])
-        self.served += self.journal[-1].is_served
-        return response
-
-    def meet(self, backend):
-        return backend, Cue(reply=Reply(reasons=True, calls=int(self.served < CALLS)))
 
 
 class Troubled(Scripted):
@@ -77,24 +52,6 @@ class RoundRobin(Scripted):
         return super().meet(next(self.order))
 
 
-@pytest.fixture
-def place(tmp_path):
-    """Gives a client's program for a URL, and the function that runs it."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        refuser, home = f"http://127.0.0.1:{listener.getsockname()[1]}", tmp_path / "home"
-        home.mkdir()
-        note = write(tmp_path, NOTE, "work/note.txt")
-
-        def run(program):
-            options = {"cwd": note.parent, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
-            return subprocess.run(program.command, env=sealed(program, home, refuser), timeout=180, **options)
-
-        yield lambda make, url: make(url, home, note, refuser), run
-        listener.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            listener.accept()
-
-
 @pytest.mark.parametrize(("name", "make"), CLIENTS)
 def test_it_finishes_through_the_proxy(tmp_path, place, name, make):
     def restart():
@@ -103,8 +60,8 @@ def test_it_finishes_through_the_proxy(tmp_path, place, name, make):
         print(file=second.stdin, flush=True)
         assert second.stdout.readline().startswith("Ready:")
 
-    (program_for, run), port = place, free_port()
-    providers = Troubled(program := program_for(make, f"http://127.0.0.1:{port}"), restart)
+    port = free_port()
+    providers = Troubled(program := place.program(make, f"http://127.0.0.1:{port}"), restart)
     with ExitStack() as stack:
         server = stack.enter_context(closing(Server(lambda _: providers)))
         path = proxy_file(tmp_path, {one: {"url": server.url(one)} for one in ("east", "west")}, port=port)
@@ -113,7 +70,7 @@ def test_it_finishes_through_the_proxy(tmp_path, place, name, make):
         stack.callback(second.kill)
         first = stack.enter_context(running(path))
         second.stdout.readline()
-        done = run(program)
+        done = place.run(program)
     assert (done.returncode, "Done with" in done.stdout) == (0, True), done.stdout + done.stderr
     assert [entry.refusal or entry.lost for entry in providers.journal if entry.refusal or entry.lost] == []
     limited, *loop = providers.turns[:7]
@@ -128,10 +85,9 @@ def test_it_finishes_through_the_proxy(tmp_path, place, name, make):
 
 @pytest.mark.parametrize(("name", "make"), CLIENTS)
 def test_a_round_robin_breaks_it(place, name, make):
-    program_for, run = place
     with closing(Server(lambda _: providers)) as server:
-        providers = RoundRobin(program := program_for(make, server.url("east")))
-        done = run(program)
+        providers = RoundRobin(program := place.program(make, server.url("east")))
+        done = place.run(program)
     is_refused = any(entry.refusal for entry in providers.turns)
     assert is_refused or len({entry.backend for entry in providers.turns[: CALLS + 1]}) == 2
     result = "fails" if "Done with" not in done.stdout else "loses its reasoning" if is_refused else "changes its model"
