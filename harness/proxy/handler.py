@@ -1,11 +1,14 @@
 """Takes one request in, and writes its answer out."""
 
+import asyncio
+import socket
+import struct
 import time
 import traceback
 from collections.abc import Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from harness.policy import Api, Reply, UnservedError, api_error, joined_headers
@@ -48,7 +51,7 @@ class Handler:
         """Whatever can refuse a request without its body comes first."""
         headers = joined_headers(request.headers)
         found = find_endpoint(request.method, request.path.removesuffix("/"))
-        api: Api = (found and found[0].api) or likely_api(request.path, headers)
+        api: Api = (found and found.endpoint.api) or likely_api(request.path, headers)
         caller = self._access.admit(api, headers, request.rel_url.raw_query_string)
         outcome.client = caller.client
         if headers.get("upgrade", "").lower() == "websocket":
@@ -57,20 +60,23 @@ class Handler:
             raise api_error(
                 api, 404, "unknown_path", f"The proxy does not serve {request.method} {request.path[:200]}."
             )
-        call = Call(request.method, api, caller.headers, caller.query, *found, client=caller.client)
+        call = Call(request.method, api, caller.headers, caller.query, found.endpoint, found.path, client=caller.client)
         outcome.endpoint = f"{api} {call.endpoint.kind}"
         self._backends.refuse_a_loop(call)
         if self._file.clients:
             call.constraints = self._file.clients[call.client].constraints
         call.data = await self.uploads.read(request, api)
-        is_form = call.endpoint.kind == "make" and request.content_type.startswith("multipart/")
-        is_raw_file = call.endpoint.kind == "make" and api == "gemini"
-        if is_form and call.named("id"):
-            call.body = {"file_ids": file_ids_in_form(call.data, headers["content-type"], api)}
-        elif call.endpoint.has_history or (call.data and not (is_form or is_raw_file)):
-            call.body = json_object(call.data, api)
-            call.is_json = True
+        self._parse_body(call, is_form=request.content_type.startswith("multipart/"))
         return call
+
+    def _parse_body(self, call: Call, *, is_form: bool) -> None:
+        checks_ids = bool(self._file.clients)
+        is_a_file = call.endpoint.takes_a_file and (is_form or call.api == "gemini")
+        if call.endpoint.has_history or (call.data and not is_a_file):
+            call.body = json_object(call.data, call.api, must_be_read=checks_ids)
+            call.is_json = True
+        elif is_form and checks_ids and call.endpoint.takes_a_file and call.in_path("id"):
+            call.body = {"file_ids": file_ids_in_form(call.data, call.headers["content-type"], call.api)}
 
     async def _reply_to(self, call: Call, outcome: Outcome) -> Reply:
         try:
@@ -80,7 +86,7 @@ class Handler:
             if error.decision:
                 outcome.explanation = error.decision.explanation
             if error.failure:
-                raise self._backends.fit_to_show(call, error.failure) from None
+                raise self._backends.error_for_the_client(call, error.failure) from None
             raise
         finally:
             # A stream may last for minutes, and a thousand may be open.
@@ -127,8 +133,16 @@ def _break_off(request: web.BaseRequest, response: web.StreamResponse, outcome: 
     """A stream that broke must not look whole to the client."""
     if request.transport and not request.transport.is_closing():
         outcome.ending = "broken"
+        if request.version < HttpVersion11:
+            _reset(request.transport)  # In HTTP/1.0, a connection that closes cleanly is how an answer ends.
         request.transport.close()
     return response
+
+
+def _reset(transport: asyncio.BaseTransport) -> None:
+    """Makes the close of its connection a reset."""
+    with suppress(OSError):
+        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def _write_error(error: UnservedError, outcome: Outcome) -> web.Response:
@@ -143,4 +157,7 @@ def _write_whole(status: int, headers: Mapping[str, str], body: bytes, outcome: 
 
 
 def _stamped(headers: Mapping[str, str], outcome: Outcome) -> dict[str, str]:
-    return {**headers, "x-routing-backend": outcome.backend, "x-routing-reason": outcome.reason}
+    stamped = {**headers, "x-routing-backend": outcome.backend, "x-routing-reason": outcome.reason}
+    if outcome.edits:
+        stamped["x-routing-edits"] = ", ".join(outcome.edits)
+    return stamped

@@ -18,6 +18,7 @@ from harness.policy import (
     Request,
     Store,
     StoreError,
+    api_error,
     ids_digest,
     read_identity,
 )
@@ -43,7 +44,8 @@ class Router:
             limits_delegates=False,
             checks_ids=bool(file.clients),
             shared_ids={name: backend.shared_ids for name, backend in file.backends.items()},
-            copies_bodies=False,
+            error_rules={name: backend.errors for name, backend in file.backends.items()},
+            trusts_send=True,
             on_store_error=on_store_error,
         )
 
@@ -64,7 +66,7 @@ class Router:
             constraints=call.constraints,
             # A provider limits its other endpoints apart from its turns.
             requested_model=call.model if kind in ("turn", "compact") else f"{kind} of {call.model}",
-            client_key=self._backends.passed_key(call, route.members),
+            client_keys=self._backends.passed_keys(call, route.members),
             on_failure=outcome.failures.append,
             **(self._as_turn(call, route) if call.endpoint.has_history else self._as_pass_through(call, route)),
         )
@@ -82,8 +84,7 @@ class Router:
     def _as_pass_through(self, call: Call, route: Candidates) -> dict[str, Any]:
         """No model could read the files of two accounts, so these requests are not spread."""
         endpoint = call.endpoint
-        # Gemini takes a file in two requests, which an id in the query joins.
-        stored_id = call.named("id") or parse_qs(call.query).get("upload_id", [""])[0]
+        stored_id = call.in_path("id") or _upload_id(call)
         candidates = self._of_one_model(call, route) if endpoint.kind == "embed" else route.members
         if stored_id:
             # What a backend holds can still be fetched after it has been taken out of the routes.
@@ -104,7 +105,10 @@ class Router:
         return [name for name in route.members if models[name] == models[first]]
 
     def _model_at(self, name: str, call: Call, route: Candidates) -> str:
-        """The backend's own name for the model. One that takes any model's turns does not embed under that name."""
+        """The name that replaces the client's model at this backend, if any does.
+
+        A backend's `model` is one for turns, unless a route sends an embedding model there by name.
+        """
         is_named_embedding = call.endpoint.kind == "embed" and route.pattern != EVERY_MODEL
         return self._file.backends[name].model if call.endpoint.has_history or is_named_embedding else ""
 
@@ -112,8 +116,24 @@ class Router:
         outcome.backend = dispatch.model
         outcome.reason = dispatch.decision.reason
         outcome.explanation = dispatch.decision.explanation
-        model = self._model_at(dispatch.model, call, route)
+        outcome.edits = dispatch.edits
+        outcome.instead = _summary_of(dispatch.instead) if dispatch.instead else None
+        # A body that is no JSON object has no model to replace.
+        model = self._model_at(dispatch.model, call, route) if call.body else ""
         body = renamed(call.api, dispatch.body, model) if model else dispatch.body
         # What was not edited is shared with the original, so comparing the two costs little.
         data = call.data if body == call.body else to_json(body)
         return await self._backends.send(call, dispatch.model, dispatch.headers, data, model)
+
+
+def _summary_of(dispatch: Dispatch) -> dict[str, object]:
+    return {"backend": dispatch.model or "none", "reason": dispatch.decision.reason, "edits": dispatch.edits}
+
+
+def _upload_id(call: Call) -> str:
+    """Gemini takes a file in two requests, which an id in the query joins."""
+    is_geminis_upload = call.endpoint.takes_a_file and call.api == "gemini"
+    ids = parse_qs(call.query).get("upload_id", [""]) if is_geminis_upload else [""]
+    if len(ids) > 1:
+        raise api_error(call.api, 400, "bad_request", "The query has more than one upload_id.")
+    return ids[0]
