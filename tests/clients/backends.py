@@ -1,7 +1,5 @@
 """The emulators with a script for a tool loop, and a front that puts a fault before them."""
 
-from typing import NamedTuple
-
 from harness.providers.apis import APIS
 from harness.providers.emulator import Cue, Providers, Response
 from harness.providers.parts import Backend, Reply
@@ -30,11 +28,6 @@ class Scripted(Providers):
         return backend, Cue(reply=Reply(reasons=True, calls=int(self.served < CALLS)))
 
 
-class Asked(NamedTuple):
-    backend: str
-    body: dict
-
-
 class Front(Scripted):
     """After so many turns, a fault strikes the account that is asked next. The others stay well."""
 
@@ -42,15 +35,15 @@ class Front(Scripted):
         super().__init__(program)
         self._fault, self._after_turns = fault, after_turns
         self.asked_since = []
-        """Every request since the fault struck, with the one that it struck."""
+        """The backend of each request, from the one that the fault struck."""
 
     @property
     def struck(self):
-        return self.asked_since[0].backend
+        return self.asked_since[0]
 
     def handle(self, backend, api, body, *, stream):
         if self.served >= self._after_turns:
-            self.asked_since.append(Asked(backend, body))
+            self.asked_since.append(backend)
             if backend == self.struck and len(self.asked_since) <= self._fault.lasts:
                 return self._fail(backend, api, body, stream)
         return super().handle(backend, api, body, stream=stream)

@@ -87,6 +87,7 @@ SAFETY_BLOCKS = {
     "safety-block-in-a-stream": _in_a_stream(_BLOCK),
     "flagged-403": Fault(_FLAGGED, _FLAGGED),
 }
+UNEXPLAINED = {"unlisted": _UNLISTED, "unlisted-in-a-stream": _in_a_stream(_UNLISTED)}
 FAULTS = {
     # The request.
     "overflow": _OVERFLOW,
@@ -97,7 +98,7 @@ FAULTS = {
     "no-credit": _NO_CREDIT,
     "expired-login": EXPIRED_LOGIN,
     # A limit.
-    "limit": _LIMIT,
+    "limit": _LIMIT._replace(headers={"retry-after": "1", "retry-after-ms": "100"}),  # Whole seconds add up.
     "limit-that-passes": _passing(_LIMIT),
     "limit-in-a-stream": _LIMIT_IN_WORDS,
     "limit-in-a-stream-that-passes": _passing(_LIMIT_IN_WORDS),
@@ -109,6 +110,5 @@ FAULTS = {
     "stream-cut-after-output": Fault(comes_after="output"),
     "stream-cut-that-passes": _passing(Fault(comes_after="output")),
     # Nobody.
-    "unlisted": _UNLISTED,
-    "unlisted-in-a-stream": _in_a_stream(_UNLISTED),
+    **UNEXPLAINED,
 }

@@ -37,7 +37,12 @@ def _for_the_sdks(url):
 
 def in_this_process(loop):
     """An SDK takes longer to import than to run, so its many runs share a process."""
-    return lambda url, home, note, refuser: Program(loop, _for_the_sdks(url), _read(note))
+
+    def program(url, home, note, refuser):
+        # Loopback needs no certificates, and loading the usual ones takes most of a run.
+        return Program(loop, _for_the_sdks(url) | {"SSL_CERT_DIR": str(home)}, _read(note))
+
+    return program
 
 
 def in_python(name, dialect="openai"):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.clients import sdks
 from tests.clients.backends import Front
-from tests.clients.faults import EXPIRED_LOGIN, FAULTS, SAFETY_BLOCKS
+from tests.clients.faults import EXPIRED_LOGIN, FAULTS, SAFETY_BLOCKS, UNEXPLAINED
 from tests.clients.programs import KEY, impatient_claude_code, impatient_codex, in_this_process
 from tests.proxy.world import World
 
@@ -60,10 +60,8 @@ def meet(place, tmp_path, monkeypatch):
             program = place.program(CLIENTS[client], url)
             world.providers = front = Front(program, fault, after_turns=moment)
             status, words = _call(program) if callable(program.command) else _run(place, program)
-        run = Run(
-            Ending(status, words.replace(url.removeprefix("http://"), "URL")),
-            [one.backend for one in front.asked_since],
-        )
+        # Some clients name the address, which differs from run to run.
+        run = Run(Ending(status, words.replace(url.removeprefix("http://"), "URL")), front.asked_since)
         # Pytest shows this when the test fails.
         print("Through the proxy:" if accounts else "Straight:", run, *map(json.dumps, world.log), sep="\n  ")
         assert run.asked, "the client never met the fault"
@@ -99,9 +97,10 @@ def test_it_ends_no_worse_through_the_proxy(meet, client, name):
 
 @each_client
 @at_each_moment
-@pytest.mark.parametrize("name", SAFETY_BLOCKS)
+@pytest.mark.parametrize("name", SAFETY_BLOCKS | UNEXPLAINED)
 def test_a_safety_block_never_reaches_a_second_account(meet, client, moment, name):
-    run = meet(client, SAFETY_BLOCKS[name], moment, {"first": OWN_KEY, "second": OWN_KEY})
+    """An error that nobody listed may be one. Claude Code meets it with a dozen variants of its request."""
+    run = meet(client, FAULTS[name], moment, {"first": OWN_KEY, "second": OWN_KEY})
     assert len(set(run.asked)) == 1
     assert not run.ending.is_finished
 

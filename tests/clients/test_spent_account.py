@@ -48,7 +48,7 @@ def test_the_readme_example_needs_no_word_from_the_user(tmp_path, place, make):
             front = Front(program, SPENDING_CAP, after_turns=1)
             done = place.run(program)
     assert_finished_elsewhere(done, front)
-    assert [one.backend for one in front.asked_since].count(front.struck) == 1
+    assert front.asked_since.count(front.struck) == 1
 
 
 def test_another_model_takes_over_once_claude_codes_user_speaks(tmp_path, place):
@@ -59,7 +59,7 @@ def test_another_model_takes_over_once_claude_codes_user_speaks(tmp_path, place)
             front = Front(program, SPENDING_CAP, after_turns=1)
             stuck = place.run(program)
             assert (stuck.returncode, "usage limits" in stuck.stdout) == (1, True), stuck.stdout + stuck.stderr
-            assert {one.backend for one in front.asked_since} == {"first"}
+            assert set(front.asked_since) == {"first"}
             done = place.run(resumed(program, "Go on"))
     assert_finished_elsewhere(done, front)
     assert front.turns[-1].body["model"] == "another"
