@@ -5,7 +5,7 @@ import socket
 import struct
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, suppress
 
 from aiohttp import HttpVersion11, web
@@ -85,6 +85,10 @@ class Handler:
             outcome.backend = error.failure.model if error.failure else "none"
             if error.decision:
                 outcome.explanation = error.decision.explanation
+            if error.failure and error.failure.opening:
+                outcome.reason = error.reason
+                status, headers, opening = error.failure.opening
+                return Reply(status=status, headers=headers, body=_broken_after(opening))
             if error.failure:
                 raise self._backends.error_for_the_client(call, error.failure) from None
             raise
@@ -127,6 +131,12 @@ async def _write(request: web.BaseRequest, reply: Reply, outcome: Outcome) -> we
             return _break_off(request, response, outcome)
     outcome.ending = "whole"
     return response
+
+
+async def _broken_after(opening: bytes) -> AsyncIterator[bytes]:
+    """Clients retry a 502 more often than they do a stream that broke."""
+    yield opening
+    raise ConnectionError
 
 
 def _break_off(request: web.BaseRequest, response: web.StreamResponse, outcome: Outcome) -> web.StreamResponse:

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from contextlib import nullcontext
 
+import httpx
 import pytest
 from aiohttp import web
 
@@ -36,6 +37,16 @@ def test_an_error_inside_a_stream_comes_in_that_stream(world):
     answer = world.proxy(world.scripted("east", _streams(EVENTS))).post("/v1/responses", json=ASKED)
     assert (answer.status_code, answer.headers["content-type"]) == (200, "text/event-stream")
     assert answer.content == b"".join(EVENTS)
+
+
+@pytest.mark.parametrize("drops", [True, False])
+def test_a_stream_that_only_opens_is_a_broken_one_and_no_502(world, drops):
+    client = world.proxy(world.scripted("east", _streams(EVENTS[:1], drops=drops)))
+    with client.stream("POST", "/v1/responses", json=ASKED) as answer:
+        pieces = answer.iter_raw()
+        assert (answer.status_code, next(pieces), len(world.seen)) == (200, EVENTS[0], 2)
+        with pytest.raises(httpx.RemoteProtocolError):
+            next(pieces)
 
 
 def test_a_403_is_no_refusal_of_our_key_and_goes_to_no_other_backend(world):

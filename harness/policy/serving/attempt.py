@@ -166,14 +166,20 @@ class Attempt:
         if is_whole(reply):
             self._take_whole(reply.body)
         elif broken := (yield from self._hold()):
-            return self._broke(broken)
+            return self._with_its_opening(self._broke(broken), reply)
         if self._error and self._state < State.OUTPUT:
             return (yield from self._after_an_early_error(reply))
         can_be_withheld = is_whole(reply) or self._state < State.OUTPUT
         if self._is_cut_short and can_be_withheld:
             summary = "an answer without JSON" if self._state is State.SILENT else "an answer that ends too soon"
-            return self._examiner.unanswered(summary, self._clock())
+            return self._with_its_opening(self._examiner.unanswered(summary, self._clock()), reply)
         return None
+
+    def _with_its_opening(self, failure: Failure, reply: Reply) -> Failure:
+        if is_whole(reply) or self._state is not State.OPENED:
+            return failure
+        body = b"".join(map(_as_text, self._held))
+        return replace(failure, opening=RawAnswer(reply.status, for_the_client(reply.headers), body))
 
     def _after_an_early_error(self, reply: Reply) -> Steps[Failure | None]:
         failure = self._reported_failure(reply.status, b"")

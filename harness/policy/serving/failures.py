@@ -43,6 +43,8 @@ class Failure(Struct, frozen=True, kw_only=True):
     """The backend's `status`, `headers` and `body` as they came, if it answered. That may be a stream with a 200."""
     reported: RawAnswer | None = None
     """For an error inside a 200, this is the answer that it would have been on its own."""
+    opening: RawAnswer | None = None
+    """For a stream that opened and then ended before any output, this is all that came."""
 
     @property
     def ready_at(self) -> float:

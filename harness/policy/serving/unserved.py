@@ -15,8 +15,8 @@ from harness.policy.wire import Api, format_of
 class UnservedError(Exception):
     """The client must get an error. `status`, `headers` and `body` are ready for it.
 
-    If they are a backend's own, `failure` is that attempt's. `decision` is set for a rejection. `reason` is a fixed
-    string for logs.
+    `failure` is the attempt whose answer they stand for, if a backend gave one. `decision` is set for a rejection.
+    `reason` is a fixed string for logs.
     """
 
     def __init__(
@@ -86,7 +86,9 @@ def final_error(api: Api, failures: Iterable[Failure]) -> UnservedError:
         if failure.answer and not failure.refusal:
             return backend_error(failure)
     said = "; ".join(f"{failure.model} failed with {failure.summary}" for failure in failures)
-    return own_error(api, 502, "no_backend_answered", f"no model that may take the request answered: {said}")
+    error = own_error(api, 502, "no_backend_answered", f"no model that may take the request answered: {said}")
+    error.failure = next((failure for failure in failures if failure.opening), None)
+    return error
 
 
 def rejection(api: Api, config: Config, request: Request, decision: Decision) -> UnservedError:
