@@ -82,7 +82,10 @@ def run(corpus, folder, *options):
 def replayed(path, target=None):
     """The report of one replay in this process."""
     corpus, target = load_corpus(path), target or PolicyTarget()
-    scenarios = [one for one in corpus.scenarios() if not (one.world and unmet_needs(one, target.capabilities))]
+    is_ours = type(target) is PolicyTarget
+    scenarios = [
+        one for one in corpus.scenarios() if not (one.world and unmet_needs(one, target.capabilities, is_ours=is_ours))
+    ]
     graded = [played.graded for scenario in scenarios for played in replay(scenario, target)]
     return build_report(corpus, list(located(corpus.files, graded)), evidence="a test", deterministic=True)
 

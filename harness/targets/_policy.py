@@ -1,6 +1,7 @@
 """The built-in target: scripted turns go through `Policy`'s calls, and live ones through the front door."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -97,8 +98,11 @@ class PolicyTarget:
     def replica(self, config: Config, retries: int, clock: Callable[[], float]) -> AsyncGuard:
         """One more guard of a fleet, on the store that they all share."""
         guard = AsyncGuard(**_settings(config), store=self._store, retries=retries, clock=clock)
-        guard.policy = self._make_policy(guard.policy.config, clock=clock)
-        guard.policy.store = self._store
+        # Making another policy would give fresh memory, and might empty this store.
+        policy = copy(self._policy)
+        policy.config = guard.policy.config
+        policy.clock = clock
+        guard.policy = policy
         return guard
 
     def cut_off_store(self, *, reads: bool, writes: bool) -> None:

@@ -168,7 +168,7 @@ class Health:
         if any(send.call.thread == call.thread and self._is_suspect(send) for send in sends):
             return False
         suspects = self._suspects(call, backend, moment)
-        if self.may_be_waiting(call, backend):
+        if self.may_be_waiting(call, backend) or any(send.backend == backend for send in self.dead_ends(call)):
             return False
         beyond = len({send.call for send in suspects}) - FAILURES_IN_A_ROW
         is_blamed = any(send.blame == "account" for send in suspects)
