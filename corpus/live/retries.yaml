@@ -69,13 +69,15 @@ scenarios:
       - *anew
 
   - id: output-is-not-held-back
-    description: The client has seen it before the stream fails, so no other backend is asked.
+    description: The client has seen it before the stream fails, so no other backend is asked until it comes again.
     apis: *all
     steps:
       - {id: error, says: Plan the migration., proposal: east, stream: true, fails: error_after_output, gives_up: true,
-         repeat: 3, expected: &relayed {status: 200, asked: [east]}}
-      - {id: cut, proposal: east, stream: true, fails: cut, gives_up: true, repeat: 3, expected: *relayed}
-      - *release
+         repeat: 3, expected: {status: 200, asked: [east]}}
+      - {id: left, proposal: east, stream: true, expected: {asked: [west]}}
+      - {id: cut, thread: other, says: Name it., proposal: west, stream: true, fails: cut, gives_up: true, repeat: 3,
+         expected: {status: 200, asked: [west]}}
+      - *anew
 
   - id: an-overload-in-a-stream-of-messages
     description: Nothing has reached the client, so it gets the status that the error has outside a stream.

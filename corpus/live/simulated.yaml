@@ -103,3 +103,11 @@ scenarios:
       - {id: handed-off, down: issuer, reply: {calls: 1}}
       - {id: hold, expected: {follows: false}}
       - {id: release, says: Fix them., expected: {follows: true}}
+
+  - id: a-compacted-loop-comes-whole
+    description: Its blocks were made without the earlier ones, so those stay out.
+    apis: [anthropic-messages]
+    candidates: [east]
+    steps:
+      - {id: rounds, says: Fix the build., reply: {reasons: true, calls: 1}, repeat: 16, budget_tokens: 1255}
+      - {id: whole, expected: {asked: [east]}}

@@ -89,8 +89,12 @@ class Backends:
         status, headers, body = failure.answer
         if len(key) >= _MIN_KEY_LENGTH:
             headers = {header: value.replace(key, "[hidden]") for header, value in headers.items()}
-            body = body.replace(key.encode(), b"[hidden]")
-        return UnservedError(status, "", headers=headers, body=body, reason="backend_error")
+        return UnservedError(status, "", headers=headers, body=self.without_key(name, body), reason="backend_error")
+
+    def without_key(self, name: str, data: bytes) -> bytes:
+        """An error may quote the backend's key, also inside an answer that has begun."""
+        key = self._keys[name]
+        return data.replace(key.encode(), b"[hidden]") if len(key) >= _MIN_KEY_LENGTH else data
 
     async def aclose(self) -> None:
         await self._connections.aclose()

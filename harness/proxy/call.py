@@ -53,8 +53,13 @@ class Outcome:
     backend: str = "none"
     reason: str = "bad_request"
     explanation: str = ""
-    edits: tuple[str, ...] = ()
+    edits_by_backend: dict[str, tuple[str, ...]] = field(default_factory=dict)
     instead: dict[str, object] | None = None
     """What `apply` would have done, in `observe` mode."""
     failures: list[Failure] = field(default_factory=list)
     ending: Literal["whole", "broken", "client_left"] = "client_left"
+
+    @property
+    def edits(self) -> tuple[str, ...]:
+        """Those of the attempt whose answer the client gets."""
+        return self.edits_by_backend.get(self.backend, ())

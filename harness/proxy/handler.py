@@ -5,8 +5,9 @@ import socket
 import struct
 import time
 import traceback
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing, suppress
+from functools import partial
 
 from aiohttp import HttpVersion11, web
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -38,7 +39,7 @@ class Handler:
         self._telemetry.open.inc()
         try:
             reply = await self._reply_to(await self._read(request, outcome), outcome)
-            return await _write(request, reply, outcome)
+            return await _write(request, reply, outcome, partial(self._backends.without_key, outcome.backend))
         except UnservedError as error:
             return _write_error(error, outcome)
         except Exception as error:
@@ -116,17 +117,19 @@ class Handler:
         return _write_error(api_error(api, 500, "internal_error", "The proxy failed. Its log has more."), outcome)
 
 
-async def _write(request: web.BaseRequest, reply: Reply, outcome: Outcome) -> web.StreamResponse:
+async def _write(
+    request: web.BaseRequest, reply: Reply, outcome: Outcome, without_key: Callable[[bytes], bytes]
+) -> web.StreamResponse:
     outcome.status = reply.status
     outcome.first_byte = time.monotonic()
     if isinstance(reply.body, bytes):
-        return _write_whole(reply.status, reply.headers, reply.body, outcome)
+        return _write_whole(reply.status, reply.headers, without_key(reply.body), outcome)
     async with aclosing(reply.body) as pieces:
         response = web.StreamResponse(status=reply.status, headers=_stamped(reply.headers, outcome))
         try:
             await response.prepare(request)
             async for piece in pieces:
-                await response.write(piece)
+                await response.write(without_key(piece))
         except OSError:
             return _break_off(request, response, outcome)
     outcome.ending = "whole"

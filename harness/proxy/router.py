@@ -116,7 +116,7 @@ class Router:
         outcome.backend = dispatch.model
         outcome.reason = dispatch.decision.reason
         outcome.explanation = dispatch.decision.explanation
-        outcome.edits = dispatch.edits
+        outcome.edits_by_backend[dispatch.model] = dispatch.edits
         outcome.instead = _summary_of(dispatch.instead) if dispatch.instead else None
         # A body that is no JSON object has no model to replace.
         model = self._model_at(dispatch.model, call, route) if call.body else ""

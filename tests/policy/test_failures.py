@@ -105,10 +105,10 @@ def test_a_bad_request_is_tried_once(door, refusal):
     assert (error.status, error.body, wires.asked) == (*expected, "a")
 
 
-def test_only_one_attempt_follows_a_time_out(door):
-    wires = Wires(door, ["a", "b", "c"], retries=3)
-    assert wires.serve({"a": TimeoutError(), "b": status(500)}).status == 500
-    assert wires.asked == "ab"
+def test_a_second_time_out_ends_a_request(door):
+    wires = Wires(door, ["a", "b", "c", "d"], retries=3)
+    assert wires.serve({"a": TimeoutError(), "b": status(500), "c": TimeoutError()}).status == 500
+    assert wires.asked == "abc"
 
 
 def test_a_fallback_that_refuses_the_state_does_not_speak_for_an_issuer_that_is_down():

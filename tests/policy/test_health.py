@@ -62,10 +62,10 @@ def test_only_one_request_has_the_try():
     assert meanwhile == ["b"]
 
 
-@pytest.mark.parametrize("session", [None, "s"])
-def test_one_conversation_cannot_get_a_backend_left_alone(session):
+@pytest.mark.parametrize(("session", "turns"), [(None, 4), ("s", 9)])
+def test_one_conversation_cannot_get_a_backend_left_alone(session, turns):
     wires = Wires(Guard, tuning=Tuning(failure_cooldown_seconds=0))
-    for turn in range(6):
+    for turn in range(turns):
         asked(wires, DOWN, says(*["More."] * turn), session=session)
     assert asked(wires, {}, session="other") == "a"
 
@@ -249,3 +249,32 @@ def test_a_wait_that_came_in_words_reaches_the_router_as_a_header():
     }
     error = Wires(Guard, ["a"]).serve({"a": streams(sse(failed))}, api="openai-responses")
     assert (type(error), error.status, error.headers["retry-after"]) == (UnservedError, 429, "31")
+
+
+def test_five_different_requests_that_open_alike_leave_a_dead_backend_alone():
+    wires = Wires(Guard)
+    assert [asked(wires, DOWN, says(f"Example {number}.")) for number in range(6)] == ["ab"] * 5 + ["b"]
+
+
+def test_one_request_that_keeps_failing_holds_up_nobody_else():
+    wires = Wires(Guard)
+    assert [asked(wires, DOWN) for _ in range(7)] == ["ab"] * 7
+
+
+def test_a_retry_comes_before_a_backend_that_gives_everyone_unexplained_errors():
+    wires = Wires(Guard)
+    for one in range(3):
+        asked(wires, {"b": STRANGE["a"]}, session=one, proposal="b")
+    assert asked(wires, DOWN | {"b": STRANGE["a"]}) == "aab"
+
+
+def test_another_conversations_old_bad_request_hands_no_loop_off():
+    wires = Wires(Guard, ACCOUNTS)
+    wires.open_loop()
+    asked(wires, STRANGE, session="other")
+    wires.clock.now += 31
+    assert asked(wires, DOWN, {"messages": LOOP}) == "aa"
+
+
+def test_observing_never_tries_another_backend():
+    assert asked(Wires(Guard), DOWN, mode="observe") == "aa"

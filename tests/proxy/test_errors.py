@@ -49,6 +49,27 @@ def test_a_stream_that_only_opens_is_a_broken_one_and_no_502(world, drops):
             next(pieces)
 
 
+def test_an_error_after_output_does_not_show_our_key(world):
+    async def quotes_it(request):
+        error = f'data: {{"error":{{"message":"Bad: {request.headers["authorization"]}"}}}}\n\n'
+        return await _streams([WORD, error.encode()])(request)
+
+    answer = world.proxy(world.scripted("east", quotes_it, key_env="EAST_KEY")).post(PATH, json=HELLO)
+    assert answer.text.endswith('"Bad: Bearer [hidden]"}}\n\n')
+
+
+def test_an_error_names_the_edits_of_its_own_attempt(world):
+    def fails(_):
+        return web.Response(status=500)
+
+    client = world.proxy(
+        world.scripted("east", fails) | world.scripted("west", fails, max_output_tokens=5),
+        routes={"*": {"to": ["west"], "fallback": ["east"]}},
+    )
+    answer = client.post(PATH, json=HELLO | {"max_tokens": 9}, headers={"x-routing-proposal": "east"})
+    assert (answer.headers["x-routing-backend"], answer.headers.get("x-routing-edits")) == ("east", None)
+
+
 def test_a_403_is_no_refusal_of_our_key_and_goes_to_no_other_backend(world):
     def blocks(_):
         return web.Response(status=403, text="Blocked by rule 41.")

@@ -67,17 +67,20 @@ class Unserved(Struct, frozen=True, tag_field="format", tag="unserved.v1"):
         return bool(Counter(facts.last_words) - Counter(self.last_words))
 
 
-def unserved_key(identity: Identity, facts: Facts) -> str:
-    """The key stands for the reply whose calls are open. It is empty outside a loop."""
-    if not (facts.tool_loop and facts.prefix_hashes and facts.replies):
-        return ""
-    return digest_under(identity, facts.prefix_hashes[1], *facts.replies[-1].keys[:1])
+def unserved_keys(identity: Identity, facts: Facts) -> list[str]:
+    """They stand for the reply whose calls are open. Where a provider holds the history, only a result names it."""
+    if not facts.tool_loop:
+        return []
+    keys = [digest_under(identity, facts.last_result)] if facts.last_result else []
+    if facts.prefix_hashes and facts.replies:
+        keys.insert(0, digest_under(identity, facts.prefix_hashes[1], *facts.replies[-1].keys[:1]))
+    return keys
 
 
 def note_unserved(identity: Identity, facts: Facts) -> list[Write]:
-    key = unserved_key(identity, facts)
     first = Unserved(facts.history, tenant_digest(identity.tenant), facts.last_words)
-    return [Write(Unserved, key, lambda earlier: None if earlier else first, must_land=True)] if key else []
+    keys = unserved_keys(identity, facts)[:1]
+    return [Write(Unserved, key, lambda earlier: None if earlier else first, must_land=True) for key in keys]
 
 
 class Silence(Struct, frozen=True, omit_defaults=True):

@@ -1,8 +1,8 @@
 """The backends' health, which every replica and every conversation of a tenant shares.
 
 A backend that names a wait is in a cooldown until then. One that names none builds a `Streak` of failures, which any
-success ends. Three failures of at least two conversations start a short cooldown. When that is over, one request claims
-a try, and each try doubles the next cooldown.
+success ends. Three failures of at least two conversations start a short cooldown, and so do five different
+requests without ids. When that is over, one request claims a try, and each try doubles the next cooldown.
 
 Errors that nobody can explain have a streak of their own, since the fault may be the client's. Its cooldown spares the
 conversations that are warm there.
@@ -22,6 +22,8 @@ MAX_COOLDOWN_SECONDS = 5 * 60
 OUT_FOR_LONG_SECONDS = 30
 _FIRST_COOLDOWN_SECONDS = 2
 _FAILURES_IN_A_ROW = 3
+_DIFFERENT_REQUESTS = 5
+"""Requests without ids that open alike count as one conversation, though they may be many."""
 _TRY_SECONDS = 30
 """Other requests keep away for at least this long while a try is under way."""
 _MAX_CONVERSATIONS = 128
@@ -46,21 +48,24 @@ class Streak(Struct, frozen=True, omit_defaults=True):
     cut_off: tuple[str, ...] = ()
     """Those of them whose streams broke after output, when it was too late to go elsewhere."""
     requests: tuple[str, ...] = ()
-    """The last two different requests that it failed."""
+    """The last few different requests that it failed."""
     seconds: float = 0
     """The length of its cooldown. It is 0 until the streak has earned one."""
     until: float = 0
 
-    def with_failure(self, conversation: str, request: str, now: float, *, is_cut_off: bool) -> "Streak":
+    def with_failure(
+        self, conversation: str, request: str, now: float, *, is_cut_off: bool = False, may_be_many: bool = False
+    ) -> "Streak":
         streak = replace(
             self,
             last=now,
             count=self.count + 1,
             conversations=_with(self.conversations, conversation, _MAX_CONVERSATIONS),
             cut_off=_with(self.cut_off, conversation, _MAX_CONVERSATIONS) if is_cut_off else self.cut_off,
-            requests=_with(self.requests, request, 2),
+            requests=_with(self.requests, request, _DIFFERENT_REQUESTS),
         )
-        if streak.seconds or streak.count < _FAILURES_IN_A_ROW or len(streak.conversations) < 2:
+        is_widespread = len(streak.conversations) > 1 or (may_be_many and len(streak.requests) == _DIFFERENT_REQUESTS)
+        if streak.seconds or streak.count < _FAILURES_IN_A_ROW or not is_widespread:
             return streak
         return replace(streak, seconds=_FIRST_COOLDOWN_SECONDS, until=now + _FIRST_COOLDOWN_SECONDS)
 
@@ -102,8 +107,16 @@ class Health(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="r
             ends.append(self.unexplained[model].until)
         return max(ends) if max(ends) > now else 0
 
-    def is_out_for_long(self, model: str, now: float) -> bool:
-        return any(now - streak.since >= OUT_FOR_LONG_SECONDS for streak in self._streaks(model))
+    def is_out_for_long(self, model: str, conversation: str, now: float) -> bool:
+        """Another conversation's unexplained error may have been its own fault."""
+        streaks = [self.failing[model]] if model in self.failing else []
+        if (unexplained := self.unexplained.get(model)) and conversation in unexplained.conversations:
+            streaks.append(unexplained)
+        return any(now - streak.since >= OUT_FOR_LONG_SECONDS for streak in streaks)
+
+    def giving_unexplained_errors(self, now: float) -> set[str]:
+        """The backends that are in a cooldown for those."""
+        return {model for model, streak in self.unexplained.items() if streak.until > now}
 
     def would_trap(self, model: str, conversation: str, *, holds_the_loop: bool) -> bool:
         """Whether the backend keeps failing this conversation in a way after which a request goes nowhere else."""
@@ -111,9 +124,11 @@ class Health(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="r
         if unexplained and len(unexplained.requests) > 1 and conversation in unexplained.conversations:
             return True
         failing = self.failing.get(model)
-        if not (holds_the_loop and failing and conversation in failing.cut_off):
+        if not (failing and conversation in failing.cut_off):
             return False
-        return failing.last - failing.since >= OUT_FOR_LONG_SECONDS
+        if holds_the_loop:
+            return failing.last - failing.since >= OUT_FOR_LONG_SECONDS
+        return failing.count >= _FAILURES_IN_A_ROW
 
     def is_try_due(self, model: str, now: float) -> bool:
         ends_early = self.named_wait(model, now) > 0 and self.by_model[model].next_try <= now
@@ -161,10 +176,12 @@ class HealthScope:
 
         return self._write(change)
 
-    def note_failure(self, model: str, conversation: str, request: str, now: float, *, is_cut_off: bool) -> Write:
+    def note_failure(
+        self, model: str, conversation: str, request: str, now: float, *, is_cut_off: bool, has_ids: bool
+    ) -> Write:
         def change(health: Health) -> Health:
             streak = health.failing.get(model, Streak(now)).with_failure(
-                conversation, request, now, is_cut_off=is_cut_off
+                conversation, request, now, is_cut_off=is_cut_off, may_be_many=not has_ids
             )
             return replace(health, failing=health.failing | {model: streak})
 
@@ -172,9 +189,7 @@ class HealthScope:
 
     def note_unexplained(self, model: str, conversation: str, request: str, now: float) -> Write:
         def change(health: Health) -> Health:
-            streak = health.unexplained.get(model, Streak(now)).with_failure(
-                conversation, request, now, is_cut_off=False
-            )
+            streak = health.unexplained.get(model, Streak(now)).with_failure(conversation, request, now)
             return replace(health, unexplained=health.unexplained | {model: streak})
 
         return self._write(change)

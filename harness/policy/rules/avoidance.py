@@ -30,7 +30,8 @@ def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: f
     if not _has_failed_it_before(snapshot, tie, tie):
         return request
     silence = snapshot.silences.get(tie)
-    is_out_for_long = snapshot.health.is_out_for_long(tie, now) or (silence is not None and silence.is_long)
+    was_silent_for_long = silence is not None and silence.is_long
+    is_out_for_long = was_silent_for_long or snapshot.health.is_out_for_long(tie, snapshot.conversation, now)
     return replace(
         request,
         is_out_for_long=request.is_out_for_long or is_out_for_long,

@@ -52,6 +52,8 @@ def bind(config: Config, request: Request, snapshot: Snapshot, attribution: Attr
     # A loop needs its own model. Other state needs only the boundary, so the conversation can stay where it is.
     for model in (*evidence, holder, *of_held_state):
         if model and (not by_boundary or config.boundary(model) in by_boundary):
+            if is_guess and request.is_route and model not in request.candidates:
+                return Binding(provider_bound, (), is_guess, has_no_evidence=True)  # The issuer may be in this route.
             return Binding(provider_bound, (model,), is_guess)
     return Binding(provider_bound, (), is_guess)
 

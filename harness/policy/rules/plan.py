@@ -90,6 +90,8 @@ class _Editor:
         self._open_keys = {key for reply in self._open_turn for key in (*reply.keys, reply.unsigned)}
         self._refused = {key for key, issue in case.snapshot.issues.items() if issue.is_refused}
         """The keys of what an earlier request had to go without."""
+        if case.situation.has_no_evidence and case.request.tries_unknown_state:
+            self._refused -= self._open_keys  # Its issuer may be a backend that was not asked then.
 
     def foreign_reasoning(self) -> tuple[set[str], set[str]]:
         """The digests of the signed blocks, and of the unsigned reasoning, that the model is not sent."""
@@ -131,10 +133,12 @@ class _Editor:
         goes_without = bool(self._open_turn) and case.request.drops_reasoning
         settings = case.config.model(self._model)
         credit = case.snapshot.issues.get(self._facts.fallback_credit)
+        foreign_callers = {issuer for issuer in callers if not self._is_at_home(issuer)}
         return Fit(
             dialect=settings.dialect,
             max_output=settings.max_output_tokens,
-            has_foreign_calls=not all(map(self._is_at_home, callers)),
+            has_foreign_calls=bool(foreign_callers),
+            spares_finished_turns=foreign_callers == {UNKNOWN} and _tries_first(case),
             enters_open_turn=began_elsewhere or is_stripped or goes_without,
             has_foreign_credit=bool(credit and credit.model and not self._is_at_home(credit.model)),
         )
@@ -193,10 +197,16 @@ class _Editor:
         return _broken_links(self._case, chain, self._open_keys, checks_history)
 
 
+def _tries_first(case: Case) -> bool:
+    """Whether this try sends state of unknown origin unchanged."""
+    request = case.request
+    return request.tries_unknown_state and not (request.drops_unknown_reasoning or request.drops_reasoning)
+
+
 def _broken_links(case: Case, chain: Sequence[str], open_keys: Container[str], checks_history: bool) -> set[str]:
     """Walks back from the newest block. Each that stays says which block, and how many, it was made after."""
     # A router that tries first mends only the chains that it has broken itself. Any other is the client's own.
-    tries_first = case.request.tries_unknown_state and not case.request.drops_unknown_reasoning
+    tries_first = _tries_first(case)
     void = set()
     room = math.inf
     expected = None
@@ -208,7 +218,7 @@ def _broken_links(case: Case, chain: Sequence[str], open_keys: Container[str], c
         saw_a_compacted_history = issue is not None and issue.compacted and (checks_history or not is_open)
         if breaks_the_chain or saw_a_compacted_history or (follows_a_guess and not is_open):
             void.add(key)
-        elif issue and issue.model and (issue.saw_less or not tries_first):
+        elif issue and issue.model and (issue.saw_less or issue.compacted or not tries_first):
             room = min(room - 1, issue.depth)
             expected = issue.after
             follows_a_guess = False

@@ -15,7 +15,7 @@ from harness.policy.memory.earlier import (
     Unserved,
     continued_prompt_key,
     request_key,
-    unserved_key,
+    unserved_keys,
 )
 from harness.policy.memory.health import ALL_WELL, Health
 from harness.policy.memory.inheritance import (
@@ -86,7 +86,7 @@ class Lookup:
             keys[Prompt] = _present([continued_prompt_key(identity, request.facts)])
             keys[Abandoned] = [self._request_key]
         if health_key and request.facts.last_words:
-            keys[Unserved] = _present([unserved_key(identity, request.facts)])
+            keys[Unserved] = unserved_keys(identity, request.facts)
         self.load = Load({kind: of_kind for kind, of_kind in keys.items() if of_kind}, in_bulk=(Issue,))
 
     def snapshot(self, loaded: Result) -> Snapshot:

@@ -181,13 +181,14 @@ class Exchange:
     def _until_one_answers(self) -> Steps[tuple[Decision, Attempt, Reply]]:
         decision: Decision | None = yield from self._first_decision()
         failover = Failover(
+            self._policy.config,
             self._request,
+            self._snapshot,
             self._decide,
             self._body_for,
             self._check_guess,
             self._clock,
             retries=self._options.retries,
-            has_spoken_since_unserved=self._snapshot.has_spoken_since_unserved,
             take_the_clients_key=self._options.take_the_clients_key,
         )
         while decision:
@@ -222,7 +223,8 @@ class Exchange:
         """The save of its failure has brought back the backend's health, which is newer than the snapshot's."""
         now = self._clock()
         health: Health = self._stored.get(Health, {}).get(self._options.health.key, self._snapshot.health)
-        return health.is_out_for_long(attempt.model, now) or now - attempt.sent_at >= OUT_FOR_LONG_SECONDS
+        has_hung = now - attempt.sent_at >= OUT_FOR_LONG_SECONDS
+        return has_hung or health.is_out_for_long(attempt.model, self._snapshot.conversation, now)
 
     def _dispatch(self, decision: Decision) -> Dispatch:
         if self._request.mode != "observe":

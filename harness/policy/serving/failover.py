@@ -11,44 +11,53 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from harness.policy.config import Config
 from harness.policy.identity import trimmed, trimmed_ids
 from harness.policy.rules.decision import Decision
 from harness.policy.rules.request import Cause, FailedAttempt, Request
+from harness.policy.rules.snapshot import Snapshot
 from harness.policy.serving.commands import Sleep, Steps
 from harness.policy.serving.failures import MAX_WAIT_SECONDS, Failure
 from harness.policy.serving.unserved import backend_error
 
 _FIRST_BACK_OFF_SECONDS = 0.5
+_MAX_TIME_OUTS = 2
+"""An attempt that timed out may have been billed."""
 
 
 class Failover:
     def __init__(
         self,
+        config: Config,
         request: Request,
+        snapshot: Snapshot,
         decide: Callable[[Request], Steps[Decision]],
         body_for: Callable[[Decision], dict[str, Any]],
         check_guess: Callable[[Decision], Steps[None]],
         clock: Callable[[], float],
         *,
         retries: int,
-        has_spoken_since_unserved: bool,
         take_the_clients_key: Container[str],
     ) -> None:
+        self._config = config
         self._request = request
+        self._snapshot = snapshot
         self._decide = decide
         self._body_for = body_for
         self._check_guess = check_guess
         self._clock = clock
         self._retries_left = retries
-        self._has_spoken_since_unserved = has_spoken_since_unserved
         self._take_the_clients_key = take_the_clients_key
         self._waits = 0
-        self._has_timed_out = False
+        self._time_outs = 0
         self._has_dropped_state = False
         self.failures: dict[str, Failure] = {}
         """The latest of each model."""
         self._decisions: dict[str, Decision] = {}
         """The decision that led to each of those."""
+        self._out_for_long: set[str] = set()
+        self._stuck: set[str] = set()
+        """The models that have failed it although the user has spoken since the loop went unserved."""
 
     def after(self, failure: Failure, failed: Decision, *, has_failed_for_long: bool) -> Steps[Decision | None]:
         """The next attempt, or None if nothing is left. Raises `UnservedError` if the client must see this failure."""
@@ -58,10 +67,9 @@ class Failover:
             raise backend_error(failure)
         if failure.kind == "unexplained" and not failure.refusal:
             return (yield from self._after_unexplained(failure, failed))
-        # An attempt that timed out may have been billed, so only one follows it.
-        if self._has_timed_out:
+        self._time_outs += failure.kind == "timed_out"
+        if self._time_outs >= _MAX_TIME_OUTS:
             return None
-        self._has_timed_out = failure.kind == "timed_out"
         if failure.refusal:
             return (yield from self._after_refusal(failure, failed))
         return (yield from self._after_outage(failure, failed, has_failed_for_long))
@@ -73,33 +81,33 @@ class Failover:
 
     def _after_outage(self, failure: Failure, failed: Decision, has_failed_for_long: bool) -> Steps[Decision | None]:
         self._note(failure.model, "timed_out" if failure.kind == "timed_out" else "failed")
-        if another := (yield from self._another_model()):
-            return another
+        if self._request.mode == "observe":
+            return (yield from self._again_later())  # Nothing would bring a conversation back, or hold its loop.
+        self._note_how_long(failure, has_failed_for_long)
+        another = yield from self._another_model()
+        if not another and failed.situation.tool_loop and (self._out_for_long or self._stuck):
+            self._request = replace(
+                self._request,
+                is_out_for_long=self._request.is_out_for_long or bool(self._out_for_long),
+                is_stuck=self._request.is_stuck or bool(self._stuck),
+            )
+            another = yield from self._another_model()
+        if another and another.model in self._snapshot.health.giving_unexplained_errors(self._clock()):
+            # Such an error would end the request, so a retry comes first.
+            return (yield from self._again_later()) or another
+        # The search for an issuer has ended here, and one that refused may take the request with less.
+        if not another and self._request.refused_by:
+            another = yield from self._with_less_reasoning(self.failures[self._request.refused_by[0]])
+        return another or (yield from self._again_later())
+
+    def _note_how_long(self, failure: Failure, has_failed_for_long: bool) -> None:
         is_short_limit = failure.wait is not None and failure.wait <= MAX_WAIT_SECONDS and failure.kind == "limited"
         is_long = has_failed_for_long or failure.kind == "account" or (failure.wait or 0) > MAX_WAIT_SECONDS
         # A short limit is waited out where that is possible, since a hand-off loses the loop's reasoning and its cache.
-        is_out_for_long = is_long and not (is_short_limit and self._retries_left > 0)
-        is_stuck = self._has_spoken_since_unserved and not is_short_limit
-        if failed.situation.tool_loop and (is_out_for_long or is_stuck):
-            self._request = replace(
-                self._request,
-                is_out_for_long=self._request.is_out_for_long or is_out_for_long,
-                is_stuck=self._request.is_stuck or is_stuck,
-            )
-            if another := (yield from self._another_model()):
-                return another
-        # The search for an issuer has ended here, and one that refused may only have minded the finished turns.
-        if self._request.refused_by and (lighter := (yield from self._without_finished_turns())):
-            return lighter
-        return (yield from self._again_later())
-
-    def _without_finished_turns(self) -> Steps[Decision | None]:
-        refusal = self.failures[self._request.refused_by[0]]
-        lighter = replace(self._request, drops_unknown_reasoning=True)
-        if refusal.refusal != "reasoning" or not self._may_drop_state:
-            return None
-        decision = yield from self._if_it_differs(lighter, self._decisions[refusal.model])
-        return decision and self._going_without(lighter, decision)
+        if is_long and not (is_short_limit and self._retries_left > 0):
+            self._out_for_long.add(failure.model)
+        if self._snapshot.has_spoken_since_unserved and not is_short_limit:
+            self._stuck.add(failure.model)
 
     def _after_unexplained(self, failure: Failure, failed: Decision) -> Steps[Decision]:
         """It may be a safety block, so it goes nowhere else. It may also be a refusal in words that nobody listed."""
@@ -117,15 +125,22 @@ class Failover:
         is_guess = refused.situation.is_guess
         if is_guess and self._may_search() and (another := (yield from self._another_model())):
             return another
-        # A model that could not be asked may be the issuer, and would need the open turn's reasoning.
-        awaits_the_issuer = is_guess and bool(self._request.failed_models)
+        if lighter := (yield from self._with_less_reasoning(failure)):
+            return lighter
+        if is_guess and self._request.failed_models:
+            return (yield from self._again_later())
+        raise backend_error(failure)
+
+    def _with_less_reasoning(self, refusal: Failure) -> Steps[Decision | None]:
+        if refusal.refusal != "reasoning" or not self._may_drop_state:
+            return None
+        refused = self._decisions[refusal.model]
         lighter = replace(self._request, drops_unknown_reasoning=True)
         bare = replace(self._request, drops_reasoning=True)
-        without_unknown = without_any = None
-        if failure.refusal == "reasoning" and self._may_drop_state:
-            without_unknown = yield from self._if_it_differs(lighter, refused)
-            if not awaits_the_issuer:
-                without_any = yield from self._if_it_differs(bare, without_unknown or refused)
+        without_unknown = yield from self._if_it_differs(lighter, refused)
+        without_any = yield from self._if_it_differs(bare, without_unknown or refused)
+        if without_any and refused.situation.is_guess and self._awaits_the_issuer(without_any.model):
+            without_any = None
         # With only one send left, it must be the one that cannot be refused.
         has_two_sends = self._retries_left >= (2 if self._has_dropped_state else 1)
         if without_unknown and (has_two_sends or not without_any):
@@ -133,9 +148,14 @@ class Failover:
         if without_any:
             yield from self._check_guess(without_any)
             return self._going_without(bare, without_any)
-        if awaits_the_issuer:
-            return (yield from self._again_later())
-        raise backend_error(failure)
+        return None
+
+    def _awaits_the_issuer(self, successor: str) -> bool:
+        """A model that has failed may be the issuer. Its loop waits for it, unless it would be handed off anyway."""
+        runs = self._config.model(successor).model
+        same = {model for model in self._out_for_long if runs and self._config.model(model).model == runs}
+        given_up = set() if self._config.tuning.loop_failover == "reject" else same | self._stuck
+        return not given_up.issuperset(self._request.failed_models)
 
     def _may_search(self) -> bool:
         request = self._request

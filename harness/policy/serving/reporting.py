@@ -15,6 +15,7 @@ class HealthReport:
         self._scope = scope
         self._health = snapshot.health
         self._conversation = snapshot.conversation
+        self._has_ids = snapshot.record_key is not None
         self._request = snapshot.request_key
         self._take_the_clients_key = take_the_clients_key
         self._counted: set[str] = set()
@@ -39,7 +40,10 @@ class HealthReport:
         self._counted.add(model)
         if failure.kind == "unexplained":
             return [*writes, self._scope.note_unexplained(model, self._conversation, self._request, now)]
-        return [*writes, self._scope.note_failure(model, self._conversation, self._request, now, is_cut_off=is_cut_off)]
+        noted = self._scope.note_failure(
+            model, self._conversation, self._request, now, is_cut_off=is_cut_off, has_ids=self._has_ids
+        )
+        return [*writes, noted]
 
     def of_silences(self, silent: list[Failure]) -> list[Write]:
         """The request has come again, which shows that its client did not merely change its mind."""

@@ -14,6 +14,7 @@ from harness.policy.wire.edits import (
     cutting,
     last_index,
     with_field,
+    with_placeholders,
     without,
     without_cache_marks,
 )
@@ -338,7 +339,7 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
         ids = CallIds(_CALL_IDS[fit.dialect], must_differ=fit.dialect != "openai")
         messages = [_renamed(message, ids.of_call, ids.of_result) for message in _paired(messages)]
     elif fit.dialect == "gemini":
-        messages = list(map(_with_placeholder, messages))
+        messages = with_placeholders(messages, _with_placeholder, lambda message: message.get("role") == "user", fit)
     elif fit.dialect in ("deepseek", "kimi"):
         messages = list(map(_with_reasoning_content, messages))
     return {**body, "messages": messages}

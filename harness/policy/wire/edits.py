@@ -22,6 +22,8 @@ class Fit(Struct, frozen=True):
     """Whether the history has a call that the model may not have made."""
     enters_open_turn: bool = False
     """Whether the model is to go on with a turn that another began, or whose reasoning it does not get."""
+    spares_finished_turns: bool = False
+    """Whether calls before the user's last words go without Gemini's placeholder. It checks only those after."""
     has_foreign_credit: bool = False
     """Whether the body has a refusal's token that another boundary issued."""
 
@@ -141,3 +143,12 @@ def without_fields(node: Body, *fields: str) -> dict[str, Any]:
     for field in fields:
         rest.pop(field, None)
     return rest
+
+
+def with_placeholders(
+    history: list[Any], sign: Callable[[Any], Any], starts_a_turn: Callable[[Any], bool], fit: Fit
+) -> list[Any]:
+    """The history with Gemini's placeholder on its calls."""
+    starts = [index for index, entry in enumerate(history) if fit.spares_finished_turns and starts_a_turn(entry)]
+    start = max(starts, default=0)
+    return [*history[:start], *map(sign, history[start:])]

@@ -121,6 +121,8 @@ class Facts(Struct, frozen=True, kw_only=True):
     """The digest of the first thing that was said, by which a conversation without ids is known."""
     last_words: tuple[str, ...] = ()
     """In a tool loop, the digest of each line of the user's since the last reply, without clients' reminders."""
+    last_result: str = ""
+    """In a tool loop, the key of the call that was answered last, if its id is unique."""
     fallback_credit: str = ""
     """The digest of a refusal's token for a fallback model. It is among those that are `held`."""
     needs_its_credit: bool = False

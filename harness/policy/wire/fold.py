@@ -93,6 +93,7 @@ class Fold:
         """Each kind says whether a response issued it, as none does an upload."""
         self._held: list[str] = []
         self._fallback_credit = ""
+        self._last_result: Item | None = None
         self._uploads: list[str] = []
         self._stored_ids: list[str] = []
         self._unknown: dict[str, None] = {}
@@ -146,6 +147,7 @@ class Fold:
             stored_ids=tuple(self._stored_ids),
             opening=hashes.opening,
             last_words=() if self._neutral else self._last_words(),
+            last_result=unique_key(self._last_result) if self._last_result and not self._neutral else "",
             fallback_credit=self._fallback_credit,
             needs_its_credit=bool(self._fallback_credit) and self._model_spoke_last,
         )
@@ -208,6 +210,7 @@ class Fold:
 
     def _on_result(self, item: Item) -> None:
         self._tail = "result"
+        self._last_result = item
         had_a_result = self._open_calls.pop(item.value, False)
         if not had_a_result and (surplus := self._unpaired.pop(item.value, 0) - 1):
             self._unpaired[item.value] = surplus

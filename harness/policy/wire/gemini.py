@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
-from harness.policy.wire.edits import Fit, by_entry, last_index, without_fields
+from harness.policy.wire.edits import Fit, by_entry, last_index, with_placeholders, without_fields
 from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece, Stage, Usage
 from harness.policy.wire.marking import canonical
 from harness.policy.wire.tables import (
@@ -256,7 +256,7 @@ def strip(body: Body, paths: set[Path]) -> dict[str, Any]:
 def adapt(body: Body, fit: Fit) -> dict[str, Any]:
     if not (fit.dialect == "gemini" and fit.has_foreign_calls):
         return dict(body)
-    return {**body, "contents": list(map(_with_placeholder, body["contents"]))}
+    return {**body, "contents": with_placeholders(body["contents"], _with_placeholder, _starts_a_turn, fit)}
 
 
 def _starts_a_turn(content: Body) -> bool:

@@ -63,7 +63,9 @@ class Health:
         return sorted(failures, key=self._failed_at.__getitem__)
 
     def has_failed_for_long(self, call: Call, backend: str) -> bool:
+        """Another conversation's unexplained error may have been its own fault."""
         failures = self.failures_in_a_row(call, backend)
+        failures = [send for send in failures if send.call.thread == call.thread or not send.is_unexplained]
         return bool(failures) and call.began - self._failed_at[failures[0]] >= LONG_SILENCE.most
 
     def has_trapped(self, call: Call, backend: str) -> bool:

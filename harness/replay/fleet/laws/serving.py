@@ -49,8 +49,8 @@ def _must_end_there(court: Court, call: Call) -> bool:
     last = call.sends[-1]
     if last.has_output or (call.ending != "error" and last.ended - last.began >= _HELD_SECONDS):
         return True
-    # A send that timed out may have been billed, so only one follows it.
-    if any(send.has_timed_out for send in call.sends[:-1]) or last.blame in ("request", "key"):
+    # A send that timed out may have been billed, so a second ends the request.
+    if sum(send.has_timed_out for send in call.sends) > 1 or last.blame in ("request", "key"):
         return True
     unexplained = [send for send in call.sends if send.is_unexplained]
     # A loop that such errors have trapped should not have been sent there.

@@ -1,0 +1,54 @@
+# yaml-language-server: $schema=../../schemas/corpus.schema.json
+# Breaches of the four laws that were found and shrunk. The laws judge each request, so few steps expect anything.
+schema_version: routing-harness.v2
+missing_coverage:
+  - No fleet is in observe mode.
+models:
+  east: {model: large, dialect: anthropic}
+  west: {model: large, dialect: anthropic}
+  north: {model: large, dialect: anthropic}
+  flash: {dialect: gemini}
+scenarios:
+  - id: a-closed-turn-of-unknown-origin-is-not-signed
+    description: Gemini checks only the calls since the user last spoke.
+    apis: [openai-chat]
+    fleet: {}
+    steps:
+      - {id: before, direct: east, says: Fix it., reply: {calls: 1}}
+      - {id: spoken, says: Go on., proposal: flash, expected: {asked: [flash]}}
+
+  - id: words-after-a-stored-request-failed
+    description: The failed request named its history by an id, and the next one holds it.
+    apis: [openai-responses]
+    clients: [anonymous]
+    fleet: {routes: {agent: {backends: [east, west]}}, outages: [{backend: east, fails: server_error, at: 10}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: stored, at: 11, stored: true, expected: {rejected: true}}
+      - {id: whole, says: Go on., expected: {asked: [east, west]}}
+
+  - id: a-refusal-in-one-route-says-nothing-of-another
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east]}, other: {backends: [north, west]}}
+      outages: [{backend: east, fails: unlisted, where: output}]
+    steps:
+      - {id: before, direct: north, says: Fix it., reply: &calls {reasons: true, calls: 1}}
+      - {id: refused, stream: true, expected: {rejected: true}}
+      - {id: at-home, route: other, expected: {rejected: false}}
+
+  - id: a-loop-of-unknown-origin-outlives-a-capped-account
+    description: The capped account may be the issuer, and the loop would be handed off from there too.
+    apis: &all [openai-chat, openai-responses, anthropic-messages, gemini]
+    fleet: {routes: {agent: {backends: [east, west]}}, outages: [{backend: east, fails: spending_cap, at: 10}]}
+    steps:
+      - {id: before, direct: east, says: Fix it., reply: *calls}
+      - {id: capped, at: 11, proposal: east, expected: {asked: [east, west, west], rejected: false}}
+
+  - id: a-time-out-and-a-cap-leave-a-third-backend
+    apis: *all
+    fleet:
+      routes: {agent: {backends: [east, west, north], fallback: true}}
+      outages: [{backend: east, fails: hangs}, {backend: west, fails: no_credit}]
+    steps:
+      - {id: ask, says: Plan it., expected: {asked: [east, west, north], rejected: false}}
