@@ -52,3 +52,40 @@ scenarios:
       outages: [{backend: east, fails: hangs}, {backend: west, fails: no_credit}]
     steps:
       - {id: ask, says: Plan it., expected: {asked: [east, west, north], rejected: false}}
+
+  - id: a-limit-reaches-the-client-while-the-store-is-down
+    description: The loop must not be guessed, and the backend's own error says more than a 503.
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west]}}
+      outages: [{backend: east, fails: rate_limit, at: 10}]
+      store_outages: [{}]
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: *calls}
+      - {id: limited, at: 11, expected: {status: 429}}
+      - {id: spoken, says: Go on., expected: {status: 429}}
+
+  - id: a-hand-off-that-broke-is-not-remembered
+    description: The issuer is not known, and no answer came of going without the reasoning.
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west]}}
+      outages: [{backend: east, fails: no_credit, seconds: 20}, {backend: west, fails: no_credit, where: output}]
+    steps:
+      - {id: before, direct: east, says: Fix it., reply: *calls}
+      - {id: broken, stream: true, proposal: east, expected: {rejected: true}}
+      - {id: at-home, at: 30, expected: {rejected: false}}
+
+  - id: stored-histories-are-not-one-conversation
+    description: Neither has an opening or ids, and only the other one's streams broke.
+    apis: [openai-responses]
+    clients: [anonymous]
+    fleet:
+      routes: {agent: {backends: [east, west]}}
+      outages: [{backend: east, fails: server_error, at: 10, seconds: 60, where: output}]
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: cut, thread: other, at: 11, says: <system-reminder>Be brief.</system-reminder>, stream: true,
+         proposal: east}
+      - {id: cut-again, thread: other, at: 50, stream: true, proposal: east}
+      - {id: result, at: 80, stored: true, expected: {asked: [east]}}

@@ -9,7 +9,7 @@ from typing import ClassVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.policy.identity import Identity, digest_under, tenant_digest
+from harness.policy.identity import Identity, digest_under, ids_digest, tenant_digest
 from harness.policy.memory.health import OUT_FOR_LONG_SECONDS
 from harness.policy.stores.protocol import Write
 from harness.policy.wire.facts import Facts
@@ -112,6 +112,12 @@ class Abandoned(Struct, frozen=True, omit_defaults=True, tag_field="format", tag
 
     def silences(self, now: float) -> dict[str, Silence]:
         return self.by_model if now - self.left_at <= self.lifetime_seconds else {}
+
+
+def conversation_key(identity: Identity, facts: Facts) -> str:
+    """Without ids, a conversation is known by its opening, or by what stands for that at a provider."""
+    held = () if facts.prefix_hashes else facts.held
+    return ids_digest(identity) or digest_under(identity, facts.opening, facts.system_hash, *held)
 
 
 def request_key(identity: Identity, facts: Facts) -> str:

@@ -90,8 +90,8 @@ class _Editor:
         self._open_keys = {key for reply in self._open_turn for key in (*reply.keys, reply.unsigned)}
         self._refused = {key for key, issue in case.snapshot.issues.items() if issue.is_refused}
         """The keys of what an earlier request had to go without."""
-        if case.situation.has_no_evidence and case.request.tries_unknown_state:
-            self._refused -= self._open_keys  # Its issuer may be a backend that was not asked then.
+        if case.situation.is_guess and case.request.tries_unknown_state:
+            self._refused -= self._open_keys  # No answer came of that, and its issuer may serve this time.
 
     def foreign_reasoning(self) -> tuple[set[str], set[str]]:
         """The digests of the signed blocks, and of the unsigned reasoning, that the model is not sent."""

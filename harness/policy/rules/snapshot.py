@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.policy.config import Config
-from harness.policy.identity import Identity, digest_under, ids_digest, record_key
+from harness.policy.identity import Identity, record_key
 from harness.policy.memory.attribution import short_call_keys
 from harness.policy.memory.earlier import (
     Abandoned,
@@ -14,6 +14,7 @@ from harness.policy.memory.earlier import (
     Silence,
     Unserved,
     continued_prompt_key,
+    conversation_key,
     request_key,
     unserved_keys,
 )
@@ -113,7 +114,7 @@ class Lookup:
             prompt=prompt if prompt and prompt.is_cached(self._now) else None,
             has_spoken_since_unserved=unserved is not None and unserved.lacked_words_of(facts),
             silences={model: silence for model, silence in silences.items() if silence.is_failure},
-            conversation=ids_digest(identity) or digest_under(identity, facts.opening, facts.system_hash),
+            conversation=conversation_key(identity, facts),
             request_key=self._request_key,
         )
 

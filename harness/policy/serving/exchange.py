@@ -136,22 +136,19 @@ class Exchange:
     def _first_decision(self) -> Steps[Decision]:
         """Raises `UnservedError` for a rejection."""
         decision = yield from self._decide(self._request)
-        if self._may_be_the_wrong_account(decision) and not would_be_refused_elsewhere(self._request):
-            yield from self._distrust_a_store_that_cannot_write()
-            if self._snapshot.error:
-                decision = yield from self._decide(self._request)
+        if not would_be_refused_elsewhere(self._request) and (yield from self._must_await_the_store(decision)):
+            decision = yield from self._decide(self._request)
         if decision.rejected:
             _log_warnings(decision)
             raise rejection(self._options.api, self._policy.config, self._request, decision)
         return decision
 
-    def _check_guess(self, decision: Decision) -> Steps[None]:
-        """Any account takes a loop without its reasoning. So that must wait while the store may yet name the issuer."""
-        if self._may_be_the_wrong_account(decision):
-            yield from self._distrust_a_store_that_cannot_write()
-            if self._snapshot.error:
-                words = "The backend of this tool loop cannot be looked up."
-                raise api_error(self._options.api, 503, "store_unavailable", words)
+    def _must_await_the_store(self, decision: Decision) -> Steps[bool]:
+        """For a loop that any account would take. It must not be guessed while the store may yet name its issuer."""
+        if not self._may_be_the_wrong_account(decision):
+            return False
+        yield from self._distrust_a_store_that_cannot_write()
+        return bool(self._snapshot.error)
 
     def _may_be_the_wrong_account(self, decision: Decision) -> bool:
         situation = decision.situation
@@ -186,7 +183,7 @@ class Exchange:
             self._snapshot,
             self._decide,
             self._body_for,
-            self._check_guess,
+            self._must_await_the_store,
             self._clock,
             retries=self._options.retries,
             take_the_clients_key=self._options.take_the_clients_key,
@@ -207,6 +204,8 @@ class Exchange:
                 failure, decision, has_failed_for_long=self._has_failed_for_long(attempt)
             )
         yield from self._save(self._unserved_writes())
+        if failover.awaits_the_store and all(failure.refusal for failure in failover.failures.values()):
+            raise api_error(self._options.api, 503, "store_unavailable", "This loop's backend cannot be looked up.")
         raise final_error(self._options.api, failover.failures.values())
 
     def _attempt_for(self, decision: Decision) -> Attempt:

@@ -33,7 +33,7 @@ class Failover:
         snapshot: Snapshot,
         decide: Callable[[Request], Steps[Decision]],
         body_for: Callable[[Decision], dict[str, Any]],
-        check_guess: Callable[[Decision], Steps[None]],
+        must_await_the_store: Callable[[Decision], Steps[bool]],
         clock: Callable[[], float],
         *,
         retries: int,
@@ -44,13 +44,15 @@ class Failover:
         self._snapshot = snapshot
         self._decide = decide
         self._body_for = body_for
-        self._check_guess = check_guess
+        self._must_await_the_store = must_await_the_store
         self._clock = clock
         self._retries_left = retries
         self._take_the_clients_key = take_the_clients_key
         self._waits = 0
         self._time_outs = 0
         self._has_dropped_state = False
+        self.awaits_the_store = False
+        """Whether a loop has kept its reasoning only because the store fails."""
         self.failures: dict[str, Failure] = {}
         """The latest of each model."""
         self._decisions: dict[str, Decision] = {}
@@ -127,7 +129,7 @@ class Failover:
             return another
         if lighter := (yield from self._with_less_reasoning(failure)):
             return lighter
-        if is_guess and self._request.failed_models:
+        if self.awaits_the_store or (is_guess and self._request.failed_models):
             return (yield from self._again_later())
         raise backend_error(failure)
 
@@ -141,14 +143,14 @@ class Failover:
         without_any = yield from self._if_it_differs(bare, without_unknown or refused)
         if without_any and refused.situation.is_guess and self._awaits_the_issuer(without_any.model):
             without_any = None
+        if without_any and (yield from self._must_await_the_store(without_any)):
+            self.awaits_the_store = True
+            without_any = None
         # With only one send left, it must be the one that cannot be refused.
         has_two_sends = self._retries_left >= (2 if self._has_dropped_state else 1)
         if without_unknown and (has_two_sends or not without_any):
             return self._going_without(lighter, without_unknown)
-        if without_any:
-            yield from self._check_guess(without_any)
-            return self._going_without(bare, without_any)
-        return None
+        return without_any and self._going_without(bare, without_any)
 
     def _awaits_the_issuer(self, successor: str) -> bool:
         """A model that has failed may be the issuer. Its loop waits for it, unless it would be handed off anyway."""
