@@ -77,7 +77,7 @@ scenarios:
       - {id: at-home, at: 30, expected: {rejected: false}}
 
   - id: stored-histories-are-not-one-conversation
-    description: Neither has an opening or ids, and only the other one's streams broke.
+    description: Neither has ids, both requests open with the same reminder, and only the other one's streams broke.
     apis: [openai-responses]
     clients: [anonymous]
     fleet:
@@ -85,7 +85,7 @@ scenarios:
       outages: [{backend: east, fails: server_error, at: 10, seconds: 60, where: output}]
     steps:
       - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
-      - {id: cut, thread: other, at: 11, says: <system-reminder>Be brief.</system-reminder>, stream: true,
+      - {id: cut, thread: other, at: 11, says: &reminder <system-reminder>Be brief.</system-reminder>, stream: true,
          proposal: east}
       - {id: cut-again, thread: other, at: 50, stream: true, proposal: east}
-      - {id: result, at: 80, stored: true, expected: {asked: [east]}}
+      - {id: result, at: 80, proposal: east, stored: true, says: *reminder, expected: {asked: [east]}}

@@ -237,7 +237,8 @@ class Exchange:
         withheld = [name for name in decision.foreign_headers if name in self._request.headers]
         if withheld:
             edits.append("state-header")
-        if decision.reason == "loop_handoff":
+        # A loop that leaves a mere guess unchanged is only looking for its issuer.
+        if decision.reason == "loop_handoff" and (edits or not decision.situation.is_guess):
             edits.append("hand-off")
         headers = safe_to_pass_on(self._request.headers, withheld)
         return Dispatch(model=decision.model, body=body, headers=headers, decision=decision, edits=tuple(edits))
