@@ -8,6 +8,8 @@ models:
   west: {model: large, dialect: anthropic}
   north: {model: large, dialect: anthropic}
   flash: {dialect: gemini}
+  one: {boundary: twins}
+  two: {boundary: twins}
 scenarios:
   - id: a-closed-turn-of-unknown-origin-is-not-signed
     description: Gemini checks only the calls since the user last spoke.
@@ -81,11 +83,11 @@ scenarios:
     apis: [openai-responses]
     clients: [anonymous]
     fleet:
-      routes: {agent: {backends: [east, west]}}
-      outages: [{backend: east, fails: server_error, at: 10, seconds: 60, where: output}]
+      routes: {agent: {backends: [one, two]}}
+      outages: [{backend: one, fails: server_error, at: 10, seconds: 60, where: output}]
     steps:
-      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: ask, says: Fix it., proposal: one, reply: {calls: 1}}
       - {id: cut, thread: other, at: 11, says: &reminder <system-reminder>Be brief.</system-reminder>, stream: true,
-         proposal: east}
-      - {id: cut-again, thread: other, at: 50, stream: true, proposal: east}
-      - {id: result, at: 80, proposal: east, stored: true, says: *reminder, expected: {asked: [east]}}
+         proposal: one}
+      - {id: cut-again, thread: other, at: 50, stream: true, proposal: one}
+      - {id: result, at: 80, proposal: one, stored: true, says: *reminder, expected: {asked: [one]}}
