@@ -91,3 +91,13 @@ scenarios:
          proposal: one}
       - {id: cut-again, thread: other, at: 50, stream: true, proposal: one}
       - {id: result, at: 80, proposal: one, stored: true, says: *reminder, expected: {asked: [one]}}
+
+  - id: failures-of-both-kinds-add-up
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: server_error, at: 7}]
+    steps:
+      - {id: unlisted, thread: a, says: Plan it., stream: true, tries: 2, refused: unlisted_in_stream}
+      - {id: down, thread: b, at: 8, says: Name it., expected: {asked: [east, west]}}
+      - {id: spared, thread: c, at: 8.5, says: Fix it., expected: {asked: [west]}}

@@ -111,3 +111,12 @@ scenarios:
     steps:
       - {id: rounds, says: Fix the build., reply: {reasons: true, calls: 1}, repeat: 16, budget_tokens: 1255}
       - {id: whole, expected: {asked: [east]}}
+
+  - id: an-unexplained-400-with-forgotten-reasoning
+    description: It may be a refusal in words that nobody listed, so the backend is asked once without that reasoning.
+    apis: *all
+    candidates: [east]
+    steps:
+      - {id: unrecorded, says: Plan it., store_down: true, reply: {reasons: true}}
+      - {id: refused, says: Go on., fails: 400, gives_up: true, expected: {status: 400}}
+      - {id: again, expected: {asked: [east]}}

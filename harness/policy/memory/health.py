@@ -65,9 +65,13 @@ class Streak(Struct, frozen=True, omit_defaults=True):
             requests=_with(self.requests, request, _DIFFERENT_REQUESTS),
         )
         is_widespread = len(streak.conversations) > 1 or (may_be_many and len(streak.requests) == _DIFFERENT_REQUESTS)
-        if streak.seconds or streak.count < _FAILURES_IN_A_ROW or not is_widespread:
-            return streak
-        return replace(streak, seconds=_FIRST_COOLDOWN_SECONDS, until=now + _FIRST_COOLDOWN_SECONDS)
+        return streak.with_cooldown(now) if streak.count >= _FAILURES_IN_A_ROW and is_widespread else streak
+
+    def with_cooldown(self, now: float) -> "Streak":
+        """Its first one, unless it has had that."""
+        if self.seconds:
+            return self
+        return replace(self, seconds=_FIRST_COOLDOWN_SECONDS, until=now + _FIRST_COOLDOWN_SECONDS)
 
     def is_due(self, now: float) -> bool:
         return bool(self.seconds) and self.until <= now
@@ -154,6 +158,15 @@ class Health(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="r
 
         return replace(self, failing=changed(self.failing), unexplained=changed(self.unexplained))
 
+    def with_both_counted(self, model: str, now: float) -> "Health":
+        """Failures of both kinds add up, to the cooldown that spares warm conversations."""
+        streaks = self._streaks(model)
+        conversations = {conversation for streak in streaks for conversation in streak.conversations}
+        is_earned = sum(streak.count for streak in streaks) >= _FAILURES_IN_A_ROW and len(conversations) > 1
+        if not is_earned or any(streak.seconds for streak in streaks):
+            return self
+        return replace(self, unexplained=self.unexplained | {model: self.unexplained[model].with_cooldown(now)})
+
     def _streaks(self, model: str) -> list[Streak]:
         return [streaks[model] for streaks in (self.failing, self.unexplained) if model in streaks]
 
@@ -183,14 +196,14 @@ class HealthScope:
             streak = health.failing.get(model, Streak(now)).with_failure(
                 conversation, request, now, is_cut_off=is_cut_off, may_be_many=not has_ids
             )
-            return replace(health, failing=health.failing | {model: streak})
+            return replace(health, failing=health.failing | {model: streak}).with_both_counted(model, now)
 
         return self._write(change)
 
     def note_unexplained(self, model: str, conversation: str, request: str, now: float) -> Write:
         def change(health: Health) -> Health:
             streak = health.unexplained.get(model, Streak(now)).with_failure(conversation, request, now)
-            return replace(health, unexplained=health.unexplained | {model: streak})
+            return replace(health, unexplained=health.unexplained | {model: streak}).with_both_counted(model, now)
 
         return self._write(change)
 

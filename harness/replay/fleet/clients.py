@@ -89,6 +89,7 @@ class Conversation:
             step=step,
             tenant=self._tenant,
             key=f"key of {step.thread}" if set(route.backends) & set(self._fleet.passes_keys) else "",
+            has_ids=self._world.client != "anonymous",
             route_name=self._route,
             route=route,
             replica=number,

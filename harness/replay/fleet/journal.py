@@ -73,6 +73,7 @@ class Call:
     tenant: str
     key: str
     """The client's own, if a backend of the route gets it."""
+    has_ids: bool
     route_name: str
     route: Route
     replica: int
@@ -136,6 +137,10 @@ class Call:
 
     def sends_before(self, send: Send) -> list[Send]:
         return self.sends[: self.sends.index(send)]
+
+    def is_seen_to_follow(self, earlier: "Call") -> bool:
+        """Without ids, a history that a provider holds looks like another conversation than the whole one."""
+        return earlier in self.unanswered and (self.has_ids or earlier.is_held == self.is_held)
 
     def repeats(self, other: "Call") -> bool:
         """Whether it asks the same, although a reminder or the form of the answer may differ."""

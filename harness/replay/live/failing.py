@@ -5,7 +5,7 @@ A router may move on or wait, and may tell of a broken stream by a status, an er
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from harness.providers.emulator import Entry
 from harness.providers.events import events_in
@@ -18,14 +18,16 @@ _TIMER_SLACK_SECONDS = 0.05
 _BROKEN_STREAMS = ("error_after_output", "cut", "unfinished")
 
 
-def of_retries(attempts: Sequence[Entry]) -> Iterator[Failure]:
+def of_retries(attempts: Sequence[Entry], has_less_state: Callable[[Entry, Entry], bool]) -> Iterator[Failure]:
+    """A 400 may be a refusal in unknown words. So its backend may be asked once more, without forgotten state."""
     limited_until: dict[str, float] = {}
     for place, entry in enumerate(attempts):
         if entry.limited_until and entry.time < limited_until.get(entry.backend, 0) - _TIMER_SLACK_SECONDS:
             yield broken(Invariant.LIMIT_IS_RESPECTED, f"{entry.backend} is asked again before its Retry-After")
         limited_until[entry.backend] = entry.limited_until
-        if entry.failure == "400" and (more := len(attempts[place + 1 :])):
-            yield broken(Invariant.BAD_REQUEST_STOPS, f"a 400 is followed by {counted(more, 'more attempt')}")
+        if entry.failure == "400" and (later := attempts[place + 1 :]):
+            if not (later[0].backend == entry.backend and has_less_state(entry, later[0])) or len(later) > 1:
+                yield broken(Invariant.BAD_REQUEST_STOPS, f"a 400 is followed by {counted(len(later), 'more attempt')}")
             return
 
 

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from harness.policy import Config
-from harness.providers.apis import CHAINS_THINKING, SUMS_UP_THOUGHTS
+from harness.providers.apis import CHAINS_THINKING, SUMS_UP_THOUGHTS, parts_of
 from harness.providers.emulator import Entry
 from harness.providers.issued import key_of
 from harness.providers.parts import Api, Json, Part, of_kind
@@ -98,7 +99,7 @@ class Judge:
         self._note_outages(trip)
         found = [*self._of_attempts(trip), *self._of_history(trip)]
         if trip.judges_failures:
-            found += of_retries(trip.attempts)
+            found += of_retries(trip.attempts, partial(self._has_less_state, trip))
             if trip.got is None and trip.attempts and all(entry.failure for entry in trip.attempts):
                 # A router that does not say how it replied has passed nothing on.
                 found += of_ending(trip.attempts, trip.relayed or BackendReply(status=0, breaks=True))
@@ -182,6 +183,12 @@ class Judge:
             if entry.refusal:
                 refused = self._forgotten_state(entry, trip)
                 self._known_refused |= {(boundary, key) for boundary, key in refused if key not in kept}
+
+    def _has_less_state(self, trip: RoundTrip, first: Entry, second: Entry) -> bool:
+        """Whether the second attempt goes without reasoning or ids that the router was made to forget."""
+        sent, kept = (set(map(key_of, parts_of(self._api, entry.body))) for entry in (first, second))
+        state = of_kind(trip.story.parts, "reasoning", "item")
+        return any(key_of(part) in sent - kept and self._is_forgotten(part, trip) for part in state)
 
     def _may_take_over(self, entry: Entry, issuer: str, trip: RoundTrip) -> bool:
         """Whether the backend runs the loop's own model, and the loop's own backend is out for long."""

@@ -71,7 +71,7 @@ class Health:
     def has_trapped(self, call: Call, backend: str) -> bool:
         """Whether it gave unexplained errors to this conversation, and to two different requests in all."""
         errors = [send.call for send in self.failures_in_a_row(call, backend) if send.is_unexplained]
-        return any(one in call.unanswered for one in errors) and any(not one.repeats(errors[0]) for one in errors)
+        return any(map(call.is_seen_to_follow, errors)) and any(not one.repeats(errors[0]) for one in errors)
 
     def reason_to_avoid(self, send: Send) -> str:
         """Why a request that may move should have asked others first, by what was known when it came."""
