@@ -66,7 +66,7 @@ test-python-clients: .venv-clients/.ready ## Those of them that are written in P
 gateways: .gateways/.ready .venv-sglang/.ready ## Install Portkey, claude-code-router and sglang-router for the scorecard
 
 scorecard: $(READY) gateways ## Gate those, nginx and our proxy, and check the manual's table
-	$(BIN)/pytest -n 2 tests/scorecard/test_gateways.py $(OPTIONS)
+	$(BIN)/pytest -n 2 --dist loadgroup tests/scorecard/test_gateways.py $(OPTIONS)
 
 scorecard-litellm: .venv-proxy/.ready ## Gate LiteLLM's proxy server, and check its rows of that table
 	.venv-proxy/bin/pytest tests/litellm/test_callback.py tests/scorecard/test_litellm_proxy.py --disable-warnings

@@ -311,7 +311,7 @@ async def test_a_history_may_hold_litellm_s_own_objects(backends):
 async def test_a_malformed_body_is_refused_with_its_path(backends):
     gateway = Gateway(CHAT, backends, Protection())
     with pytest.raises(litellm.BadRequestError, match=r"\$\.messages\[1\]\.tool_call_id"):
-        await gateway.send([ASK, {"role": "tool", "content": "ok"}], "small")
+        await gateway.send([ASK, {"role": "tool", "tool_call_id": 7, "content": "ok"}], "small")
 
 
 @pytest.mark.parametrize(("options", "model"), [({}, "large"), ({"identify": lambda arguments: WHO}, "small")])
