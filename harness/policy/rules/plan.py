@@ -138,7 +138,7 @@ class _Editor:
             dialect=settings.dialect,
             max_output=settings.max_output_tokens,
             has_foreign_calls=bool(foreign_callers),
-            spares_finished_turns=foreign_callers == {UNKNOWN} and _tries_first(case),
+            spares_finished_turns=foreign_callers == {UNKNOWN} and case.request.tries_unknown_state,
             enters_open_turn=began_elsewhere or is_stripped or goes_without,
             has_foreign_credit=bool(credit and credit.model and not self._is_at_home(credit.model)),
         )
@@ -197,16 +197,10 @@ class _Editor:
         return _broken_links(self._case, chain, self._open_keys, checks_history)
 
 
-def _tries_first(case: Case) -> bool:
-    """Whether this try sends state of unknown origin unchanged."""
-    request = case.request
-    return request.tries_unknown_state and not (request.drops_unknown_reasoning or request.drops_reasoning)
-
-
 def _broken_links(case: Case, chain: Sequence[str], open_keys: Container[str], checks_history: bool) -> set[str]:
     """Walks back from the newest block. Each that stays says which block, and how many, it was made after."""
     # A router that tries first mends only the chains that it has broken itself. Any other is the client's own.
-    tries_first = _tries_first(case)
+    tries_first = case.request.tries_unknown_state and not case.request.drops_unknown_reasoning
     void = set()
     room = math.inf
     expected = None
