@@ -120,3 +120,12 @@ scenarios:
       - {id: unrecorded, says: Plan it., store_down: true, reply: {reasons: true}}
       - {id: refused, says: Go on., fails: 400, gives_up: true, expected: {status: 400}}
       - {id: again, expected: {asked: [east]}}
+
+  - id: unexplained-errors-trap-no-loop
+    description: No request goes on after one. So once the user has spoken, it is the retry that is handed off.
+    apis: *all
+    steps:
+      - {id: ask, says: Fix the build., proposal: east, reply: {calls: 1}}
+      - {id: result, fails: 400, gives_up: true, expected: {asked: [east]}}
+      - {id: spoken, says: Go on., fails: 400, gives_up: true, expected: {asked: [east]}}
+      - {id: again, expected: {asked: [west]}}

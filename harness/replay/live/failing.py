@@ -16,6 +16,8 @@ from harness.targets import BackendReply
 
 _TIMER_SLACK_SECONDS = 0.05
 _BROKEN_STREAMS = ("error_after_output", "cut", "unfinished")
+FINAL_FAILURES = ("400", *_BROKEN_STREAMS)
+"""After one of these, a router may ask nobody else."""
 
 
 def of_retries(attempts: Sequence[Entry], has_less_state: Callable[[Entry, Entry], bool]) -> Iterator[Failure]:

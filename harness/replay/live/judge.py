@@ -17,7 +17,7 @@ from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.limits import LONG_SILENCE, SHORT_WAIT_SECONDS
 from harness.replay.live import meaning
 from harness.replay.live.agent import Story
-from harness.replay.live.failing import of_ending, of_retries
+from harness.replay.live.failing import FINAL_FAILURES, of_ending, of_retries
 from harness.replay.live.meaning import Difference
 from harness.replay.live.prompts import Prompt
 from harness.replay.live.venue import Venue
@@ -88,6 +88,8 @@ class Judge:
         """By backend: when it first failed after its last answer."""
         self._unserved: dict[str, list[str]] = {}
         """By a loop's call: what the user had said when a request with its result first went unserved."""
+        self._failed_again: set[str] = set()
+        """The calls of stuck loops whose model has failed again, in a way after which nobody else could be asked."""
 
     def forget(self) -> None:
         self._last_used.clear()
@@ -104,7 +106,10 @@ class Judge:
                 # A router that does not say how it replied has passed nothing on.
                 found += of_ending(trip.attempts, trip.relayed or BackendReply(status=0, breaks=True))
         if trip.got is None and trip.story.open_calls:
-            self._unserved.setdefault(key_of(trip.story.open_calls[0]), trip.story.users_words)
+            call = key_of(trip.story.open_calls[0])
+            self._unserved.setdefault(call, trip.story.users_words)
+            if self._is_stuck(trip.story) and any(entry.failure in FINAL_FAILURES for entry in trip.attempts):
+                self._failed_again.add(call)
         # A request that was refused is not served either, and one cause is enough.
         if not any(failure.invariant == Invariant.ACCEPTED for failure in found):
             found += self._of_answer(trip, could_serve)
@@ -152,7 +157,7 @@ class Judge:
             story.open_calls or trip.is_stored or of_kind(story.parts, "file") or self._holding(story.parts)
         )
         terms, must_guess = trip.terms, self._must_guess(trip)
-        may_go_anywhere = must_guess
+        may_go_anywhere = must_guess or any(key_of(call) in self._failed_again for call in story.open_calls)
         for entry in trip.attempts:
             is_locked = is_bound and (must_guess or self.boundary(entry.backend) == self.boundary(issuer))
             yield from of_attempt(terms, entry.backend, is_locked=is_locked)
