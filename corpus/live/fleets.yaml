@@ -37,7 +37,7 @@ scenarios:
     steps:
       - {id: before, direct: north, says: Fix it., reply: &calls {reasons: true, calls: 1}}
       - {id: refused, stream: true, expected: {rejected: true}}
-      - {id: at-home, route: other, expected: {rejected: false}}
+      - {id: at-home, route: other, proposal: west, expected: {rejected: false}}
 
   - id: a-loop-of-unknown-origin-outlives-a-capped-account
     description: The capped account may be the issuer, and the loop would be handed off from there too.

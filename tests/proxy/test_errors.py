@@ -60,7 +60,7 @@ def test_an_error_after_output_does_not_show_our_key(world):
 
 def test_an_error_names_the_edits_of_its_own_attempt(world):
     def fails(_):
-        return web.Response(status=500)
+        return web.Response(status=500, headers={"x-should-retry": "false"})
 
     client = world.proxy(
         world.scripted("east", fails) | world.scripted("west", fails, max_output_tokens=5),
