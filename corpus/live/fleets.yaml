@@ -101,3 +101,19 @@ scenarios:
       - {id: unlisted, thread: a, says: Plan it., stream: true, tries: 2, refused: unlisted_in_stream}
       - {id: down, thread: b, at: 8, says: Name it., expected: {asked: [east, west]}}
       - {id: spared, thread: c, at: 8.5, says: Fix it., expected: {asked: [west]}}
+
+  - id: a-chat-backend-may-ignore-a-foreign-signature
+    description: Without the store, only a refusal shows a wrong guess, and a host of another dialect gives none.
+    apis: [openai-chat]
+    fleet: {routes: {agent: {backends: [east, flash]}}, store_outages: [{at: 10, seconds: 20}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: flash, reply: *calls}
+      - {id: hidden, at: 11, proposal: east, expected: {asked: [], status: 503}}
+      - {id: known, at: 40, proposal: east, expected: {asked: [flash]}}
+
+  - id: chat-backends-of-one-dialect-are-searched-without-the-store
+    apis: [openai-chat]
+    fleet: {routes: {agent: {backends: [east, west]}}, store_outages: [{at: 10}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: west, reply: *calls}
+      - {id: hidden, at: 11, proposal: east, expected: {asked: [east, west], rejected: false}}

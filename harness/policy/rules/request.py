@@ -218,17 +218,27 @@ def freed_of_its_credit(facts: Facts) -> Facts:
     return replace(facts, server_state=server_state, held=[key for key in facts.held if key != facts.fallback_credit])
 
 
-def would_be_refused_elsewhere(request: Request) -> bool:
+def would_be_refused_elsewhere(config: Config, request: Request) -> bool:
     """Whether only its own boundary can take a bound request, so that asking each in turn will find that one."""
     if request.provider_bound:
         return not trimmed(request.identity.tenant)  # With a tenant, such state is not searched for.
-    return any(reply.has_signature for reply in open_turn(request.facts))
+    is_signed = any(reply.has_signature for reply in open_turn(request.facts))
+    return is_signed and _all_check_the_same_signatures(config, request)
+
+
+def _all_check_the_same_signatures(config: Config, request: Request) -> bool:
+    dialects = {config.model(name).dialect for name in _possible_issuers(config, request)}
+    may_differ_unsaid = None in dialects and request.facts.signatures_are_extensions
+    return len(dialects) == 1 and not may_differ_unsaid
 
 
 def boundaries_of(config: Config, request: Request) -> set[str]:
     """Those that the request's loop could stay in, whether or not they are on offer now."""
-    models = request.candidates if request.is_route else (*request.candidates, *config.models)
-    return set(map(config.boundary, models))
+    return set(map(config.boundary, _possible_issuers(config, request)))
+
+
+def _possible_issuers(config: Config, request: Request) -> Sequence[str]:
+    return request.candidates if request.is_route else (*request.candidates, *config.models)
 
 
 def held_keys(request: Request) -> list[str]:

@@ -132,7 +132,7 @@ def _finds_its_way_without_the_store(case: Case) -> bool:
     request = case.request
     if not request.tries_unknown_state:
         return False
-    may_search = would_be_refused_elsewhere(request) and case.config.tuning.unknown_owner != "reject"
+    may_search = would_be_refused_elsewhere(case.config, request) and case.config.tuning.unknown_owner != "reject"
     return may_search or len(boundaries_of(case.config, request)) == 1
 
 

@@ -136,7 +136,8 @@ class Exchange:
     def _first_decision(self) -> Steps[Decision]:
         """Raises `UnservedError` for a rejection."""
         decision = yield from self._decide(self._request)
-        if not would_be_refused_elsewhere(self._request) and (yield from self._must_await_the_store(decision)):
+        can_search = would_be_refused_elsewhere(self._policy.config, self._request)
+        if not can_search and (yield from self._must_await_the_store(decision)):
             decision = yield from self._decide(self._request)
         if decision.rejected:
             _log_warnings(decision)

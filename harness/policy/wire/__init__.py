@@ -34,6 +34,8 @@ class Format(Protocol):
     """The other fields that routing depends on."""
     WINDOW_HOLDS_OUTPUT: bool
     """Whether a request is refused when its prompt and the output that it asks for exceed the window."""
+    DEFINES_SIGNATURES: bool
+    """Whether signed reasoning is part of the API, and not something that each provider adds in its own way."""
     ENVELOPES: tuple[str, ...]
     """The fields in which some requests wrap a body."""
     ID_FIELDS: IdFields
@@ -121,7 +123,12 @@ def read_body(api: Api, body: Mapping[str, Any]) -> Facts:
     items.append(Item("size", size_of(prompt)))
     if inner.get("tools") or inner.get("functions"):
         items.append(Item("need", "tools"))
-    return Fold().feed(items).facts(entries=_entries(form, inner), output_tokens=_output_in_window(form, inner))
+    fold = Fold().feed(items)
+    return fold.facts(
+        entries=_entries(form, inner),
+        output_tokens=_output_in_window(form, inner),
+        signatures_are_extensions=not form.DEFINES_SIGNATURES,
+    )
 
 
 def _entries(form: Format, body: Body) -> int:

@@ -39,6 +39,7 @@ FIELDS: tuple[str, ...] = (
     "context_management",
 )
 WINDOW_HOLDS_OUTPUT = False
+DEFINES_SIGNATURES = True
 ENVELOPES: tuple[str, ...] = ()
 LAST_LINE = ""
 OVERFLOW = "prompt is too long: {tokens} tokens > {window} maximum"

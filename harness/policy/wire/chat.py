@@ -48,6 +48,7 @@ PROMPT: tuple[str, ...] = (HISTORY, "tools", "functions", "response_format")
 OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_completion_tokens",), ("max_tokens",))
 FIELDS: tuple[str, ...] = ("container", "cached_content", "cachedContent", "extra_body", "audio", "vector_store_ids")
 WINDOW_HOLDS_OUTPUT = True
+DEFINES_SIGNATURES = False
 ENVELOPES: tuple[str, ...] = ()
 LAST_LINE = "[DONE]"
 OVERFLOW = "This model's maximum context length is {window} tokens. However, your messages resulted in {tokens} tokens."

@@ -83,6 +83,8 @@ class Facts(Struct, frozen=True, kw_only=True):
     """The output that the body asks for, in an API whose context window must hold that too."""
     may_be_truncated: bool = False
     """Whether the body lets the provider cut a history that is too long."""
+    signatures_are_extensions: bool = False
+    """Whether each provider adds them to this API in its own way, so that another may overlook them."""
     replies: list[ReplyMarks] = []
     """The responses of models that the history holds, oldest first."""
     loop_start: int = 0

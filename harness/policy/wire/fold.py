@@ -106,7 +106,7 @@ class Fold:
             _STEPS[item.kind](self, item)
         return self
 
-    def facts(self, *, entries: int = 0, output_tokens: int = 0) -> Facts:
+    def facts(self, *, entries: int = 0, output_tokens: int = 0, signatures_are_extensions: bool = False) -> Facts:
         hashes = _Hashes() if self._neutral else self._finish_keys()
         unpaired = {call_id: surplus for call_id, surplus in self._unpaired.items() if call_id or self._neutral}
         unanswered = [call_id for call_id, surplus in unpaired.items() if surplus > 0]
@@ -129,6 +129,7 @@ class Fold:
             prompt_tokens=max(self._size, 0) // BYTES_PER_TOKEN,
             output_tokens=output_tokens,
             may_be_truncated=self._may_be_truncated,
+            signatures_are_extensions=signatures_are_extensions,
             replies=list(self._replies),
             loop_start=self._loop_start,
             running=[call.key for call in self._running],

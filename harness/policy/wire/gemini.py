@@ -32,6 +32,7 @@ OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = tuple(
 )
 FIELDS: tuple[str, ...] = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
 WINDOW_HOLDS_OUTPUT = False
+DEFINES_SIGNATURES = True
 ENVELOPES: tuple[str, ...] = ("request", "generateContentRequest", "generate_content_request")
 """Code Assist wraps a body in the first, and a request to count tokens may wrap it in the others."""
 LAST_LINE = ""

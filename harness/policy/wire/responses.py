@@ -32,6 +32,7 @@ PROMPT: tuple[str, ...] = (HISTORY, "instructions", "tools", "text")
 OUTPUT_LIMITS: tuple[tuple[str, ...], ...] = (("max_output_tokens",),)
 FIELDS: tuple[str, ...] = ("previous_response_id", "conversation", "prompt", "truncation")
 WINDOW_HOLDS_OUTPUT = True
+DEFINES_SIGNATURES = True
 ENVELOPES: tuple[str, ...] = ()
 LAST_LINE = ""
 OVERFLOW = "Your input exceeds the context window of this model: {tokens} tokens, where it holds {window}."
