@@ -102,6 +102,14 @@ scenarios:
       - {id: down, thread: b, at: 8, says: Name it., expected: {asked: [east, west]}}
       - {id: spared, thread: c, at: 8.5, says: Fix it., expected: {asked: [west]}}
 
+  - id: a-third-time-counts-after-a-long-pause
+    apis: [anthropic-messages]
+    fleet: {routes: {agent: {backends: [east, west], fallback: true}}}
+    steps:
+      - {id: left, says: Fix it., takes_seconds: 25, patience_seconds: 12, expected: {asked: [east]}}
+      - {id: left-again, takes_seconds: 25, patience_seconds: 12, expected: {asked: [east]}}
+      - {id: third, at: 1200, expected: {asked: [west]}}
+
   - id: a-chat-backend-may-ignore-a-foreign-signature
     description: Without the store, only a refusal shows a wrong guess, and a host of another dialect gives none.
     apis: [openai-chat]

@@ -91,6 +91,19 @@ def test_while_the_store_is_down_only_a_loop_that_could_go_astray_gets_503():
     assert wires.serve({}, {"messages": unsigned}, MESSAGES).status == 503
 
 
+@pytest.mark.parametrize(
+    ("dialects", "asked"), [(("gemini", "gemini"), "a"), (("gemini", "deepseek"), ""), ((None, None), "")]
+)
+def test_without_the_store_a_signed_loop_in_chat_is_guessed_only_within_one_dialect(dialects, asked):
+    store = Failing()
+    store.fails = ("load", "update")
+    call = CALL | {"extra_content": {"google": {"thought_signature": "bmV3"}}}
+    loop = [HELLO, {"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": CALL["id"]}]
+    wires = Wires(Guard, {"a": Model(dialect=dialects[0]), "b": Model(dialect=dialects[1])}, store=store)
+    answer = wires.serve({}, {"messages": loop}, proposal="a")
+    assert (wires.asked, answer.status) == (asked, 200 if asked else 503)
+
+
 @pytest.mark.parametrize("fails", [("update",), ("load", "update")], ids=["writes", "all"])
 def test_a_loop_that_all_refuse_keeps_its_reasoning_until_the_store_is_back(fails):
     store = Failing()

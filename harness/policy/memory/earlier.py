@@ -104,7 +104,7 @@ class Silence(Struct, frozen=True, omit_defaults=True):
 class Abandoned(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="abandoned.v1"):
     """A request whose client left before any output. That counts against a backend only if the request comes again."""
 
-    lifetime_seconds: ClassVar[int] = 10 * 60
+    lifetime_seconds: ClassVar[int] = 60 * 60
 
     left_at: float
     by_model: dict[str, Silence] = {}
