@@ -110,6 +110,50 @@ scenarios:
       - {id: left-again, takes_seconds: 25, patience_seconds: 12, expected: {asked: [east]}}
       - {id: third, at: 1200, expected: {asked: [west]}}
 
+  - id: a-silence-counts-only-for-the-route-that-met-it
+    description: The same history for another model is another request, and says nothing of that model's health.
+    apis: [anthropic-messages]
+    fleet: {routes: {agent: {backends: [east, west], fallback: true}, other: {backends: [east]}}}
+    steps:
+      - {id: left, says: Fix it., route: other, takes_seconds: 25, patience_seconds: 12, tries: 2}
+      - {id: another-model, route: agent, expected: {asked: [east]}}
+
+  - id: a-try-ends-when-its-client-leaves
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: server_error, seconds: 10}]
+    steps:
+      - {id: first, thread: a, says: Plan it.}
+      - {id: second, thread: b, says: Name it.}
+      - {id: third, thread: c, says: Fix it.}
+      - {id: try, thread: d, at: 60, says: Test it., takes_seconds: 4, patience_seconds: 3, expected: {asked: [east]}}
+      - {id: cooling, thread: e, at: 64, says: Ship it., expected: {asked: [west]}}
+      - {id: next-try, thread: f, at: 75, says: Undo it., expected: {asked: [east]}}
+
+  - id: words-after-an-overflow-hand-nothing-off
+    description: The user answered the request's own fault. Only words after the backend's failure move the loop.
+    apis: [openai-responses]
+    fleet: {routes: {agent: {backends: [east, flash]}}, outages: [{backend: east, fails: server_error, at: 10}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: too-long, refused: overflow, expected: {status: 400}}
+      - {id: spoken, at: 11, says: Go on., expected: {asked: [east, east]}}
+      - {id: spoken-again, says: Try another., expected: {asked: [east, flash]}}
+
+  - id: an-earlier-signature-does-not-name-the-loops-backend
+    description: The account that began the loop would take it back, although it was handed off.
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west]}}
+      outages: [{backend: east, fails: no_credit, at: 10, seconds: 10}]
+      store_outages: [{at: 30, seconds: 20}]
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: *calls}
+      - {id: handed-off, at: 11, reply: {calls: 1}, expected: {asked: [east, west]}}
+      - {id: hidden, at: 31, proposal: east, expected: {asked: [], status: 503}}
+      - {id: known, at: 60, proposal: east, expected: {asked: [west]}}
+
   - id: a-chat-backend-may-ignore-a-foreign-signature
     description: Without the store, only a refusal shows a wrong guess, and a host of another dialect gives none.
     apis: [openai-chat]

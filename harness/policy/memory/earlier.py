@@ -120,9 +120,9 @@ def conversation_key(identity: Identity, facts: Facts) -> str:
     return ids_digest(identity) or digest_under(identity, facts.opening, facts.system_hash, *held)
 
 
-def request_key(identity: Identity, facts: Facts) -> str:
-    """A request that is sent again has the same."""
-    return digest_under(identity, facts.history, facts.system_hash, *facts.held)
+def request_key(identity: Identity, facts: Facts, health_key: str) -> str:
+    """A request that is sent again has the same, unless it asks for another model."""
+    return digest_under(identity, health_key, facts.history, facts.system_hash, *facts.held)
 
 
 def note_client_left(identity: Identity, key: str, model: str, seconds: float, now: float) -> Write:

@@ -222,7 +222,8 @@ def would_be_refused_elsewhere(config: Config, request: Request) -> bool:
     """Whether only its own boundary can take a bound request, so that asking each in turn will find that one."""
     if request.provider_bound:
         return not trimmed(request.identity.tenant)  # With a tenant, such state is not searched for.
-    is_signed = any(reply.has_signature for reply in open_turn(request.facts))
+    # An earlier signature may be that of a backend which has since handed the loop off.
+    is_signed = any(reply.has_signature for reply in open_turn(request.facts)[-1:])
     return is_signed and _all_check_the_same_signatures(config, request)
 
 

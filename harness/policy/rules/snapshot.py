@@ -73,7 +73,7 @@ class Lookup:
         self._issues = TenantIssues(config, request.identity.tenant, now)
         self._is_for_a_guard = bool(health_key)
         identity = request.identity
-        self._request_key = request_key(identity, request.facts) if health_key else ""
+        self._request_key = request_key(identity, request.facts, health_key) if health_key else ""
         family = [identity, *relatives_of(identity)] if is_delegate(identity) else [identity]
         # The order is that of their weight, since a store that fails is not asked for the rest.
         keys: dict[Kind, list[str]] = {

@@ -88,11 +88,14 @@ class Exchange:
     def client_left(self) -> Save | None:
         """What to save if the client leaves now. A backend that has sent no output may be one that hangs."""
         attempt = self._attempt
-        if attempt is None or not attempt.is_silent:
+        if attempt is None:
             return None
         now = self._clock()
-        key = self._snapshot.request_key
-        return Save([note_client_left(self._request.identity, key, attempt.model, now - attempt.sent_at, now)])
+        writes = self._report.of_ended_try(attempt.model, now, has_failed=attempt.is_silent)
+        if attempt.is_silent:
+            key = self._snapshot.request_key
+            writes.append(note_client_left(self._request.identity, key, attempt.model, now - attempt.sent_at, now))
+        return Save(writes) if writes else None
 
     # Load
 

@@ -27,10 +27,7 @@ class HealthReport:
         model = failure.model
         now = failure.time
         is_blameless = bool(failure.refusal) or is_the_clients_fault(failure, self._take_the_clients_key)
-        writes = []
-        if model in self.tries:
-            self.tries.remove(model)
-            writes.append(self._scope.end_try(model, now, has_failed=not is_blameless))
+        writes = self.of_ended_try(model, now, has_failed=not is_blameless)
         if is_blameless:
             return writes
         if failure.wait and failure.kind != "unexplained":
@@ -44,6 +41,12 @@ class HealthReport:
             model, self._conversation, self._request, now, is_cut_off=is_cut_off, has_ids=self._has_ids
         )
         return [*writes, noted]
+
+    def of_ended_try(self, model: str, now: float, *, has_failed: bool) -> list[Write]:
+        if model not in self.tries:
+            return []
+        self.tries.remove(model)
+        return [self._scope.end_try(model, now, has_failed=has_failed)]
 
     def of_silences(self, silent: list[Failure]) -> list[Write]:
         """The request has come again, which shows that its client did not merely change its mind."""
