@@ -33,4 +33,4 @@ def measure():
     (short,) = seconds_per_call(_turn(8), calls=2000)
     yield Figure("read 8 messages, preflight, decide by score, commit", short * 1e6, "us")
     thousand, ten_thousand = seconds_per_call(_turn(1000), _turn(10_000), calls=20)
-    yield Figure("a turn: 10,000 messages / 1,000 messages", ten_thousand / thousand, limit=12)
+    yield Figure("a turn: 10,000 messages / 1,000 messages", ten_thousand / thousand, limit=10)

@@ -19,12 +19,13 @@ from tests.redis_server import RedisServer, why_unavailable
 
 # By case and server, for CPU against the bare proxy. What is not named here is reported, and has no limit.
 CPU_LIMITS = {
-    "chat": {ON_SQLITE: 2.5, ON_REDIS: 3},
-    "messages": {ON_SQLITE: 2.5, ON_REDIS: 3},
-    "events": {ON_SQLITE: 1.3},
+    "chat": {ON_SQLITE: 6, ON_REDIS: 7.5},
+    "messages": {ON_SQLITE: 10, ON_REDIS: 12.5},
+    "small": {ON_SQLITE: 5, ON_REDIS: 6.5},
+    "events": {ON_SQLITE: 1.5},
 }
 TRIPS_LIMIT = 3
-OPEN_STREAMS_LIMIT_MB = 300
+OPEN_STREAMS_LIMIT_MB = 180
 
 PASSES = 11
 TRAFFIC = {

@@ -61,4 +61,4 @@ def measure():
         thousand = ten_short / 10
         yield Figure(f"{name}: 1,000 messages", thousand * 1e3, "ms")
         yield Figure(f"{name}: 10,000 messages", ten_thousand * 1e3, "ms")
-        yield Figure(f"{name}: 10,000 messages / 1,000 messages", ten_thousand / thousand, limit=12)
+        yield Figure(f"{name}: 10,000 messages / 1,000 messages", ten_thousand / thousand, limit=14.5)

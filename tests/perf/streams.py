@@ -83,4 +83,7 @@ async def megabytes_with_open_streams(backend, server):
         await issue_histories(session, backend, [server], conversations)
         backend.answer = Stream(events=2, pause_seconds=600)
         await asyncio.gather(*map(open_forks, conversations))
-        return sum(process.memory_info().rss for process in server.processes) / 1e6
+        megabytes = sum(process.memory_info().rss for process in server.processes) / 1e6
+        for response in opened:
+            response.close()
+    return megabytes
