@@ -131,6 +131,29 @@ scenarios:
       - {id: cooling, thread: e, at: 64, says: Ship it., expected: {asked: [west]}}
       - {id: next-try, thread: f, at: 75, says: Undo it., expected: {asked: [east]}}
 
+  - id: an-old-try-does-not-end-a-newer-cooldown
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: server_error, seconds: 10}, {backend: east, fails: server_error, at: 80}]
+    steps:
+      - {id: first, thread: a, says: Plan it.}
+      - {id: second, thread: b, says: Name it.}
+      - {id: third, thread: c, says: Fix it.}
+      - {id: old-try, thread: d, at: 60, says: Test it., stream: true, takes_seconds: 100, patience_seconds: 70}
+      - {id: second-try, thread: e, at: 91, says: Read it., expected: {asked: [east, west]}}
+      - {id: third-try, thread: f, at: 101, says: Move it.}
+      - {id: fourth-try, thread: g, at: 120, says: Undo it.}
+      - {id: cooling, thread: h, at: 131, says: Ship it., expected: {asked: [west]}}
+
+  - id: words-after-a-safety-block-hand-nothing-off
+    apis: [anthropic-messages]
+    fleet: {routes: {agent: {backends: [east, west]}}, outages: [{backend: east, fails: server_error, at: 10}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: blocked, refused: safety, expected: {asked: [east]}}
+      - {id: spoken, at: 11, says: Go on., expected: {asked: [east, east]}}
+
   - id: words-after-an-overflow-hand-nothing-off
     description: The user answered the request's own fault. Only words after the backend's failure move the loop.
     apis: [openai-responses]

@@ -24,7 +24,7 @@ _FIRST_COOLDOWN_SECONDS = 2
 _FAILURES_IN_A_ROW = 3
 _DIFFERENT_REQUESTS = 5
 """Requests without ids that open alike count as one conversation, though they may be many."""
-_TRY_SECONDS = 30
+TRY_SECONDS = 30
 """Other requests keep away for at least this long while a try is under way."""
 _MAX_CONVERSATIONS = 128
 
@@ -79,7 +79,7 @@ class Streak(Struct, frozen=True, omit_defaults=True):
     def with_try(self, now: float) -> "Streak":
         """The time doubles at once, since a try may never end."""
         seconds = min(2 * self.seconds, MAX_COOLDOWN_SECONDS)
-        return replace(self, seconds=seconds, until=now + max(seconds, _TRY_SECONDS)) if self.is_due(now) else self
+        return replace(self, seconds=seconds, until=now + max(seconds, TRY_SECONDS)) if self.is_due(now) else self
 
 
 def _with(names: tuple[str, ...], newest: str, count: int) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from harness.policy.identity import digest
 from harness.policy.memory.earlier import note_client_left, note_prompt, note_unserved
-from harness.policy.memory.health import OUT_FOR_LONG_SECONDS, Health, HealthScope
+from harness.policy.memory.health import OUT_FOR_LONG_SECONDS, TRY_SECONDS, Health, HealthScope
 from harness.policy.memory.inheritance import keep_limits
 from harness.policy.rules.decision import Decision
 from harness.policy.rules.preparation import edited
@@ -91,7 +91,9 @@ class Exchange:
         if attempt is None:
             return None
         now = self._clock()
-        writes = self._report.of_ended_try(attempt.model, now, has_failed=attempt.is_silent)
+        writes = []
+        if now - attempt.sent_at < TRY_SECONDS:  # Later, another request may have the try.
+            writes += self._report.of_ended_try(attempt.model, now, has_failed=attempt.is_silent)
         if attempt.is_silent:
             key = self._snapshot.request_key
             writes.append(note_client_left(self._request.identity, key, attempt.model, now - attempt.sent_at, now))

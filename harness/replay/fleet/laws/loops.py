@@ -96,7 +96,7 @@ def _takers(court: Court, call: Call) -> list[str]:
 def _has_spoken(court: Court, call: Call) -> bool:
     """Whether a backend has failed this round, and the user has added words to every request that got an error."""
     failed = [one for one in call.unanswered if one.ending == "error" and one.sends and one.tenant == call.tenant]
-    were_own_faults = all(one.sends[-1].blame in ("request", "key") for one in failed)
+    were_own_faults = all(one.sends[-1].blame in ("request", "block", "key") for one in failed)
     if were_own_faults or not court.memory.store_works(call.unanswered[-1].began, call.began):
         return False
     return all(len(earlier.words) < len(call.words) for earlier in failed)
