@@ -146,6 +146,17 @@ scenarios:
       - {id: fourth-try, thread: g, at: 120, says: Undo it.}
       - {id: cooling, thread: h, at: 131, says: Ship it., expected: {asked: [west]}}
 
+  - id: a-slow-backend-comes-before-one-that-traps
+    apis: [openai-chat]
+    fleet: {routes: {agent: {backends: [east, west]}}, outages: [{backend: east, fails: unlisted, at: 10}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: other, thread: other, at: 11, says: Name it., proposal: east}
+      - {id: trapped, at: 50, expected: {asked: [east]}}
+      - {id: left, takes_seconds: 25, patience_seconds: 12, expected: {asked: [west]}}
+      - {id: left-again, takes_seconds: 25, patience_seconds: 12, expected: {asked: [west]}}
+      - {id: third, at: 400, expected: {asked: [west], rejected: false}}
+
   - id: words-after-a-safety-block-hand-nothing-off
     apis: [anthropic-messages]
     fleet: {routes: {agent: {backends: [east, west]}}, outages: [{backend: east, fails: server_error, at: 10}]}

@@ -22,7 +22,8 @@ def avoided(request: Request, proposal: Proposal, snapshot: Snapshot, tie: str, 
             ends[model] = math.inf
         elif until := snapshot.health.avoided_until(model, now, is_warm=model == warm, holds_the_loop=model == tie):
             ends[model] = until
-    return sorted(ends, key=lambda model: (ends[model], model))
+    # A backend that was only slow may yet answer, so it comes before one that is known to end the request.
+    return sorted(ends, key=lambda model: (ends[model], _would_trap(snapshot, model, tie), model))
 
 
 def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: float) -> Request:
@@ -40,5 +41,8 @@ def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: f
 
 
 def _has_failed_it_before(snapshot: Snapshot, model: str, tie: str) -> bool:
-    would_trap = snapshot.health.would_trap(model, snapshot.conversation, holds_the_loop=model == tie)
-    return would_trap or model in snapshot.silences
+    return _would_trap(snapshot, model, tie) or model in snapshot.silences
+
+
+def _would_trap(snapshot: Snapshot, model: str, tie: str) -> bool:
+    return snapshot.health.would_trap(model, snapshot.conversation, holds_the_loop=model == tie)
