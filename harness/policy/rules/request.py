@@ -242,6 +242,11 @@ def _possible_issuers(config: Config, request: Request) -> Sequence[str]:
     return request.candidates if request.is_route else (*request.candidates, *config.models)
 
 
+def run_the_same_model(config: Config, one: str, other: str) -> bool:
+    runs = config.model(one).model
+    return bool(runs) and config.model(other).model == runs
+
+
 def held_keys(request: Request) -> list[str]:
     """The keys of what the request says that a server holds."""
     response_id = trimmed(request.previous_response_id)

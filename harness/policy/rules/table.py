@@ -16,7 +16,7 @@ from harness.policy.memory.record import NO_LIMITS, rounded
 from harness.policy.rules.binding import is_unrecorded
 from harness.policy.rules.eligibility import limits_of
 from harness.policy.rules.progress_gate import GateVerdict, judge
-from harness.policy.rules.request import Request, boundaries_of, would_be_refused_elsewhere
+from harness.policy.rules.request import Request, boundaries_of, run_the_same_model, would_be_refused_elsewhere
 from harness.policy.rules.rescue import needs_rescue
 from harness.policy.rules.scoring import Score, score_candidates
 from harness.policy.rules.situation import Case, Situation
@@ -265,8 +265,7 @@ def _successor(case: Case) -> str:
     if failover == "reject":
         return ""
     any_may = failover == "handoff" or request.is_stuck
-    runs = case.config.model(case.situation.tie).model
-    same = [name for name in case.pool.eligible if runs and case.config.model(name).model == runs]
+    same = [name for name in case.pool.eligible if run_the_same_model(case.config, case.situation.tie, name)]
     if same and (any_may or request.is_out_for_long):
         return _best_of(case, same)
     return case.proposal if any_may else ""

@@ -141,8 +141,8 @@ class Exchange:
     def _first_decision(self) -> Steps[Decision]:
         """Raises `UnservedError` for a rejection."""
         decision = yield from self._decide(self._request)
-        can_search = would_be_refused_elsewhere(self._policy.config, self._request)
-        if not can_search and (yield from self._must_await_the_store(decision)):
+        is_blind = decision.situation.is_guess and not would_be_refused_elsewhere(self._policy.config, self._request)
+        if is_blind and (yield from self._must_await_the_store(decision)):
             decision = yield from self._decide(self._request)
         if decision.rejected:
             _log_warnings(decision)

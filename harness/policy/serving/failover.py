@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from harness.policy.config import Config
 from harness.policy.identity import trimmed, trimmed_ids
 from harness.policy.rules.decision import Decision
-from harness.policy.rules.request import Cause, FailedAttempt, Request
+from harness.policy.rules.request import Cause, FailedAttempt, Request, run_the_same_model
 from harness.policy.rules.snapshot import Snapshot
 from harness.policy.serving.commands import Sleep, Steps
 from harness.policy.serving.failures import MAX_WAIT_SECONDS, Failure
@@ -154,8 +154,7 @@ class Failover:
 
     def _awaits_the_issuer(self, successor: str) -> bool:
         """A model that has failed may be the issuer. Its loop waits for it, unless it would be handed off anyway."""
-        runs = self._config.model(successor).model
-        same = {model for model in self._out_for_long if runs and self._config.model(model).model == runs}
+        same = {model for model in self._out_for_long if run_the_same_model(self._config, successor, model)}
         given_up = set() if self._config.tuning.loop_failover == "reject" else same | self._stuck
         return not given_up.issuperset(self._request.failed_models)
 

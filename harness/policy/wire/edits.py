@@ -149,6 +149,5 @@ def with_placeholders(
     history: list[Any], sign: Callable[[Any], Any], starts_a_turn: Callable[[Any], bool], fit: Fit
 ) -> list[Any]:
     """The history with Gemini's placeholder on its calls."""
-    starts = [index for index, entry in enumerate(history) if fit.spares_finished_turns and starts_a_turn(entry)]
-    start = max(starts, default=0)
+    start = max(last_index(history, starts_a_turn), 0) if fit.spares_finished_turns else 0
     return [*history[:start], *map(sign, history[start:])]
