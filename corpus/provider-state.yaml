@@ -4,7 +4,7 @@ schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Our own policy is called in one process. Only a gateway target is tested over HTTP.
-  - Live turns go through `Guard`, so `AsyncGuard` is not tested.
+  - Outside a fleet, live turns go through `Guard`, so `AsyncGuard` meets only what fleets have.
   - No step gives the library bad input, so its refusals are left to the unit tests.
 requires: [provider-bound, provider-release]
 models:

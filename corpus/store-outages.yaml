@@ -4,7 +4,7 @@ schema_version: routing-harness.v2
 assertions: full
 missing_coverage:
   - Outside a fleet, steps run one at a time through one router, so races between replicas are not tested.
-  - An outage lasts for whole steps, so a slow store and an unreadable record are not tested.
+  - A store answers or fails at once, so a slow store and an unreadable record are not tested.
 models:
   small: {}
   large: {}

@@ -2,7 +2,7 @@
 # Who is asked after a failure, how soon, and what the client hears when that does not help.
 schema_version: routing-harness.v2
 missing_coverage:
-  - Each request has one retry, so the doubling of the back-off is not tested.
+  - No request has more than one retry, so the doubling of the back-off is not tested.
 models:
   east: {dialect: anthropic}
   west: {dialect: anthropic}
