@@ -13,6 +13,7 @@ from harness.measure.plan import Plan
 from harness.providers.apis import APIS, as_sent, asking_for_usage
 from harness.providers.events import events_in
 from harness.providers.parts import Json, mapping
+from harness.providers.usage import usage_in
 from harness.support.addresses import cause_of, joined_url, proxy_for
 from harness.support.connections import Connections
 from harness.targets import TargetError
@@ -60,7 +61,7 @@ class Client:
             first_token_seconds=first_token and _since(began, first_token),
             model=next(filter(None, map(speech.model_in, reversed(payloads))), ""),
             backend=self._without_keys(response.headers.get("x-routing-backend", "").encode(errors="replace")).decode(),
-            usage=speech.usage_in(payloads),
+            usage=usage_in(self._api, payloads),
         )
         if not whole or whole.get("error"):
             return Heard(exchange, error=f"the answer is not whole: {data[-_LONGEST_ERROR:].decode(errors='replace')}")

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from harness.documents.files import read_bytes
 from harness.documents.typed import Value
 from harness.measure.plan import Plan, part_name
-from harness.providers.parts import Usage
+from harness.providers.usage import Usage
 from harness.support.files import write_atomically
 from harness.support.problems import InvalidInputError, Position, Problem
 

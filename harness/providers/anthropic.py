@@ -18,7 +18,6 @@ from harness.providers.parts import (
     Part,
     RefusalError,
     Tool,
-    Usage,
     call_of,
     call_text,
     dig,
@@ -30,9 +29,7 @@ from harness.providers.parts import (
     shaped,
     string,
     text_of,
-    tokens_at,
     turns,
-    usage_from,
 )
 
 PATH = "/v1/messages"
@@ -465,16 +462,6 @@ def assemble(stream: Sequence[Json]) -> Json | None:
         return None
     kinds = [event.get("type") for event in stream]
     return {**whole, "content": list(blocks.values())} if "message_stop" in kinds and "error" not in kinds else None
-
-
-def usage_in(payloads: Sequence[Json]) -> Usage | None:
-    """A stream states its counts at the start, and some again at the end. `input_tokens` leaves out the cache's."""
-    usages = [mapping(payload, "message", "usage") or mapping(payload, "usage") for payload in payloads]
-    usage = {name: value for one in usages for name, value in one.items() if value is not None}
-    cached, written = tokens_at(usage, "cache_read_input_tokens"), tokens_at(usage, "cache_creation_input_tokens")
-    if (uncached := tokens_at(usage, "input_tokens")) is None:
-        return None
-    return usage_from(uncached + (cached or 0) + (written or 0), tokens_at(usage, "output_tokens"), cached, written)
 
 
 def model_in(payload: Json) -> str:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness.providers import anthropic, chat, gemini, responses
 from harness.providers.issued import Desk
-from harness.providers.parts import Api, Ask, Json, Output, Part, RefusalError, Tool, Usage
+from harness.providers.parts import Api, Ask, Json, Output, Part, RefusalError, Tool
 
 
 class Speech(Protocol):
@@ -66,9 +66,6 @@ class Speech(Protocol):
 
     def assemble(self, stream: Sequence[Json]) -> Json | None:
         """The whole response, or None if the stream failed or was cut."""
-
-    def usage_in(self, payloads: Sequence[Json]) -> Usage | None:
-        """Of a response, or of a stream's events."""
 
     def model_in(self, payload: Json) -> str: ...
 

@@ -18,7 +18,6 @@ from harness.providers.parts import (
     Part,
     RefusalError,
     Tool,
-    Usage,
     call_of,
     call_text,
     dig,
@@ -30,8 +29,6 @@ from harness.providers.parts import (
     shaped,
     string,
     text_of,
-    tokens_at,
-    usage_from,
 )
 
 PATH = "/v1/chat/completions"
@@ -399,7 +396,7 @@ def assemble(stream: Sequence[Json]) -> Json | None:
 
 
 def _add(whole: Json, delta: Json) -> None:
-    """Text is joined, and the entries of a list that share an `index` are one."""
+    """Text is joined, and so are the pieces of each call and each block."""
     for field, piece in delta.items():
         so_far = whole.get(field)
         if isinstance(piece, dict):
@@ -408,37 +405,59 @@ def _add(whole: Json, delta: Json) -> None:
         elif isinstance(piece, list) and piece:
             whole[field] = listed(so_far)
             for entry in piece:
-                _add_entry(whole[field], entry, is_call=field == "tool_calls")
+                if not isinstance(entry, dict):
+                    whole[field].append(entry)
+                elif field == "tool_calls":
+                    _add_call(whole[field], entry)
+                else:
+                    _add_block(whole[field], entry)
         elif isinstance(piece, str) and isinstance(so_far, str) and field not in _LABELS:
             whole[field] += piece
         elif piece not in (None, "", []) or (piece == "" and so_far is None and field != "content"):
             whole[field] = piece
 
 
-def _add_entry(entries: list[Any], entry: Any, *, is_call: bool) -> None:
-    if not isinstance(entry, dict):
-        entries.append(entry)
-        return
+def _add_call(calls: list[Any], piece: Json) -> None:
+    """An `index` alone does not tell calls apart: Gemini's endpoint gives them all the same one, or none."""
+    index = piece.get("index")
+    candidates = [call for call in calls if isinstance(call, dict) and index in (None, call.get("index"))]
+    same_id = [call for call in candidates if piece.get("id") and call.get("id") == piece["id"]]
+    call = (same_id or candidates)[-1] if candidates else None
+    if call is None or _starts_another_call(piece, call):
+        call = {}
+        calls.append(call)
+    elif (name := string(piece, "function", "name")) and name == string(call, "function", "name"):
+        # Some providers repeat the name in every piece.
+        piece = piece | {"function": piece["function"] | {"name": ""}}
+    _add(call, piece)
+
+
+def _starts_another_call(piece: Json, call: Json) -> bool:
+    if not string(piece, "function", "name") or not string(call, "function", "name"):
+        return False
+    if piece.get("id") and call.get("id") and piece["id"] != call["id"]:
+        return True
+    # The ids do not tell, but nothing can continue arguments that are already whole.
+    return bool(string(piece, "function", "arguments").strip()) and _is_json(string(call, "function", "arguments"))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _add_block(entries: list[Any], entry: Json) -> None:
     same = [one for one in entries if isinstance(one, dict) and one.get("index") == entry.get("index")]
-    if not same or ("index" not in entry and not is_call):
+    if not same or "index" not in entry:
         entries += (same := [{}])
     # A gateway may stream a block of its own as Anthropic does, with its pieces in a `delta` and without its type.
     pieces = mapping(entry, "delta")
     _add(same[-1], {name: value for name, value in entry.items() if name != "delta"} | pieces)
     if pieces:
         same[-1].setdefault("type", next(iter(pieces)))
-
-
-def usage_in(payloads: Sequence[Json]) -> Usage | None:
-    usage = next(filter(None, (mapping(payload, "usage") for payload in reversed(payloads))), {})
-    details = mapping(usage, "prompt_tokens_details")
-    cached = (
-        tokens_at(details, "cached_tokens")
-        if "cached_tokens" in details
-        else tokens_at(usage, "prompt_cache_hit_tokens")
-    )
-    prompt, output = tokens_at(usage, "prompt_tokens"), tokens_at(usage, "completion_tokens")
-    return usage_from(prompt, output, cached, tokens_at(details, "cache_write_tokens"))
 
 
 def model_in(payload: Json) -> str:

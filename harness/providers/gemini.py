@@ -18,7 +18,6 @@ from harness.providers.parts import (
     Part,
     RefusalError,
     Tool,
-    Usage,
     call_of,
     call_text,
     dig,
@@ -30,9 +29,7 @@ from harness.providers.parts import (
     shaped,
     string,
     text_of,
-    tokens_at,
     turns,
-    usage_from,
 )
 
 PATH = "/v1beta/models/{model}:{method}"
@@ -291,13 +288,6 @@ def assemble(stream: Sequence[Json]) -> Json | None:
     if not stops or any("error" in event for event in stream):
         return None
     return {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": stops[-1]}]}
-
-
-def usage_in(payloads: Sequence[Json]) -> Usage | None:
-    """A count of zero is left out. Thoughts are billed as output, and are not in the count of candidates."""
-    usage = next(filter(None, (mapping(payload, "usageMetadata") for payload in reversed(payloads))), {})
-    output = sum(tokens_at(usage, name) or 0 for name in ("candidatesTokenCount", "thoughtsTokenCount"))
-    return usage_from(tokens_at(usage, "promptTokenCount"), output, tokens_at(usage, "cachedContentTokenCount") or 0)
 
 
 def model_in(payload: Json) -> str:

@@ -125,18 +125,6 @@ class Tool(Struct, frozen=True):
     """Its input is free text, and no JSON."""
 
 
-class Usage(Struct, frozen=True):
-    """The tokens that a response reports."""
-
-    prompt: int
-    """All of them, whatever the API's own count leaves out."""
-    output: int
-    cached: int | None = None
-    """Those of the prompt that were read from the cache. None is not zero: it was not said."""
-    written: int = 0
-    """And those that were written there."""
-
-
 class Ask(Struct, frozen=True, kw_only=True):
     """What a request asks of the answer."""
 
@@ -202,16 +190,6 @@ def listed(value: Any, *keys: str | int) -> list[Any]:
 
 def mapping(value: Any, *keys: str | int) -> Json:
     return found if isinstance(found := dig(value, *keys), dict) else {}
-
-
-def tokens_at(value: Any, *keys: str | int) -> int | None:
-    return found if type(found := dig(value, *keys)) is int and 0 <= found < 2**53 else None
-
-
-def usage_from(prompt: int | None, output: int | None, cached: int | None, written: int | None = 0) -> Usage | None:
-    if prompt is None or output is None or (cached or 0) + (written or 0) > prompt:
-        return None
-    return Usage(prompt, output, cached, written or 0)
 
 
 def text_of(content: Any) -> str:

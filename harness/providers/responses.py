@@ -16,7 +16,6 @@ from harness.providers.parts import (
     Part,
     RefusalError,
     Tool,
-    Usage,
     call_of,
     call_text,
     dig,
@@ -28,8 +27,6 @@ from harness.providers.parts import (
     shaped,
     string,
     text_of,
-    tokens_at,
-    usage_from,
 )
 
 PATH = "/v1/responses"
@@ -446,15 +443,6 @@ def assemble(stream: Sequence[Json]) -> Json | None:
     items = [event.get("item") for event in stream if event.get("type") == "response.output_item.done"]
     ends = [event.get("response") for event in stream if event.get("type") == "response.completed"]
     return {**ends[-1], "output": items} if ends and isinstance(ends[-1], dict) else None
-
-
-def usage_in(payloads: Sequence[Json]) -> Usage | None:
-    usages = (mapping(payload, "response", "usage") or mapping(payload, "usage") for payload in reversed(payloads))
-    usage = next(filter(None, usages), {})
-    cached, written = (
-        tokens_at(usage, "input_tokens_details", name) for name in ("cached_tokens", "cache_write_tokens")
-    )
-    return usage_from(tokens_at(usage, "input_tokens"), tokens_at(usage, "output_tokens"), cached, written)
 
 
 def model_in(payload: Json) -> str:

@@ -1,8 +1,7 @@
 import pytest
 
 from harness.measure.sessions import Answer
-from harness.providers.apis import APIS
-from harness.providers.parts import Usage
+from harness.providers.usage import Usage, usage_in
 
 
 @pytest.mark.parametrize(
@@ -71,4 +70,4 @@ def test_an_answer_may_have_to_use_its_tool():
     ],
 )
 def test_usage_is_read_as_its_api_counts(api, payloads, usage):
-    assert APIS[api].usage_in(payloads) == usage
+    assert usage_in(api, payloads) == usage
