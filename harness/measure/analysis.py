@@ -34,7 +34,7 @@ class _Arm:
         self.cached_share = [_cached_tokens(session) for session in sessions] if tells_of_the_cache else []
 
     def figures(self) -> ArmFigures:
-        models = {one.model for one in self._billed if one.usage}
+        models = {model for one in self._billed for model, _ in one.usages()}
         return ArmFigures(
             turns=len(self._turns),
             solved=sum(turn.solved for turn in self._turns),
@@ -146,7 +146,7 @@ def _first_tokens(session: list[Outcome]) -> Fraction:
 
 
 def _cached_tokens(session: list[Outcome]) -> Fraction:
-    usages = [exchange.usage for turn in session for exchange in turn.exchanges if exchange.usage]
+    usages = [usage for turn in session for exchange in turn.exchanges for _, usage in exchange.usages()]
     return sum(usage.cached or 0 for usage in usages), sum(usage.prompt for usage in usages)
 
 

@@ -40,6 +40,12 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_free: bool = False
     """It was refused with an HTTP error, which providers do not bill."""
 
+    def usages(self) -> list[tuple[str, Usage]]:
+        """Each model that ran for this request, with its tokens."""
+        if self.usage is None:
+            return []
+        return [(usage.model or self.model, usage) for usage in self.usage.iterations or [self.usage]]
+
 
 class Play(NamedTuple):
     """One session through one arm."""
@@ -67,15 +73,13 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """None where a price or a count of tokens is missing."""
         total = 0.0
         for exchange in self.exchanges:
-            if exchange.is_free:
-                continue
-            if not ((usage := exchange.usage) and (prices := plan.prices_of(exchange.model))):
+            if exchange.usage is None and not exchange.is_free:
                 return None
-            cached = usage.cached or 0
-            total += (usage.prompt - cached - usage.written) * prices.prompt + usage.output * prices.output
-            total += cached * (prices.prompt if prices.cached_input is None else prices.cached_input)
-            total += usage.written * (prices.prompt if prices.cache_write is None else prices.cache_write)
-        return total / 1_000_000
+            for model, usage in exchange.usages():
+                if (prices := plan.prices_of(model)) is None:
+                    return None
+                total += prices.cost_of(usage)
+        return total
 
 
 class Outcomes:

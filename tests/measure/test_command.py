@@ -12,41 +12,11 @@ from jsonschema import validate
 from harness.providers.apis import APIS
 from harness.providers.drafts import Favourite
 from harness.support.files import shipped
-from tests.proxy.world import World, proxy_file
+from tests.measure.runs import PRICES, TOOL, USAGE, arms_of, measure, saying, sessions
+from tests.proxy.world import proxy_file
 from tests.support import cli, code_blocks, free_port, write
 
 ROOT = Path(__file__).parents[2]
-PRICES = {"m*": {"prompt": 1, "cached_input": 0.1, "output": 4}}
-ACCEPT = {"quality_loss": 0.1, "cost_ratio": 1.05}
-USAGE = {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 500}}
-TOOL = {"name": "stock", "parameters": {"properties": {"item": {"type": "string"}}, "required": ["item"]}}
-
-
-@pytest.fixture
-def world(tmp_path):
-    with World(tmp_path) as world:
-        yield world
-
-
-def saying(words="Lima", usage=USAGE, model="m1"):
-    return {"model": model, "choices": [{"message": {"role": "assistant", "content": words}}], "usage": usage}
-
-
-def sessions(count, turns=1, **turn):
-    turn = {"says": "The capital?", "answer": {"contains": "Lima"}} | turn
-    return [{"id": f"s{number}", "turns": [turn] * turns} for number in range(count)]
-
-
-def arms_of(world, old=None, new=None):
-    return world.scripted("old", old or saying(), model="m") | world.scripted("new", new or saying(), model="m")
-
-
-def measure(folder, arms, *options, env=None, **fields):
-    plan = {"schema_version": "routing-harness-measure.v1", "api": "openai-chat", "arms": arms}
-    plan |= {"prices": PRICES, "accept": ACCEPT, "sessions": sessions(40)} | fields
-    path, report = write(folder, json.dumps(plan, indent=1), "plan.yaml"), folder / "report.json"
-    result = cli("measure", path, "--report", report, "--html", folder / "report.html", *options, env=env)
-    return result, json.loads(report.read_bytes()) if report.exists() else None
 
 
 def test_equal_arms_pass_with_the_cost_that_their_usage_says(world):
