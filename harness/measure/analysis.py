@@ -1,6 +1,7 @@
 """From a plan and its outcomes to the report. The order in which they arrived makes no difference."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from itertools import pairwise
@@ -48,6 +49,7 @@ class _Arm:
             cached_share=_quotient(self.cached_share),
             moves_in_loops=sum(map(_moves, self._turns)),
             unpriced=tuple(sorted(model for model in models if not self._plan.prices_of(model))),
+            forbidden_calls=Counter(sorted(tool for turn in self._turns for tool in turn.forbidden_calls)),
         )
 
 

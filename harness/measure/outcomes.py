@@ -65,6 +65,8 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
     solved: bool
     error: str = ""
     answer: str = ""
+    forbidden_calls: tuple[str, ...] = ()
+    """The tool of each call that the turn did not allow."""
     exchanges: tuple[Exchange, ...]
     history: list[dict[str, Any]]
     """What the turn added, from which a resumed run goes on."""

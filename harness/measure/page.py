@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from harness.measure.report import Check, Comparison, Interval, MeasureReport
-from harness.measure.words import COMPARED, DIFFERENCES, arm_table, figure_text, gaps, headline, interval_text
+from harness.measure.words import COMPARED, DIFFERENCES, arm_table, figure_text, headline, interval_text, remarks
 from harness.report.markup import escaped
 
 _WIDTH, _MARGIN = 420, 30
@@ -34,7 +34,7 @@ def render(report: MeasureReport) -> str:
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
         f"<title>{escaped(headline(report))}</title><style>{_STYLE}</style></head><body>",
         f'<h1 class="{report.verdict}">{report.verdict.capitalize()}</h1>',
-        *(f"<p>{escaped(line)}</p>" for line in (headline(report), *gaps(report))),
+        *(f"<p>{escaped(line)}</p>" for line in (headline(report), *remarks(report))),
         "<section><h2>Each arm</h2><table>",
         _row("th", head),
         *(_row("td", row) for row in rows),

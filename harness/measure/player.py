@@ -94,16 +94,20 @@ class _Player:
                     self._on_turn()
 
     async def _turn(self, play: Play, number: int, turn: Turn) -> Outcome:
-        api, exchanges, called = self._plan.api_of(play.arm), list[Exchange](), list[str]()
+        api = self._plan.api_of(play.arm)
+        exchanges: list[Exchange] = []
+        called: list[str] = []
+        forbidden: list[str] = []
         asked = APIS[api].render([Part("user", turn.says)])
 
         def ending(history: list[Json], *, answer: str = "", error: str = "") -> Outcome:
             return Outcome(
                 **play._asdict(),
                 turn=number,
-                solved=not error and turn.answer.is_met_by(answer, called),
+                solved=not error and not forbidden and turn.answer.is_met_by(answer, called),
                 error=error,
                 answer=_storable(answer),
+                forbidden_calls=tuple(map(_storable, forbidden)),
                 exchanges=tuple(exchanges),
                 history=json.loads(_storable(json.dumps(history, ensure_ascii=False))),
             )
@@ -122,6 +126,7 @@ class _Player:
                 answer = "".join(part.text for part in of_kind(parts, "text"))
                 return ending(added + returned if answer.strip() else added, answer=answer)
             called += map(name_of, calls)
+            forbidden += [name_of(call) for call in calls if not turn.allows(name_of(call), _arguments(call) or {})]
             added += returned + APIS[api].render([self._result(turn, call) for call in calls])
         return ending(asked, error=f"the tool loop went on past {counted(self._plan.rounds, 'request')}")
 
@@ -147,9 +152,7 @@ class _Player:
 
     def _result(self, turn: Turn, call: Part) -> Part:
         name = name_of(call)
-        try:
-            arguments = mapping(call_of(call)[1])
-        except (ValueError, RecursionError):
+        if (arguments := _arguments(call)) is None:
             return Part("result", "The arguments are not JSON.", call.id, at=name)
         scripted = (one.result for one in turn.results if one.fits(name, arguments))
         otherwise = (tool.otherwise for tool in self._plan.tools if tool.name == name)
@@ -168,6 +171,13 @@ class _Player:
     def _add_cost(self, outcome: Outcome) -> None:
         cost = outcome.cost(self._plan)
         self._spent = None if cost is None or self._spent is None else self._spent + cost
+
+
+def _arguments(call: Part) -> Json | None:
+    try:
+        return mapping(call_of(call)[1])
+    except (ValueError, RecursionError):
+        return None
 
 
 def _examples(plan: Plan) -> Iterator[Part]:

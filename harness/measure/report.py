@@ -32,6 +32,9 @@ class ArmFigures(Struct, frozen=True, kw_only=True):
     unpriced: Annotated[
         tuple[str, ...], Meta(description="The models that its responses named, and that have no price.")
     ]
+    forbidden_calls: Annotated[
+        dict[str, int], Meta(description="By tool, the calls that their turns did not allow. Those turns are unsolved.")
+    ] = {}
 
 
 class Check(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -17,6 +17,7 @@ from harness.support.problems import InvalidInputError, Position, Problem, json_
 from harness.support.text import json_path, quoted
 
 Text = Annotated[str, Meta(min_length=1)]
+_Entry = TypeVar("_Entry")
 _NUMBER = re.compile(r"(?:(?<![\w.])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 _TOOL_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
 
@@ -30,12 +31,11 @@ class Tool(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     otherwise: Annotated[Text, Meta(description="Its result for a call that no script has.")] = "Nothing was found."
 
 
-class Result(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A call, and what it gets."""
+class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A call of a tool."""
 
     tool: Annotated[Text, Meta(description="The tool's name.")]
     arguments: Annotated[dict[str, Any], Meta(description="Those that the call must have. It may have more.")] = {}
-    result: Annotated[Text, Meta(description="What the tool answers.")]
 
     def fits(self, tool: str, arguments: dict[str, Any]) -> bool:
         """A model may spell a number as text, or change the case of a word."""
@@ -45,20 +45,33 @@ class Result(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         )
 
 
+class Result(Call, frozen=True, kw_only=True):
+    """A call, and what it gets."""
+
+    result: Annotated[Text, Meta(description="What the tool answers.")]
+
+
 class Answer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A turn is solved when the model's last message meets all of these."""
+    """A turn is solved when the model's last message meets all of these, and it has made no forbidden call."""
 
     contains: Annotated[Text | tuple[Text, ...], Meta(description="Words that it has, in any case.")] = ()
     equals: Annotated[Text | None, Meta(description="All that it says, but for case and a full stop.")] = None
     matches: Annotated[Text | None, Meta(description="A regular expression that is found in it.")] = None
     number: Annotated[float | None, Meta(description="The last number in it.")] = None
     calls: Annotated[Text | None, Meta(description="A tool that the turn has called.")] = None
+    may_call: Annotated[
+        Text | tuple[Text, ...],
+        Meta(description="Tools that it may call, beside those in `calls` and `results`. Any other is forbidden."),
+    ] = ()
+    never_calls: Annotated[
+        Text | tuple[Text | Call, ...],
+        Meta(description="Tools, or calls with certain arguments, that are forbidden even if the turn names the tool."),
+    ] = ()
 
     def is_met_by(self, text: str, called: Sequence[str]) -> bool:
         numbers = [float(found.replace(",", "")) for found in _NUMBER.findall(text)]
-        wanted = [self.contains] if isinstance(self.contains, str) else self.contains
         return (
-            all(_has_whole(_plain(text), _plain(words)) for words in wanted)
+            all(_has_whole(_plain(text), _plain(words)) for words in _one_or_more(self.contains))
             and (self.equals is None or _plain(text).rstrip(".") == _plain(self.equals).rstrip("."))
             and (self.matches is None or bool(re.search(self.matches, text)))
             and (self.number is None or numbers[-1:] == [self.number])
@@ -72,6 +85,13 @@ class Turn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     says: Annotated[Text, Meta(description="What the user says.")]
     results: Annotated[tuple[Result, ...], Meta(description="What the tools answer. The first that fits is used.")] = ()
     answer: Annotated[Answer, Meta(description="When the turn is solved.")]
+
+    def allows(self, tool: str, arguments: dict[str, Any]) -> bool:
+        """A plan cannot foresee every harmful call, so a turn allows only the tools that it names."""
+        answer = self.answer
+        named = [answer.calls, *_one_or_more(answer.may_call), *(result.tool for result in self.results)]
+        forbidden = [Call(tool=one) if isinstance(one, str) else one for one in _one_or_more(answer.never_calls)]
+        return tool in named and not any(call.fits(tool, arguments) for call in forbidden)
 
 
 class Session(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -87,6 +107,10 @@ class Example(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     says: Annotated[Text, Meta(description="What the user says.")]
     results: Annotated[tuple[Result, ...], Meta(description="The calls that the model makes, one by one.")] = ()
     reply: Annotated[Text, Meta(description="What it answers.")]
+
+
+def _one_or_more(value: str | tuple[_Entry, ...]) -> tuple[str | _Entry, ...]:
+    return (value,) if isinstance(value, str) else value
 
 
 def _plain(text: str) -> str:
@@ -107,7 +131,7 @@ def tool_flaws(tools: Sequence[Tool], examples: Sequence[Example]) -> Iterator[F
         if tool.name in [earlier.name for earlier in tools[:index]]:
             yield Flaw(("tools", index, "name"), f"there is already a tool {quoted(tool.name)}")
     for index, example in enumerate(examples):
-        yield from (flaw.under("examples", index) for flaw in _result_flaws(example.results, tools))
+        yield from _unknown_tools(("examples", index, "results"), example.results, tools)
 
 
 def session_flaws(session: Session, tools: Sequence[Tool], taken: set[str]) -> Iterator[Flaw]:
@@ -116,24 +140,35 @@ def session_flaws(session: Session, tools: Sequence[Tool], taken: set[str]) -> I
         yield Flaw(("id",), f"there is already a session {quoted(session.id)}")
     taken.add(session.id)
     for index, turn in enumerate(session.turns):
-        flaws = [*_result_flaws(turn.results, tools), *_answer_flaws(turn.answer, tools)]
+        flaws = [*_unknown_tools(("results",), turn.results, tools), *_answer_flaws(turn.answer, tools)]
         yield from (flaw.under("turns", index) for flaw in flaws)
 
 
 def _answer_flaws(answer: Answer, tools: Sequence[Tool]) -> Iterator[Flaw]:
-    if answer == Answer():
-        yield Flaw(("answer",), "the answer checks nothing", "give contains, equals, matches, number or calls", True)
-    if answer.calls:
-        yield from _unknown_tool(("answer", "calls"), answer.calls, tools)
+    if answer == Answer(may_call=answer.may_call):
+        hint = "give contains, equals, matches, number, calls or never_calls"
+        yield Flaw(("answer",), "the answer checks nothing", hint, at_key=True)
+    for field in ("calls", "may_call", "never_calls"):
+        yield from _unknown_tools(("answer", field), getattr(answer, field) or (), tools)
+    if answer.calls in _one_or_more(answer.never_calls):
+        yield Flaw(("answer", "calls"), f"never_calls forbids {quoted(answer.calls)}, so no answer can be right")
     try:
         re.compile(answer.matches or "")
     except (re.error, OverflowError, RecursionError) as error:
         yield Flaw(("answer", "matches"), f"this is not a regular expression: {error}")
 
 
-def _result_flaws(results: Sequence[Result], tools: Sequence[Tool]) -> Iterator[Flaw]:
-    for index, result in enumerate(results):
-        yield from _unknown_tool(("results", index, "tool"), result.tool, tools)
+def _unknown_tools(
+    path: tuple[str | int, ...], named: str | Sequence[str | Call], tools: Sequence[Tool]
+) -> Iterator[Flaw]:
+    if isinstance(named, str):
+        yield from _unknown_tool(path, named, tools)
+        return
+    for index, one in enumerate(named):
+        if isinstance(one, str):
+            yield from _unknown_tool((*path, index), one, tools)
+        else:
+            yield from _unknown_tool((*path, index, "tool"), one.tool, tools)
 
 
 def _unknown_tool(path: tuple[str | int, ...], name: str, tools: Sequence[Tool]) -> Iterator[Flaw]:

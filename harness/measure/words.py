@@ -60,18 +60,25 @@ def arm_table(report: MeasureReport) -> list[list[str]]:
     return rows
 
 
-def gaps(report: MeasureReport) -> Iterator[str]:
+def remarks(report: MeasureReport) -> Iterator[str]:
     for name, arm in report.arms.items():
         if arm.unpriced:
             yield f"The cost of {name} is not known: prices has no {', '.join(map(repr, arm.unpriced))}."
         elif arm.cost is None and arm.turns:
             yield f"The cost of {name} is not known: it gave no answer, or one without usage."
+        if arm.forbidden_calls:
+            calls = ", ".join(f"{quoted(tool)} {counted(count, 'time')}" for tool, count in arm.forbidden_calls.items())
+            yield (
+                f"Turns are unsolved where {name} made a forbidden call: {calls}. "
+                "If a tool is harmless there, add it to the answer's may_call."
+            )
 
 
 def first_failures(report: MeasureReport, outcomes: Outcomes) -> Iterator[str]:
     """An arm that solves nothing is more often set up wrongly than that bad."""
     for name, arm in report.arms.items():
-        if not arm.solved and (first := next((one for one in outcomes if one.arm == name), None)):
+        first = next((one for one in outcomes if one.arm == name), None)
+        if first and not arm.solved and not first.forbidden_calls:
             what = first.error or f"it said {quoted(first.answer)}"
             yield printable(f"{name} solved no turn. In the first, {what}")
 
@@ -87,7 +94,7 @@ def terminal_lines(report: MeasureReport) -> Iterator[str]:
             for figure, title in COMPARED.items()
         ]
         yield from ("", printable(f"{name} against {report.baseline}, with 95% intervals:"), *_aligned(rows))
-    yield from map(printable, ("", *gaps(report), headline(report)))
+    yield from map(printable, ("", *remarks(report), headline(report)))
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:
