@@ -8,11 +8,12 @@ NPM_INSTALL := npm install --ignore-scripts --no-audit --no-fund --legacy-peer-d
 # The tests start hundreds of interpreters, and without bytecode each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-# Makes the target's folder an environment with the project and one of pyproject.toml's dependency groups.
+# Makes the target's folder an environment with one of pyproject.toml's dependency groups, and the project.
+PROJECT := --editable .
 define environment
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet 'pip>=25.1'
-	$(@D)/bin/python -m pip install --quiet --group $(1) --editable .
+	$(@D)/bin/python -m pip install --quiet --group $(1) $(PROJECT)
 	@touch $@
 endef
 
@@ -63,7 +64,11 @@ test-python-clients: .venv-clients/.ready ## Those of them that are written in P
 	mkdir -p $(@D) && cp $< $(@D) && cd $(@D) && $(NPM_INSTALL)
 	@touch $@
 
-gateways: .gateways/.ready .venv-sglang/.ready ## Install Portkey, claude-code-router and sglang-router for the scorecard
+# These run other people's programs, which do not need the project.
+PYTHON_GATEWAYS := .venv-mlflow/.ready .venv-sglang/.ready .venv-vllm-router/.ready
+$(PYTHON_GATEWAYS): PROJECT :=
+
+gateways: .gateways/.ready $(PYTHON_GATEWAYS) ## Install Portkey, claude-code-router, MLflow, sglang-router and vllm-router
 
 scorecard: $(READY) gateways ## Gate those, nginx and our proxy, and check the manual's table
 	$(BIN)/pytest -n 2 --dist loadgroup tests/scorecard/test_gateways.py $(OPTIONS)

@@ -1,8 +1,12 @@
 """Real gateways and the example give the scorecard in the manual, and reach nothing but their backends."""
 
+import json
+import os
 import re
 import socket
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +24,9 @@ SLICE = {
     "ccr-messages-to-chat": {"a-side-call-arrives@*": "", "thinking-arrives@*": "accepted"},
     "ccr-messages-to-gemini": {"a-side-call-arrives@*": "", "streamed-thinking-arrives@*": "accepted"},
     "sglang-router": {"replicas-keep-the-prompt-cache@*": ""},
+    "vllm-router": {"a-chat-arrives@*": "", "replicas-keep-the-prompt-cache@*": ""},
+    "mlflow-chat-to-messages": {"a-chat-arrives@*": ""},
+    "mlflow-chat-to-gemini": {"a-chat-arrives@*": ""},
 }
 """A few scenarios of each row, with the invariant that each breaks."""
 
@@ -28,7 +35,7 @@ SLICE = {
 def watched():
     """An edit that points the proxy variables at a server which must hear nothing."""
     with socket.create_server(("127.0.0.1", 0)) as proxy:
-        yield lambda text: re.sub(r"(_proxy=http://127.0.0.1:)\d+", rf"\g<1>{proxy.getsockname()[1]}", text)
+        yield lambda text: re.sub(r"(proxy=http://127.0.0.1:)\d+", rf"\g<1>{proxy.getsockname()[1]}", text)
         proxy.setblocking(False)
         with pytest.raises(BlockingIOError):
             proxy.accept()
@@ -57,6 +64,16 @@ def test_the_seal_of_node_refuses_another_host_and_notes_it(tmp_path):
         command = ["node", "-r", LLM_GATEWAYS / "loopback.cjs", "-e", script]
         said = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=60)
     assert (said, (tmp_path / "refused.log").read_text()) == ("localhost is not 127.0.0.1\n", "localhost\n")
+
+
+def test_the_seal_of_a_command_passes_nothing_on_and_removes_the_home():
+    proxy = "http://127.0.0.1:9103"
+    script = "import json, os; print(json.dumps(dict(os.environ)))"
+    command = [sys.executable, LLM_GATEWAYS / "sealed.py", f"--proxy={proxy}", sys.executable, "-c", script]
+    seen = json.loads(subprocess.check_output(command, env=os.environ | {"OPENAI_API_KEY": "made-up"}, timeout=60))
+    assert "OPENAI_API_KEY" not in seen
+    assert {seen[name] for name in ("http_proxy", "HTTPS_PROXY", "all_proxy", "HF_ENDPOINT")} == {proxy}
+    assert not Path(seen["HOME"]).exists()
 
 
 def test_a_backend_that_nginx_has_benched_is_waited_for(tmp_path):
