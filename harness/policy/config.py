@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -27,9 +27,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             if value is field.default:
                 continue
             try:
-                valid = msgspec.convert(value, field.type)
+                valid = msgspec.convert({"value": value}, _wrapper(type(self), field.name)).value
             except msgspec.ValidationError as error:
-                raise PolicyError(field.name, f"{value!r} is not valid: {error}") from None
+                cause = str(error).removesuffix(" - at `$.value`").replace("`$.value", "`$")
+                raise PolicyError(field.name, f"{value!r} is not valid: {cause}") from None
             if isinstance(valid, float) and not math.isfinite(valid):
                 raise PolicyError(field.name, "must be finite")
             msgspec.structs.force_setattr(self, field.name, valid)
@@ -38,6 +39,17 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 @cache
 def _fields(settings: type[Settings]) -> tuple[msgspec.structs.FieldInfo, ...]:
     return msgspec.structs.fields(settings)
+
+
+@cache
+def _wrapper(settings: type[Settings], name: str) -> Any:
+    """A struct with only this field, as `value`.
+
+    msgspec analyses a struct once, and a bare annotation on every call. While it does, it discards any exception from
+    the annotation's `__hash__`, and so loses a Ctrl-C that arrives there.
+    """
+    annotation = next(field.type for field in _fields(settings) if field.name == name)
+    return msgspec.defstruct("Wrapper", [("value", annotation)])
 
 
 class Prices(Settings, frozen=True, kw_only=True):

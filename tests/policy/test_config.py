@@ -1,7 +1,9 @@
 """Settings are checked when they are built, and the error names the field."""
 
+import itertools
 import math
 import pickle
+import sys
 from functools import partial
 
 import pytest
@@ -79,3 +81,38 @@ def test_an_error_can_cross_a_process_boundary():
     error = pickle.loads(pickle.dumps(PolicyError("scope", "is unknown")))
     assert isinstance(error, ValueError)
     assert (error.field, str(error)) == ("scope", "scope: is unknown")
+
+
+def test_an_interrupt_is_never_lost_while_settings_are_checked():
+    """Python runs a signal's handler as a function starts, so each start is interrupted in turn."""
+
+    def build():
+        return Config(scope="session", models={"small": Model(dialect="openai", quality=1)}, progress_gate=Gate())
+
+    def interrupt(frame, event, _):
+        if next(starts) == chosen:
+            raise KeyboardInterrupt
+
+    build()
+    tracer = sys.gettrace()
+    for chosen in itertools.count():
+        starts = itertools.count()
+        sys.settrace(interrupt)
+        try:
+            build()
+        except KeyboardInterrupt:
+            continue
+        finally:
+            sys.settrace(tracer)
+        assert 0 < next(starts) == chosen, "it went on after an interrupt"
+        break
+
+
+@pytest.mark.parametrize(
+    ("models", "ending"),
+    [(5, "Expected `object`, got `int`"), ({"small": {"priority": ""}}, "got `str` - at `$[...].priority`")],
+)
+def test_an_error_places_the_flaw_within_the_setting(models, ending):
+    with pytest.raises(PolicyError) as raised:
+        Config(models=models)
+    assert str(raised.value).endswith(ending)
