@@ -10,20 +10,14 @@ from urllib.parse import unquote
 
 from harness.captures.answers import answer_in
 from harness.captures.compression import unpacked_body
+from harness.captures.endpoints import api_of, is_other_conversation
 from harness.captures.formats.recording import Recording
 from harness.captures.privacy import Scrubber
 from harness.documents.encoding import UnreadableError
 from harness.policy import BodyError, Identity, read_body, read_identity
-from harness.providers.apis import api_at
 from harness.providers.events import events_in
 from harness.providers.parts import Api, Json, string
 
-_OTHER_ENDINGS: dict[str, Api] = {
-    ":rawPredict": "anthropic-messages",
-    ":streamRawPredict": "anthropic-messages",
-    "/responses/compact": "openai-responses",
-}
-_UNREAD_CONVERSATIONS = ("/converse", "/converse-stream", "/invoke", "/invoke-with-response-stream", "/interactions")
 _ADDRESS = re.compile(r"(?:\w+://(?:[^/]*@)?(?P<host>[^/]*))?(?P<path>[^?#]*)")
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
 _REFUSALS = (400, 404, 422)
@@ -72,13 +66,13 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
     address = _ADDRESS.match(recording.url)
     assert address
     path = unquote(address["path"]).rstrip("/")
-    other = next((api for ending, api in _OTHER_ENDINGS.items() if path.endswith(ending)), None)
-    api = recording.api or other or api_at(path)
+    body = _parsed(recording.request)
+    fields = _fields_of(body, recording)
+    api = recording.api or api_of(path, fields)
     if not api or recording.method.upper() != "POST":
         # 101 opens a WebSocket.
-        may_converse = recording.status == 101 if api else path.endswith(_UNREAD_CONVERSATIONS)
+        may_converse = recording.status == 101 if api else is_other_conversation(path, fields)
         raise SkippedError("not a request to one of the four APIs", may_hide_incident=may_converse)
-    body = _parsed(recording.request)
     if not isinstance(body, dict):
         raise SkippedError("its body is not a JSON object" if recording.request else "its body was not captured")
     response, served, status = answer_in(api, _parsed(recording.response), recording.status)
@@ -110,6 +104,13 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
         served=served,
         time=recording.time,
     )
+
+
+def _fields_of(body: Any, recording: Recording) -> Json | None:
+    """None if the body is missing or damaged. One that is no JSON object, such as a form, has no fields."""
+    if body is None or not recording.request:
+        return None
+    return body if isinstance(body, dict) else {}
 
 
 def _parsed(body: Any) -> Any:
