@@ -85,8 +85,8 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
     inner = body["request"] if api == "gemini" and isinstance(body.get("request"), dict) else body
     response = response if status and status < 300 else None
     try:
-        read_body(api, inner)
-        scrubbed = scrubber.request(inner), scrubber.response(response) if response else None
+        stored_ids = read_body(api, inner).stored_ids
+        scrubbed = scrubber.request(inner, stored_ids), scrubber.response(response) if response else None
     except BodyError as error:
         raise SkippedError(f"malformed {api} body: {error.field} {error.problem}") from None
     except RecursionError:

@@ -1,8 +1,15 @@
 """The fields of the four APIs that a scrubbed body keeps. Any other could hold anything, and is left out."""
 
+import re
+
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def _in_both_cases(text: str) -> frozenset[str]:
+    """Gemini takes each name in snake case too."""
+    return _names(text) | _names(re.sub("[A-Z]", r"_\g<0>", text).lower())
 
 
 TEXT = _names("""
@@ -18,10 +25,18 @@ TEXT = _names("""
 """Text, media, or more fields. Whatever its kind, a field that holds an object is looked into."""
 NAMES = _names("name server_name tool_name")
 IDS = _names("""
-    approval_request_id cachedContent cached_content call_id container container_id conversation fileSearchStoreNames
-    fileUri file_id file_ids file_search_store_names file_uri id previous_message_id previous_response_id skill_id
-    tool_call_id tool_use_id vector_store_ids
+    approval_request_id call_id comparison_response_id container container_id conversation file_id file_ids id
+    previous_message_id previous_response_id skill_id tool_call_id tool_use_id tunnel_id vector_store_ids voice
+""") | _in_both_cases("""
+    apiKeySecret apiKeySecretVersion cachedContent credentialSecret dataStore datastore engine fileSearchStoreNames
+    fileUri promptTemplateName ragCorpora ragCorpus ragFileIds responseTemplateName serviceAccount
 """)
+AROUND_IDS = _names("diagnostics prompt_cache_options tool_choice variables") | _in_both_cases("""
+    apiAuth apiKeyConfig authConfig dataStoreSpecs externalApi googleMaps googleServiceAccountConfig httpBasicAuthConfig
+    modelArmorConfig multiSpeakerVoiceConfig oauthConfig oidcConfig ragResources retrieval speakerVoiceConfigs
+    speechConfig vertexAiSearch vertexRagStore voiceConfig
+""")
+"""Of a field that is left out, the ids of stored state stay. These names stay on the way to one."""
 SEALS = _names("""
     continuationToken continuation_token data encrypted_content encrypted_index encrypted_stdout fallback_credit_token
     fingerprint signature thoughtSignature thought_signature thought_signatures token
@@ -30,8 +45,8 @@ DATA = _names("args arguments response")
 """JSON of the user's own, in which even the keys are private. So is `input`, below the top of a body."""
 
 WORDS = _names("""
-    effort execution finishReason finish_reason format include media_type mimeType mime_type phase reasoning_effort
-    role status stop_reason truncation type
+    effort execution finishReason finish_reason format include media_type mimeType mime_type mode phase
+    reasoning_effort role status stop_reason truncation type
 """)
 """The APIs' own vocabulary, which stays."""
 OF_A_TOOL = _names("""

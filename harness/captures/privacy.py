@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -19,8 +19,9 @@ _DEEPEST = MAX_DEPTH - 8
 _WORD = re.compile(r"[\w.+/-]{1,80}", re.ASCII)
 _MEDIA_KIND = re.compile(r"(application|audio|image|text|video)/")
 _ID_PREFIX = re.compile(
-    r"(call|cntr|container|conv|ctc|fc|file|mcptoolu|msg|openai|resp|rs|srvtoolu|toolu|vs|ws)[_-]|files/"
+    r"(call|cntr|container|conv|ctc|fc|file|mcptoolu|msg|openai|resp|rs|skill|srvtoolu|toolu|voice|vs|ws)[_-]|files/"
 )
+_FILES_HOST = "generativelanguage.googleapis.com"
 _COUNTED_ID = re.compile(r".{0,8}|.*[\W_]\d{1,4}", re.DOTALL)
 """Such as `call_0`. Many conversations have it, and a router must not take its placeholder for unique."""
 _INJECTED = re.compile(r"<(system-reminder|environment_details)>")
@@ -30,7 +31,14 @@ _SIGNED_ID = "__thought__"
 class Scrubber:
     """Keeps the text, and takes out only credentials."""
 
-    def request(self, body: Json) -> Json:
+    def __init__(self) -> None:
+        self._given: dict[tuple[str, str], int] = {}
+        self._counts = Counter[str]()
+        self._stored_ids = frozenset[str]()
+
+    def request(self, body: Json, stored_ids: Iterable[str] = ()) -> Json:
+        """`stored_ids` are what the policy found in the body. They bind it, so they stay wherever they are."""
+        self._stored_ids = frozenset(stored_ids)
         return {name: value for name, value in self._body(body).items() if value is not None}
 
     def response(self, whole: Json) -> Json:
@@ -53,11 +61,13 @@ class Scrubber:
         if not depth:
             raise RecursionError
         if isinstance(value, dict):
-            return {
-                encodable(name): self._kept(inner, name, depth - 1)
-                for name, inner in value.items()
-                if not holds_credential(value, name, field)
-            }
+            kept: Json = {}
+            for name, inner in value.items():
+                if holds_credential(value, name, field):
+                    kept |= self._only_stored_ids(name, inner, depth - 1)
+                else:
+                    kept[encodable(name)] = self._kept(inner, name, depth - 1)
+            return kept
         if isinstance(value, list):
             return [self._kept(inner, field, depth - 1) for inner in value]
         if isinstance(value, str):
@@ -65,13 +75,42 @@ class Scrubber:
             return encodable(value if field in fields.SEALS and field != "data" else redacted(value))
         return value
 
+    def _only_stored_ids(self, name: str, value: Any, depth: int) -> Json:
+        """What stays of a field that is left out: nothing, or the way to each stored id in it."""
+        if not self._stored_ids or not (found := self._stored_ids_in(value, name, depth)):
+            return {}
+        is_known = name in fields.IDS or name in fields.AROUND_IDS or name in fields.TEXT
+        return {name if is_known else f"field-{self._number('field', name)}": found}
+
+    def _stored_ids_in(self, value: Any, field: str, depth: int) -> Any:
+        if isinstance(value, str) and field in fields.IDS and value.strip() in self._stored_ids:
+            return self._hidden_id(value)
+        if isinstance(value, list) and depth > 0:
+            return [found for inner in value if (found := self._stored_ids_in(inner, field, depth - 1))]
+        kept: Json = {}
+        if isinstance(value, dict) and depth > 0:
+            for name, inner in value.items():
+                kept |= self._only_stored_ids(name, inner, depth - 1)
+        return kept
+
+    def _hidden_id(self, text: str) -> str:
+        """A placeholder that keeps what routers read from an id's form."""
+        number = self._number("id", text)
+        stem = f"id-{number}" if _COUNTED_ID.fullmatch(text) else f"id{number:07}"
+        if _FILES_HOST in text.lower():
+            return FILES + stem
+        prefix = _ID_PREFIX.match(text)
+        return prefix[0] + stem if prefix else stem
+
+    def _number(self, kind: str, original: str) -> int:
+        if (kind, original) not in self._given:
+            self._counts[kind] += 1
+            self._given[kind, original] = self._counts[kind]
+        return self._given[kind, original]
+
 
 class Placeholders(Scrubber):
     """Keeps no text at all. One original gets one placeholder, in every body."""
-
-    def __init__(self) -> None:
-        self._given: dict[tuple[str, str], int] = {}
-        self._counts = Counter[str]()
 
     def _body(self, body: Json) -> Json:
         return self._object(body, _DEEPEST, by_tool=False)
@@ -90,6 +129,8 @@ class Placeholders(Scrubber):
             elif replace := self._replacer(name, by_tool=by_tool):
                 is_tools = by_tool or (depth < _DEEPEST and _is_written_by_tool(value, name))
                 scrubbed[name] = self._replaced(inner, replace, depth - 1, by_tool=is_tools)
+            else:
+                scrubbed |= self._only_stored_ids(name, inner, depth - 1)
         return scrubbed
 
     def _replacer(self, name: str, *, by_tool: bool) -> Callable[[str], str] | None:
@@ -111,12 +152,6 @@ class Placeholders(Scrubber):
         stays = value is None or (isinstance(value, bool) and not by_tool)
         return value if stays else self._number("number", str(value))
 
-    def _number(self, kind: str, original: str) -> int:
-        if (kind, original) not in self._given:
-            self._counts[kind] += 1
-            self._given[kind, original] = self._counts[kind]
-        return self._given[kind, original]
-
     def _text(self, text: str) -> str:
         opening = _INJECTED.match(text)
         return f"{opening[0] if opening else ''}text-{self._number('text', text)}"
@@ -133,9 +168,7 @@ class Placeholders(Scrubber):
 
     def _id(self, text: str) -> str:
         plain, signed, signature = text.partition(_SIGNED_ID)
-        number, prefix = self._number("id", plain), _ID_PREFIX.match(plain)
-        stem = f"id-{number}" if _COUNTED_ID.fullmatch(plain) else f"id{number:07}"
-        return (FILES if FILES in plain else prefix[0] if prefix else "") + stem + signed + self._seal(signature)
+        return self._hidden_id(plain) + signed + self._seal(signature)
 
     def _seal(self, text: str) -> str:
         if not is_signature(text):

@@ -40,7 +40,7 @@ def as_read(api, body):
 @every_cassette
 def test_placeholders_change_no_reading_and_keep_no_text(cassette):
     for exchange in exchanges(cassette):
-        scrubbed = Placeholders().request(exchange.body)
+        scrubbed = Placeholders().request(exchange.body, read_body(exchange.api, exchange.body).stored_ids)
         assert as_read(exchange.api, scrubbed) == as_read(exchange.api, exchange.body)
         written = json.dumps(scrubbed)
         originals = [text for part in parts_of(exchange.api, exchange.body) for text in (part.token, part.id)]
