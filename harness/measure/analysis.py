@@ -7,12 +7,14 @@ from hashlib import sha256
 from itertools import pairwise
 
 import msgspec
+from msgspec.structs import replace
 
-from harness.measure.intervals import FEWEST_SESSIONS, Estimate, Fraction, difference, ratio
+from harness.measure.intervals import Estimate, Fraction, difference, ratio
 from harness.measure.outcomes import Outcome, Outcomes, Play
-from harness.measure.plan import Plan
-from harness.measure.report import ArmFigures, Check, Comparison, MeasureReport, Verdict
-from harness.support.text import counted
+from harness.measure.plan import Accept, Plan
+from harness.measure.report import ArmFigures, Comparison, MeasureReport
+from harness.measure.verdicts import Limit, judge, overall
+from harness.measure.words import COMPARED, DIFFERENCES
 
 _CACHE_PULL = 0.5
 
@@ -21,9 +23,12 @@ class _Arm:
     """Each figure is a fraction for each session, with its repeats summed. It is empty if it was not measured."""
 
     def __init__(self, plan: Plan, sessions: Sequence[list[Outcome]]) -> None:
-        self._plan, self._turns = plan, [turn for session in sessions for turn in session]
+        self.sessions = sessions
+        self._plan = plan
+        self._turns = [turn for session in sessions for turn in session]
         self._billed = [one for turn in self._turns for one in turn.exchanges if not one.is_free]
         self.errors = sum(bool(turn.error) for turn in self._turns)
+        self.lost = sum(turn.is_lost for turn in self._turns)
         self.quality = [(sum(turn.solved for turn in session), len(session)) for session in sessions]
         self.latency = [(sum(map(_seconds, session)), len(session)) for session in sessions] if self._billed else []
         self.first_token = [_first_tokens(session) for session in sessions]
@@ -65,7 +70,7 @@ def analyse(plan: Plan, outcomes: Outcomes) -> MeasureReport:
     arms = {name: _Arm(plan, [turns_of(name, session) for session in finished]) for name in plan.arms}
     baseline, *others = arms
     comparisons = {name: _compared(plan, arms[name], arms[baseline]) for name in others}
-    verdict, reason = _verdict(comparisons, len(plan.sessions) - len(finished))
+    verdict, reason = overall(comparisons, len(plan.sessions) - len(finished))
     return MeasureReport(
         schema_version="routing-harness-measure-report.v1",
         verdict=verdict,
@@ -80,62 +85,78 @@ def analyse(plan: Plan, outcomes: Outcomes) -> MeasureReport:
 
 
 def _compared(plan: Plan, arm: _Arm, baseline: _Arm) -> Comparison:
-    estimates: dict[str, Estimate | None] = {}
-    for name in ("quality", "cost", "cost_per_solved", "first_token", "latency", "cached_share"):
-        ours, theirs = getattr(arm, name), getattr(baseline, name)
-        if not (ours and theirs):
-            estimates[name] = None
-        elif name in ("quality", "cached_share"):
-            estimates[name] = difference(ours, theirs, 1 if name == "quality" else _CACHE_PULL)
-        else:
-            estimates[name] = ratio(ours, theirs)
-    intervals = {name: estimate and estimate.interval() for name, estimate in estimates.items()}
-    return Comparison(**intervals, checks=tuple(_checks(plan, estimates, arm, baseline)))
+    played = {figure: _estimate(figure, getattr(arm, figure), getattr(baseline, figure)) for figure in COMPARED}
+    adjusted = _adjusted(plan, arm, baseline)
+    checks = [judge(limit, played[limit.figure], adjusted[limit.figure]) for limit in _limits(plan.accept)]
+    if objection := _objection(plan.accept, arm, baseline):
+        checks = [
+            replace(one, verdict="inconclusive", note=objection) if one.verdict == "pass" else one for one in checks
+        ]
+    intervals = {figure: estimate and estimate.interval() for figure, estimate in played.items()}
+    return Comparison(**intervals, checks=tuple(checks))
 
 
-def _checks(plan: Plan, estimates: dict[str, Estimate | None], arm: _Arm, baseline: _Arm) -> Iterator[Check]:
-    accept = plan.accept
-    thresholds = [
-        ("quality_loss", "quality", None if accept.quality_loss is None else 0 - accept.quality_loss),
-        ("cost_ratio", "cost", accept.cost_ratio),
-        ("latency_ratio", "latency", accept.latency_ratio),
-    ]
-    for name, figure, threshold in thresholds:
-        if threshold is None:
-            continue
-        verdict, needed, note = _judged(estimates[figure], threshold)
-        # An error is cheap and quick, and solves nothing. So it must not earn a pass, for either arm.
-        if verdict == "pass" and accept.quality_loss is None and arm.errors > baseline.errors:
-            verdict, note = "inconclusive", "the arm had more errors, which only a quality_loss can weigh"
-        elif verdict == "pass" and not any(solved for solved, _ in arm.quality):
-            verdict, note = "inconclusive", "the arm solved no turn"
-        yield Check(name=name, figure=figure, threshold=threshold, verdict=verdict, sessions_needed=needed, note=note)
+def _estimate(figure: str, ours: Sequence[Fraction], theirs: Sequence[Fraction]) -> Estimate | None:
+    if not (ours and theirs):
+        return None
+    if figure in DIFFERENCES:
+        return difference(ours, theirs, 1 if figure == "quality" else _CACHE_PULL)
+    return ratio(ours, theirs)
 
 
-def _judged(estimate: Estimate | None, threshold: float) -> tuple[Verdict, int | None, str]:
-    """A ratio must be at most its threshold, and a difference at least."""
-    if estimate is None:
-        return "inconclusive", None, "it was not measured"
-    interval = estimate.interval()
-    ends = [end <= threshold if estimate.is_ratio else end >= threshold for end in (interval.low, interval.high)]
-    if (all(ends) or not any(ends)) and len(estimate.pulls) >= FEWEST_SESSIONS:
-        return "pass" if all(ends) else "fail", None, ""
-    if needed := estimate.sessions_to_settle(threshold):
-        return "inconclusive", needed, f"about {needed:,} sessions would settle it"
-    return "inconclusive", None, "the estimate is too near the threshold for any number of sessions"
+def _adjusted(plan: Plan, arm: _Arm, baseline: _Arm) -> dict[str, Estimate | None]:
+    """Quality takes the worst case, in which the baseline solves every turn that a failed request affected.
+
+    Cost and time have no worst case, so they compare the turns that were affected in neither arm.
+    """
+    best_quality: list[Fraction] = []
+    our_sessions: list[list[Outcome]] = []
+    their_sessions: list[list[Outcome]] = []
+    for ours, theirs in zip(arm.sessions, baseline.sessions, strict=True):
+        excused = _affected(theirs)
+        best_quality.append((sum(turn.solved or place in excused for place, turn in enumerate(theirs)), len(theirs)))
+        affected = excused | _affected(ours)
+        if intact := [place for place in range(len(ours)) if place not in affected]:
+            our_sessions.append([ours[place] for place in intact])
+            their_sessions.append([theirs[place] for place in intact])
+    intact_arm = _Arm(plan, our_sessions)
+    intact_baseline = _Arm(plan, their_sessions)
+    return {
+        "quality": _estimate("quality", arm.quality, best_quality),
+        "cost": _estimate("cost", intact_arm.cost, intact_baseline.cost),
+        "latency": _estimate("latency", intact_arm.latency, intact_baseline.latency),
+    }
 
 
-def _verdict(comparisons: dict[str, Comparison], unfinished: int) -> tuple[Verdict, str]:
-    checks = [(arm, check) for arm, comparison in comparisons.items() for check in comparison.checks]
-    if unfinished:
-        return "inconclusive", f"the run stopped with {counted(unfinished, 'session')} to go"
-    if not checks:
-        return "inconclusive", "the plan has no thresholds under accept"
-    if failed := [f"{arm} breaks {check.name}" for arm, check in checks if check.verdict == "fail"]:
-        return "fail", "; ".join(failed)
-    if unsettled := [f"{check.name} of {arm}: {check.note}" for arm, check in checks if check.verdict != "pass"]:
-        return "inconclusive", "; ".join(unsettled)
-    return "pass", "every arm meets every threshold"
+def _affected(session: list[Outcome]) -> set[int]:
+    """The places of the lost turns, and of the later turns in the same repeat, whose history lacks an answer."""
+    broken_repeats: set[int] = set()
+    places: set[int] = set()
+    for place, turn in enumerate(session):
+        if turn.is_lost:
+            broken_repeats.add(turn.repeat)
+        if turn.repeat in broken_repeats:
+            places.add(place)
+    return places
+
+
+def _limits(accept: Accept) -> Iterator[Limit]:
+    if accept.quality_loss is not None:
+        yield Limit("quality_loss", "quality", 0 - accept.quality_loss)
+    if accept.cost_ratio is not None:
+        yield Limit("cost_ratio", "cost", accept.cost_ratio)
+    if accept.latency_ratio is not None:
+        yield Limit("latency_ratio", "latency", accept.latency_ratio)
+
+
+def _objection(accept: Accept, arm: _Arm, baseline: _Arm) -> str:
+    """Why an arm may pass no threshold. Giving no useful answer is cheap and quick."""
+    # The baseline's failed requests excuse none of the arm's errors.
+    if accept.quality_loss is None and arm.errors > baseline.errors - baseline.lost:
+        return "the arm had errors, which only a quality_loss can weigh"
+    if not any(solved for solved, _ in arm.quality):
+        return "the arm solved no turn"
+    return ""
 
 
 def _seconds(turn: Outcome) -> float:

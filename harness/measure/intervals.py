@@ -8,7 +8,6 @@ of a sum, they are the sample, so the degrees of freedom go by the effective num
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,8 +21,7 @@ Fraction = tuple[float, float]
 
 FEWEST_SESSIONS = 5
 """Fewer say too little of their own spread to settle anything."""
-_MOST_SESSIONS = 1_000_000
-_POWER = 0.8
+_TAIL = 0.025
 _RATIO_PULL = 0.5
 """On a scale of logarithms: a session that costs one arm 65% more than its share."""
 
@@ -39,29 +37,27 @@ class Estimate(NamedTuple):
     """The effective number of sessions, as a share of their number."""
 
     def interval(self) -> Interval:
-        padded = [*self.pulls, self.imagined_pull, -self.imagined_pull]
-        half = float(self._t(len(self.pulls)) * stats.sem(padded))
+        half = self.half_width()
         if self.value == -math.inf:  # The arm costs nothing.
             return Interval(0, 0, round(half, 6))
         figures = (self.value, self.value - half, self.value + half)
         return Interval(*(round(math.exp(one) if self.is_ratio else min(max(one, -1), 1), 6) + 0 for one in figures))
 
-    def sessions_to_settle(self, threshold: float) -> int | None:
-        """With which four runs in five would end on one side of it, if the truth is as estimated."""
-        margin = abs(self.value - (math.log(threshold) if self.is_ratio else threshold))
-        variance = float(np.var(self.pulls, ddof=1)) if len(self.pulls) > 1 else 0
+    def margin(self, threshold: float) -> float:
+        """How far it lies on the passing side of a threshold."""
+        return math.log(threshold) - self.value if self.is_ratio else self.value - threshold
 
-        def is_enough(count: int) -> bool:
-            error = math.sqrt((count * variance + 2 * self.imagined_pull**2) / (count + 1) / (count + 2))
-            luck = stats.norm.ppf(_POWER) * math.sqrt(variance / count)
-            return bool(self._t(count) * error + luck <= margin)
+    def half_width(self, tail: float = _TAIL) -> float:
+        return self.t(len(self.pulls), tail) * float(stats.sem(self.padded_pulls()))
 
-        counts = range(max(len(self.pulls) + 1, FEWEST_SESSIONS), _MOST_SESSIONS)
-        place = bisect_left(counts, True, key=is_enough)
-        return counts[place] if place < len(counts) else None
+    def padded_pulls(self) -> list[float]:
+        return [*self.pulls, self.imagined_pull, -self.imagined_pull]
 
-    def _t(self, sessions: int) -> float:
-        return float(stats.t.ppf(0.975, max(sessions * self.evenness - 1, 1)))
+    def t(self, sessions: int, tail: float = _TAIL) -> float:
+        return float(stats.t.isf(tail, self.freedom(sessions)))
+
+    def freedom(self, sessions: int) -> float:
+        return max(sessions * self.evenness - 1, 1)
 
 
 def difference(arm: Sequence[Fraction], baseline: Sequence[Fraction], imagined_pull: float = 1) -> Estimate | None:

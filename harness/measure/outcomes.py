@@ -19,6 +19,9 @@ from harness.providers.usage import Usage
 from harness.support.files import write_atomically
 from harness.support.problems import InvalidInputError, Position, Problem
 
+ENDLESS_LOOP = "the tool loop went on past"
+"""The start of the one error that a model's own answers cause."""
+
 
 class Header(Struct, frozen=True, kw_only=True):
     schema_version: Literal["routing-harness-measure-outcomes.v1"]
@@ -70,6 +73,11 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
     exchanges: tuple[Exchange, ...]
     history: list[dict[str, Any]]
     """What the turn added, from which a resumed run goes on."""
+
+    @property
+    def is_lost(self) -> bool:
+        """A request failed, so the turn does not show what the model would have done."""
+        return bool(self.error) and not self.error.startswith(ENDLESS_LOOP)
 
     def cost(self, plan: Plan) -> float | None:
         """None where a price or a count of tokens is missing."""

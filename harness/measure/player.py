@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from harness.documents.secrets import secret
 from harness.measure.client import Client
-from harness.measure.outcomes import Exchange, Outcome, Outcomes, Play
+from harness.measure.outcomes import ENDLESS_LOOP, Exchange, Outcome, Outcomes, Play
 from harness.measure.plan import Plan
 from harness.measure.sessions import Session, Turn
 from harness.providers.apis import APIS, reply_parts
@@ -128,7 +128,7 @@ class _Player:
             called += map(name_of, calls)
             forbidden += [name_of(call) for call in calls if not turn.allows(name_of(call), _arguments(call) or {})]
             added += returned + APIS[api].render([self._result(turn, call) for call in calls])
-        return ending(asked, error=f"the tool loop went on past {counted(self._plan.rounds, 'request')}")
+        return ending(asked, error=f"{ENDLESS_LOOP} {counted(self._plan.rounds, 'request')}")
 
     def _body(self, play: Play, added: list[Json]) -> Json:
         """A cache goes by the start of a prompt, where some providers put the tools. So the mark opens both."""

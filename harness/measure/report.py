@@ -37,16 +37,26 @@ class ArmFigures(Struct, frozen=True, kw_only=True):
     ] = {}
 
 
+class SessionRange(Struct, frozen=True):
+    """A range for the number of sessions in all that would settle a threshold."""
+
+    low: Annotated[int, Meta(description="The lower end.")]
+    high: Annotated[int | None, Meta(description="The upper end. There is none if the truth may be on the threshold.")]
+
+
 class Check(Struct, frozen=True, kw_only=True):
     """One threshold, held against its interval."""
 
     name: Annotated[str, Meta(description="As the plan's `accept` has it.")]
     figure: Annotated[str, Meta(description="The comparison that it applies to.")]
     threshold: Annotated[float, Meta(description="On that comparison's scale, so a loss of quality is negative.")]
-    verdict: Annotated[Verdict, Meta(description="Whether all of the interval meets it, or none, or a part.")]
-    sessions_needed: Annotated[
-        int | None, Meta(description="About how many in all would settle it, if any number would.")
+    verdict: Annotated[
+        Verdict, Meta(description="Whether all of the interval meets it or none, whatever requests failed.")
     ]
+    sessions_needed: Annotated[
+        int | None, Meta(description="How many in all would settle it, were the estimate exact. Plan with the range.")
+    ]
+    sessions_range: Annotated[SessionRange | None, Meta(description="How many in all may be needed.")] = None
     note: Annotated[str, Meta(description="Why it is inconclusive, in words.")]
 
 

@@ -75,11 +75,13 @@ def remarks(report: MeasureReport) -> Iterator[str]:
 
 
 def first_failures(report: MeasureReport, outcomes: Outcomes) -> Iterator[str]:
-    """An arm that solves nothing is more often set up wrongly than that bad."""
+    """Failed requests, or an arm that solves nothing, more often show a wrong set-up than a bad model."""
     for name, arm in report.arms.items():
-        first = next((one for one in outcomes if one.arm == name), None)
-        if first and not arm.solved and not first.forbidden_calls:
-            what = first.error or f"it said {quoted(first.answer)}"
+        turns = [one for one in outcomes if one.arm == name]
+        if lost := [one for one in turns if one.is_lost]:
+            yield printable(f"{name} lost {counted(len(lost), 'turn')} to failed requests. The first: {lost[0].error}")
+        elif turns and not arm.solved and not turns[0].forbidden_calls:
+            what = turns[0].error or f"it said {quoted(turns[0].answer)}"
             yield printable(f"{name} solved no turn. In the first, {what}")
 
 

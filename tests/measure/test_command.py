@@ -45,9 +45,14 @@ def _refusing(_):
         (saying(usage=None), {}, "inconclusive", "cost_ratio of new: it was not measured"),
         (saying(model="other"), {}, "inconclusive", "prices has no 'other'"),
         (saying(), {"accept": {}}, "inconclusive", "the plan has no thresholds"),
-        (saying(), {"sessions": sessions(12)}, "inconclusive", "about 28 sessions would settle it"),
-        (saying(), {"sessions": sessions(12), "repeats": 4}, "inconclusive", "about 28 sessions would settle it"),
-        (saying(), {"sessions": sessions(1), "accept": {"cost_ratio": 100}}, "inconclusive", "about 5 sessions"),
+        (saying(), {"sessions": sessions(12)}, "inconclusive", "sessions or more (28 to "),
+        (saying(), {"sessions": sessions(12), "repeats": 4}, "inconclusive", "sessions or more (28 to "),
+        (
+            saying(),
+            {"sessions": sessions(1), "accept": {"cost_ratio": 100}},
+            "inconclusive",
+            "needs at least 5 sessions",
+        ),
     ],
 )
 def test_nothing_else_passes(world, new, fields, verdict, words):

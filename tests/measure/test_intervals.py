@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from harness.measure.intervals import difference, ratio
+from harness.measure.sample_size import likeliest
 
 RUNS = 400
 
@@ -99,7 +100,7 @@ def test_sessions_that_all_agree_still_leave_doubt():
 def test_the_sessions_that_it_asks_for_mostly_settle_it():
     chance = np.random.default_rng(0)
     pilot = difference(*([(solved, 3) for solved in arm] for arm in chance.binomial(3, 0.7, (2, 1000))))
-    needed = pilot._replace(value=0, pulls=pilot.pulls[:100]).sessions_to_settle(-0.05)
+    needed = likeliest(pilot._replace(value=0, pulls=pilot.pulls[:100]), -0.05)
     runs = [chance.binomial(3, 0.7, (2, needed)) for _ in range(RUNS)]
     lows = [difference(*([(solved, 3) for solved in arm] for arm in run)).interval().low for run in runs]
     assert 0.65 <= np.mean(np.array(lows) >= -0.05) <= 0.92
