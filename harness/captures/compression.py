@@ -3,6 +3,8 @@
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from typing import BinaryIO, cast
 
 import zstandard
 
@@ -10,25 +12,36 @@ from harness.documents.encoding import UnreadableError
 from harness.documents.limits import MAX_FILE_BYTES
 from harness.support.problems import Position
 
-_GZIP_MARK, _ZSTD_MARK = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_GZIP_MARK = b"\x1f\x8b"
+_ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 
 
-def unpacked_file(data: bytes) -> bytes:
-    return _read(gzip.GzipFile(fileobj=io.BytesIO(data))) if data.startswith(_GZIP_MARK) else data
+def unpacking(file: BinaryIO) -> BinaryIO:
+    is_packed = file.read(len(_GZIP_MARK)) == _GZIP_MARK
+    file.seek(0)
+    return cast(BinaryIO, gzip.GzipFile(fileobj=file)) if is_packed else file
+
+
+def unpacked_size(stream: BinaryIO) -> int:
+    """Reads to the end, so that a file that cannot be unpacked is known before any of it is used."""
+    return sum(map(len, _chunks(stream)))
 
 
 def unpacked_body(data: bytes) -> bytes:
     """Only a body may be zstd, whose reader does not notice that it was cut short."""
     if data.startswith(_ZSTD_MARK):
-        return _read(zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True))
-    return unpacked_file(data)
+        return b"".join(_chunks(zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)))
+    return b"".join(_chunks(unpacking(io.BytesIO(data)))) if data.startswith(_GZIP_MARK) else data
 
 
-def _read(stream: "gzip.GzipFile | zstandard.ZstdDecompressionReader") -> bytes:
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    size = 0
     try:
-        data = stream.read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+        while chunk := stream.read(io.DEFAULT_BUFFER_SIZE):
+            size += len(chunk)
+            if size > MAX_FILE_BYTES:
+                message = f"cannot be unpacked: it is over the limit of {MAX_FILE_BYTES >> 20} MiB"
+                raise UnreadableError(Position(), message)
+            yield chunk
+    except (gzip.BadGzipFile, EOFError, zlib.error, zstandard.ZstdError) as error:
         raise UnreadableError(Position(), f"cannot be unpacked: {error}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise UnreadableError(Position(), f"cannot be unpacked: it is over the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return data

@@ -1,9 +1,10 @@
 """From captures to one corpus."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,12 +12,14 @@ from harness.captures.conversations import Link, conversations
 from harness.captures.exchange import Exchange, SkippedError, exchange_of
 from harness.captures.expectations import Move, judged, moves
 from harness.captures.formats import read_capture
+from harness.captures.formats.recording import Recording
 from harness.captures.models import name_models
 from harness.captures.privacy import Placeholders, Scrubber
 from harness.captures.steps import steps_of
 from harness.corpus.model import Scenario
 from harness.corpus.write import corpus_text
 from harness.policy import Config, Model, Tuning
+from harness.providers.parts import Json
 from harness.support.problems import Problem
 
 MISSING_COVERAGE = "These are recorded conversations: a step is offered only the model that its request went to."
@@ -71,24 +74,49 @@ def import_captures(paths: Iterable[Path], name: str, *, keeps_text: bool = Fals
 
 
 def _exchanges(paths: Iterable[Path], scrubber: Scrubber, result: Import) -> list[Exchange]:
-    recordings = []
+    """Each recording is reduced as soon as it is read, so only one is ever held."""
+    exchanges = []
+    repeats = _Repeats()
+    all_have_times = True
+    for recording in _recordings(paths, result):
+        all_have_times &= recording.time is not None
+        try:
+            exchange = exchange_of(recording, scrubber)
+        except SkippedError as reason:
+            result.skipped[str(reason)].append(recording.place)
+            result.unjudged += reason.may_hide_incident
+        else:
+            exchange.body = repeats.shared(exchange.body)
+            exchanges.append(exchange)
+    if all_have_times:
+        exchanges.sort(key=lambda exchange: exchange.time or 0)
+    return exchanges
+
+
+def _recordings(paths: Iterable[Path], result: Import) -> Iterator[Recording]:
     for path in paths:
         for found in read_capture(path):
             if isinstance(found, Problem):
                 result.damage[str(path)].append(found)
                 result.unjudged += 1
             else:
-                recordings.append(found)
-    if all(recording.time is not None for recording in recordings):
-        recordings.sort(key=lambda recording: recording.time or 0)
-    exchanges = []
-    for recording in recordings:
-        try:
-            exchanges.append(exchange_of(recording, scrubber))
-        except SkippedError as reason:
-            result.skipped[str(reason)].append(recording.place)
-            result.unjudged += reason.may_hide_incident
-    return exchanges
+                yield found
+
+
+class _Repeats:
+    """Each request repeats its conversation's history, tools and prompt. Those that are the same become one object."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, Any] = {}
+
+    def shared(self, body: Json) -> Json:
+        return {
+            name: list(map(self._one, value)) if isinstance(value, list) else self._one(value)
+            for name, value in body.items()
+        }
+
+    def _one(self, value: Any) -> Any:
+        return self._first.setdefault(repr(value), value)
 
 
 def _draft(name: str, conversation: Sequence[Link], config: Config) -> Scenario:

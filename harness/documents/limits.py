@@ -56,28 +56,33 @@ class Expansion:
 
 def out_of_proportion(text: bytes) -> bool:
     """Weighs the whole text before more of it is built, since merges copy. Only a heavily aliased file pays for it."""
+    with parsing(text) as parser:
+        return aliases_outweigh(parser, len(text))
+
+
+def aliases_outweigh(parser: Any, size: int) -> bool:
+    """`out_of_proportion`, for a parser at the start of a text of `size` bytes."""
     written = aliased = 0
     # No text holds more than two nodes a byte, so past this the rest need not be read.
-    certain = MAX_EXPANSION_FACTOR * 2 * len(text)
+    certain = MAX_EXPANSION_FACTOR * 2 * size
     weights: dict[str | None, int] = {}
     starts: list[tuple[str | None, int]] = []
-    with parsing(text) as parser:
-        for event in iter(parser.get_event, None):
-            if isinstance(event, ScalarEvent):
-                weights[event.anchor] = weight = _weight(event.value)
-                written += weight
-            elif isinstance(event, AliasEvent):
-                written, aliased = written + 1, aliased + weights.get(event.anchor, 0)
-                if aliased > certain:
-                    return True
-            elif isinstance(event, CollectionEndEvent):
-                anchor, start = starts.pop()
-                weights[anchor] = written + aliased - start
-            elif isinstance(event, CollectionStartEvent):
-                if len(starts) == MAX_DEPTH:
-                    raise too_deep(position_of(event.start_mark))
-                starts.append((event.anchor, written + aliased))
-                written += 1
+    for event in iter(parser.get_event, None):
+        if isinstance(event, ScalarEvent):
+            weights[event.anchor] = weight = _weight(event.value)
+            written += weight
+        elif isinstance(event, AliasEvent):
+            written, aliased = written + 1, aliased + weights.get(event.anchor, 0)
+            if aliased > certain:
+                return True
+        elif isinstance(event, CollectionEndEvent):
+            anchor, start = starts.pop()
+            weights[anchor] = written + aliased - start
+        elif isinstance(event, CollectionStartEvent):
+            if len(starts) == MAX_DEPTH:
+                raise too_deep(position_of(event.start_mark))
+            starts.append((event.anchor, written + aliased))
+            written += 1
     return aliased > MAX_EXPANSION_FACTOR * written
 
 

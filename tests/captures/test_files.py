@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 import zstandard
@@ -68,6 +70,10 @@ def test_a_line_may_name_its_api_and_model_and_leave_out_the_rest(tmp_path):
         ("interactions: [\n", "2:1: invalid YAML"),
         ("interactions: !!python/object:os.system {}", "1:15: invalid YAML"),
         ("interactions: " + "[" * 100_000, "nested deeper than the limit"),
+        ("interactions: []\ninteractions: []", '2:15: "interactions" is given twice'),
+        ("interactions: []\n---\ninteractions: []", "2:1: invalid YAML: a second document"),
+        ('{"log": {"entries": []}}\n{}', "2:1: invalid JSON: Extra data"),
+        ("interactions:\n- {request: 2026-13-45}", "2:3: invalid YAML"),
         (BOMB, "1:1: aliases expand"),
         (LINE[:50], "1:"),
         ('\n{"request": {}}', '2:1: the record needs a "url" or an "api"'),
@@ -131,3 +137,43 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     assert cli("import", capture, "--output", capture, "--force").exit_code == 2
     assert (capture.read_text(), output.read_text()) == (LINE, "mine")
     assert cli("import", capture, "--output", output, "--force").exit_code == 0
+
+
+@pytest.mark.parametrize("kind", ["JSON Lines", "a JSON list", "a pretty JSON list", "HAR", "cassette in JSON"])
+@pytest.mark.parametrize("size", [1, 5])
+def test_it_does_not_matter_where_a_read_ends(kind, size, tmp_path, monkeypatch):
+    text = FORMATS[kind](incident("gemini")).replace('"version": 1', '"version": -1.5e+30')
+
+    def outputs():
+        return [imported(tmp_path, capture)[0].output for capture in (text, text[:-30])]
+
+    expected = outputs()
+    assert "3 steps, 1 incident" in expected[0]
+    assert "invalid JSON" in expected[1]
+    monkeypatch.setattr("harness.captures.source.CHUNK", size)
+    monkeypatch.setattr("harness.captures.formats.records.CHUNK", size + 4)
+    assert outputs() == expected
+
+
+def test_a_capture_may_come_through_a_pipe(tmp_path):
+    command = [sys.executable, "-m", "harness", "import", "/dev/stdin", "--output", tmp_path / "out.yaml"]
+    capture = gzip.compress(har(incident("gemini")).encode())
+    assert b"3 steps, 1 incident" in subprocess.run(command, input=capture, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    "capture",
+    [
+        "usual: &usual {uri: /v1/responses, body: *BODY*}\ninteractions:\n- {request: *usual, response: {}}",
+        "all: &all [{request: {uri: /v1/responses, body: *BODY*}, response: {}}]\ninteractions: *all",
+        "requests:\n- {uri: /v1/responses, body: *BODY*, headers: &none {}}\nresponses:\n- {headers: *none}",
+    ],
+)
+def test_an_alias_may_stand_for_any_part_of_a_cassette(capture, tmp_path):
+    result, _ = imported(tmp_path, capture.replace("*BODY*", """'{"model": "east", "input": "Hello"}'"""))
+    assert "1 scenario, 1 step, 0 incidents" in result.stdout
+
+
+def test_requests_are_taken_in_the_order_of_their_times(tmp_path):
+    log = [line | {"time": time} for time, line in enumerate(incident("gemini"), 1)]
+    assert "line 1, status 400): a tool loop of east went to west" in imported(tmp_path, log[::-1])[0].stdout

@@ -1,36 +1,25 @@
 """The kinds of capture, each read into plain recordings. What the bodies mean is not looked at here."""
 
-import codecs
-import json
 import os
-import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from harness.captures.compression import unpacked_file
 from harness.captures.formats import cassettes, har, records
-from harness.captures.formats.recording import Recording, parsing_json
-from harness.documents.encoding import UnreadableError, to_utf8
-from harness.documents.events import parsing
-from harness.documents.files import read_bytes, refuse
+from harness.captures.formats.document import Document
+from harness.captures.formats.json_cursor import JsonCursor, without_trailing_space
+from harness.captures.formats.recording import Recording
+from harness.captures.formats.yaml_cursor import check_yaml, yaml_cursor
+from harness.captures.source import Source
+from harness.documents.encoding import UnreadableError
+from harness.documents.files import refuse
 from harness.documents.flaw import Flaw, placed
-from harness.documents.limits import MAX_EXPANSION_FACTOR, out_of_proportion
 from harness.support.problems import Position, Problem
 
 _KINDS = "a capture is a HAR file, a VCR cassette or JSON records"
-_IS_JSON = re.compile(rb'\s*[\[{]|[^\n]*\n\{"')
-"""A log that was cut by size may start in the middle of a line."""
-
-
-class _Loader(yaml.CSafeLoader):
-    """Ruby writes `!binary` for `!!binary`."""
-
-
-_Loader.add_constructor("!binary", _Loader.yaml_constructors["tag:yaml.org,2002:binary"])
+_LISTS = (har.ENTRIES, *cassettes.LISTS)
 
 
 def capture_files(paths: Iterable[Path]) -> list[Path]:
@@ -47,46 +36,69 @@ def _inside(folder: Path) -> Iterator[Path]:
 def read_capture(path: Path) -> Iterator[Recording | Problem]:
     """A problem stands for a record, or for the rest of the file. An empty file has neither."""
     try:
-        data = unpacked_file(read_bytes(path))
-        # A record with a bad byte is damage of its own, so UTF-8 is checked later.
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        yield from _read(to_utf8(data) if is_wide else data.removeprefix(codecs.BOM_UTF8), str(path))
+        yield from _read(Source(path), str(path))
     except UnreadableError as error:
         yield error.problem
 
 
-def _read(text: bytes, name: str) -> Iterator[Recording | Problem]:
-    is_json = _IS_JSON.match(text)
-    if not text.strip() or (is_json and not _is_document(_first_value(text))):
-        yield from records.read(text, name)
+def _read(source: Source, name: str) -> Iterator[Recording | Problem]:
+    document = _document_in(source)
+    if document is None:
+        yield from records.read(source, name)
         return
-    document = _json(to_utf8(text)) if is_json else _yaml(to_utf8(text))
-    if not _is_document(document):
+    flaws = []
+    for found in (cassettes.read if cassettes.is_one(document.outline) else har.read)(document, name):
+        if isinstance(found, Flaw):
+            flaws.append(found)
+        else:
+            yield found
+    if flaws:
+        yield from placed(source.whole(), flaws)
+
+
+def _document_in(source: Source) -> Document | None:
+    """None if it holds records."""
+    with _json_cursor(source) as cursor:
+        first = cursor.peek()
+    if first == "{":
+        return _json_document(source)
+    if first in ("", "[") or _has_a_record_on_its_second_line(source):
+        return None
+    source.check_encoding()
+    check_yaml(source)
+    document = Document(partial(yaml_cursor, source), _LISTS)
+    document.read_outline()
+    if not _is_document(document.outline):
         raise UnreadableError(Position(), "this is not a capture", _KINDS)
-    found = list((cassettes.read if cassettes.is_one(document) else har.read)(document, name))
-    yield from (one for one in found if isinstance(one, Recording))
-    yield from placed(text, [one for one in found if isinstance(one, Flaw)])
+    return document
 
 
-def _is_document(value: Any) -> bool:
-    return isinstance(value, dict) and "request" not in value and ("log" in value or cassettes.is_one(value))
+def _json_document(source: Source) -> Document | None:
+    document = Document(partial(_json_cursor, source), _LISTS)
+    try:
+        document.read_outline()
+    except UnreadableError:
+        # More records follow a first one, and the first may be damaged.
+        if _is_document(document.outline) or (document.outline is None and document.has_begun_a_list):
+            raise
+    if not _is_document(document.outline):
+        return None
+    source.check_encoding()
+    return document
 
 
-def _first_value(text: bytes) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.JSONDecoder().raw_decode(text.decode(errors="replace").lstrip())[0]
+@contextmanager
+def _json_cursor(source: Source) -> Iterator[JsonCursor]:
+    with closing(source.chunks()) as chunks:
+        yield JsonCursor(without_trailing_space(chunks))
 
 
-def _json(text: bytes) -> Any:
-    with parsing_json():
-        return json.loads(text)
+def _has_a_record_on_its_second_line(source: Source) -> bool:
+    """A log that was cut by size may start in the middle of a line."""
+    with source.text() as text:
+        text.readline()
+        return text.read(2) == '{"'
 
 
-def _yaml(text: bytes) -> Any:
-    if out_of_proportion(text):
-        raise UnreadableError(Position(), f"aliases expand to over {MAX_EXPANSION_FACTOR} times what is written")
-    with parsing(text):
-        try:
-            return yaml.load(text, _Loader)
-        except ValueError as error:
-            raise UnreadableError(Position(), f"invalid YAML: {error}") from None
+def _is_document(outline: Any) -> bool:
+    return isinstance(outline, dict) and "request" not in outline and ("log" in outline or cassettes.is_one(outline))

@@ -5,12 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from harness.captures.formats.document import Document
 from harness.captures.formats.recording import Recording, from_base64, shaped
 from harness.documents.flaw import Flaw
 from harness.providers.parts import string
 from harness.support.text import counted
 
-_LISTS = ("interactions", "http_interactions")
+_INTERACTIONS = ("interactions", "http_interactions")
+LISTS = [(field,) for field in (*_INTERACTIONS, "requests", "responses")]
 
 
 class Status(Struct):
@@ -47,27 +49,28 @@ class Cassette(Struct):
     responses: list[Any] = []
 
 
-def is_one(document: dict[str, Any]) -> bool:
-    return not document.keys().isdisjoint(_LISTS) or document.keys() >= {"requests", "responses"}
+def is_one(outline: dict[str, Any]) -> bool:
+    return not outline.keys().isdisjoint(_INTERACTIONS) or outline.keys() >= {"requests", "responses"}
 
 
-def read(document: dict[str, Any], name: str) -> Iterator[Recording | Flaw]:
+def read(document: Document, name: str) -> Iterator[Recording | Flaw]:
     for number, found in enumerate(_interactions(document), 1):
         yield found if isinstance(found, Flaw) else _recording(found, f"{name}, interaction {number}")
 
 
-def _interactions(document: dict[str, Any]) -> Iterator[Interaction | Flaw]:
-    if isinstance(cassette := shaped(document, Cassette, "the file"), Flaw):
+def _interactions(document: Document) -> Iterator[Interaction | Flaw]:
+    if isinstance(cassette := shaped(document.outline, Cassette, "the file"), Flaw):
         yield cassette
         return
-    for field in _LISTS:
-        for index, written in enumerate(getattr(cassette, field)):
+    for field in _INTERACTIONS:
+        for index, written in enumerate(document.entries(field) if getattr(cassette, field) else ()):
             yield shaped(written, Interaction, "the interaction", field, index)
-    requests, responses = cassette.requests, cassette.responses
-    if len(requests) != len(responses):
-        yield Flaw((), f"it has {counted(len(requests), 'request')} and {counted(len(responses), 'response')}")
+    requests = len(cassette.requests)
+    if requests != len(cassette.responses):
+        yield Flaw((), f"it has {counted(requests, 'request')} and {counted(len(cassette.responses), 'response')}")
         return
-    for index, pair in enumerate(zip(requests, responses, strict=True)):
+    pairs = zip(document.entries("requests"), document.entries("responses"), strict=True) if requests else ()
+    for index, pair in enumerate(pairs):
         request = shaped(pair[0], Request, "the request", "requests", index)
         response = shaped(pair[1], Response, "the response", "responses", index)
         if isinstance(request, Flaw):

@@ -5,8 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from harness.captures.formats.document import Document
 from harness.captures.formats.recording import Recording, from_base64, seconds, shaped
 from harness.documents.flaw import Flaw
+
+ENTRIES = ("log", "entries")
 
 
 class Header(Struct):
@@ -41,12 +44,12 @@ class Log(Struct):
     entries: list[Any]
 
 
-def read(document: dict[str, Any], name: str) -> Iterator[Recording | Flaw]:
-    if isinstance(log := shaped(document["log"], Log, "the log", "log"), Flaw):
+def read(document: Document, name: str) -> Iterator[Recording | Flaw]:
+    if isinstance(log := shaped(document.outline["log"], Log, "the log", "log"), Flaw):
         yield log
         return
-    for index, written in enumerate(log.entries):
-        entry = shaped(written, Entry, "the entry", "log", "entries", index)
+    for index, written in enumerate(document.entries(*ENTRIES)):
+        entry = shaped(written, Entry, "the entry", *ENTRIES, index)
         yield entry if isinstance(entry, Flaw) else _recording(entry, f"{name}, entry {index + 1}")
 
 

@@ -1,19 +1,14 @@
 """What every kind of capture is read into, and what their readers share."""
 
 import base64
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from harness.documents.encoding import UnreadableError
 from harness.documents.flaw import Flaw
 from harness.documents.typed import converted
 from harness.providers.parts import Api
-from harness.support.problems import Position, json_cause
 
 Shape = TypeVar("Shape")
 
@@ -37,16 +32,6 @@ def shaped(written: object, shape: type[Shape], whole: str, *path: str | int) ->
     """`path` leads to it in its file."""
     value, flaws = converted(written, shape, whole)
     return flaws[0].under(*path) if value is None else value
-
-
-@contextmanager
-def parsing_json() -> Iterator[None]:
-    try:
-        yield
-    except json.JSONDecodeError as error:
-        raise UnreadableError(Position(error.lineno, error.colno), f"invalid JSON: {json_cause(error)}") from None
-    except (RecursionError, ValueError):
-        raise UnreadableError(Position(), "the JSON is nested too deeply, or has too long a number") from None
 
 
 def from_base64(text: str) -> str | bytes:

@@ -1,23 +1,25 @@
 """Our own records in JSON: a line each, pretty-printed, or in one list."""
 
 import difflib
-import json
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from functools import partial
+from itertools import groupby
+from typing import Annotated, Any, TextIO
 
 from msgspec import Meta, Struct
 
-from harness.captures.formats.recording import Recording, parsing_json, seconds, shaped
+from harness.captures.formats.json_cursor import JsonCursor, without_trailing_space
+from harness.captures.formats.recording import Recording, seconds, shaped
+from harness.captures.source import CHUNK, Source
 from harness.documents.encoding import UnreadableError, to_utf8
 from harness.documents.flaw import Flaw, placed
 from harness.providers.parts import Api
 from harness.support.problems import Position, Problem
 from harness.support.text import quoted
 
-_IN_A_LIST = re.compile(rb"\s*\[\s*?\n([ \t]*)\{")
+_IN_A_LIST = re.compile(r"\s*\[\s*?\n([ \t]*)\{")
 _BETWEEN = re.compile(r"[\s,\[\]]*")
-_DECODER = json.JSONDecoder()
 
 
 class Record(Struct):
@@ -31,33 +33,42 @@ class Record(Struct):
     time: Annotated[float, Meta(ge=0, le=1e11)] | str | None = None
 
 
-def read(text: bytes, name: str) -> Iterator[Recording | Problem]:
+def read(source: Source, name: str) -> Iterator[Recording | Problem]:
     """Damage reaches no further than the next line on which a record starts."""
-    indent = found[1] if (found := _IN_A_LIST.match(text)) else b""
-    line = 1
-    for piece in re.split(rb"\n(?=%b\{)" % indent, text):
-        try:
-            yield from _read_piece(piece.rstrip(), line, name)
-        except UnreadableError as error:
-            yield _moved(error.problem, Position(line, 1))
-        line += piece.count(b"\n") + 1
+    with source.text() as text:
+        in_a_list = _IN_A_LIST.match(text.read(CHUNK))
+    opening = (in_a_list[1] if in_a_list else "") + "{"
+    with source.text() as text:
+        for line, piece in groupby(_chunks_by_piece(text, opening), key=lambda numbered: numbered[0]):
+            chunks = without_trailing_space(chunk for _, chunk in piece)
+            try:
+                yield from _read_piece(JsonCursor(chunks, line), name)
+            except UnreadableError as error:
+                yield error.problem
 
 
-def _read_piece(piece: bytes, line: int, name: str) -> Iterator[Recording | Problem]:
-    text, start, end, line_start = piece.decode(errors="surrogateescape"), 0, 0, 0
-    while (between := _BETWEEN.match(text, end)) and between.end() < len(text):
-        line += text.count("\n", start, between.end())
-        line_start = text.rfind("\n", start, between.end()) + 1 or line_start
-        start = between.end()
-        with parsing_json():
-            written, end = _DECODER.raw_decode(text, start)
-        source, position = text[start:end].encode(errors="surrogateescape"), Position(line, start - line_start + 1)
+def _chunks_by_piece(text: TextIO, opening: str) -> Iterator[tuple[int, str]]:
+    """A piece starts on each line with this opening. Each chunk comes with the number of that line."""
+    line = first_line = 1
+    starts_a_line = True
+    for chunk in iter(partial(text.readline, CHUNK), ""):
+        if starts_a_line and chunk.startswith(opening):
+            first_line = line
+        yield first_line, chunk
+        starts_a_line = chunk.endswith("\n")
+        line += starts_a_line
+
+
+def _read_piece(cursor: JsonCursor, name: str) -> Iterator[Recording | Problem]:
+    while cursor.peek(_BETWEEN):
+        position = cursor.position
+        written, text = cursor.value_and_text()
         if not isinstance(written, dict):
             # Such as the end of a line whose start is lost. What follows it cannot be trusted.
             yield Problem(position, "invalid JSON: a record must be an object")
             return
         try:
-            yield _recording(written, to_utf8(source), f"{name}, line {line}")
+            yield _recording(written, to_utf8(text.encode(errors="surrogateescape")), f"{name}, line {position.line}")
         except UnreadableError as error:
             yield _moved(error.problem, position)
 
