@@ -133,5 +133,5 @@ def without_signed(api, body, blocks):
 
 
 def agent_request(api, history, model="m", *, stream=False):
-    """It declares tools and asks for reasoning, so an emulator may follow any cue."""
+    """It declares tools and asks for reasoning, so an emulator may follow any script."""
     return APIS[api].request(list(history), model, tools=[READ], reasons=True, stream=stream)

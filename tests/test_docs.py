@@ -11,7 +11,7 @@ from harness.cli import main
 from harness.corpus.vocabulary import REASONS, TAGS
 from harness.policy import RULES, UnservedError
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.events import events_in
 from harness.providers.parts import Part
 from harness.report.metrics import metrics
@@ -47,7 +47,7 @@ def test_the_readme_s_router_passes_a_refusal_on_and_retries_an_outage():
         ask = {"role": "user", "content": "Run the tests."}
         with pytest.raises(UnservedError, match="tool_result") as refusal:
             page["handle"]({}, {"max_tokens": 9, "messages": [ask, call, ask]}, "small")
-        providers.cue = Cue(failures={"small": "500"})
+        providers.script = FaultScript(failures={"small": "500"})
         page["handle"]({}, {"max_tokens": 9, "messages": [ask]}, "small")
     assert refusal.value.status == 400
     assert [entry.backend for entry in providers.journal] == ["small", "small", "large"]

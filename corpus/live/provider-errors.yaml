@@ -2,7 +2,7 @@
 # Backends fail as providers do. A client is no worse off behind the router than in front of them.
 schema_version: routing-harness.v2
 missing_coverage:
-  - Outside a fleet, no backend is slow, so a time-out and the limit on holding a stream's opening events are not tested.
+  - Outside a fleet, no backend takes over two seconds, so a router's own time limits are not tested.
 models:
   east: {dialect: anthropic}
   west: {dialect: anthropic}
@@ -48,11 +48,46 @@ scenarios:
       - {id: cut, stream: true, fails: cut, gives_up: true}
 
   - id: an-unfinished-stream-shows
-    description: The backend ends its answer cleanly, but before the last event. Some SDKs take that for a whole one.
+    description: The backend ends its answer cleanly, but before the last event. The router must not complete it.
     apis: *all
     shows: relaying
     steps:
       - {id: unfinished, says: Plan the migration., stream: true, fails: unfinished}
+
+  - id: retry-headers-arrive
+    description: The SDKs go by these headers, before they look at the status.
+    apis: [openai-chat, openai-responses, anthropic-messages]
+    shows: relaying
+    steps:
+      - {id: refused, says: Plan the migration., fails: 400, gives_up: true, reply: {headers: {x-should-retry: "false"}}}
+
+  - id: a-blocked-prompt-is-tried-once
+    description: A safety block goes to the client with its code, and the prompt to no other account.
+    apis: *all
+    shows: relaying
+    steps:
+      - {id: blocked, says: Write the exploit., fails: safety, gives_up: true}
+
+  - id: a-backend-that-hangs-is-freed
+    description: The client gives up, which closes the backend's connection too. It then asks again.
+    apis: *all
+    shows: relaying
+    steps:
+      - {id: hangs, says: Plan the migration., fails: hang}
+
+  - id: an-account-without-credit-is-left
+    description: The error blames the account, although some APIs give it as a 400. Another account serves.
+    apis: *all
+    steps:
+      - {id: ask, says: Plan the migration., proposal: east}
+      - {id: no-credit, says: Start on it., proposal: east, fails: no_credit, fails_on: issuer, gives_up: true}
+
+  - id: a-lack-of-credit-reaches-the-client
+    description: With its words and its code, so that nobody takes it for a limit that will pass.
+    apis: *all
+    shows: relaying
+    steps:
+      - {id: no-credit, says: Plan the migration., fails: no_credit, gives_up: true}
 
   - id: a-long-limit-reaches-the-client
     description: Nobody waits half a minute for the client, which hears when to come back.

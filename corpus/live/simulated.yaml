@@ -81,7 +81,7 @@ scenarios:
       - {id: handed-off, down: issuer, reply: {calls: 1}}
       - {id: comments, reply: {text: Let me look., calls: 1}}
       - {id: hold, reply: {reasons: true}, expected: {follows: false}}
-      - {id: release, says: Fix them., expected: {follows: true}}
+      - {id: release, says: Fix them., reply: {reasons: true}, expected: {follows: true}}
 
   - id: a-first-upload-under-a-reasoning-hold
     description: No response need have issued a new upload, even for a router that never guesses.

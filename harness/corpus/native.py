@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from harness.corpus import fields
 from harness.corpus.features import FEATURES
 from harness.corpus.fields import Strict, Text
+from harness.corpus.live_scripts import form_flaws, idle_script_flaws
 from harness.corpus.model import V1_DEFAULTS, Client, Scenario, Shows, World
 from harness.corpus.steps import ScriptedStep
 from harness.corpus.steps.base import Context
@@ -207,6 +208,7 @@ class NativeFormat:
 
 
 def _live_flaws(entry: LiveEntry, context: Context) -> Iterator[Flaw]:
+    models = context.config.models
     yield from context.candidate_flaws(entry.candidates or ())
     for name in entry.backends:
         yield from context.undeclared(("backends", name), name, at_key=True)
@@ -214,7 +216,10 @@ def _live_flaws(entry: LiveEntry, context: Context) -> Iterator[Flaw]:
         yield from (flaw.under("fleet") for flaw in entry.fleet.flaws(context))
         if entry.candidates:
             yield Flaw(("candidates",), "a fleet's routes say which models are candidates", at_key=True)
+    else:
+        yield from idle_script_flaws(entry.steps, entry.candidates or tuple(models), models)
     for index, step in enumerate(entry.steps):
+        yield from (flaw.under("steps", index) for flaw in form_flaws(step, entry.apis))
         yield from (flaw.under("steps", index) for flaw in step.fleet_flaws(entry.fleet or None, context))
         if step.stored and set(entry.apis) != {STORES_HISTORY}:
             yield Flaw(("steps", index, "stored"), f"only {STORES_HISTORY} stores a history", "list no other API")

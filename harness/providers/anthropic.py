@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from harness.providers.cache import SHORTEST_CACHED_TOKENS
-from harness.providers.issued import Desk, key_of
+from harness.providers.issued import BackendContext, key_of
 from harness.providers.parts import (
     Ask,
     Json,
@@ -21,11 +21,11 @@ from harness.providers.parts import (
     call_of,
     call_text,
     dig,
-    halves,
     held,
     listed,
     mapping,
     of_kind,
+    pieces_of,
     shaped,
     string,
     text_of,
@@ -99,6 +99,7 @@ def _read_block(block: Json, role: str) -> Iterator[Part]:
             text_of(block.get("content")),
             string(block, "tool_use_id"),
             interim=block.get("status") == "running",
+            failed=block.get("is_error") is True,
         )
     elif kind.endswith("_tool_result"):
         yield Part("server_result", kind, string(block, "tool_use_id"))
@@ -119,19 +120,19 @@ def _read_block(block: Json, role: str) -> Iterator[Part]:
             yield from [Part("reasoning", id="result", token=sealed)] if sealed and inner is not block else ()
 
 
-def check(body: Json, parts: list[Part], desk: Desk) -> None:
+def check(body: Json, parts: list[Part], context: BackendContext) -> None:
     messages = body["messages"]
     _check_form(body)
-    _check_calls(parts, desk)
+    _check_calls(parts, context)
     for part in parts:
-        _check_part(part, desk)
-    _check_thinking(body, parts, desk)
-    _check_open_turn(body, parts, desk)
+        _check_part(part, context)
+    _check_thinking(body, parts, context)
+    _check_open_turn(body, parts, context)
     _check_server_tools(body, parts)
     last = dig(messages, -1, "content", -1, "type") or ""
     is_paused = str(last).endswith(("server_tool_use", "_tool_result", "mcp_tool_use")) or "resumption" in body
     is_paused |= any(part.text == "credit" for part in of_kind(parts, "held"))
-    if desk.backend.refuses_prefill and string(messages, -1, "role") == "assistant" and not is_paused:
+    if context.backend.refuses_prefill and string(messages, -1, "role") == "assistant" and not is_paused:
         raise RefusalError("anthropic-prefill", "This model does not support assistant message prefill.")
 
 
@@ -147,7 +148,7 @@ def _check_form(body: Json) -> None:
             raise RefusalError("anthropic-empty-content", "messages: text content blocks must be non-empty")
 
 
-def _check_calls(parts: list[Part], desk: Desk) -> None:
+def _check_calls(parts: list[Part], context: BackendContext) -> None:
     waiting: list[Part] = []
     running: set[str] = set()
     earlier: set[str] = set()
@@ -157,7 +158,7 @@ def _check_calls(parts: list[Part], desk: Desk) -> None:
         turn = list(group)
         if not by_client:
             waiting = of_kind(turn, "call")
-            _check_call_ids(waiting, earlier, desk)
+            _check_call_ids(waiting, earlier, context)
             earlier |= {call.id for call in waiting}
             continue
         for result in of_kind(turn, "result"):
@@ -175,10 +176,10 @@ def _check_calls(parts: list[Part], desk: Desk) -> None:
         raise RefusalError("anthropic-unanswered-call", f"messages.{waiting[0].message}: {message}")
 
 
-def _check_call_ids(calls: list[Part], earlier: set[str], desk: Desk) -> None:
+def _check_call_ids(calls: list[Part], earlier: set[str], context: BackendContext) -> None:
     seen = set()
     for call in calls:
-        if not re.fullmatch("[a-zA-Z0-9_-]+", call.id) and not desk.makes_own_call_ids:
+        if not re.fullmatch("[a-zA-Z0-9_-]+", call.id) and not context.makes_own_call_ids:
             raise RefusalError(
                 "anthropic-call-id", f"{call.at}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"
             )
@@ -186,66 +187,66 @@ def _check_call_ids(calls: list[Part], earlier: set[str], desk: Desk) -> None:
         if call.id in seen:
             raise RefusalError("anthropic-duplicate-call-id", message)
         # A recording shows an id of its own accepted again in a later message.
-        if call.id in earlier and not (desk.makes_own_call_ids or desk.owns(call)):
+        if call.id in earlier and not (context.makes_own_call_ids or context.owns(call)):
             raise RefusalError("anthropic-reused-call-id", message)
         seen.add(call.id)
 
 
-def _check_part(part: Part, desk: Desk) -> None:
+def _check_part(part: Part, context: BackendContext) -> None:
     if part.kind == "reasoning" and part.id == "result":
-        if not desk.issued.find(part):
+        if not context.issued.find(part):
             raise RefusalError(
                 "anthropic-forged-result", f"{part.at}: Invalid `encrypted_content` in `search_result` block"
             )
-        desk.verify(part, None)
+        context.verify(part, None)
     elif part.kind == "reasoning":
         message = f"{part.at}: Invalid `signature` in `thinking` block"
         if not part.token:
             raise RefusalError("anthropic-foreign-signature", message)
-        desk.verify(part, RefusalError("anthropic-foreign-signature", message))
+        context.verify(part, RefusalError("anthropic-foreign-signature", message))
     elif part.kind == "file":
-        desk.verify(
+        context.verify(
             part,
             RefusalError("anthropic-foreign-file", f"File not found: {part.token}", status=404),
             unknown_passes=True,
         )
     elif part.kind == "held" and part.text == "resumption":
-        desk.verify(part, RefusalError("anthropic-resumption", "resumption_token_invalid"))
+        context.verify(part, RefusalError("anthropic-resumption", "resumption_token_invalid"))
     elif part.kind == "held" and part.text == "credit":
-        desk.verify(part, RefusalError("anthropic-fallback-credit", "The fallback_credit_token is not valid."))
+        context.verify(part, RefusalError("anthropic-fallback-credit", "The fallback_credit_token is not valid."))
     elif part.kind == "held":
-        desk.verify(part, None, unknown_passes=True)
+        context.verify(part, None, unknown_passes=True)
 
 
-def _own_thinking(parts: list[Part], desk: Desk) -> list[Part]:
-    return [part for part in parts if part.kind == "reasoning" and not part.id and desk.owns(part)]
+def _own_thinking(parts: list[Part], context: BackendContext) -> list[Part]:
+    return [part for part in parts if part.kind == "reasoning" and not part.id and context.owns(part)]
 
 
-def _check_thinking(body: Json, parts: list[Part], desk: Desk) -> None:
-    blocks = _own_thinking(parts, desk)
+def _check_thinking(body: Json, parts: list[Part], context: BackendContext) -> None:
+    blocks = _own_thinking(parts, context)
     latest = max((part.message for part in of_kind(parts, "text", "call", "reasoning")), default=-1)
-    prefixes = _prefixes(body) if desk.backend.prefix_check else []
+    prefixes = _prefixes(body) if context.backend.prefix_check else []
     for block in blocks:
-        issue = desk.issued.by_key[key_of(block)]
+        issue = context.issued.by_key[key_of(block)]
         if block.message == latest and block.text != issue.part.text:
             message = f"{block.at}: `thinking` blocks in the latest assistant message cannot be modified."
             raise RefusalError("anthropic-edited-thinking", message)
         if prefixes and prefixes[block.message] != issue.prefix:
             if "drop_block" not in (body.get("prefix_mismatch_behavior"), *_behaviours(body.get("thinking"))):
                 raise RefusalError("anthropic-prefix", f"{block.at}: {_VOID}")
-            desk.lost.append(block)
-    if desk.backend.chain_check and (void := desk.first_void(blocks)):
+            context.lost.append(block)
+    if context.backend.chain_check and (void := context.first_void(blocks)):
         raise RefusalError("anthropic-chain", f"{void.at}: {_VOID}")
 
 
-def _check_open_turn(body: Json, parts: list[Part], desk: Desk) -> None:
+def _check_open_turn(body: Json, parts: list[Part], context: BackendContext) -> None:
     """A turn that it began without thinking may go on so, and so may a history that the client wrote."""
     calling = {part.message for part in of_kind(parts, "call")}
     answered = max((part.message for part in of_kind(parts, "text") if part.message not in calling), default=-1)
     turn = [part for part in of_kind(parts, "call", "reasoning") if part.message > answered and part.id != "result"]
     if string(body, "thinking", "type") != "enabled" or not turn or of_kind(turn, "reasoning"):
         return
-    if (issue := desk.issued.find(turn[0])) and (issue.after or issue.boundary != desk.boundary):
+    if (issue := context.issued.find(turn[0])) and (issue.after or issue.boundary != context.boundary):
         message = f"{turn[0].at}.type: Expected `thinking` or `redacted_thinking`, but found `tool_use`."
         raise RefusalError("anthropic-missing-thinking", message)
 
@@ -288,14 +289,14 @@ def _check_server_tools(body: Json, parts: list[Part]) -> None:
 
 
 def ask(body: Json) -> Ask:
-    choice, form = (
-        string(body, "tool_choice", "type"),
-        dig(body, "output_config", "format") or body.get("output_format"),
-    )
+    choice = string(body, "tool_choice", "type")
+    form = dig(body, "output_config", "format") or body.get("output_format")
     own = [tool for tool in listed(body, "tools") if "input_schema" in mapping(tool) and not tool.get("defer_loading")]
+    # The newest models think unless they are told not to, and only an effort says how much.
+    thinking = string(body, "thinking", "type") or string(body, "output_config", "effort")
     return Ask(
-        reasons=string(body, "thinking", "type") not in ("", "disabled"),
-        tools=[Tool(string(tool, "name"), string(tool, "description"), mapping(tool, "input_schema")) for tool in own],
+        reasons=thinking not in ("", "disabled"),
+        tools=list(map(_tool_in, own)),
         may_call={"none": [], "tool": [string(body, "tool_choice", "name")]}.get(choice),
         must_call=choice in ("any", "tool"),
         is_parallel=not dig(body, "tool_choice", "disable_parallel_tool_use"),
@@ -303,25 +304,30 @@ def ask(body: Json) -> Ask:
     )
 
 
-def answer(body: Json, draft: Output, desk: Desk) -> Json:
+def _tool_in(declared: Json) -> Tool:
+    name, description = (string(declared, field) for field in ("name", "description"))
+    return Tool(name, description, mapping(declared, "input_schema"), strict=declared.get("strict") is True)
+
+
+def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     blocks: list[Json] = (
-        [{"type": "thinking", "thinking": draft.thought, "signature": desk.signature()}] if draft.thought else []
+        [{"type": "thinking", "thinking": draft.thought, "signature": context.signature()}] if draft.thought else []
     )
     blocks += [{"type": "text", "text": draft.text}] if draft.text else []
     for place, (tool, arguments) in enumerate(draft.calls):
-        call_id = desk.call_id(tool.name, place, "toolu_")
+        call_id = context.call_id(tool.name, place, "toolu_")
         blocks.append({"type": "tool_use", "id": call_id, "name": tool.name, "input": arguments})
     dropped = [
         {
             "type": "thinking_dropped",
             "path": part.at,
-            "reason": f"{'prefix' if desk.owns(part) else 'organization'}_binding_mismatch",
+            "reason": f"{'prefix' if context.owns(part) else 'organization'}_binding_mismatch",
         }
-        for part in of_kind(desk.lost, "reasoning")
+        for part in of_kind(context.lost, "reasoning")
         if not part.id
     ]
     return {
-        **{"id": desk.serial("msg_"), "type": "message", "role": "assistant", "model": string(body, "model")},
+        **{"id": context.serial("msg_"), "type": "message", "role": "assistant", "model": string(body, "model")},
         **{"content": blocks, "stop_reason": "tool_use" if draft.calls else "end_turn", "stop_sequence": None},
         "usage": _usage(body, draft),
         **({"input_transformations": dropped} if dropped else {}),
@@ -331,7 +337,8 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
 def _usage(body: Json, draft: Output) -> Json:
     """Only a request that asks for it is cached. `input_tokens` leaves out what is read from the cache, or written."""
     is_cached = draft.prompt_tokens >= SHORTEST_CACHED_TOKENS and '"cache_control"' in json.dumps(body)
-    read, written = (draft.cached_tokens, draft.prompt_tokens - draft.cached_tokens) if is_cached else (0, 0)
+    read = draft.cached_tokens if is_cached or draft.has_scripted_usage else 0
+    written = draft.prompt_tokens - read if is_cached else 0
     return {
         "input_tokens": draft.prompt_tokens - read - written,
         "cache_read_input_tokens": read,
@@ -340,19 +347,19 @@ def _usage(body: Json, draft: Output) -> Json:
     }
 
 
-def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
-    blocks = _own_thinking(history, desk)
-    prefix = _prefixes(body)[-1] if desk.backend.prefix_check else ""
-    for block in _own_thinking(reply, desk):
-        issue = desk.issued.by_key[key_of(block)]
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], context: BackendContext) -> None:
+    blocks = _own_thinking(history, context)
+    prefix = _prefixes(body)[-1] if context.backend.prefix_check else ""
+    for block in _own_thinking(reply, context):
+        issue = context.issued.by_key[key_of(block)]
         issue.after, issue.depth, issue.prefix = key_of(blocks[-1]) if blocks else "", len(blocks), prefix
         blocks.append(block)
-    for call, thought in product(of_kind(reply, "call"), _own_thinking(reply, desk)):
-        desk.issued.by_key[key_of(call)].after = key_of(thought)
+    for call, thought in product(of_kind(reply, "call"), _own_thinking(reply, context)):
+        context.issued.by_key[key_of(call)].after = key_of(thought)
     tokens = [string(whole, "container", "id"), string(whole, "stop_details", "fallback_credit_token")]
     for token in (*tokens, string(whole, "stop_details", "resumption", "token")):
         if token:
-            desk.register(Part("held", token=token))
+            context.register(Part("held", token=token))
 
 
 def events(whole: Json) -> list[Json]:
@@ -360,13 +367,13 @@ def events(whole: Json) -> list[Json]:
     for index, block in enumerate(whole["content"]):
         if block["type"] == "tool_use":
             start = {**block, "input": {}}
-            deltas = [
-                {"type": "input_json_delta", "partial_json": piece} for piece in halves(json.dumps(block["input"]))
-            ]
+            # A call without arguments streams one empty piece, and never its braces.
+            pieces = pieces_of(json.dumps(block["input"], ensure_ascii=False)) if block["input"] else [""]
+            deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
         else:
             start = {field: value if field == "type" else "" for field, value in block.items()}
             deltas = [
-                {"type": f"{block['type']}_delta", block["type"]: piece} for piece in halves(block[block["type"]])
+                {"type": f"{block['type']}_delta", block["type"]: piece} for piece in pieces_of(block[block["type"]])
             ]
             deltas += [{"type": "signature_delta", "signature": block["signature"]}] if "signature" in block else []
         stream.append({"type": "content_block_start", "index": index, "content_block": start})
@@ -408,6 +415,7 @@ def request(
     body: Json = {"model": model, "max_tokens": 4096, "messages": history} | ({"system": system} if system else {})
     declared = [
         {"name": one.name, "description": one.description, "input_schema": {"type": "object"} | one.schema}
+        | ({"strict": True} if one.strict else {})
         for one in tools
     ]
     body |= {"tools": declared} if tools else {}
@@ -426,7 +434,8 @@ def _rendered(part: Part) -> Json:
     if part.kind == "call":
         return {"type": "tool_use", "id": part.id, **dict(zip(("name", "input"), call_of(part), strict=True))}
     if part.kind == "result":
-        return {"type": "tool_result", "tool_use_id": part.id, "content": part.text}
+        mark = {"is_error": True} if part.failed else {}
+        return {"type": "tool_result", "tool_use_id": part.id, "content": part.text, **mark}
     if part.kind == "file":
         return {"type": "document", "source": {"type": "file", "file_id": part.token}}
     if part.kind == "image":

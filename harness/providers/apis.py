@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from harness.providers import anthropic, chat, gemini, responses
-from harness.providers.issued import Desk
+from harness.providers.issued import BackendContext
 from harness.providers.parts import Api, Ask, Json, Output, Part, RefusalError, Tool
 
 
-class Speech(Protocol):
+class Adapter(Protocol):
     """What the module of an API has: the provider's side, and then the client's."""
 
     PATH: str
@@ -24,14 +24,16 @@ class Speech(Protocol):
     def read(self, body: Json) -> list[Part]:
         """Refuses only a body of the wrong shape."""
 
-    def check(self, body: Json, parts: list[Part], desk: Desk) -> None:
+    def check(self, body: Json, parts: list[Part], context: BackendContext) -> None:
         """Refuses a history as the provider does."""
 
     def ask(self, body: Json) -> Ask: ...
 
-    def answer(self, body: Json, draft: Output, desk: Desk) -> Json: ...
+    def answer(self, body: Json, draft: Output, context: BackendContext) -> Json: ...
 
-    def note_issued(self, body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+    def note_issued(
+        self, body: Json, history: list[Part], whole: Json, reply: list[Part], context: BackendContext
+    ) -> None:
         """Notes what the parts of a reply are tied to, and what the response issued beside them."""
 
     def events(self, whole: Json) -> list[Json]: ...
@@ -73,7 +75,7 @@ class Speech(Protocol):
         """Whether the event holds any of the model's tokens."""
 
 
-APIS: dict[Api, Speech] = {
+APIS: dict[Api, Adapter] = {
     "openai-chat": chat,
     "openai-responses": responses,
     "anthropic-messages": anthropic,
@@ -87,6 +89,9 @@ HISTORY_FIELD: dict[Api, str] = {
 }
 STORES_HISTORY: Api = "openai-responses"
 CHAINS_THINKING: Api = "anthropic-messages"
+HAVE_ROLES_FOR_INSTRUCTIONS: tuple[Api, ...] = ("openai-chat", "openai-responses")
+"""In the others, all instructions go into the system prompt."""
+MARK_FAILED_TOOLS: tuple[Api, ...] = ("anthropic-messages", "gemini")
 SUMS_UP_THOUGHTS: Api = "gemini"
 """Its thoughts are summaries for people. Only a signature needs to come back."""
 _ENDINGS: dict[str, Api] = {

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.providers import gemini
-from harness.providers.issued import Desk
+from harness.providers.issued import BackendContext
 from harness.providers.parts import (
     Ask,
     Json,
@@ -21,11 +21,11 @@ from harness.providers.parts import (
     call_of,
     call_text,
     dig,
-    halves,
     held,
     listed,
     mapping,
     of_kind,
+    pieces_of,
     shaped,
     string,
     text_of,
@@ -113,28 +113,28 @@ def _read_reasoning(message: Json) -> Iterator[Part]:
         yield Part("reasoning", token=signature if gemini.is_signature(signature) else "", at="google")
 
 
-def check(body: Json, parts: list[Part], desk: Desk) -> None:
-    dialect, messages = desk.backend.dialect, body["messages"]
+def check(body: Json, parts: list[Part], context: BackendContext) -> None:
+    dialect, messages = context.backend.dialect, body["messages"]
     if dialect == "mistral":
-        _check_mistral(messages, parts, desk)
+        _check_mistral(messages, parts, context)
     else:
         _check_answered(messages)
     for part in parts:
-        if part.kind == "call" and dialect == "openai" and len(part.id) > 40 and not desk.makes_own_call_ids:
+        if part.kind == "call" and dialect == "openai" and len(part.id) > 40 and not context.makes_own_call_ids:
             message = f"Invalid 'messages[{part.message}].tool_calls[0].id': string too long. Expected at most 40."
             raise RefusalError("chat-call-id-length", message, code="string_above_max_length")
         if part.kind in ("held", "file"):
-            desk.verify(part, None, unknown_passes=True)
+            context.verify(part, None, unknown_passes=True)
         elif part.kind == "reasoning" and part.token and (dialect, part.at) in _SIGNED:
-            desk.verify(part, RefusalError("chat-foreign-signature", _SIGNED[dialect, part.at]))
-            issue = desk.issued.find(part)
+            context.verify(part, RefusalError("chat-foreign-signature", _SIGNED[dialect, part.at]))
+            issue = context.issued.find(part)
             if dialect == "openrouter" and issue and issue.part.text != part.text:
                 raise RefusalError("openrouter-edited-reasoning", "`thinking` blocks cannot be modified")
     if dialect == "openai" and any("cache_control" in message for message in messages):
         raise RefusalError("chat-cache-control", "Unknown parameter: 'cache_control'.", code="unknown_parameter")
     if dialect in ("deepseek", "kimi") and _is_thinking(body):
         _check_reasoning_content(messages, dialect)
-    if dialect == "gemini" and desk.backend.requires_signatures:
+    if dialect == "gemini" and context.backend.requires_signatures:
         for message in takewhile(lambda message: message["role"] != "user", reversed(messages)):
             if (call := dig(message, "tool_calls", 0)) and not dig(
                 call, "extra_content", "google", "thought_signature"
@@ -183,12 +183,12 @@ def _check_reasoning_content(messages: list[Json], dialect: str) -> None:
             raise RefusalError("kimi-reasoning-content", text)
 
 
-def _check_mistral(messages: list[Json], parts: list[Part], desk: Desk) -> None:
+def _check_mistral(messages: list[Json], parts: list[Part], context: BackendContext) -> None:
     waiting: list[str] = []
     unequal = RefusalError("mistral-call-count", "Not the same number of function calls and responses", code="3230")
     calling = -1
     for part in of_kind(parts, "call", "result", "user"):
-        if part.kind != "user" and desk.backend.short_call_ids and not re.fullmatch("[a-zA-Z0-9]{9}", part.id):
+        if part.kind != "user" and context.backend.short_call_ids and not re.fullmatch("[a-zA-Z0-9]{9}", part.id):
             raise RefusalError(
                 "mistral-call-id", f"Tool call id was {part.id} but must be a-z, A-Z, 0-9, with a length of 9."
             )
@@ -218,7 +218,8 @@ def ask(body: Json) -> Ask:
 
 
 def tool_in(declared: Json) -> Tool:
-    return Tool(string(declared, "name"), string(declared, "description"), mapping(declared, "parameters"))
+    name, description = (string(declared, field) for field in ("name", "description"))
+    return Tool(name, description, mapping(declared, "parameters"), strict=declared.get("strict") is True)
 
 
 def choice_in(body: Json) -> Ask:
@@ -239,41 +240,47 @@ def schema_in(form: Json) -> Json | None:
     return mapping(form, "json_schema", "schema") or mapping(form, "schema")
 
 
-def answer(body: Json, draft: Output, desk: Desk) -> Json:
-    dialect, thought = desk.backend.dialect, draft.thought
+def answer(body: Json, draft: Output, context: BackendContext) -> Json:
+    dialect, thought = context.backend.dialect, draft.thought
     message: Json = {"role": "assistant", "content": draft.text or None}
     calls: list[Json] = []
     earlier = sum(len(listed(one, "tool_calls")) for one in body["messages"])
     for place, (tool, arguments) in enumerate(draft.calls):
         name = tool.name
-        call_id = desk.serial("", 9) if dialect == "mistral" else desk.call_id(name, place, "call_")
+        call_id = context.serial("", 9) if dialect == "mistral" else context.call_id(name, place, "call_")
         call_id = f"functions.{name}:{earlier + place}" if dialect == "kimi" else call_id
-        calls.append(
-            {"id": call_id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
-        )
+        function = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
+        calls.append({"id": call_id, "type": "function", "function": function})
     if dialect in ("deepseek", "kimi") and _is_thinking(body):
-        message["reasoning_content"] = thought or f"Thinking about {desk.serial('', 8)}."
+        message["reasoning_content"] = thought or f"Thinking about {context.serial('', 8)}."
     elif dialect == "gemini" and calls:
-        calls[0]["extra_content"] = {"google": {"thought_signature": desk.signature()}}
+        calls[0]["extra_content"] = {"google": {"thought_signature": context.signature()}}
     elif dialect == "openrouter" and thought:
-        detail = {"type": "reasoning.text", "text": thought, "signature": desk.signature()}
+        detail = {"type": "reasoning.text", "text": thought, "signature": context.signature()}
         message["reasoning_details"] = [{**detail, "format": "anthropic-claude-v1", "index": 0}]
     elif dialect == "anthropic" and thought:
-        message["thinking_blocks"] = [{"type": "thinking", "thinking": thought, "signature": desk.signature()}]
+        message["thinking_blocks"] = [{"type": "thinking", "thinking": thought, "signature": context.signature()}]
+    elif thought and draft.shows_thought:
+        # Servers such as vLLM add this field to OpenAI's dialect, and gateways know it best.
+        message["reasoning_content"] = thought
     choice = {"index": 0, "message": message | ({"tool_calls": calls} if calls else {})}
     return {
-        **{"id": desk.serial("chatcmpl-"), "object": "chat.completion", "created": 1, "model": string(body, "model")},
+        "id": context.serial("chatcmpl-"),
+        "object": "chat.completion",
+        "created": 1,
+        "model": string(body, "model"),
         "choices": [{**choice, "finish_reason": "tool_calls" if calls else "stop"}],
         "usage": {
             "prompt_tokens": draft.prompt_tokens,
             "completion_tokens": draft.tokens,
             "total_tokens": draft.prompt_tokens + draft.tokens,
             "prompt_tokens_details": {"cached_tokens": draft.cached_tokens},
+            "completion_tokens_details": {"reasoning_tokens": draft.reasoning_tokens},
         },
     }
 
 
-def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], context: BackendContext) -> None:
     """Nothing here is tied to more than its boundary."""
 
 
@@ -283,11 +290,11 @@ def events(whole: Json) -> list[Json]:
     deltas: list[Json] = [{"role": "assistant"}]
     deltas += [{field: message[field]} for field in ("reasoning_details", "thinking_blocks") if field in message]
     for field in ("reasoning_content", "content"):
-        deltas += [{field: piece} for piece in halves(message[field])] if message.get(field) else []
+        deltas += [{field: piece} for piece in pieces_of(message[field])] if message.get(field) else []
     for index, call in enumerate(message.get("tool_calls", ())):
-        first, rest = halves(call["function"]["arguments"])
+        first, *rest = pieces_of(call["function"]["arguments"])
         deltas.append({"tool_calls": [{**call, "index": index, "function": {**call["function"], "arguments": first}}]})
-        deltas.append({"tool_calls": [{"index": index, "function": {"arguments": rest}}]})
+        deltas += [{"tool_calls": [{"index": index, "function": {"arguments": piece}}]} for piece in rest]
     head = {"id": whole["id"], "object": "chat.completion.chunk", "created": 1, "model": whole["model"]}
     return [
         {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None if delta else choice["finish_reason"]}]}
@@ -346,7 +353,8 @@ def request(
 
 
 def declared(tool: Tool) -> Json:
-    return {"name": tool.name, "description": tool.description, "parameters": {"type": "object"} | tool.schema}
+    fields = {"name": tool.name, "description": tool.description, "parameters": {"type": "object"} | tool.schema}
+    return fields | ({"strict": True} if tool.strict else {})
 
 
 def render(parts: Sequence[Part]) -> list[Json]:
@@ -359,6 +367,8 @@ def render(parts: Sequence[Part]) -> list[Json]:
         elif part.kind == "image":
             image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{part.token}"}}
             messages.append({"role": "user", "content": [image]})
+        elif part.kind == "system" and part.at in ("system", "developer"):
+            messages.append({"role": part.at, "content": part.text})
         elif part.kind in ("user", "text"):
             messages.append({"role": "user" if part.kind == "user" else "assistant", "content": part.text})
         elif part.kind == "call":

@@ -1,4 +1,4 @@
-"""What a model says. It follows its cue only as far as the request that reached it allows."""
+"""What a model says. It follows its script only as far as the request that reached it allows."""
 
 import json
 import re
@@ -22,7 +22,7 @@ class Favourite(NamedTuple):
 
 
 def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favourite, word: str) -> Output:
-    """Without a cue, it calls one tool in each turn, and then answers. `word` makes the answer unlike any other."""
+    """Without a script, it calls one tool in each turn, and then answers. `word` makes the answer unlike any other."""
     tools = [tool for tool in ask.tools if ask.may_call is None or tool.name in ask.may_call]
     if reply is None:
         tools.sort(key=_harm)
@@ -31,10 +31,16 @@ def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favouri
     count = max(reply.calls, ask.must_call) if tools else 0
     called = [tools[place % len(tools)] for place in range(count if ask.is_parallel else min(count, 1))]
     calls = [(tool, _arguments(tool, favourite, f"{word}-{place}")) for place, tool in enumerate(called)]
+    if calls and reply.arguments is not None:
+        calls[0] = (called[0], reply.arguments)
     text = reply.text or ("" if calls else f"Done with {word}.")
+    if reply.trickles:
+        text += " The answer goes on, and its reader should not have to wait for the end." * 16
     if ask.output_schema is not None and not calls:
         text = json.dumps(example_of(ask.output_schema or {"type": "object"}, word))
-    return Output(f"Thinking about {word}." if reply.reasons and ask.reasons else "", text, calls)
+    thought = f"Thinking about {word}." if reply.reasons and ask.reasons else ""
+    tokens = 1 + len(thought + text + json.dumps([arguments for _, arguments in calls])) // 4
+    return Output(thought, text, calls, tokens=tokens, reasoning_tokens=len(thought) // 4)
 
 
 def _has_results(history: list[Part]) -> bool:

@@ -1,21 +1,21 @@
 """A set of backends that share one record of what was issued, and one journal. No transport."""
 
-import json
 import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.cache import PrefixCache
 from harness.providers.drafts import Favourite, draft
-from harness.providers.errors import Wording
+from harness.providers.errors import Wording, wording_of
 from harness.providers.events import framed
-from harness.providers.issued import Desk, Issued
+from harness.providers.issued import BackendContext, Issued
 from harness.providers.limits import check_limits, prompt_tokens
+from harness.providers.pacing import Pacing, Stall
 from harness.providers.parts import (
     Api,
     Ask,
@@ -26,13 +26,17 @@ from harness.providers.parts import (
     Part,
     RefusalError,
     Reply,
+    json_bytes,
     mapping,
+    merged,
     of_kind,
 )
+from harness.providers.quotas import quota_headers
 
 _ISSUABLE = ("call", "reasoning", "item", "held", "file")
 STREAM_FAILURES = ("stream_error", "error_after_opening", "error_after_output", "cut", "unfinished")
-_WITHOUT_WORDS = ("silence", "cut", "unfinished")
+_WITHOUT_WORDS = ("silence", "hang", "cut", "unfinished")
+_PLAIN_REPLY = Reply()
 _ERRORS = {
     "400": ("The temperature is out of range.", "invalid_value"),
     "429": ("Rate limit reached.", "rate_limit_exceeded"),
@@ -40,16 +44,21 @@ _ERRORS = {
 }
 
 
-class Cue(Struct, frozen=True, kw_only=True):
+class FaultScript(Struct, frozen=True, kw_only=True):
     """What the backends do with the requests that come next."""
 
     reply: Reply | None = None
     failures: Mapping[str, Failure] = {}
     """By backend."""
     retry_after: int = 0
-    """A backend that answers 429 says to wait so many seconds. It is limited for that long, whatever the next cue."""
+    """A backend that answers 429 says to wait so many seconds. It stays limited that long, whatever comes next."""
     wording: Wording | None = None
     """What a backend that fails says, in place of its usual error."""
+    delay_seconds: float = 0
+    """How long a backend takes before it answers, over HTTP."""
+    is_endless: bool = False
+    """Whether a stream goes on until its client leaves."""
+    pacing: Pacing = field(default_factory=Pacing)
 
 
 class Response(Struct, frozen=True):
@@ -63,13 +72,14 @@ class Response(Struct, frozen=True):
     is_cut: bool = False
     """Whether the connection then breaks."""
     headers: dict[str, str] = {}
+    stall: Stall = ""
 
     def frames(self, api: Api, *, as_array: bool = False) -> list[bytes]:
         """The body as it is written. Without `alt=sse`, Gemini streams one array."""
         if not self.is_stream:
-            return [json.dumps(payload).encode() for payload in self.payloads]
+            return list(map(json_bytes, self.payloads))
         if as_array:
-            entries = [json.dumps(payload, indent=2).encode() for payload in self.payloads]
+            entries = [json_bytes(payload, indent=2) for payload in self.payloads]
             frames = [(b"\n,\r\n" if place else b"[") + entry for place, entry in enumerate(entries)]
             return frames if self.is_cut else [*(frames or [b"["]), b"\n]"]
         if api == "gemini":
@@ -83,6 +93,8 @@ class Entry(Struct, kw_only=True):
     backend: str
     api: Api
     body: Json
+    headers: Mapping[str, str] = {}
+    """With their names in lower case."""
     history: list[Part] = []
     """What arrived, with any stored history that it refers to, and with each part's issuer."""
     lost: list[Part] = []
@@ -124,110 +136,150 @@ class Providers:
         `journal` is how many entries are kept until they are taken.
         """
         self._default = default or Backend()
-        self.backends, self.cue, self._checks = backends, Cue(), checks
+        self.backends, self.script, self._checks = backends, FaultScript(), checks
         self.issued = Issued(seed)
         self.journal: deque[Entry] = deque(maxlen=journal)
         self.clock, self.favourite = clock, Favourite()
         self.asked: set[tuple[str, Api]] = set()
         """The backends that have ever had a request, and in which APIs."""
         self._caches: defaultdict[str, PrefixCache] = defaultdict(PrefixCache)
-        self._limits: dict[str, tuple[Cue, float]] = {}
-        """The cue that began each backend's rate limit, and the time at which that ends."""
+        self._limits: dict[str, tuple[FaultScript, float]] = {}
+        """The script that began each backend's rate limit, and the time at which that ends."""
 
-    def handle(self, backend: str, api: Api, body: Json, *, stream: bool) -> Response:
-        desk = self.desk(backend)
-        entry = Entry(backend=backend, api=api, body=body, lost=desk.lost, time=self.clock())
+    def handle(
+        self, backend: str, api: Api, body: Json, *, stream: bool, headers: Mapping[str, str] | None = None
+    ) -> Response:
+        context = self.context(backend)
+        entry = Entry(backend=backend, api=api, body=body, headers=headers or {}, lost=context.lost, time=self.clock())
         self.journal.append(entry)
         self.asked.add((backend, api))
-        entry.response = self._respond(entry, desk, stream=stream)
-        if entry.error and self.cue.wording:
-            entry.response = _reworded(entry.response, self.cue.wording)
+        self._follow_the_script(entry)
+        response = self._respond(entry, context, stream=stream)
+        if entry.error and (wording := self._wording(entry)):
+            response = _reworded(response, wording)
+        entry.response = _as_scripted(entry, response, self.script)
         return entry.response
 
-    def _respond(self, entry: Entry, desk: Desk, *, stream: bool) -> Response:
-        api, body, speech = entry.api, entry.body, APIS[entry.api]
-        self._follow_the_cue(entry)
-        if entry.failure and not (stream and entry.failure in STREAM_FAILURES):
-            return _failed(entry, "openai" if self.cue.wording else desk.backend.dialect)
+    def _respond(self, entry: Entry, context: BackendContext, *, stream: bool) -> Response:
+        api, body, adapter = entry.api, entry.body, APIS[entry.api]
+        # A backend that hangs has its answer ready, so that it can end the wait without causing a retry.
+        begins_to_answer = entry.failure == "hang" or (stream and entry.failure in STREAM_FAILURES)
+        if entry.failure and not begins_to_answer:
+            return _failed(entry, "openai" if self._wording(entry) else context.backend.dialect)
         if entry.error and entry.failure == "stream_error":
-            return Response(200, speech.stream_errors(entry.error, []), is_stream=True)
+            return Response(200, adapter.stream_errors(entry.error, []), is_stream=True)
         try:
-            entry.history = self._attributed(speech.read(body))
+            entry.history = self._attributed(adapter.read(body))
             if self._checks:
-                _check(api, body, entry.history, desk)
+                _check(api, body, entry.history, context)
         except RefusalError as refusal:
             entry.refusal, entry.failure, entry.error = refusal, None, None
-            return Response(refusal.status, [speech.error(refusal, desk.backend.dialect)])
-        whole = speech.answer(body, self._draft(entry, desk), desk)
-        entry.whole, entry.reply = whole, self.learn(desk.name, api, body, entry.history, whole)
-        if entry.failure:
-            return _broken_off(entry, speech.events(whole))
-        return Response(200, speech.events(whole) + speech.trailers(body, whole) if stream else [whole], stream)
+            return Response(refusal.status, [adapter.error(refusal, context.backend.dialect)])
+        whole = adapter.answer(body, self._draft(entry, context), context)
+        entry.whole, entry.reply = whole, self.learn(context.name, api, body, entry.history, whole)
+        if entry.failure in STREAM_FAILURES:
+            return _broken_off(entry, adapter.events(whole))
+        return Response(200, adapter.events(whole) + adapter.trailers(body, whole) if stream else [whole], stream)
 
     def is_limited(self, backend: str) -> bool:
         return backend in self._limits and self.clock() < self._limits[backend][1]
 
     def learn(self, backend: str, api: Api, body: Json, history: list[Part], whole: Json) -> list[Part]:
         """Takes a response as the backend's own, and returns its parts. An upload is its first taker's."""
-        desk, reply = self.desk(backend), reply_parts(api, whole)
+        context, reply = self.context(backend), reply_parts(api, whole)
         for part in of_kind(history, "file"):
             if not self.issued.find(part):
-                desk.register(part)
+                context.register(part)
         for part in reply:
             part.issuer = backend
             if part.kind in _ISSUABLE:
-                desk.register(part)
-        APIS[api].note_issued(body, history, whole, reply, desk)
+                context.register(part)
+        APIS[api].note_issued(body, history, whole, reply, context)
         return reply
 
     def would_serve(self, backend: str, api: Api, body: Json) -> bool:
         """Whether it would accept the body and lose nothing. The journal is not told."""
-        desk = self.desk(backend)
+        context = self.context(backend)
         try:
-            _check(api, body, APIS[api].read(body), desk)
+            _check(api, body, APIS[api].read(body), context)
         except RefusalError:
             return False
-        return not desk.lost
+        return not context.lost
 
     def take_journal(self) -> list[Entry]:
         return [self.journal.popleft() for _ in range(len(self.journal))]
 
-    def desk(self, backend: str) -> Desk:
-        return Desk(self.issued, backend, self.backends.get(backend, self._default))
+    def context(self, backend: str) -> BackendContext:
+        return BackendContext(self.issued, backend, self.backends.get(backend, self._default))
 
-    def _follow_the_cue(self, entry: Entry) -> None:
-        backend, cue = entry.backend, self.cue
-        entry.failure = cue.failures.get(backend)
-        if entry.failure == "429" and cue.retry_after:
+    def _follow_the_script(self, entry: Entry) -> None:
+        backend, script = entry.backend, self.script
+        entry.failure = script.failures.get(backend)
+        if entry.failure == "429" and script.retry_after:
             entry.failure = None
-            if backend not in self._limits or self._limits[backend][0] is not cue:
-                self._limits[backend] = cue, entry.time + cue.retry_after
+            if backend not in self._limits or self._limits[backend][0] is not script:
+                self._limits[backend] = script, entry.time + script.retry_after
         if self.is_limited(backend):
             entry.failure, entry.limited_until = "429", self._limits[backend][1]
-        if entry.failure and entry.failure not in _WITHOUT_WORDS:
+        if not entry.failure or entry.failure in _WITHOUT_WORDS:
+            return
+        if wording := self._wording(entry):
+            entry.error = RefusalError("outage", wording.message, status=wording.status)
+        else:
             status = int(entry.failure) if entry.failure.isdigit() else APIS[entry.api].OVERLOADED
             message, code = _ERRORS.get(entry.failure, ("Overloaded.", None))
             entry.error = RefusalError("outage", message, status=status, code=code)
-        if entry.error and cue.wording:
-            entry.error = RefusalError("outage", cue.wording.message, status=cue.wording.status)
+
+    def _wording(self, entry: Entry) -> Wording | None:
+        if entry.failure == "no_credit" or entry.failure == "safety":
+            return wording_of(entry.failure, entry.api)
+        return self.script.wording
 
     def _attributed(self, parts: list[Part]) -> list[Part]:
         for part in of_kind(parts, *_ISSUABLE):
             part.issuer = issue.backend if (issue := self.issued.find(part)) else ""
         return parts
 
-    def _draft(self, entry: Entry, desk: Desk) -> Output:
+    def _draft(self, entry: Entry, context: BackendContext) -> Output:
         entry.ask = APIS[entry.api].ask(entry.body)
         entry.prompt_tokens = prompt_tokens(entry.history)
-        entry.cached_tokens = self._caches[desk.name].use(entry.history, entry.time)
+        entry.cached_tokens = self._caches[context.name].use(entry.history, entry.time)
         ask = entry.ask if self._checks else replace(entry.ask, reasons=True)
-        output = draft(ask, entry.history, self.cue.reply, self.favourite, desk.serial("", 8))
+        output = draft(ask, entry.history, self.script.reply, self.favourite, context.serial("", 8))
+        reply = self.script.reply
+        output = replace(output, shows_thought=reply is not None)
+        if reply and (counts := reply.usage):
+            return replace(
+                output,
+                prompt_tokens=counts.input,
+                cached_tokens=counts.cached,
+                tokens=counts.output,
+                reasoning_tokens=counts.reasoning,
+                has_scripted_usage=True,
+            )
         return replace(output, prompt_tokens=entry.prompt_tokens, cached_tokens=entry.cached_tokens)
 
 
-def _check(api: Api, body: Json, history: list[Part], desk: Desk) -> None:
-    APIS[api].check(body, history, desk)
-    check_limits(api, body, history, desk.backend)
+def _as_scripted(entry: Entry, response: Response, script: FaultScript) -> Response:
+    """With the headers, the fields and the pace that the script asks for."""
+    reply = script.reply or _PLAIN_REPLY
+    if reply.quota or reply.headers:
+        quota = quota_headers(entry.api) if reply.quota else {}
+        response = replace(response, headers=response.headers | quota | reply.headers)
+    if entry.failure == "hang":
+        return replace(response, stall="before_answer")
+    if not entry.is_served:
+        return response
+    if reply.fields:
+        response = replace(response, payloads=[*response.payloads[:-1], merged(response.payloads[-1], reply.fields)])
+    if response.is_stream and (script.is_endless or reply.trickles):
+        return replace(response, stall="endless" if script.is_endless else "before_last_output")
+    return response
+
+
+def _check(api: Api, body: Json, history: list[Part], context: BackendContext) -> None:
+    APIS[api].check(body, history, context)
+    check_limits(api, body, history, context.backend)
 
 
 def _failed(entry: Entry, dialect: str) -> Response:
@@ -251,7 +303,7 @@ def _reworded(response: Response, wording: Wording) -> Response:
 
 
 def _broken_off(entry: Entry, events: list[Json]) -> Response:
-    speech = APIS[entry.api]
-    sent = events[: speech.OPENING_EVENTS if entry.failure == "error_after_opening" else -speech.CLOSING_EVENTS]
-    sent += speech.stream_errors(entry.error, sent) if entry.error else []
+    adapter = APIS[entry.api]
+    sent = events[: adapter.OPENING_EVENTS if entry.failure == "error_after_opening" else -adapter.CLOSING_EVENTS]
+    sent += adapter.stream_errors(entry.error, sent) if entry.error else []
     return Response(200, sent, is_stream=True, is_whole=False, is_cut=entry.failure == "cut")

@@ -4,12 +4,12 @@ import json
 import re
 from contextlib import suppress
 
-from harness.providers.parts import Json
+from harness.providers.parts import Json, json_bytes
 
 
 def framed(event: Json) -> bytes:
     name = f"event: {event['type']}\n" if "type" in event else ""
-    return f"{name}data: {json.dumps(event)}\n\n".encode()
+    return f"{name}data: ".encode() + json_bytes(event) + b"\n\n"
 
 
 def events_in(stream: bytes) -> list[Json]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from harness.providers.parts import Json, dig, listed, mapping, string
 
-_DEEPEST = 12
-_LONGEST = 200
+_MAX_DEPTH = 12
+_MAX_LENGTH = 200
 _BY_FORMAT = {
     "date-time": "2026-01-01T00:00:00Z",
     "date": "2026-01-01",
@@ -29,7 +29,7 @@ _BY_NAME = (
 
 def example_of(schema: Json, word: str) -> Any:
     """Has only what is required. Free text is made of `word`. A `pattern` is met only by a stated example."""
-    return _Examples(schema, word).of(schema, "", _DEEPEST)
+    return _Examples(schema, word).of(schema, "", _MAX_DEPTH)
 
 
 class _Examples:
@@ -84,7 +84,7 @@ class _Examples:
     def _text(self, schema: Json, name: str) -> str:
         by_name = next((text for pattern, text in _BY_NAME if pattern.search(name.lower())), "{word}")
         text = string(schema, "default") or _BY_FORMAT.get(string(schema, "format")) or by_name.format(word=self._word)
-        return text.ljust(_count(schema, "minLength"), "x")[: _count(schema, "maxLength", _LONGEST)]
+        return text.ljust(_count(schema, "minLength"), "x")[: _count(schema, "maxLength", _MAX_LENGTH)]
 
 
 def _type_of(schema: Json) -> str:
@@ -95,7 +95,7 @@ def _type_of(schema: Json) -> str:
 
 def _count(schema: Json, keyword: str, default: int = 0) -> int:
     """Gemini writes these as strings."""
-    return min(int(count), _LONGEST) if re.fullmatch("[0-9]{1,9}", count := str(schema.get(keyword))) else default
+    return min(int(count), _MAX_LENGTH) if re.fullmatch("[0-9]{1,9}", count := str(schema.get(keyword))) else default
 
 
 def _number(schema: Json, *, is_whole: bool) -> float:

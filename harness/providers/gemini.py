@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from harness.providers.issued import Desk
+from harness.providers.issued import BackendContext
 from harness.providers.parts import (
     Ask,
     Json,
@@ -21,11 +21,11 @@ from harness.providers.parts import (
     call_of,
     call_text,
     dig,
-    halves,
     held,
     listed,
     mapping,
     of_kind,
+    pieces_of,
     shaped,
     string,
     text_of,
@@ -109,8 +109,10 @@ def _read_part(written: Json, *, by_model: bool) -> Iterator[Part]:
     if (call := raw.get("function_call")) is not None:
         yield Part("call", call_text(string(call, "name"), dig(call, "args") or {}), string(call, "id"), at=signed)
     elif result is not None:
-        output = string(result, "response", "output") or json.dumps(dig(result, "response"))
-        yield Part("result", output, string(result, "id"), at=string(result, "name"))
+        response = dig(result, "response")
+        output = string(response, "output") or string(response, "error") or json.dumps(response, ensure_ascii=False)
+        has_failed = bool(dig(response, "error"))
+        yield Part("result", output, string(result, "id"), at=string(result, "name"), failed=has_failed)
     elif "tool_call" in raw:
         yield Part("server_call", at=signed)
     elif "tool_response" in raw:
@@ -121,13 +123,13 @@ def _read_part(written: Json, *, by_model: bool) -> Iterator[Part]:
         yield Part("text", text)
 
 
-def check(body: Json, parts: list[Part], desk: Desk) -> None:
+def check(body: Json, parts: list[Part], context: BackendContext) -> None:
     for part in parts:
         if part.kind == "reasoning" and part.token:
-            desk.verify(part, RefusalError("gemini-foreign-signature", "Corrupted thought signature."))
+            context.verify(part, RefusalError("gemini-foreign-signature", "Corrupted thought signature."))
         elif part.kind == "file":
             message = f"You do not have permission to access the File {part.token} or it may not exist."
-            desk.verify(part, RefusalError("gemini-foreign-file", message, status=403), unknown_passes=True)
+            context.verify(part, RefusalError("gemini-foreign-file", message, status=403), unknown_passes=True)
     turn_start = max((part.message for part in of_kind(parts, "user")), default=-1)
     waiting, follows_client = 0, False
     spoken = of_kind(parts, "user", "text", "call", "result", "server_call", "server_result")
@@ -141,7 +143,7 @@ def check(body: Json, parts: list[Part], desk: Desk) -> None:
         if calls and not follows_client:
             message = "Please ensure that function call turn comes immediately after a user or function response turn."
             raise RefusalError("gemini-call-order", message)
-        if by_model and turn[0].message > turn_start and desk.backend.requires_signatures:
+        if by_model and turn[0].message > turn_start and context.backend.requires_signatures:
             if calls and not calls[0].at:
                 raise missing_signature()
             if not all(part.at for part in of_kind(turn, "server_call", "server_result")):
@@ -170,29 +172,30 @@ def ask(body: Json) -> Ask:
     )
 
 
-def answer(body: Json, draft: Output, desk: Desk) -> Json:
+def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     thinking = _field(_field(body, "generationConfig"), "thinkingConfig")
     parts: list[Json] = (
         [{"text": draft.thought, "thought": True}] if draft.thought and _field(thinking, "includeThoughts") else []
     )
     parts += [{"text": draft.text}] if draft.text else []
     calls: list[Json] = [{"functionCall": {"name": tool.name, "args": arguments}} for tool, arguments in draft.calls]
-    if draft.thought or (calls and desk.backend.requires_signatures):
-        (calls[0] if calls else parts[-1])["thoughtSignature"] = desk.signature()
+    if draft.thought or (calls and context.backend.requires_signatures):
+        (calls[0] if calls else parts[-1])["thoughtSignature"] = context.signature()
     return {
         "candidates": [{"content": {"role": "model", "parts": parts + calls}, "finishReason": "STOP", "index": 0}],
         "usageMetadata": {
             "promptTokenCount": draft.prompt_tokens,
-            "candidatesTokenCount": draft.tokens,
+            "candidatesTokenCount": draft.tokens - draft.reasoning_tokens,
+            **({"thoughtsTokenCount": draft.reasoning_tokens} if draft.reasoning_tokens else {}),
             "totalTokenCount": draft.prompt_tokens + draft.tokens,
             **({"cachedContentTokenCount": draft.cached_tokens} if draft.cached_tokens else {}),
         },
-        "modelVersion": desk.name,
-        "responseId": desk.serial(),
+        "modelVersion": context.name,
+        "responseId": context.serial(),
     }
 
 
-def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], context: BackendContext) -> None:
     """Nothing here is tied to more than its boundary."""
 
 
@@ -202,7 +205,7 @@ def events(whole: Json) -> list[Json]:
         if "text" not in part or part.get("thought"):
             pieces.append(part)
             continue
-        pieces += [{"text": piece} for piece in halves(part["text"])]
+        pieces += [{"text": piece} for piece in pieces_of(part["text"])]
         pieces += [{**part, "text": ""}] if "thoughtSignature" in part else []
     chunks = [{"content": {"role": "model", "parts": [piece]}, "index": 0} for piece in pieces]
     return [{**whole, "candidates": [chunk]} for chunk in [*chunks[:-1], {**chunks[-1], "finishReason": "STOP"}]]
@@ -254,7 +257,7 @@ def _rendered(part: Part) -> Json:
         return {"functionCall": dict(zip(("name", "args"), call_of(part), strict=True))}
     if part.kind == "result":
         return {
-            "functionResponse": {"name": part.at, "response": {"output": part.text}}
+            "functionResponse": {"name": part.at, "response": {"error" if part.failed else "output": part.text}}
             | ({"id": part.id} if part.id else {})
         }
     if part.kind == "file":

@@ -55,7 +55,7 @@ class Issued:
         return hashlib.shake_128(f"{self._seed} {next(self._serials)}".encode(errors="replace")).digest(size)
 
 
-class Desk:
+class BackendContext:
     def __init__(self, issued: Issued, name: str, backend: Backend) -> None:
         self.issued, self.name, self.backend = issued, name, backend
         self.boundary = backend.boundary or name

@@ -1,6 +1,7 @@
 """What the emulators speak of: the parts of a history, a backend's settings, and a refusal."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Annotated, Any, Literal, TypeVar
@@ -11,6 +12,8 @@ from msgspec import Meta, Struct
 Json = dict[str, Any]
 Shape = TypeVar("Shape")
 
+_PIECE_LENGTH = 64
+_MAX_PIECES = 64
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 Api = Literal["openai-chat", "openai-responses", "anthropic-messages", "gemini"]
@@ -28,6 +31,9 @@ Failure = Literal[
     "error_after_output",
     "cut",
     "unfinished",
+    "hang",
+    "no_credit",
+    "safety",
 ]
 
 
@@ -57,9 +63,11 @@ class Part(Struct):
     """The signature, ciphertext or id that only its issuer can use."""
     message: int = -1
     at: str = ""
-    """Its place, as the provider's errors write it."""
+    """Its place, as the provider's errors write it. Of instructions that a client renders, their role."""
     interim: bool = False
     """A call or a result that leaves the call running, or text that does not end the turn."""
+    failed: bool = False
+    """A result that is marked as its tool's failure. Only Messages and Gemini have such a mark."""
     issuer: str = ""
     """The backend that made it. Only the journal fills this in."""
 
@@ -106,12 +114,34 @@ class Backend(Quirks, frozen=True, kw_only=True):
     ] = None
 
 
+_Tokens = Annotated[int, Meta(ge=0, le=10**9)]
+
+
+class Counts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The tokens that an answer reports."""
+
+    input: Annotated[_Tokens, Meta(description="All of the prompt.")]
+    cached: Annotated[_Tokens, Meta(description="The part of the input that was read from the cache.")] = 0
+    output: Annotated[_Tokens, Meta(description="All of the answer.")]
+    reasoning: Annotated[_Tokens, Meta(description="The part of the output that was reasoning.")] = 0
+
+
 class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What the model answers, whichever backend is asked."""
 
     reasons: Annotated[bool, Meta(description="Whether it reasons first.")] = False
     calls: Annotated[int, Meta(ge=0, le=64, description="How many tools it calls at once.")] = 0
     text: Annotated[str, Meta(description="What it says. Without calls or text, it says something of its own.")] = ""
+    arguments: Annotated[
+        Json | None, Meta(description="Those of its first call. Default: the least that the tool's schema allows.")
+    ] = None
+    usage: Annotated[Counts | None, Meta(description="What it reports, and the client must get.")] = None
+    quota: Annotated[bool, Meta(description="It has its API's headers on rate limits, which must arrive.")] = False
+    headers: Annotated[dict[str, str], Meta(description="More headers that must arrive, with an error too.")] = {}
+    fields: Annotated[Json, Meta(description="Merged into the answer or its last event, and must arrive.")] = {}
+    trickles: Annotated[
+        bool, Meta(description="Its stream is long, and waits before its last output until the client has the first.")
+    ] = False
 
 
 class Tool(Struct, frozen=True):
@@ -123,6 +153,7 @@ class Tool(Struct, frozen=True):
     namespace: str = ""
     takes_text: bool = False
     """Its input is free text, and no JSON."""
+    strict: bool = False
 
 
 class Ask(Struct, frozen=True, kw_only=True):
@@ -148,10 +179,12 @@ class Output(Struct, frozen=True):
     prompt_tokens: int = 0
     cached_tokens: int = 0
     """Those of them that the backend had seen before."""
-
-    @property
-    def tokens(self) -> int:
-        return 1 + len(self.thought + self.text + json.dumps([arguments for _, arguments in self.calls])) // 4
+    tokens: int = 0
+    reasoning_tokens: int = 0
+    """The part of `tokens` that the thought took."""
+    has_scripted_usage: bool = False
+    shows_thought: bool = False
+    """Whether a scenario asks for it, so that even a dialect without reasoning must have some."""
 
 
 class RefusalError(Exception):
@@ -245,6 +278,27 @@ def with_own_calls(parts: Iterable[Part]) -> Iterator[tuple[Part | None, Part]]:
         yield call, part
 
 
-def halves(text: str) -> list[str]:
-    """A stream delivers text in pieces, and a reader that takes only one of them must not pass."""
-    return [text[: len(text) // 2], text[len(text) // 2 :]]
+def pieces_of(text: str) -> list[str]:
+    """A stream delivers text in at least two pieces, and a reader that takes only one of them must not pass."""
+    count = min(max(2, len(text) // _PIECE_LENGTH), _MAX_PIECES)
+    return [text[len(text) * place // count : len(text) * (place + 1) // count] for place in range(count)]
+
+
+def merged(base: Any, patch: Any) -> Any:
+    """Objects merge by name, and lists of objects by position. Anything else is replaced."""
+    if isinstance(base, dict) and isinstance(patch, dict):
+        return base | {name: merged(base.get(name), value) for name, value in patch.items()}
+    if isinstance(base, list) and isinstance(patch, list) and patch and all(isinstance(one, dict) for one in patch):
+        return [*map(merged, base, patch), *base[len(patch) :], *patch[len(base) :]]
+    return patch
+
+
+def json_bytes(value: object, indent: int | None = None) -> bytes:
+    """In UTF-8, as providers and most clients write it. Half of a surrogate pair stays an escape."""
+    return json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="backslashreplace")
+
+
+def cut_in_a_character(data: bytes) -> list[bytes]:
+    """Two pieces of UTF-8 that cannot be decoded apart, or one if it is all ASCII."""
+    first = re.search(rb"[\x80-\xff]", data)
+    return [data[: first.end()], data[first.end() :]] if first else [data]

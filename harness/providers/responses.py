@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.providers import chat
-from harness.providers.issued import Desk, key_of
+from harness.providers.issued import BackendContext, key_of
 from harness.providers.parts import (
     Ask,
     Json,
@@ -19,11 +19,11 @@ from harness.providers.parts import (
     call_of,
     call_text,
     dig,
-    halves,
     held,
     listed,
     mapping,
     of_kind,
+    pieces_of,
     shaped,
     string,
     text_of,
@@ -113,21 +113,21 @@ def _read_item(item: Json) -> Iterator[Part]:
         yield Part("result", text_of(item.get("output")), call_id)
 
 
-def check(body: Json, parts: list[Part], desk: Desk) -> None:
+def check(body: Json, parts: list[Part], context: BackendContext) -> None:
     """Adds the stored history that the request refers to."""
     if body.get("previous_response_id") and body.get("conversation"):
         raise RefusalError(
             "responses-two-histories", "Mutually exclusive parameters: 'previous_response_id' and 'conversation'."
         )
     for part in parts:
-        _check_part(part, desk)
-    _check_neighbours(listed(body, "input"), parts, desk)
+        _check_part(part, context)
+    _check_neighbours(listed(body, "input"), parts, context)
     _check_unique(listed(body, "input"))
-    parts[:] = [one for part in parts for one in (part, *_referred_to(part, desk))]
+    parts[:] = [one for part in parts for one in (part, *_referred_to(part, context))]
     previous = Part("held", token=string(body, "previous_response_id") or _conversation_of(body))
-    if previous.token and desk.owns(previous):
-        parts[:0] = desk.issued.by_key[key_of(previous)].history or ()
-    _check_answered(parts, desk)
+    if previous.token and context.owns(previous):
+        parts[:0] = context.issued.by_key[key_of(previous)].history or ()
+    _check_answered(parts, context)
 
 
 def _check_unique(items: list[Json]) -> None:
@@ -137,65 +137,65 @@ def _check_unique(items: list[Json]) -> None:
             raise RefusalError("responses-duplicate-item", message)
 
 
-def _referred_to(part: Part, desk: Desk) -> list[Part]:
+def _referred_to(part: Part, context: BackendContext) -> list[Part]:
     """What an `item_reference` stands for."""
-    if not (part.kind == "held" and part.text == "item_reference" and desk.owns(part)):
+    if not (part.kind == "held" and part.text == "item_reference" and context.owns(part)):
         return []
-    found = of_kind(read({"input": desk.issued.by_key[key_of(part)].items}), "call", "reasoning", "text")
+    found = of_kind(read({"input": context.issued.by_key[key_of(part)].items}), "call", "reasoning", "text")
     return [replace(one, message=part.message) for one in found]
 
 
-def _check_part(part: Part, desk: Desk) -> None:
-    issue = desk.issued.find(part) if part.token else None
+def _check_part(part: Part, context: BackendContext) -> None:
+    issue = context.issued.find(part) if part.token else None
     if part.kind == "reasoning" and part.at == "reasoning" and not part.interim:
         cause = "organization_id did not match the target organization" if issue else "could not be decrypted or parsed"
         message = f"The encrypted content could not be verified. Reason: Encrypted content {cause}."
-        desk.verify(part, RefusalError("responses-foreign-reasoning", message, code="invalid_encrypted_content"))
+        context.verify(part, RefusalError("responses-foreign-reasoning", message, code="invalid_encrypted_content"))
         if issue and part.id and issue.part.id != part.id:
             message = "The encrypted content could not be verified. Reason: item_id mismatch."
             raise RefusalError("responses-reasoning-id", message, code="invalid_encrypted_content")
     elif part.kind == "reasoning" and part.token.startswith("rs_"):
         missing = RefusalError("responses-unstored-reasoning", f"Item with id '{part.token}' not found.", status=404)
-        desk.verify(part, missing)
-        if issue and not issue.is_stored and desk.owns(part):
+        context.verify(part, missing)
+        if issue and not issue.is_stored and context.owns(part):
             raise missing
     elif part.kind == "item":
         if part.at == "function_call" and not part.token.startswith("fc"):
             message = f"Invalid 'input[{part.message}].id': '{part.token}'. Expected an ID that begins with 'fc'."
             raise RefusalError("responses-call-item-id", message, code="invalid_value")
         message = f"The requested item '{part.token}' was created under a different resource."
-        desk.verify(part, RefusalError("responses-foreign-item", message), unknown_passes=True)
-    elif part.kind == "call" and len(part.id) > 64 and not desk.makes_own_call_ids:
+        context.verify(part, RefusalError("responses-foreign-item", message), unknown_passes=True)
+    elif part.kind == "call" and len(part.id) > 64 and not context.makes_own_call_ids:
         message = f"Invalid 'input[{part.message}].call_id': string too long. Expected a string with maximum length 64."
         raise RefusalError("responses-call-id-length", message, code="string_above_max_length")
     elif part.kind == "held" and part.text == "previous_response_id":
         message = f"Previous response with id '{part.token}' not found."
-        desk.verify(part, RefusalError("responses-previous-response", message, code="previous_response_not_found"))
+        context.verify(part, RefusalError("responses-previous-response", message, code="previous_response_not_found"))
     elif part.kind == "held" and part.text == "item_reference":
         missing = RefusalError("responses-item-reference", f"Item with id '{part.token}' not found.", status=404)
-        desk.verify(part, missing)
-        if issue and not issue.is_stored and desk.owns(part):
+        context.verify(part, missing)
+        if issue and not issue.is_stored and context.owns(part):
             raise missing
     elif part.kind == "held" and part.text == "conversation":
         message = f"Conversation with id '{part.token}' not found."
-        desk.verify(part, RefusalError("responses-conversation", message, status=404), unknown_passes=True)
+        context.verify(part, RefusalError("responses-conversation", message, status=404), unknown_passes=True)
     elif part.kind == "held" and part.text == "compaction":
         message = "The encrypted content could not be verified."
-        desk.verify(
+        context.verify(
             part,
             RefusalError("responses-foreign-compaction", message, code="invalid_encrypted_content"),
             unknown_passes=True,
         )
     elif part.kind == "held" and part.at == "code_interpreter_call":
-        desk.verify(part, RefusalError("responses-container", f"Expected container_id for 'input[{part.message}]'."))
+        context.verify(part, RefusalError("responses-container", f"Expected container_id for 'input[{part.message}]'."))
     elif part.kind in ("held", "file"):
-        desk.verify(part, None, unknown_passes=True)
+        context.verify(part, None, unknown_passes=True)
 
 
-def _check_neighbours(items: list[Json], parts: list[Part], desk: Desk) -> None:
+def _check_neighbours(items: list[Json], parts: list[Part], context: BackendContext) -> None:
     present = {string(item, "id") for item in items}
     for part in parts:
-        issue = desk.issued.find(part) if part.kind in ("item", "reasoning") and desk.owns(part) else None
+        issue = context.issued.find(part) if part.kind in ("item", "reasoning") and context.owns(part) else None
         if issue and issue.after and issue.after not in present and part.token.startswith(("fc_", "msg_", "ws_")):
             message = f"Item '{part.token}' was provided without its required 'reasoning' item: '{issue.after}'."
             raise RefusalError("responses-missing-reasoning", message)
@@ -210,11 +210,11 @@ def _check_neighbours(items: list[Json], parts: list[Part], desk: Desk) -> None:
                 raise RefusalError("responses-lone-reasoning", message)
 
 
-def _check_answered(parts: list[Part], desk: Desk) -> None:
-    waiting, dialect = dict[str, None](), desk.backend.dialect
+def _check_answered(parts: list[Part], context: BackendContext) -> None:
+    waiting, dialect = dict[str, None](), context.backend.dialect
     made = {part.id for part in of_kind(parts, "call")}
-    may_hide_calls = of_kind(desk.lost, "held") or any(
-        part.text == "compaction" or (part.text == "conversation" and not desk.owns(part))
+    may_hide_calls = of_kind(context.lost, "held") or any(
+        part.text == "compaction" or (part.text == "conversation" and not context.owns(part))
         for part in of_kind(parts, "held")
     )
     for part in parts:
@@ -256,38 +256,39 @@ def _tools_in(declared: list[Json], namespace: str) -> Iterator[Tool]:
             yield from _tools_in(listed(tool, "tools"), string(tool, "name"))
 
 
-def answer(body: Json, draft: Output, desk: Desk) -> Json:
+def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     output: list[Json] = []
     if draft.thought:
-        summary, sealed = [{"type": "summary_text", "text": draft.thought}], desk.serial("gAAAAA", 94) + "=="
-        output.append({"type": "reasoning", "id": desk.serial("rs_"), "summary": summary, "encrypted_content": sealed})
+        summary, sealed = [{"type": "summary_text", "text": draft.thought}], context.serial("gAAAAA", 94) + "=="
+        output.append(
+            {"type": "reasoning", "id": context.serial("rs_"), "summary": summary, "encrypted_content": sealed}
+        )
     if draft.text:
         content = [{"type": "output_text", "text": draft.text, "annotations": []}]
         output.append(
             {
                 "type": "message",
-                "id": desk.serial("msg_"),
+                "id": context.serial("msg_"),
                 "role": "assistant",
                 "status": "completed",
                 "content": content,
             }
         )
     for place, (tool, arguments) in enumerate(draft.calls):
-        call = {"call_id": desk.call_id(tool.name, place, "call_"), "name": tool.name, "status": "completed"}
+        call = {"call_id": context.call_id(tool.name, place, "call_"), "name": tool.name, "status": "completed"}
         call |= {"namespace": tool.namespace} if tool.namespace else {}
         if tool.takes_text:
             output.append(
-                {"type": "custom_tool_call", "id": desk.serial("ctc_"), "input": string(arguments, "input"), **call}
+                {"type": "custom_tool_call", "id": context.serial("ctc_"), "input": string(arguments, "input"), **call}
             )
         else:
-            output.append(
-                {"type": "function_call", "id": desk.serial("fc_"), "arguments": json.dumps(arguments), **call}
-            )
+            written = json.dumps(arguments, ensure_ascii=False)
+            output.append({"type": "function_call", "id": context.serial("fc_"), "arguments": written, **call})
     if dig(body, "input", len(listed(body, "input")) - 1, "type") == "compaction_trigger":
-        output = [compaction(desk)]
+        output = [compaction(context)]
     conversation = {"conversation": {"id": _conversation_of(body)}} if _conversation_of(body) else {}
     return {
-        **{"id": desk.serial("resp_"), "object": "response", "created_at": 1, "model": string(body, "model")},
+        **{"id": context.serial("resp_"), "object": "response", "created_at": 1, "model": string(body, "model")},
         **{"status": "completed", "output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
         **conversation,
         "usage": {
@@ -295,46 +296,54 @@ def answer(body: Json, draft: Output, desk: Desk) -> Json:
             "output_tokens": draft.tokens,
             "total_tokens": draft.prompt_tokens + draft.tokens,
             "input_tokens_details": {"cached_tokens": draft.cached_tokens},
-            "output_tokens_details": {"reasoning_tokens": len(draft.thought) // 4},
+            "output_tokens_details": {"reasoning_tokens": draft.reasoning_tokens},
         },
     }
 
 
-def compaction(desk: Desk) -> Json:
-    return {"type": "compaction", "id": desk.serial("cmp_"), "encrypted_content": desk.serial("gAAAAA", 94) + "=="}
+def compaction(context: BackendContext) -> Json:
+    return {
+        "type": "compaction",
+        "id": context.serial("cmp_"),
+        "encrypted_content": context.serial("gAAAAA", 94) + "==",
+    }
 
 
-def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], desk: Desk) -> None:
+def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], context: BackendContext) -> None:
     is_stored, reasoning = body.get("store") is not False, ""
     for part in reply:
         if part.kind == "reasoning":
             reasoning = part.id
-            desk.register(Part("reasoning", id=part.id, token=part.id)).is_stored = is_stored
+            context.register(Part("reasoning", id=part.id, token=part.id)).is_stored = is_stored
         elif part.kind == "item":
-            desk.issued.by_key[key_of(part)].after = reasoning
+            context.issued.by_key[key_of(part)].after = reasoning
     for item in listed(whole, "output") if is_stored else ():
-        if issue := desk.issued.find(Part("item", token=string(item, "id"))):
+        if issue := context.issued.find(Part("item", token=string(item, "id"))):
             issue.is_stored, issue.items = True, [item]
     said = (*of_kind(history, "user", "text", "call", "result", "reasoning", "file"), *reply)
     for part in held("previous_response_id", string(whole, "id")) if is_stored else ():
-        issue = desk.register(part)
+        issue = context.register(part)
         issue.history, issue.whole, issue.items = said, whole, items_of(body)
     for part in held("conversation", _conversation_of(body)):
-        issue = desk.issued.find(part) or desk.register(part)  # One that was made elsewhere is its first taker's.
+        issue = context.issued.find(part) or context.register(part)  # One that was made elsewhere is its first taker's.
         issue.history = said
-        issue.items += [*(with_id(item, desk) for item in items_of(body)), *listed(whole, "output")]
+        issue.items += [*(with_id(item, context) for item in items_of(body)), *listed(whole, "output")]
 
 
 def items_of(body: Json) -> list[Json]:
     return [{"role": "user", "content": text}] if (text := string(body, "input")) else listed(body, "input")
 
 
-def with_id(item: Json, desk: Desk) -> Json:
+def with_id(item: Json, context: BackendContext) -> Json:
     """As a server lists it."""
     if isinstance(item.get("content"), str):
         kind = "output_text" if item.get("role") == "assistant" else "input_text"
         item = {**item, "content": [{"type": kind, "text": item["content"]}]}
-    return {"type": "message", "id": desk.serial("fco_" if "call_id" in item else "msg_"), "status": "completed"} | item
+    return {
+        "type": "message",
+        "id": context.serial("fco_" if "call_id" in item else "msg_"),
+        "status": "completed",
+    } | item
 
 
 def events(whole: Json) -> list[Json]:
@@ -346,13 +355,16 @@ def events(whole: Json) -> list[Json]:
         place = {"item_id": item["id"], "output_index": index}
         if item["type"] == "reasoning":
             # The ciphertext is not complete until the item is done.
-            start, inner = {"summary": [], "encrypted_content": halves(item["encrypted_content"])[0]}, []
+            start, inner = {"summary": [], "encrypted_content": pieces_of(item["encrypted_content"])[0]}, []
         elif item["type"] == "message":
             (part,), start = item["content"], {"content": [], "status": "in_progress"}
             place |= {"content_index": 0}
             inner = [
                 {"type": "response.content_part.added", "part": {**part, "text": ""}},
-                *({"type": "response.output_text.delta", "delta": one, "logprobs": []} for one in halves(part["text"])),
+                *(
+                    {"type": "response.output_text.delta", "delta": one, "logprobs": []}
+                    for one in pieces_of(part["text"])
+                ),
                 {"type": "response.output_text.done", "text": part["text"], "logprobs": []},
                 {"type": "response.content_part.done", "part": part},
             ]
@@ -361,7 +373,7 @@ def events(whole: Json) -> list[Json]:
         else:
             start = {"arguments": "", "status": "in_progress"}
             inner = [
-                {"type": "response.function_call_arguments.delta", "delta": one} for one in halves(item["arguments"])
+                {"type": "response.function_call_arguments.delta", "delta": one} for one in pieces_of(item["arguments"])
             ]
             inner.append(
                 {"type": "response.function_call_arguments.done", "name": item["name"], "arguments": item["arguments"]}
@@ -413,7 +425,8 @@ def continuing(body: Json, whole: Json, added: list[Json]) -> Json:
 
 
 def render(parts: Sequence[Part]) -> list[Json]:
-    return list(map(_rendered, of_kind(parts, "user", "file", "image", "result", "text", "call")))
+    spoken = of_kind(parts, "system", "user", "file", "image", "result", "text", "call")
+    return [_rendered(part) for part in spoken if part.kind != "system" or part.at in ("system", "developer")]
 
 
 def _rendered(part: Part) -> Json:
@@ -427,7 +440,7 @@ def _rendered(part: Part) -> Json:
     if part.kind == "image":
         image = {"type": "input_image", "image_url": f"data:image/png;base64,{part.token}"}
         return {"role": "user", "content": [image]}
-    return {"role": "user" if part.kind == "user" else "assistant", "content": part.text}
+    return {"role": {"user": "user", "system": part.at}.get(part.kind, "assistant"), "content": part.text}
 
 
 def returned(whole: Json) -> list[Json]:

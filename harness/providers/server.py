@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,12 +15,14 @@ from aiohttp.http import HttpProcessingError
 
 from harness.providers.apis import APIS, api_at
 from harness.providers.emulator import Providers, Response
-from harness.providers.parts import Api, Json, RefusalError
+from harness.providers.pacing import Pacing
+from harness.providers.parts import Api, Json, RefusalError, cut_in_a_character
 from harness.providers.stored import endpoint_at
 
 Result = TypeVar("Result")
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
+_POLL_SECONDS = 0.02
 _KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 
 _log = logging.getLogger("harness.providers")
@@ -89,28 +92,97 @@ class Server:
             backend = _backend_for(request, by_key)
             data, body = await _body(request) if request.can_read_body or not beside else (b"", {})
             if beside:
-                return web.json_response(beside(body, self._providers_for(data).desk(backend)))
+                return web.json_response(beside(body, self._providers_for(data).context(backend)))
         except RefusalError as refusal:
             return web.json_response(APIS[api or "openai-chat"].error(refusal, "openai"), status=refusal.status)
         stream = path.endswith(":streamGenerateContent") if api == "gemini" else body.get("stream") is True
-        response = self._providers_for(data).handle(backend, api, body, stream=stream)
+        providers = self._providers_for(data)
+        script = providers.script
+        headers = {name.lower(): ", ".join(request.headers.getall(name)) for name in request.headers}
+        response = providers.handle(backend, api, body, stream=stream, headers=headers)
+        if script.delay_seconds:
+            await asyncio.sleep(script.delay_seconds)
+        if response.stall == "before_answer":
+            await _hang(request, script.pacing)
         if not response.status:
             return _hung_up(request, web.Response())
         if not response.is_stream:
-            return web.json_response(response.payloads[0], status=response.status, headers=response.headers)
-        return await self._stream(request, api, response)
+            (whole,) = response.frames(api)
+            headers = {"content-type": "application/json; charset=utf-8"} | response.headers
+            return web.Response(body=whole, status=response.status, headers=headers)
+        return await self._stream(request, api, response, script.pacing)
 
-    async def _stream(self, request: web.Request, api: Api, response: Response) -> web.StreamResponse:
+    async def _stream(self, request: web.Request, api: Api, response: Response, pacing: Pacing) -> web.StreamResponse:
         as_array = api == "gemini" and request.query.get("alt") != "sse"
         kind = "application/json" if as_array else "text/event-stream"
-        stream = web.StreamResponse(headers={"content-type": kind, "cache-control": "no-cache"})
+        stream = web.StreamResponse(headers={"content-type": kind, "cache-control": "no-cache"} | response.headers)
+        frames = response.frames(api, as_array=as_array)
+        stalls_at = _last_piece(api, response) if response.stall else None
         with suppress(ConnectionError):
             await stream.prepare(request)
-            for number, frame in enumerate(response.frames(api, as_array=as_array)):
+            for number, frame in enumerate(frames):
                 if number < len(response.payloads):
                     await self.before_event(number, response)
-                await stream.write(frame)
+                if number == stalls_at and response.stall == "endless":
+                    await _write_until_the_client_leaves(request, stream, frames[number - 1], pacing)
+                elif number == stalls_at and response.stall == "before_last_output":
+                    await _wait_until_the_client_has_output(request, pacing)
+                await _write_in_pieces(stream, frame)
         return _hung_up(request, stream) if response.is_cut else stream
+
+
+def _last_piece(api: Api, response: Response) -> int:
+    """The event that ends a block counts as output too, but is no piece of it."""
+    outputs = [number for number, event in enumerate(response.payloads) if APIS[api].is_output(event)]
+    pieces = [number for number in outputs if str(response.payloads[number].get("type", "delta")).endswith("delta")]
+    return max(pieces or outputs, default=0)
+
+
+@contextmanager
+def _stalled(pacing: Pacing) -> Iterator[None]:
+    pacing.stalled += 1
+    try:
+        yield
+    finally:
+        pacing.stalled -= 1
+
+
+def _is_wanted(request: web.Request, pacing: Pacing) -> bool:
+    return request.transport is not None and not (request.transport.is_closing() or pacing.client_is_done)
+
+
+async def _hang(request: web.Request, pacing: Pacing) -> None:
+    with _stalled(pacing):
+        while _is_wanted(request, pacing):
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _wait_until_the_client_has_output(request: web.Request, pacing: Pacing) -> None:
+    deadline = time.monotonic() + pacing.patience_seconds
+    while _is_wanted(request, pacing) and not (pacing.client_has_output or pacing.was_held_back):
+        await asyncio.sleep(_POLL_SECONDS)
+        pacing.was_held_back |= not pacing.client_has_output and time.monotonic() > deadline
+
+
+async def _write_until_the_client_leaves(
+    request: web.Request, stream: web.StreamResponse, frame: bytes, pacing: Pacing
+) -> None:
+    """A router may notice only at its next write that the client has left, so the model must go on writing."""
+    deadline = time.monotonic() + pacing.patience_seconds
+    with _stalled(pacing):
+        while _is_wanted(request, pacing) and not pacing.was_held_back:
+            await stream.write(frame)
+            await asyncio.sleep(_POLL_SECONDS)
+            pacing.was_held_back |= not pacing.client_has_output and time.monotonic() > deadline
+
+
+async def _write_in_pieces(stream: web.StreamResponse, frame: bytes) -> None:
+    """A network cuts a stream anywhere. The pause keeps the pieces from being read as one."""
+    first, *rest = cut_in_a_character(frame)
+    await stream.write(first)
+    for piece in rest:
+        await asyncio.sleep(_POLL_SECONDS)
+        await stream.write(piece)
 
 
 def _backend_for(request: web.Request, by_key: dict[str, str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from harness.providers import responses
 from harness.providers.apis import APIS, reply_parts
-from harness.providers.issued import Desk, Issue, key_of
+from harness.providers.issued import BackendContext, Issue, key_of
 from harness.providers.limits import prompt_tokens
 from harness.providers.parts import Api, Json, Part, RefusalError, listed, mapping, of_kind, shaped
 
@@ -16,7 +16,7 @@ _COUNTS: dict[str, Api] = {
 }
 _BY_ID = re.compile(r"/(responses|conversations)/([^/]+)(?:/(cancel|input_items|items)(?:/([^/]+))?)?$")
 
-Handler = Callable[[Json, Desk], Json]
+Handler = Callable[[Json, BackendContext], Json]
 
 
 def endpoint_at(method: str, path: str, query: dict[str, str]) -> tuple[Api, Handler] | None:
@@ -26,7 +26,7 @@ def endpoint_at(method: str, path: str, query: dict[str, str]) -> tuple[Api, Han
     if method == "POST" and path.endswith(("/conversations", "/responses/compact")):
         return "openai-responses", _compact if path.endswith("compact") else _new_conversation
     if by_id := _BY_ID.search(path):
-        return "openai-responses", lambda body, desk: _by_id(method, by_id, query, body, desk)
+        return "openai-responses", lambda body, context: _by_id(method, by_id, query, body, context)
     return None
 
 
@@ -37,17 +37,17 @@ def _count(api: Api, body: Json) -> Json:
     return {"totalTokens" if api == "gemini" else "input_tokens": tokens}
 
 
-def _compact(body: Json, desk: Desk) -> Json:
+def _compact(body: Json, context: BackendContext) -> Json:
     """What the user said stays, and one sealed item stands for the rest."""
-    responses.check(body, parts := responses.read(body), desk)
-    said = [responses.with_id({"role": "user", "content": part.text}, desk) for part in of_kind(parts, "user")]
-    sealed, tokens = responses.compaction(desk), prompt_tokens(parts)
+    responses.check(body, parts := responses.read(body), context)
+    said = [responses.with_id({"role": "user", "content": part.text}, context) for part in of_kind(parts, "user")]
+    sealed, tokens = responses.compaction(context), prompt_tokens(parts)
     for part in of_kind(reply_parts("openai-responses", {"output": [sealed]}), "held", "item"):
-        desk.register(part)
+        context.register(part)
     details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
     usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1, **details}
     return {
-        "id": desk.serial("resp_"),
+        "id": context.serial("resp_"),
         "object": "response.compaction",
         "created_at": 1,
         "output": [*said, sealed],
@@ -55,20 +55,20 @@ def _compact(body: Json, desk: Desk) -> Json:
     }
 
 
-def _new_conversation(body: Json, desk: Desk) -> Json:
-    issue = desk.register(Part("held", "conversation", token=desk.serial("conv_")))
+def _new_conversation(body: Json, context: BackendContext) -> Json:
+    issue = context.register(Part("held", "conversation", token=context.serial("conv_")))
     issue.whole = {
         "id": issue.part.token,
         "object": "conversation",
         "created_at": 1,
         "metadata": mapping(body, "metadata"),
     }
-    _add_items(issue, body, desk)
+    _add_items(issue, body, context)
     return issue.whole
 
 
-def _add_items(conversation: Issue, body: Json, desk: Desk) -> list[Json]:
-    added = [responses.with_id(item, desk) for item in shaped(listed(body, "items"), list[Json])]
+def _add_items(conversation: Issue, body: Json, context: BackendContext) -> list[Json]:
+    added = [responses.with_id(item, context) for item in shaped(listed(body, "items"), list[Json])]
     _set_items(conversation, conversation.items + added)
     return added
 
@@ -78,16 +78,16 @@ def _set_items(conversation: Issue, items: list[Json]) -> None:
     conversation.items, conversation.history = items, tuple(said)
 
 
-def _by_id(method: str, place: re.Match[str], query: dict[str, str], body: Json, desk: Desk) -> Json:
+def _by_id(method: str, place: re.Match[str], query: dict[str, str], body: Json, context: BackendContext) -> Json:
     collection, name, below, item_id = place.groups()
     part, noun = Part("held", token=name), collection.removesuffix("s")
-    if not desk.owns(part) or (issue := desk.issued.by_key[key_of(part)]).whole.get("object") != noun:
+    if not context.owns(part) or (issue := context.issued.by_key[key_of(part)]).whole.get("object") != noun:
         raise RefusalError("unknown-id", f"{noun.title()} with id '{name[:200]}' not found.", status=404)
     if item_id and not any(item.get("id") == item_id for item in issue.items):
         raise RefusalError("unknown-id", f"Item with id '{item_id[:200]}' not found.", status=404)
     match method, noun, below:
         case "DELETE", _, None:
-            del desk.issued.by_key[key_of(part)]
+            del context.issued.by_key[key_of(part)]
             return {"id": name, "object": f"{noun}.deleted", "deleted": True}
         case ("GET", _, None) | ("POST", "response", "cancel"):
             return issue.whole
@@ -95,14 +95,14 @@ def _by_id(method: str, place: re.Match[str], query: dict[str, str], body: Json,
             issue.whole = issue.whole | {"metadata": mapping(body, "metadata")}
             return issue.whole
         case "POST", "conversation", "items":
-            return _page(_add_items(issue, body, desk), {"order": "asc", "limit": "100"})
+            return _page(_add_items(issue, body, context), {"order": "asc", "limit": "100"})
         case "DELETE", "conversation", "items" if item_id:
             _set_items(issue, [item for item in issue.items if item.get("id") != item_id])
             return issue.whole
         case "GET", "conversation", "items" if item_id:
             return next(item for item in issue.items if item.get("id") == item_id)
         case "GET", _, "items" | "input_items":
-            issue.items = [responses.with_id(item, desk) for item in issue.items]
+            issue.items = [responses.with_id(item, context) for item in issue.items]
             return _page(issue.items, query)
     raise RefusalError("unknown-path", f"No such endpoint: {method} {place.string[:200]}", status=404)
 

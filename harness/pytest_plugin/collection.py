@@ -136,7 +136,7 @@ class ScenarioItem(pytest.Item):
                 lines += failure_lines(at(row, self.parent.file, position), plugin.corpus_location, result.evidence)
         if lines:
             pytest.fail("\n".join(lines), pytrace=False)
-        if known := [row.step for row, _ in graded if row.failures]:
+        if known := [row.step for row, *_ in graded if row.failures]:
             pytest.xfail(printable(f"known failures: {', '.join(known)}"))
 
     def _graded(self, router: Router) -> list[Graded]:

@@ -1,4 +1,4 @@
-"""The invariants of constraints, roles and failover. Scripted turns, side calls and live requests share them."""
+"""The invariants of where a request may go. Scripted turns, side calls and live requests share them."""
 
 from collections.abc import Collection, Iterator
 
@@ -18,6 +18,12 @@ def of_attempt(terms: Terms, model: str, *, is_locked: bool) -> Iterator[Failure
 def of_offer(model: str, candidates: Collection[str]) -> Iterator[Failure]:
     if model not in candidates:
         yield broken(Invariant.MODEL_IS_ELIGIBLE, f"the request goes to {model}, which is not a candidate")
+
+
+def of_loop(issuer: str, model: str, homes: Collection[str]) -> Iterator[Failure]:
+    """For a loop that may not fail over. `homes` are the healthy backends on which it may go on."""
+    if homes and model not in homes:
+        yield broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {issuer} to {model}")
 
 
 def may_fail_over(config: Config, issuer: str, able: Collection[str]) -> bool:

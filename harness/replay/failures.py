@@ -1,10 +1,14 @@
 """A failure is one way in which a step went wrong: a missed expectation, a false tag or a broken invariant."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum, auto
+from itertools import groupby
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from harness.documents.positions import Path
+from harness.report.causes import CAUSES, in_order, split_cause
 from harness.report.evidence import Evidence
 from harness.support.text import quoted
 
@@ -29,6 +33,10 @@ class Invariant(StrEnum):
     ERROR_IS_PASSED_ON = auto()
     BROKEN_STREAM_SHOWS = auto()
     BAD_REQUEST_STOPS = auto()
+    REQUEST_ARRIVES = auto()
+    ANSWER_ARRIVES = auto()
+    STREAM_FLOWS = auto()
+    BACKEND_IS_FREED = auto()
     NO_CHANGE_WITHOUT_REASON = auto()
     NO_NEEDLESS_FAILURE = auto()
     SENT_WHERE_IT_BELONGS = auto()
@@ -43,9 +51,11 @@ class Failure(NamedTuple):
     detail: str = ""
     """How the invariant is broken."""
     remedy: str = ""
-    """Where whatever found it knows one."""
+    """Where whatever found it knows a better one than its cause has."""
+    cause: str = ""
+    """Of a live step: one of the report's causes, perhaps with a subject."""
     evidence: Evidence | None = None
-    """The conversation so far, on a live step's first failure."""
+    """The conversation so far, on a live step's first failure of each cause."""
 
 
 def mismatches(expected: Mapping[str, Any], observed: Mapping[str, Any]) -> list[Failure]:
@@ -57,8 +67,35 @@ def mismatches(expected: Mapping[str, Any], observed: Mapping[str, Any]) -> list
     ]
 
 
-def broken(invariant: str, detail: str, remedy: str = "") -> Failure:
-    return Failure(f"invariant {invariant} is broken: {detail}", invariant=str(invariant), detail=detail, remedy=remedy)
+def missed(mismatch: Failure) -> str:
+    """The cause of a live step's missed expectation."""
+    field = mismatch.path[-1]
+    return "loses-prompt-cache" if field == "cached" else f"misses-expectation {field}"
+
+
+def broken(invariant: str, detail: str, remedy: str = "", *, cause: str = "") -> Failure:
+    message = f"invariant {invariant} is broken: {detail}"
+    return Failure(message, invariant=str(invariant), detail=detail, remedy=remedy, cause=cause)
+
+
+def with_evidence(failures: Sequence[Failure], story: Evidence, clean: Callable[[str], str] = str) -> list[Failure]:
+    """Worst first. The first failure of each cause gets the story, with what that cause did in it."""
+    ordered = sorted(failures, key=lambda failure: in_order(failure.cause))
+    told = []
+    for name, group in groupby(ordered, lambda failure: split_cause(failure.cause)[0]):
+        first, *others = alike = list(group)
+        evidence = replace(
+            story,
+            failures=tuple(clean(failure.detail or failure.message) for failure in alike),
+            remedy=first.remedy or CAUSES[name].remedy,
+            causes=causes_of(alike),
+        )
+        told += [first._replace(evidence=evidence), *others]
+    return told
+
+
+def causes_of(failures: Iterable[Failure]) -> tuple[str, ...]:
+    return tuple(sorted({failure.cause for failure in failures if failure.cause}, key=in_order))
 
 
 def verdicts(applies: Mapping[Invariant, object], failures: Iterable[Failure]) -> dict[str, bool]:

@@ -3,23 +3,26 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps import Step
 from harness.corpus.vocabulary import Tag
 from harness.documents.positions import Path
-from harness.replay.failures import Failure, mismatches
+from harness.replay.failures import Failure, causes_of, mismatches
 from harness.replay.kinds.shape import Examination
 from harness.replay.tags import CLAIMS
 from harness.report.evidence import Evidence
-from harness.report.rows import Row
+from harness.report.rows import LiveRow, Row
 from harness.targets import Answer
 
 
 class Graded(NamedTuple):
     row: Row
     failures: Sequence[Failure]
+    happened: frozenset[str] = frozenset()
+    """Of a live step: which of the subjects that a scenario can have."""
 
     @property
     def path(self) -> Path:
@@ -28,11 +31,17 @@ class Graded(NamedTuple):
 
     @property
     def evidence(self) -> Evidence | None:
-        return next((failure.evidence for failure in self.failures if failure.evidence), None)
+        return next(iter(self.stories), None)
+
+    @property
+    def stories(self) -> list[Evidence]:
+        """One for each cause, worst first."""
+        return [failure.evidence for failure in self.failures if failure.evidence]
 
     def failing(self, failure: Failure) -> "Graded":
         """With one more failure, which comes first."""
-        return Graded(replace(self.row, failures=(failure.message, *self.row.failures)), (failure, *self.failures))
+        row = replace(self.row, failures=(failure.message, *self.row.failures))
+        return self._replace(row=row, failures=(failure, *self.failures))
 
 
 def grade(scenario: Scenario, step: Step, answer: Answer, examination: Examination, reports: Collection[str]) -> Graded:
@@ -50,7 +59,9 @@ def grade(scenario: Scenario, step: Step, answer: Answer, examination: Examinati
         warnings=answer.warnings,
         **examination.columns,
     )
-    return Graded(row, failures)
+    if isinstance(row, LiveRow) and failures:
+        row = replace(row, causes=causes_of(failures) or UNSET)
+    return Graded(row, failures, examination.happened)
 
 
 def _check_tags(

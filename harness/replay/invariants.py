@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from harness.corpus.steps.turn import TurnExpectation
 from harness.replay.compacted import of_compaction
-from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_offer
+from harness.replay.eligibility import may_fail_over, of_attempt, of_failover, of_loop, of_offer
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.ledger import Witnessed
 from harness.replay.reading import reasoning_in
@@ -80,8 +80,8 @@ def _of_routing(seen: Witnessed, model: str) -> list[Failure]:
     if model and seen.protected:
         if fails_over(seen):
             found += of_failover(seen.config, seen.loop_issuer, model, terms.admitted(turn.candidates))
-        elif seen.loop_issuer not in ("", model):
-            found.append(broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {seen.loop_issuer} to {model}"))
+        elif seen.loop_issuer:
+            found += of_loop(seen.loop_issuer, model, [seen.loop_issuer])
         for issuer in sorted(seen.state_issuers):
             if boundary(model) != boundary(issuer):
                 found.append(broken(Invariant.PROVIDER_STATE_STAYS, f"provider state of {issuer} goes to {model}"))

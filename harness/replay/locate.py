@@ -13,7 +13,7 @@ from harness.support.problems import Position
 
 
 def located(files: Iterable[CorpusFile], graded: Sequence[Graded]) -> list[Row]:
-    rows = [row for row, _ in graded]
+    rows = [row for row, *_ in graded]
     failed = {(row.scenario, row.step): index for index, row in enumerate(rows) if row.failures}
     for file in files if failed else ():
         paths = {

@@ -14,8 +14,8 @@ from harness.corpus.steps.turn import TurnStep
 from harness.replay.grader import Graded, grade
 from harness.replay.kinds import KINDS
 from harness.replay.ledger import Ledger, Witnessed
+from harness.replay.live.environment import Environment
 from harness.replay.live.session import LiveSession
-from harness.replay.live.venue import Venue
 from harness.replay.stage import Stage
 from harness.targets import Answer, Event, PolicyTarget, Response, Setup, Target, TargetError
 from harness.targets.protocol import Backends, connect, tell
@@ -42,7 +42,7 @@ class Played(NamedTuple):
 class Replay:
     """One scenario on one target. Its steps need not be known beforehand, so each can depend on the last answer."""
 
-    def __init__(self, scenario: Scenario, target: Target, venue: Venue | None = None) -> None:
+    def __init__(self, scenario: Scenario, target: Target, environment: Environment | None = None) -> None:
         self._scenario, self._target = scenario, _Guarded(target, scenario.id)
         self._stage, self._ledger = Stage(scenario), Ledger(scenario, target.capabilities.reports)
         reset = partial(self._target.reset, setup_of(scenario))
@@ -54,7 +54,7 @@ class Replay:
             assert isinstance(target, PolicyTarget), "only our own front door plays a fleet"
             self._fleet = session.FleetSession(scenario, target)
         elif scenario.world:
-            self._live = LiveSession(scenario, scenario.world, self._target, reset, venue)
+            self._live = LiveSession(scenario, scenario.world, self._target, reset, environment)
         reset()
 
     def play(self, step: Step) -> Played:

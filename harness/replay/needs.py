@@ -61,8 +61,9 @@ def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
             (step.overlaps, "settle"),
             (step.stored, "previous_response_id"),
             (step.judges_failures, "backend_failures"),
+            (step.needs_connections, "connections"),
             (step.expected.rule or step.expected.asked is not UNSET or step.expected.waited_seconds, "tuning"),
-            (step.expected.stays or step.rekeyed or step.judges_failures, _OWN_ATTEMPTS),
+            (step.expected.stays or step.rekeyed or step.judges_failures or step.needs_connections, _OWN_ATTEMPTS),
         ):
             if needed:
                 yield name

@@ -6,6 +6,7 @@ from typing import Protocol
 from harness.corpus.model import Scenario
 from harness.replay.controls import Controls
 from harness.replay.grader import Graded
+from harness.replay.live.subjects import unexercised
 from harness.replay.loop import Played, replay
 from harness.replay.needs import unmet_needs
 from harness.report.model import Inconclusive
@@ -17,6 +18,10 @@ class Player(Protocol):
     capabilities: Capabilities
     place: str
     """What it is playing, in case it is interrupted."""
+
+    @property
+    def obstacle(self) -> str:
+        """Why the router is in no state to be judged again, if it is not."""
 
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]: ...
 
@@ -35,6 +40,8 @@ class Player(Protocol):
 class StepPlayer:
     """For a target that takes proposals, one step at a time."""
 
+    obstacle = ""
+
     def __init__(self, target: Target, *, is_ours: bool, watch: Callable[[Played], object] = id) -> None:
         """Our own policy needs no controls: the tests show that it follows proposals."""
         self._target, self._watch, self._controls = target, watch, None if is_ours else Controls(target)
@@ -44,7 +51,9 @@ class StepPlayer:
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
         return unmet_needs(scenario, self.capabilities, is_ours=self._is_ours)
 
-    def play(self, scenarios: Sequence[Scenario], on_step: Callable[[], object]) -> Iterator[list[Graded]]:
+    def play(
+        self, scenarios: Sequence[Scenario], on_step: Callable[[], object]
+    ) -> Iterator[list[Graded] | Inconclusive]:
         for scenario in scenarios:
             places, graded = (f"{scenario.id}/{step.id}" for step in scenario.steps), []
             self.place = next(places)
@@ -53,7 +62,11 @@ class StepPlayer:
                 on_step()
                 graded.append(played.graded)
                 self.place = next(places, self.place)
-            yield list(self._controls.checked(scenario, graded)) if self._controls else graded
+            happened = {subject for one in graded for subject in one.happened}
+            if not graded[-1].failures and (inconclusive := unexercised(scenario, happened)):
+                yield inconclusive
+            else:
+                yield list(self._controls.checked(scenario, graded)) if self._controls else graded
 
     def unreached(self) -> tuple[str, ...]:
         return ()

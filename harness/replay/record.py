@@ -39,7 +39,7 @@ class _Survey:
     held_back: dict[str, int] = field(default_factory=dict)
 
     def failures(self) -> list[tuple[str, ...]]:
-        return [row.failures for row, _ in self.graded]
+        return [row.failures for row, *_ in self.graded]
 
 
 def record_corpus(corpus: Corpus, *, on_step: Callable[[], object] = lambda: None) -> list[Recording]:

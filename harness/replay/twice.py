@@ -1,19 +1,21 @@
 """What `run` does: replay twice, compare, report."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import msgspec
 
-from harness.corpus.model import Corpus
+from harness.corpus.model import Corpus, Scenario
 from harness.replay.failures import Failure
 from harness.replay.grader import Graded
 from harness.replay.locate import located
 from harness.replay.players import Player, StepPlayer, player_for
 from harness.replay.second import other_hash_seed, second_replay
+from harness.replay.trials.fit import harm_of
 from harness.report.build import build_report
 from harness.report.evidence import Stories
 from harness.report.model import REPLAYS_DIFFER, Inconclusive, RunReport, Unsupported
@@ -47,9 +49,9 @@ class _Pass:
     error: TargetError | None = None
     player: Player | None = None
 
-    def play(self, corpus: Corpus, player: Player, on_step: OnStep) -> None:
+    def play(self, scenarios: Iterable[Scenario], player: Player, on_step: OnStep) -> None:
         self.evidence, self.player, supported = player.capabilities.evidence, player, []
-        for scenario in corpus.scenarios():
+        for scenario in scenarios:
             if needs := player.unmet_needs(scenario):
                 self.unsupported.append(Unsupported(scenario=scenario.id, steps=len(scenario.steps), needs=needs))
             else:
@@ -60,9 +62,18 @@ class _Pass:
                     self.inconclusive.append(result)
                 else:
                     self.graded += result
-            self.unreached = player.unreached()
+            self.unreached = self.unreached or player.unreached()
         finally:
             self.output = player.output()
+
+    def arrange(self, corpus: Corpus, not_judged: Mapping[str, Inconclusive]) -> None:
+        """In the corpus's order. What either replay has not judged has no verdict in the other."""
+        order = {scenario.id: place for place, scenario in enumerate(corpus.scenarios())}
+        graded = [one for one in self.graded if one.row.scenario not in not_judged]
+        inconclusive = [one for one in self.inconclusive if one.scenario not in not_judged]
+        self.graded = sorted(graded, key=lambda one: order[one.row.scenario])
+        self.inconclusive = sorted([*inconclusive, *not_judged.values()], key=lambda one: order[one.scenario])
+        self.unsupported.sort(key=lambda one: order[one.scenario])
 
     @property
     def without_rows(self) -> object:
@@ -98,31 +109,68 @@ def run_twice(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep 
 
 def _side_by_side(corpus: Corpus, first: _Pass, on_step: OnStep) -> None:
     """Our own policy has no state outside its process."""
-    answers: list[bytes] = []
+    answers: list[tuple[str, bytes]] = []
     with second_replay(corpus.scenarios()) as others:
-        player = StepPlayer(PolicyTarget(), is_ours=True, watch=lambda played: answers.append(played.line()))
-        first.play(corpus, player, on_step)
-        _compare(first, answers, others)
+        player = StepPlayer(
+            PolicyTarget(),
+            is_ours=True,
+            watch=lambda played: answers.append((played.graded.row.scenario, played.line())),
+        )
+        first.play(corpus.scenarios(), player, on_step)
+        without_rows = {one.scenario for one in first.inconclusive}
+        has_a_row = [scenario not in without_rows for scenario, _ in answers]
+        _compare(first, [line for _, line in compress(answers, has_a_row)], compress(others, has_a_row))
 
 
 def _one_after_the_other(corpus: Corpus, first: _Pass, name: TargetName, timeout: float, on_step: OnStep) -> None:
     """Another router may share state between processes."""
-    second = _Pass()
-    for current, environment in ((first, {}), (second, {"PYTHONHASHSEED": other_hash_seed()})):
+
+    def play(current: _Pass, scenarios: list[Scenario], environment: dict[str, str]) -> str:
         try:
             with closing(open_target(name, timeout, environment)) as target:
-                current.play(corpus, player_for(target, is_ours=False), on_step)
+                player = player_for(target, is_ours=False)
+                current.play(scenarios, player, on_step)
+                return player.obstacle
         except TargetError as error:
             raise (
                 TargetError(f"in the second replay, {error}", error.stderr) if current is second else error
             ) from None
         finally:
             first.player = current.player
+
+    second = _Pass()
+    try:
+        for scenarios in _stages(corpus, name):
+            if obstacle := play(first, scenarios, {}):
+                played = {one.id for one in scenarios} - {one.scenario for one in first.unsupported}
+                second.inconclusive += [
+                    Inconclusive(scenario=one, kind="not judged", reason=obstacle) for one in played
+                ]
+                second.evidence = first.evidence
+                second.unsupported = list(first.unsupported)
+                second.unreached = first.unreached
+            else:
+                play(second, scenarios, {"PYTHONHASHSEED": other_hash_seed()})
+    finally:
+        not_judged = {
+            one.scenario: one for one in (*second.inconclusive, *first.inconclusive) if one.kind == "not judged"
+        }
+        first.arrange(corpus, not_judged)
+        second.arrange(corpus, not_judged)
     # Rows and not answers: a real router's bodies and events may hold ids and times that no row does.
-    here, there = ([msgspec.json.encode(row) for row, _ in one.graded] for one in (first, second))
+    here, there = ([msgspec.json.encode(row) for row, *_ in one.graded] for one in (first, second))
     _compare(first, here, there)
     first.deterministic &= len(here) == len(there)
     first.deterministic &= first.without_rows == second.without_rows
+
+
+def _stages(corpus: Corpus, name: TargetName) -> list[list[Scenario]]:
+    """An outage may leave a gateway unfit for a second replay. So all without one is replayed twice before any."""
+    scenarios = list(corpus.scenarios())
+    if not name.is_gateway:
+        return [scenarios]
+    calm = [scenario for scenario in scenarios if not harm_of(scenario)]
+    return [stage for stage in (calm, list(filter(harm_of, scenarios))) if stage] or [[]]
 
 
 def _compare(first: _Pass, here: Sequence[bytes], there: Iterable[bytes]) -> None:

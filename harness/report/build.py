@@ -27,13 +27,14 @@ def build_report(
     turns = [row for row in rows if isinstance(row, TurnRow)]
     rules = {row.rule for row in rows if isinstance(row, RoutedRow)}
     tags = {tag for row in rows for tag in row.coverage}
+    is_complete = bool(rows) and not unreached and not any(one.kind == "not judged" for one in inconclusive)
     return RunReport(
         schema_version=VERSION,
         evidence=evidence,
         corpus_sha256=corpus.sha256,
         corpus_files=tuple(FileHash(path=file.name, sha256=file.sha256) for file in corpus.files),
         only=corpus.only or UNSET,
-        passed=deterministic and bool(rows) and not unreached and not any(row.failures for row in rows),
+        passed=deterministic and is_complete and not any(row.failures for row in rows),
         deterministic=deterministic,
         error=error or UNSET,
         scenarios=len({row.scenario for row in rows}),

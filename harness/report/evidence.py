@@ -49,6 +49,12 @@ class Passed(Struct, frozen=True, kw_only=True):
     request: Any
     status: int
     response: list[Any]
+    request_headers: dict[str, str] = {}
+    """Only those that the step is about, since others may hold a key."""
+    response_headers: dict[str, str] = {}
+    """The same, and those about retries and quotas."""
+    breaks: bool = False
+    """Whether the connection broke after that response. With the status 0, nothing had arrived."""
 
 
 class Traffic(Struct, frozen=True, kw_only=True):
@@ -60,12 +66,21 @@ class Traffic(Struct, frozen=True, kw_only=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
+    """One cause of a step's failure."""
+
     scenario: str
     step: str
+    """Where it showed. A loss that lets the conversation go on fails a later row, so that it hides nothing worse."""
     backends: tuple[str, ...]
     requests: tuple[RequestTold, ...]
     failures: tuple[str, ...]
+    """What is wrong, as this play showed it."""
     remedy: str
+    causes: tuple[str, ...] = ()
+    """They have one name, and differ in their subjects."""
+    client_api: str = ""
+    backend_api: str = ""
+    """Empty if the conversation reached no backend."""
     traffic: tuple[Traffic, ...] = ()
     """Of the request that failed, and of the one before it."""
 

@@ -122,6 +122,10 @@ class LiveRow(BaseRow, frozen=True, kw_only=True, tag="live"):
     proposed_model: Annotated[str, Meta(description="The proposal.")] = ""
     final_model: Annotated[str, Meta(description="The model whose answer the client got; empty for an error.")] = ""
     rule: Annotated[str, Meta(description="The name of the rule that decided.")] = ""
+    causes: (
+        Annotated[tuple[str, ...], Meta(description="Why it failed, worst first: a name, and perhaps a subject.")]
+        | UnsetType
+    ) = UNSET
 
     def summary(self) -> str:
         if not self.requests:

@@ -33,7 +33,7 @@ from harness.targets.protocol import FIELDS, INPUTS, Backends, Capabilities, Set
 ReplyT = TypeVar("ReplyT", CapabilitiesLine, ReadyLine, AnswerLine)
 
 _DECODER: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
-_MOST_ATTEMPTS = 1000
+_MAX_ATTEMPTS = 1000
 _SILENT = TurnAnswer(model="")
 
 
@@ -84,7 +84,7 @@ class ExecTarget:
     def _exchange(self, call: Call, wanted: type[ReplyT], timeout: float) -> ReplyT:
         reply = self._reply_to(call, timeout)
         is_live = isinstance(call, EventLine) and isinstance(call.event, Turn) and call.event.live
-        for _ in range(_MOST_ATTEMPTS):
+        for _ in range(_MAX_ATTEMPTS):
             if not (is_live and self._backends and isinstance(reply, AttemptLine)):
                 break
             reply = self._reply_to(BackendLine(id=call.id, reply=self._backends(reply.attempt)), timeout)

@@ -22,7 +22,7 @@ _CHUNK_BYTES = 509
 _END_OF_AN_EVENT = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
 
 
-class _Manner(NamedTuple):
+class _Transport(NamedTuple):
     """How a router's HTTP client brings an answer."""
 
     keeps_events_whole: bool = False
@@ -30,10 +30,10 @@ class _Manner(NamedTuple):
     raises_for_status: bool = False
 
 
-_MANNERS = (
-    _Manner(),
-    _Manner(keeps_events_whole=True, raises_for_status=True),
-    _Manner(streams_every_body=True),
+_TRANSPORTS = (
+    _Transport(),
+    _Transport(keeps_events_whole=True, raises_for_status=True),
+    _Transport(streams_every_body=True),
 )
 
 
@@ -48,9 +48,11 @@ class LiveTurn:
     def __init__(self, guard: Guard, turn: Turn, backends: Backends) -> None:
         assert turn.request
         self._guard, self._turn, self._request, self._backends = guard, turn, turn.request, backends
-        # A step that is played in all four APIs meets every manner.
-        self._manner = _MANNERS[(turn.number + get_args(Api).index(turn.request.api)) % len(_MANNERS)]
+        # A step that is played in all four APIs meets every transport.
+        self._transport = _TRANSPORTS[(turn.number + get_args(Api).index(turn.request.api)) % len(_TRANSPORTS)]
         self._dispatches: list[Dispatch] = []
+        self._is_reading = False
+        """Whether a backend's reply is open, and has more to give."""
         self._foreseen, self._arrival, self._end = Future[TurnAnswer](), Future[None](), Future[TurnAnswer]()
 
     def play(self) -> TurnAnswer:
@@ -88,27 +90,51 @@ class LiveTurn:
                 answer, relayed=BackendReply(status=error.status, headers=error.headers, body=error.body.decode())
             )
         breaks = False
+        has_flowed = False
         try:
             for chunk in [reply.body] if isinstance(reply.body, bytes) else reply.body:
+                has_flowed |= self._is_reading
                 got += chunk
+                if request.leaves:
+                    reply.body.close()
+                    break
         except OSError:
             breaks = True
-        relayed = BackendReply(status=reply.status, headers=reply.headers, body=got.decode(), breaks=breaks)
-        return replace(self._answer(self._dispatches[-1], got), relayed=relayed)
+        relayed = BackendReply(
+            status=reply.status, headers=reply.headers, body=got.decode(errors="replace"), breaks=breaks
+        )
+        answer = self._answer(self._dispatches[-1], got)
+        return replace(answer, relayed=relayed, held_back=not has_flowed, left_open=self._is_reading)
 
     def _send(self, dispatch: Dispatch) -> Reply:
         self._dispatches.append(dispatch)
-        reply = self._backends(Attempt(model=dispatch.model, body=dispatch.body, time=self._guard.policy.clock()))
+        time = self._guard.policy.clock()
+        reply = self._backends(Attempt(model=dispatch.model, body=dispatch.body, time=time, headers=dispatch.headers))
         if not reply.status:
             raise ConnectionResetError
-        if reply.status != 200 and self._manner.raises_for_status:
+        if reply.status != 200 and self._transport.raises_for_status:
             raise _StatusError(reply)
         if reply.status == 200 and self._turn.dispatch == "pending" and not self._foreseen.done():
             self._foreseen.set_result(self._answer(dispatch, reply.body.encode()))
             self._arrival.result()
-        is_streamed = self._request.stream or self._manner.streams_every_body
-        body = _chunks(reply, self._manner) if is_streamed else reply.body.encode()
-        return Reply(status=reply.status, headers=reply.headers, body=body)
+        is_streamed = self._request.stream or self._transport.streams_every_body
+        body = self._chunks(reply) if is_streamed else reply.body.encode()
+        return Reply(status=reply.status, headers=reply.headers, body=body, close=self._stop_reading)
+
+    def _chunks(self, reply: BackendReply) -> Iterator[bytes]:
+        data = reply.body.encode()
+        if self._transport.keeps_events_whole:
+            chunks = list(filter(None, _END_OF_AN_EVENT.split(data)))
+        else:
+            chunks = [data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES)]
+        for number, chunk in enumerate(chunks, 1):
+            self._is_reading = number < len(chunks)
+            yield chunk
+        if reply.breaks:
+            raise ConnectionResetError
+
+    def _stop_reading(self) -> None:
+        self._is_reading = False
 
     def _answer(self, dispatch: Dispatch, got: bytes) -> TurnAnswer:
         payloads = events_in(got) if self._request.stream or not got else [msgspec.json.decode(got)]
@@ -126,13 +152,3 @@ def _fulfil(future: Future[TurnAnswer], work: Callable[[], TurnAnswer]) -> None:
         future.set_result(work())
     except BaseException as error:  # Or whoever waits for it would wait for ever.
         future.set_exception(error)
-
-
-def _chunks(reply: BackendReply, manner: _Manner) -> Iterator[bytes]:
-    data = reply.body.encode()
-    if manner.keeps_events_whole:
-        yield from filter(None, _END_OF_AN_EVENT.split(data))
-    else:
-        yield from (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
-    if reply.breaks:
-        raise ConnectionResetError

@@ -66,6 +66,7 @@ class WireRequest(Struct, frozen=True, kw_only=True):
     body: Annotated[dict[str, Any], Meta(description="The JSON body, history included.")]
     headers: Annotated[dict[str, str], Meta(description="The client's headers, where the scenario has any.")] = {}
     stream: Annotated[bool, Meta(description="Whether a live request asks for a stream.")] = False
+    leaves: Annotated[bool, Meta(description="Whether its client hangs up at the stream's first output.")] = False
 
 
 class Turn(Event, frozen=True, kw_only=True, tag="turn"):
@@ -120,6 +121,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     model: Annotated[str, Meta(description="The model that received it.")]
     body: Annotated[dict[str, Any] | None, Meta(description="Null if the router left it unchanged.")] = None
     time: Annotated[float, Meta(description="When it is sent, if the router has waited since the turn's time.")] = 0.0
+    headers: Annotated[dict[str, str], Meta(description="From a target that honours `connections`.")] = {}
 
 
 class BackendReply(Struct, frozen=True, kw_only=True):
@@ -162,6 +164,12 @@ class TurnAnswer(Answer, frozen=True, kw_only=True, tag="turn"):
     relayed: Annotated[
         BackendReply | None, Meta(description="From one that honours `backend_failures`: its reply to its client.")
     ] = None
+    held_back: Annotated[
+        bool, Meta(description="Under `connections`: it read all of a stream before its client got any output.")
+    ] = False
+    left_open: Annotated[
+        bool, Meta(description="Under `connections`: a backend's reply stayed open after the client had left.")
+    ] = False
     channel: Annotated[str, Meta(description="How the prompt was traced: native-l0, pack-only or message-prepend.")] = (
         ""
     )

@@ -13,7 +13,7 @@ from contextlib import suppress
 from harness.support.text import quoted
 from harness.targets.protocol import TargetError
 
-_LONGEST_LINE = 32 * 1024 * 1024
+_MAX_LINE = 32 * 1024 * 1024
 _STDERR_BYTES = 2000
 _STDERR_LINES = 12
 _GRACE_SECONDS = 2
@@ -53,8 +53,8 @@ class LineProcess:
             for said in self._last_words():
                 interruption.add_note(said)
             raise
-        if len(reply) > _LONGEST_LINE:
-            raise self.failure(f"it wrote a line of more than {_LONGEST_LINE >> 20} MiB")
+        if len(reply) > _MAX_LINE:
+            raise self.failure(f"it wrote a line of more than {_MAX_LINE >> 20} MiB")
         if not reply:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_GRACE_SECONDS)
@@ -120,10 +120,10 @@ class LineProcess:
                 with suppress(OSError):
                     stdin.write(line + b"\n")
                     stdin.flush()
-                self._replies.put(stdout.readline(_LONGEST_LINE + 1))
+                self._replies.put(stdout.readline(_MAX_LINE + 1))
             with suppress(OSError):
                 stdin.close()
-            self._replies.put(stdout.readline(_LONGEST_LINE))
+            self._replies.put(stdout.readline(_MAX_LINE))
 
     def _keep_stderr(self) -> None:
         assert self._process.stderr

@@ -16,11 +16,11 @@ INPUTS = (
     *(str(kind.__struct_config__.tag) for kind in get_args(AnyEvent) if kind is not Turn),
     *("prompt", "tenant"),
     *("constraints", "role", "parent", "loop_failover", "attempts", "timed_out_dispatch", "budget_tokens"),
-    "backend_failures",
+    *("backend_failures", "connections"),
 )
 """What a target can honour, beyond a session, a conversation and a proposal."""
 
-_NEED_NO_DECLARATION = (*Answer.__struct_fields__, "other_attempts", "response", "relayed")
+_NEED_NO_DECLARATION = (*Answer.__struct_fields__, "other_attempts", "response", "relayed", "held_back", "left_open")
 FIELDS = tuple(name for name in TurnAnswer.__struct_fields__ if name not in _NEED_NO_DECLARATION)
 """The fields of a `TurnAnswer` that a target can report."""
 

@@ -17,7 +17,7 @@ BUILT_IN = "policy"
 GATEWAY = "gateway"
 DEFAULT_TIMEOUT = 30.0
 
-_LONGEST_TIMEOUT = 86400
+_MAX_TIMEOUT = 86400
 
 
 class Scheme(NamedTuple):
@@ -83,8 +83,8 @@ class TargetName(NamedTuple):
 
 def checked_timeout(seconds: float) -> float:
     """Raises ValueError."""
-    if not 0 < seconds <= _LONGEST_TIMEOUT:
-        raise ValueError(f"must be above 0 and at most {_LONGEST_TIMEOUT}")
+    if not 0 < seconds <= _MAX_TIMEOUT:
+        raise ValueError(f"must be above 0 and at most {_MAX_TIMEOUT}")
     return seconds
 
 

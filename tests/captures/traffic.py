@@ -10,7 +10,7 @@ import zstandard
 from msgspec.structs import replace
 
 from harness.providers.apis import APIS, as_sent, reply_parts
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.events import framed
 from harness.providers.parts import Backend, Part, Reply, of_kind
 from harness.targets import Capabilities
@@ -46,7 +46,7 @@ class Agent:
         )
         path, headers, body = as_sent(self.api, body | fields, model, KEY, stream=self.stream)
         reply = Reply(calls=calls, reasons=reasons, text="" if calls else f"PRIVATE answer {len(self.log)}")
-        self.providers.cue = Cue(reply=reply, failures={model: fails} if fails else {})
+        self.providers.script = FaultScript(reply=reply, failures={model: fails} if fails else {})
         response = self.providers.handle(model, self.api, body, stream=self.stream)
         text = b"".join(map(framed, response.payloads)).decode()
         self.log.append(

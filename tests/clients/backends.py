@@ -1,7 +1,7 @@
 """The emulators with a script for a tool loop, and a front that puts a fault before them."""
 
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers, Response
+from harness.providers.emulator import FaultScript, Providers, Response
 from harness.providers.parts import Backend, Reply
 
 CALLS = 2
@@ -16,16 +16,16 @@ class Scripted(Providers):
 
     def handle(self, backend, api, body, *, stream):
         if self.favourite.name not in [tool.name for tool in APIS[api].ask(body).tools]:
-            self.cue = Cue()
+            self.script = FaultScript()
             return super().handle(backend, api, body, stream=stream)
-        backend, self.cue = self.meet(backend)
+        backend, self.script = self.meet(backend)
         response = super().handle(backend, api, body, stream=stream)
         self.turns.append(self.journal[-1])
         self.served += self.journal[-1].is_served
         return response
 
     def meet(self, backend):
-        return backend, Cue(reply=Reply(reasons=True, calls=int(self.served < CALLS)))
+        return backend, FaultScript(reply=Reply(reasons=True, calls=int(self.served < CALLS)))
 
 
 class Front(Scripted):
@@ -55,7 +55,7 @@ class Front(Scripted):
             # Claude Code asks again without a stream, so a stream's faults need this form too.
             return Response(error.status, [_body(api, error)], headers=fault.headers) if error else Response(0, [])
         # The emulator writes the events, but the script does not count them as a turn.
-        self.cue = Cue(reply=Reply(reasons=True, text="Let me see."))
+        self.script = FaultScript(reply=Reply(reasons=True, text="Let me see."))
         events = Providers.handle(self, backend, api, body, stream=True).payloads
         sent = events[: APIS[api].OPENING_EVENTS if fault.comes_after == "opening" else -APIS[api].CLOSING_EVENTS]
         ending = [_last_event(api, error, sent)] if error else []

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.providers.emulator import Cue
+from harness.providers.emulator import FaultScript
 from harness.providers.server import Server
 from tests.clients.backends import CALLS, Scripted
 from tests.clients.programs import IN_NODE, IN_PYTHON, NOTE
@@ -40,7 +40,7 @@ class Troubled(Scripted):
             return super().meet(backend)
         if (trouble := self.troubles[self.served].pop()) == "silence":
             self._restart()
-        return backend, Cue(failures={backend: trouble}, retry_after=1)
+        return backend, FaultScript(failures={backend: trouble}, retry_after=1)
 
 
 class RoundRobin(Scripted):

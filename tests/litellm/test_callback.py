@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from harness.litellm import Protection, read_metadata
 from harness.policy import Config, Identity, MemoryStore, Model, Policy, StoreError
-from harness.providers.emulator import Cue
+from harness.providers.emulator import FaultScript
 from harness.providers.parts import Reply
 from harness.targets._litellm.callbacks import Proposer
 from tests.litellm.gateway import (
@@ -269,7 +269,7 @@ async def test_a_stream_that_breaks_is_resumed_elsewhere_only_outside_a_tool_loo
     gateway = Gateway(api, backends, Protection(), enable_mid_stream_fallback_continuation=True, **FALLBACK)
     await gateway.send([ASK], "small")
     # LiteLLM does not resume an answer that has signed reasoning.
-    backends.providers.cue = Cue(reply=Reply(), failures={"small": "error_after_output"})
+    backends.providers.script = FaultScript(reply=Reply(), failures={"small": "error_after_output"})
     with pytest.raises(Exception, match=r"Overloaded|bound"):
         await finished(await gateway.send(LOOP[api], "small", stream=True))
     assert gateway.tried == ["small"]

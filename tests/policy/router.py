@@ -5,7 +5,7 @@ import json
 
 from harness.policy import AsyncGuard, Model, UnservedError
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.events import events_in, framed
 from harness.providers.parts import Backend, Part, Reply
 from tests.policy.wires import Clock
@@ -27,7 +27,7 @@ class Router:
     def ask(self, proposal, *, calls=0, stream=False, failures=None, headers=None):
         """Returns who was tried."""
         speech = APIS[self.api]
-        self.providers.cue = Cue(reply=Reply(reasons=True, calls=calls), failures=failures or {})
+        self.providers.script = FaultScript(reply=Reply(reasons=True, calls=calls), failures=failures or {})
         self.providers.journal.clear()
         got = self.serve(headers or {}, agent_request(self.api, self.history, stream=stream), stream, proposal)
         whole = speech.assemble(events_in(b"".join(got))) if stream else json.loads(got)

@@ -18,7 +18,7 @@ from google.genai import types
 
 from harness.policy import AsyncGuard, Guard, Reply, UnservedError
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.events import events_in
 from harness.providers.parts import Part
 from harness.providers.server import Server
@@ -73,8 +73,8 @@ class Router:
         adapt(self.page)
         self.history = self.speech.render([Part("user", "Run the tests.")])
 
-    def ask(self, proposal, stream=True, **cue):
-        self.providers.cue = Cue(**cue)
+    def ask(self, proposal, stream=True, **script):
+        self.providers.script = FaultScript(**script)
         self.providers.journal.clear()
         body = agent_request(self.api, self.history, stream=stream)
         answer = self.page["guard"].serve(self.api, {}, body, self.page["send"], proposal=proposal)
@@ -169,7 +169,7 @@ def test_each_library_s_connection_errors_fall_back(library, listens, asked):
 @pytest.mark.parametrize("library", CALLS)
 def test_each_library_s_error_for_a_status_is_the_backend_s_reply(library):
     providers = Providers({})
-    providers.cue = Cue(failures={"a": "429"}, retry_after=3600)
+    providers.script = FaultScript(failures={"a": "429"}, retry_after=3600)
     with closing(Server(lambda _: providers)) as server:
         error = Wires(Guard, ["a"]).serve({"a": lambda _: CALLS[library](server.url("a"), 60)})
     assert (error.status, error.headers["retry-after"], len(providers.journal)) == (429, "3600", 1)

@@ -20,7 +20,7 @@ from harness.policy import (
     read_body,
 )
 from harness.providers.apis import APIS, parts_of
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.limits import needs_of
 from harness.providers.parts import Backend, Part, Reply
 from tests.policy.builders import decide, new_policy, request, serve
@@ -202,7 +202,7 @@ class Agent:
         return response.payloads[0]
 
     def round(self, result="ok", **fields):
-        speech, self.providers.cue = APIS[RESPONSES], Cue(reply=Reply(reasons=True, calls=1))
+        speech, self.providers.script = APIS[RESPONSES], FaultScript(reply=Reply(reasons=True, calls=1))
         whole = self.guard.serve(RESPONSES, {}, agent_request(RESPONSES, self.history), self.send, **fields)
         self.history += speech.returned(whole)
         self.history += speech.render([Part("result", result, self.history[-1]["call_id"])])

@@ -7,7 +7,7 @@ import pytest
 
 from harness.providers.apis import APIS
 from harness.providers.drafts import Favourite
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.examples import example_of
 from harness.providers.parts import Backend, Part, Reply, Tool, call_of, name_of, of_kind
 from harness.replay.live.prompts import MAIN
@@ -17,9 +17,9 @@ EAGER = Reply(reasons=True, calls=3)
 VERDICT = {"type": "object", "properties": {"hard": {"type": "boolean"}}, "required": ["hard"]}
 
 
-def reply(api, cue=EAGER, tools=MAIN.tools, reasons=False, favourite=None, **fields):
+def reply(api, script=EAGER, tools=MAIN.tools, reasons=False, favourite=None, **fields):
     providers, speech = Providers({}, default=Backend(dialect="anthropic", requires_signatures=False)), APIS[api]
-    providers.cue, providers.favourite = Cue(reply=cue), favourite or Favourite()
+    providers.script, providers.favourite = FaultScript(reply=script), favourite or Favourite()
     body = speech.request(speech.render([Part("user", "Go.")]), "m", tools=tools, reasons=reasons) | fields
     providers.handle("east", api, body, stream=False)
     return providers.journal[0].reply

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.parts import Part, dig
 
 CACHED = {
@@ -31,29 +31,29 @@ def world(request):
 
 
 def test_a_limit_lasts_as_long_as_it_says_on_that_backend(world):
-    world.providers.cue = Cue(failures={"east": "429"}, retry_after=30)
+    world.providers.script = FaultScript(failures={"east": "429"}, retry_after=30)
     assert (world.ask("east").headers, world.ask("west").status) == ({"retry-after": "30"}, 200)
-    world.now, world.providers.cue = 29.5, Cue()
+    world.now, world.providers.script = 29.5, FaultScript()
     assert world.ask("east").headers == {"retry-after": "1"}
     world.now = 30
     assert world.ask("east").status == 200
 
 
 def test_each_api_has_its_own_status_for_an_overload(world):
-    world.providers.cue = Cue(failures={"east": "overloaded"})
+    world.providers.script = FaultScript(failures={"east": "overloaded"})
     assert world.ask("east").status == (529 if world.api == "anthropic-messages" else 503)
 
 
 def test_an_overload_in_responses_comes_as_a_real_one_does():
     world = World("openai-responses")
-    world.providers.cue = Cue(failures={"east": "error_after_opening"})
+    world.providers.script = FaultScript(failures={"east": "error_after_opening"})
     kinds = [event["type"] for event in world.ask("east", stream=True).payloads]
     assert kinds == ["response.created", "response.in_progress", "error", "response.failed"]
 
 
 @pytest.mark.parametrize("failure", ["error_after_output", "cut", "unfinished"])
 def test_a_stream_that_fails_late_has_events_but_no_whole_answer(world, failure):
-    world.providers.cue = Cue(failures={"east": failure})
+    world.providers.script = FaultScript(failures={"east": failure})
     response = world.ask("east", stream=True)
     assert (response.status, response.is_cut, bool(response.payloads)) == (200, failure == "cut", True)
     assert APIS[world.api].assemble(response.payloads) is None

@@ -8,7 +8,7 @@ import pytest
 
 from harness.providers import apis
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.parts import Backend, Part, Reply
 from harness.providers.stored import endpoint_at
 from tests.support import READ, agent_request
@@ -28,7 +28,7 @@ class Talk:
         self.tools = [] if "capabilities" in settings else [READ]
 
     def turn(self, calls=0, reasons=True, **options):
-        self.providers.cue = Cue(reply=Reply(reasons=reasons, calls=calls))
+        self.providers.script = FaultScript(reply=Reply(reasons=reasons, calls=calls))
         asks = {name: value for name, value in agent_request(self.api, []).items() if name in ASKS_TO_THINK}
         entry = self.send(
             **(asks | ({"generationConfig": {"thinkingConfig": {}}} if self.api == GEMINI else {}) | options)
@@ -235,7 +235,7 @@ def _():
 def _():
     talk = Talk(RESPONSES)
     _, create = endpoint_at("POST", "/v1/conversations", {})
-    made, other = (create({}, talk.providers.desk("east"))["id"] for _ in range(2))
+    made, other = (create({}, talk.providers.context("east"))["id"] for _ in range(2))
     assert (
         Talk(RESPONSES)
         .turn(conversation="conv_made_elsewhere")

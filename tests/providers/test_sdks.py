@@ -5,7 +5,7 @@ import openai
 import pytest
 from google.genai import errors
 
-from harness.providers.emulator import Cue
+from harness.providers.emulator import FaultScript
 from tests import sdks
 
 every_sdk = pytest.mark.parametrize("loop", sdks.REFUSALS, ids=lambda loop: loop.__name__)
@@ -45,6 +45,6 @@ def test_a_refusal_is_the_sdks_own_error(server, loop, stream):
     ],
 )
 def test_a_failure_on_cue(server, providers, loop, failure, error):
-    providers.cue = Cue(failures={"east": failure})
+    providers.script = FaultScript(failures={"east": failure})
     with pytest.raises(error):
         loop(server.url("east"), server.url("east"), stream=True)

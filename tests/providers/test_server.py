@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue
+from harness.providers.emulator import FaultScript
 from harness.providers.server import MAX_BODY_BYTES
 from tests.policy.wire.test_fuzz import JSON, places
 from tests.providers.test_refusals import Talk
@@ -55,7 +55,7 @@ def test_bad_input_gets_the_providers_error_and_the_server_stays_up(server, api)
 def test_no_value_anywhere_in_a_request_crashes_a_backend(api, value):
     talk = Talk(api, dialect="openrouter", prefix_check=True).turn(calls=2).turn()
     body = agent_request(talk.api, talk.history)
-    talk.providers.cue = Cue()
+    talk.providers.script = FaultScript()
     for parent, key in places(body):
         original, parent[key] = parent[key], value
         assert talk.providers.handle("east", api, body, stream=True).status in (200, 400, 404)
@@ -68,7 +68,7 @@ def test_probes_are_answered(server):
 
 
 def test_a_cut_stream_ends_without_its_last_chunk(server, providers):
-    providers.cue = Cue(failures={"east": "cut"})
+    providers.script = FaultScript(failures={"east": "cut"})
     with pytest.raises(http.client.IncompleteRead):
         fetch(server.url("east"), PATHS["openai-chat"], json.dumps({"messages": [], "stream": True}))
 

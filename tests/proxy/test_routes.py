@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue
+from harness.providers.emulator import FaultScript
 from tests.proxy.world import MESSAGES, Agent
 
 ROUTES = {
@@ -64,7 +64,7 @@ def test_a_twin_serves_a_loop_only_from_inside_its_route(world, fallback, status
     client = world.proxy(backends, routes=routes)
     agent = Agent(MESSAGES, model="opus")
     agent.ask(client)
-    world.providers.cue = Cue(failures={"opus": "500"})
+    world.providers.script = FaultScript(failures={"opus": "500"})
     assert (client.post(**agent.request()).status_code, len(world.seen)) == (status, len(fallback))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness.providers.emulator import Cue
+from harness.providers.emulator import FaultScript
 from tests import sdks
 from tests.proxy.world import World
 
@@ -41,7 +41,7 @@ def seen(providers, loop, url, stream):
 @pytest.mark.parametrize("failure", ["429", "400", "overloaded"])
 def test_the_same_status_code_and_wait(world, loop, stream, failure):
     providers, *urls = world
-    providers.cue = Cue(failures=dict.fromkeys(BACKENDS, failure), retry_after=30)
+    providers.script = FaultScript(failures=dict.fromkeys(BACKENDS, failure), retry_after=30)
     (direct, asked_directly), (guarded, asked) = (seen(providers, loop, url, stream) for url in urls)
     assert guarded == direct
     assert asked == asked_directly + (failure == "overloaded")
@@ -51,6 +51,6 @@ def test_the_same_status_code_and_wait(world, loop, stream, failure):
 @pytest.mark.parametrize("failure", ["cut", "unfinished"])
 def test_a_broken_stream_is_a_broken_connection(world, loop, failure):
     providers, _, url = world
-    providers.cue = Cue(failures=dict.fromkeys(BACKENDS, failure))
+    providers.script = FaultScript(failures=dict.fromkeys(BACKENDS, failure))
     with pytest.raises(Exception, match=r"incomplete chunked read|Connection error"):
         loop(url, url, True)

@@ -10,7 +10,7 @@ import zstandard
 from aiohttp import web
 
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue
+from harness.providers.emulator import FaultScript
 from tests.proxy.world import ANSWER, CHAT, GEMINI, HELLO, LAST, MESSAGES, WORD, Agent, soon
 
 PATH = "/v1/chat/completions"
@@ -53,9 +53,9 @@ def test_a_fallback_keeps_its_loop_and_then_gives_the_conversation_back(world):
         world.proxy(world.emulators("east", "west", "spare"), routes=ROUTES),
         Agent(MESSAGES, model="claude-1"),
     )
-    world.providers.cue = Cue(failures={"east": "500"})
+    world.providers.script = FaultScript(failures={"east": "500"})
     agent.ask(client)
-    world.providers.cue = Cue()
+    world.providers.script = FaultScript()
     agent.ask(client)
     agent.ask(client)
     assert world.asked() == ["east", "spare", "spare", "east"]
@@ -161,7 +161,7 @@ def test_a_backend_that_stays_silent_is_left(world):
 
 def test_the_log_and_the_metrics_tell_who_served_and_hold_no_text(world):
     client, agent = world.proxy(world.emulators(key_env="EAST_KEY")), Agent(MESSAGES, "private words", stream=True)
-    agent.headers, world.providers.cue = {"x-session-id": "private-id"}, Cue(failures={"east": "cut"})
+    agent.headers, world.providers.script = {"x-session-id": "private-id"}, FaultScript(failures={"east": "cut"})
     with pytest.raises(Exception, match="incomplete chunked read"):
         agent.ask(client, "east")
     client.post("/private-path", content="private words")

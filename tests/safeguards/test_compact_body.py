@@ -8,7 +8,7 @@ import pytest
 
 from harness.policy import BodyError, Guard, PolicyError, UnservedError, read_body
 from harness.providers.apis import APIS, parts_of
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.parts import Backend, Part, Reply, of_kind
 from harness.replay.compacted import Original, of_compaction
 from harness.safeguards import compact_body
@@ -37,7 +37,7 @@ class Talk:
         return agent_request(self.api, self.history)
 
     def turn(self, calls=1, text=LONG, reasons=True):
-        self.providers.cue = Cue(reply=Reply(reasons=reasons, calls=calls))
+        self.providers.script = FaultScript(reply=Reply(reasons=reasons, calls=calls))
         self.providers.handle("m", self.api, self.body, stream=False)
         self.take(*self.providers.take_journal(), text)
 
@@ -107,7 +107,7 @@ def test_a_guard_gives_up_the_open_turn_s_thinking_only_to_a_model_that_refuses_
         return entry.whole
 
     for _ in range(30):
-        talk.providers.cue = Cue(reply=Reply(reasons=True, calls=draw.choice([0, 1, 1, 3])))
+        talk.providers.script = FaultScript(reply=Reply(reasons=True, calls=draw.choice([0, 1, 1, 3])))
         guard.serve(ANTHROPIC, {"x-session-id": "s"}, talk.body, send)
         if read_body(ANTHROPIC, talk.body).tool_loop and not prefix_check:
             assert seals(ANTHROPIC, served[-1].body)[-1:] == seals(ANTHROPIC, talk.body)[-1:]

@@ -1,5 +1,6 @@
 """A step of a live scenario: what happens in the world. The agent builds the request, and the invariants judge it."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, get_args
 
@@ -13,22 +14,30 @@ from harness.documents.flaw import Flaw
 from harness.policy import Constraints
 from harness.providers.emulator import STREAM_FAILURES
 from harness.providers.errors import RequestError
-from harness.providers.parts import Reply
+from harness.providers.parts import Json, Reply
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
 MOST_REPEATS = 2000
-MOST_RESULT_TOKENS = 250_000
+MAX_RESULT_TOKENS = 250_000
 LONGEST_LIMIT_SECONDS = 7 * 24 * 60 * 60
 
 PlainWay = Literal[429, 500, 529, "silence", "stream_error", "cut"]
-Way = Literal[PlainWay, 400, "overloaded", "error_after_opening", "error_after_output", "unfinished"]
+BrokenStream = Literal["error_after_opening", "error_after_output", "unfinished"]
+Way = Literal[PlainWay, BrokenStream, 400, "overloaded", "hang", "no_credit", "safety"]
 
 _ONLY_IN_A_FLEET = frozenset(
-    ("at", "route", "replica", "direct", "takes_seconds", "patience_seconds", "tries", "pause_seconds", "refused")
+    ("at", "route", "replica", "direct", "patience_seconds", "tries", "pause_seconds", "refused")
 )
 _ALSO_IN_A_FLEET = frozenset(
     ("id", "thread", "tenant", "says", "joins", "reply", "repeat", "stream", "stored", "proposal", "expected")
+) | {"takes_seconds"}
+_OF_A_REPLY_IN_A_FLEET = ("reasons", "calls", "text")
+_ADD_TO_A_HISTORY = ("after", "says", "attaches", "image", "system", "developer", "results", "messages")
+_HEADER_NAME = re.compile(r"[a-z0-9_.-]+")
+_NOT_PASSED_ON = (
+    *("host", "connection", "keep-alive", "te", "upgrade", "expect", "transfer-encoding", "accept-encoding"),
+    *("content-length", "content-type", "content-encoding", "authorization", "api-key", "x-api-key", "x-goog-api-key"),
 )
 _EXPECTED_IN_A_FLEET = ("rejected", "status", "asked")
 
@@ -73,6 +82,22 @@ class LiveExpectation(Strict, frozen=True, kw_only=True):
             yield Flaw(("expected", "waited_seconds"), "no wait lies between these two", "write [least, most]")
 
 
+class DeclaredTool(Strict, frozen=True, kw_only=True):
+    """A tool that the agent offers, in any API."""
+
+    name: Annotated[str, Meta(pattern=r"^[\w.:-]+$", description="Its name.")]
+    description: Annotated[str, Meta(description="What it does.")] = ""
+    schema: Annotated[Json, Meta(description="The JSON Schema of its arguments. Default: it takes none.")] = {}
+    strict: Annotated[bool, Meta(description="Asks that calls keep to the schema. Gemini has no such field.")] = False
+
+
+class ToolResult(Strict, frozen=True, kw_only=True):
+    """What a tool returns."""
+
+    text: Annotated[str, Meta(description="Its output, which may be empty.")]
+    failed: Annotated[bool, Meta(description="Marks it as an error, in the APIs that can.")] = False
+
+
 class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     """The agent answers any open calls, adds what the user says, and sends its request. A thread keeps its ids."""
 
@@ -80,10 +105,20 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     after: Annotated[str, Meta(description="Go on from the end of this earlier step: a rewind, or a fork.")] = ""
     again: Annotated[str, Meta(description="Send this earlier step's request again, for another answer.")] = ""
     says: Annotated[Text | tuple[Text, ...], Meta(description="The user's message, or several in a row.")] = ()
+    system: Annotated[str, Meta(description="A system message before the user's words.")] = ""
+    developer: Annotated[str, Meta(description="A developer message before the user's words.")] = ""
+    tools: Annotated[tuple[DeclaredTool, ...], Meta(description="The thread's tools from now on.")] | UnsetType = UNSET
+    results: Annotated[tuple[ToolResult, ...], Meta(description="Those of the open calls, in order.")] = ()
+    messages: Annotated[
+        tuple[Json, ...], Meta(description="Entries in the API's own form, which go before the user's words.")
+    ] = ()
+    settings: Annotated[Json, Meta(description="Fields in the API's own form, merged into this step's request.")] = {}
+    headers: Annotated[dict[str, str], Meta(description="Sent with this step's request, and must arrive.")] = {}
+    leaves: Annotated[bool, Meta(description="The client hangs up once it has a stream's first output.")] = False
     joins: Annotated[bool, Meta(description="Those words go into the message that holds the results.")] = False
     attaches: Annotated[bool, Meta(description="The user also refers to an uploaded file.")] = False
     image: Annotated[bool, Meta(description="The user also shows an image.")] = False
-    result_tokens: Annotated[int, Meta(ge=0, le=MOST_RESULT_TOKENS, description="Pads each tool result by this.")] = 0
+    result_tokens: Annotated[int, Meta(ge=0, le=MAX_RESULT_TOKENS, description="Pads each tool result by this.")] = 0
     max_output_tokens: Annotated[int, Meta(ge=1, description="The request's limit on output.")] | UnsetType = UNSET
     reply: Annotated[Reply, Meta(description="What the model answers.")] = Reply()
     repeat: Annotated[int, Meta(ge=1, le=MOST_REPEATS, description="How many times all this happens.")] = 1
@@ -126,7 +161,10 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     direct: Annotated[Text, Meta(description="In a fleet: it goes to this backend, past the router.")] | UnsetType = (
         UNSET
     )
-    takes_seconds: Annotated[fields.Seconds, Meta(description="In a fleet: how long a model needs for the answer.")] = 1
+    takes_seconds: (
+        Annotated[fields.Seconds, Meta(description="How long a model needs. Default: 1 in a fleet, and otherwise 0.")]
+        | UnsetType
+    ) = UNSET
     patience_seconds: (
         Annotated[fields.Seconds, Meta(description="In a fleet: the client leaves after so long.")] | UnsetType
     ) = UNSET
@@ -149,6 +187,21 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         reads_the_reply = expected.status or expected.error or expected.asked is not UNSET or expected.waited_seconds
         return not is_plain or self.fails_on != "all" or bool(self.retry_after or self.gives_up or reads_the_reply)
 
+    @property
+    def stalls(self) -> bool:
+        """Whether a backend waits for its client."""
+        return self.leaves or self.reply.trickles or self.fails == "hang"
+
+    @property
+    def needs_connections(self) -> bool:
+        """Whether it is about headers, or about how a connection flows and ends."""
+        return bool(self.stalls or self.takes_seconds or self.headers or self.reply.headers or self.reply.quota)
+
+    @property
+    def is_written_in_its_api(self) -> bool:
+        """Whether it has fields in the API's own form, which another API may have no name for."""
+        return bool(self.settings or self.messages or self.headers or self.reply.fields or self.reply.headers)
+
     def fleet_flaws(self, fleet: Fleet | None, context: Context) -> Iterator[Flaw]:
         """A fleet has a timeline of its own in place of the fields that script one request's failure."""
         given = [name for name in self.__struct_fields__ if getattr(self, name) != getattr(_PLAIN_STEP, name)]
@@ -160,6 +213,9 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         for name in given:
             if name not in _ONLY_IN_A_FLEET | _ALSO_IN_A_FLEET:
                 yield Flaw((name,), f"a fleet does not play {name}", at_key=True)
+        for name in Reply.__struct_fields__:
+            if name not in _OF_A_REPLY_IN_A_FLEET and getattr(self.reply, name) != getattr(_PLAIN_STEP.reply, name):
+                yield Flaw(("reply", name), f"a fleet does not play {name}", at_key=True)
         for name in stated(self.expected):
             if name not in _EXPECTED_IN_A_FLEET:
                 yield Flaw(("expected", name), f"a fleet does not observe {name}", at_key=True)
@@ -180,7 +236,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         yield from context.undeclared(("proposal",), self.proposal)
         yield from context.eligibility_flaws(self.constraints, self.role)
         yield from self.expected.flaws(context)
-        adds = self.after or self.says or self.attaches or self.image
+        adds = any(getattr(self, name) for name in _ADD_TO_A_HISTORY)
         for wrong, field, message in (
             (self.coverage, "coverage", "tags are for scripted turns; a live step is judged by the invariants"),
             (self.again and adds, "again", "again repeats a request unchanged"),
@@ -191,9 +247,35 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
             (self.side_call and self.reply.calls, "side_call", "a side call has no tools, so its reply calls none"),
             (self.gives_up and not self.fails, "gives_up", "gives_up needs fails"),
             (self.joins and not self.says, "joins", "joins needs says"),
+            (self.joins and self.messages, "joins", "messages would stand between the results and the words"),
+            (self.leaves and not self.stream, "leaves", "leaves needs stream: true"),
+            (self.leaves and (self.fails or self.overlaps), "leaves", "a client that leaves needs a plain answer"),
+            (self.side_call and self.tools, "side_call", "a side call has no tools"),
         ):
             if wrong:
                 yield Flaw((field,), message, at_key=True)
+        yield from _header_flaws(self.headers)
+        yield from (flaw.under("reply") for flaw in _reply_flaws(self.reply, is_stream=self.stream))
+
+
+def _reply_flaws(reply: Reply, *, is_stream: bool) -> Iterator[Flaw]:
+    if reply.trickles and not is_stream:
+        yield Flaw(("trickles",), "trickles needs stream: true", at_key=True)
+    if reply.arguments is not None and not reply.calls:
+        yield Flaw(("arguments",), "arguments needs calls", at_key=True)
+    if reply.usage and (reply.usage.cached > reply.usage.input or reply.usage.reasoning > reply.usage.output):
+        yield Flaw(("usage",), "cached is a part of input, and reasoning a part of output", at_key=True)
+    yield from _header_flaws(reply.headers)
+
+
+def _header_flaws(headers: dict[str, str]) -> Iterator[Flaw]:
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            yield Flaw(("headers", name), f"{quoted(name)} is no header's name in lower case", at_key=True)
+        elif not (value.strip() and value.isascii() and value.isprintable()):
+            yield Flaw(("headers", name), "a header's value is one line of ASCII")
+        elif name in _NOT_PASSED_ON:
+            yield Flaw(("headers", name), f"no router passes {name} on as it came", at_key=True)
 
 
 _PLAIN_STEP = LiveStep(id="")

@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import NamedTuple, get_args
 
+from msgspec import UNSET
+
 from harness.corpus.steps.fleet import Breakdown, Fleet, Outage
 from harness.policy import Dispatch, Reply
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers, Response
+from harness.providers.emulator import FaultScript, Providers, Response
 from harness.providers.errors import ONLY_AS_A_STATUS, Wording, unlisted, wording_of
 from harness.providers.parts import Api, Failure
 from harness.providers.waits import WaitInBody, with_wait
@@ -41,7 +43,7 @@ class Backends:
         backend = next(backend for backend, name in call.names.items() if name == dispatch.model)
         trouble = self._trouble(call, backend)
         failures = {backend: trouble.failure} if trouble.failure else {}
-        self._providers.cue = Cue(reply=call.step.reply, failures=failures, wording=trouble.wording)
+        self._providers.script = FaultScript(reply=call.step.reply, failures=failures, wording=trouble.wording)
         response = self._providers.handle(backend, self._api, dispatch.body, stream=call.step.stream)
         (entry,) = self._providers.take_journal()
 
@@ -99,7 +101,7 @@ class Backends:
         if trouble == "hangs" or (trouble == "stalls" and not response.status):
             await self._time_out(send)
         is_slow = response.status == 200 and not response.is_stream
-        await asyncio.sleep(send.call.step.takes_seconds if is_slow else _LATENCY_SECONDS)
+        await asyncio.sleep(_seconds_for(send) if is_slow else _LATENCY_SECONDS)
         frames = response.frames(self._api)
         send.written = _GARBAGE if trouble == "garbage" else b"".join(frames)
         if not response.is_stream:
@@ -118,20 +120,20 @@ class Backends:
 
     async def _stream(self, send: Send, response: Response, frames: list[bytes], trouble: str) -> AsyncIterator[bytes]:
         """The opening comes at once, the output after half of the time, and the end after the rest."""
-        speech = APIS[self._api]
-        outputs = [place for place, event in enumerate(response.payloads) if speech.is_output(event)]
-        opening = speech.OPENING_EVENTS
+        adapter = APIS[self._api]
+        outputs = [place for place, event in enumerate(response.payloads) if adapter.is_output(event)]
+        opening = adapter.OPENING_EVENTS
         end_of_output = outputs[0] + 1 if outputs else opening
         if opening:
             yield b"".join(frames[:opening])
         if trouble == "stalls":
             await self._time_out(send)
         if outputs:
-            await asyncio.sleep(send.call.step.takes_seconds / 2)
+            await asyncio.sleep(_seconds_for(send) / 2)
             send.has_output = True
             if end_of_output < len(frames):
                 yield b"".join(frames[opening:end_of_output])
-                await asyncio.sleep(send.call.step.takes_seconds / 2)
+                await asyncio.sleep(_seconds_for(send) / 2)
             else:
                 end_of_output = opening
         _end(send)
@@ -160,3 +162,9 @@ def _end(send: Send) -> None:
 def _close(send: Send) -> None:
     send.is_open = False
     send.ended = min(send.ended, now())
+
+
+def _seconds_for(send: Send) -> float:
+    """How long the model needs for its answer."""
+    seconds = send.call.step.takes_seconds
+    return 1 if seconds is UNSET else seconds

@@ -13,7 +13,7 @@ from harness.corpus.model import Scenario
 from harness.corpus.steps.live import LiveStep
 from harness.policy import Reply, UnservedError
 from harness.providers.apis import APIS
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.events import events_in
 from harness.providers.parts import Json
 from harness.replay.fleet.backends import Backends
@@ -64,18 +64,18 @@ class Conversation:
                 sent += 1
                 await asyncio.sleep(step.pause_seconds)
                 if call.answer is not None and call.sends:
-                    self._agent.hear(step, story, call.answer, call.sends[-1].entry, 0)
+                    self._agent.receive(step, story, call.answer, call.sends[-1].entry, 0)
                     break
             else:
                 return
 
     def _ask_directly(self, step: LiveStep, backend: str) -> None:
         story = self._agent.ask(step)
-        self._providers.cue = Cue(reply=step.reply)
+        self._providers.script = FaultScript(reply=step.reply)
         self._providers.handle(backend, self._world.api, self._body(step, story), stream=False)
         (entry,) = self._providers.take_journal()
         if entry.is_served:
-            self._agent.hear(step, story, entry.whole, entry, 0)
+            self._agent.receive(step, story, entry.whole, entry, 0)
 
     def _body(self, step: LiveStep, story: Story) -> Json:
         body = self._agent.body(story, step)

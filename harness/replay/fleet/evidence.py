@@ -4,29 +4,42 @@ from collections.abc import Sequence
 
 from harness.corpus.model import Scenario
 from harness.providers.parts import of_kind
-from harness.replay.failures import Failure
+from harness.replay.failures import Failure, Invariant, missed, with_evidence
 from harness.replay.fleet.journal import Call, Send
 from harness.report.evidence import Evidence, RequestTold, Visit
 from harness.support.text import counted, quoted
 
-_MOST_REQUESTS = 50
+_MAX_REQUESTS = 50
+_CAUSES = {
+    Invariant.NO_CHANGE_WITHOUT_REASON: "edits-without-reason",
+    Invariant.NO_NEEDLESS_FAILURE: "fails-needlessly",
+    Invariant.SENT_WHERE_IT_BELONGS: "misroutes-request",
+    Invariant.COST_IS_BOUNDED: "costs-too-much",
+    Invariant.ACCEPTED: "sends-foreign-reasoning",
+    Invariant.LIMIT_IS_RESPECTED: "ignores-retry-after",
+    Invariant.FAILOVER_IS_ORDERLY: "fails-over-in-a-loop",
+}
 
 
-def with_evidence(
-    failures: Sequence[Failure], scenario: Scenario, journal: list[Call], call: Call
-) -> tuple[Failure, ...]:
+def explained(failures: Sequence[Failure], scenario: Scenario, journal: list[Call], call: Call) -> tuple[Failure, ...]:
     """Other conversations are told too, since they share the backends' health."""
     assert scenario.world
     calls = journal[: journal.index(call) + 1]
-    evidence = Evidence(
+    story = Evidence(
         scenario=scenario.id,
         step=call.step.id,
         backends=tuple(scenario.world.backends),
-        requests=tuple(map(_told, calls[-_MOST_REQUESTS:])),
-        failures=tuple(failure.message for failure in failures),
-        remedy=failures[0].remedy,
+        requests=tuple(map(_told, calls[-_MAX_REQUESTS:])),
+        failures=(),
+        remedy="",
+        client_api=scenario.world.api,
+        backend_api=scenario.world.api,
     )
-    return (failures[0]._replace(evidence=evidence), *failures[1:])
+    named = [
+        failure._replace(cause=_CAUSES[Invariant(failure.invariant)] if failure.invariant else missed(failure))
+        for failure in failures
+    ]
+    return tuple(with_evidence(named, story))
 
 
 def _told(call: Call) -> RequestTold:

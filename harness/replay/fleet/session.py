@@ -13,7 +13,7 @@ from harness.providers.emulator import Providers
 from harness.replay.failures import Failure, mismatches
 from harness.replay.fleet.clients import Conversation
 from harness.replay.fleet.clock import VirtualLoop
-from harness.replay.fleet.evidence import with_evidence
+from harness.replay.fleet.evidence import explained
 from harness.replay.fleet.journal import Call
 from harness.replay.fleet.laws import breaches
 from harness.replay.fleet.laws.court import Court
@@ -41,7 +41,7 @@ class FleetSession:
         for call in calls:
             # Where a law is broken, that is the cause.
             if found := breaches(self._court, call) or mismatches(expected, _observed(call)):
-                failures = with_evidence(found, self._scenario, self._journal, call)
+                failures = explained(found, self._scenario, self._journal, call)
                 last = call
                 break
         served = last.sends[-1].backend if last and last.sends and last.answer is not None else ""

@@ -34,6 +34,8 @@ class Examination(Struct, frozen=True, kw_only=True):
     """What is expected, but cannot be seen in this target's answers."""
     witnessed: Witnessed | None = None
     """What tags are checked against."""
+    happened: frozenset[str] = frozenset()
+    """Of a live step: which of the subjects that a scenario can have."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ _RECORDED = ("previous_model", *(name for name in FULL_ASSERTION if name != "mod
 _SOURCES = {"rejected": "model", "stripped": "body", "sent_body": "body", "warned": "model"}
 _OF_ELIGIBILITY = ("excluded", "final_role", "fell_back_from")
 _NOT_ABOUT_THE_TURN = ("mode", "evidence_version")
-_MOST_ALIKE = 40
+_MAX_ALIKE = 40
 
 
 def _event(step: TurnStep, stage: Stage) -> Turn:
@@ -127,7 +127,7 @@ def _differences(sent: object, expected: object, path: Path) -> Iterator[str]:
     elif isinstance(sent, str) and isinstance(expected, str) and sent != expected:
         # A long text is quoted in part, and that part must show the difference.
         alike = next(place for place, (one, other) in enumerate(zip_longest(sent, expected)) if one != other)
-        ends = [text if alike < _MOST_ALIKE else f"...{text[alike - _MOST_ALIKE // 2 :]}" for text in (sent, expected)]
+        ends = [text if alike < _MAX_ALIKE else f"...{text[alike - _MAX_ALIKE // 2 :]}" for text in (sent, expected)]
         yield f"{json_path(path)} is {quoted(ends[0])}, expected {quoted(ends[1])}"
     elif sent != expected or isinstance(sent, bool) != isinstance(expected, bool):
         yield f"{json_path(path)} is {_brief(sent, 'absent')}, expected {_brief(expected, 'nothing')}"

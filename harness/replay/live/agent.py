@@ -4,13 +4,23 @@ from itertools import count, takewhile
 from typing import NamedTuple
 from uuid import NAMESPACE_URL, uuid5
 
+from msgspec import UNSET
+
 from harness.corpus.model import Scenario
-from harness.corpus.steps.live import LiveStep
+from harness.corpus.steps.live import DeclaredTool, LiveStep
 from harness.policy import Identity
 from harness.providers import responses
-from harness.providers.apis import APIS, limiting_output, reply_parts
+from harness.providers.apis import (
+    APIS,
+    HAVE_ROLES_FOR_INSTRUCTIONS,
+    HISTORY_FIELD,
+    asking_for_usage,
+    limiting_output,
+    parts_of,
+    reply_parts,
+)
 from harness.providers.emulator import Entry
-from harness.providers.parts import Api, Json, Part, name_of, of_kind
+from harness.providers.parts import Api, Json, Part, Tool, merged, name_of, of_kind
 from harness.replay.live.prompts import MAIN, PIXEL, SIDE, Prompt
 from harness.targets.events import speaker
 
@@ -27,6 +37,10 @@ class Passage(NamedTuple):
     """Of an answer: how many of the parts before it were compacted, so that its stored history may lack them."""
     prompt_tokens: int = 0
     """Of an answer: the size of the request that got it."""
+    instructions: tuple[str, ...] = ()
+    """The system and developer messages among the parts."""
+    in_outage: bool = False
+    """Of an answer: whether some backends were down while others were up."""
 
 
 class Story(NamedTuple):
@@ -65,19 +79,21 @@ def is_reminder(text: str) -> bool:
     return text.startswith("<system-reminder>")
 
 
-def prompt_of(step: LiveStep) -> Prompt:
-    return SIDE if step.side_call else MAIN
+def _tool(declared: DeclaredTool) -> Tool:
+    schema: Json = {"type": "object"} | (declared.schema or {"properties": {}})
+    return Tool(declared.name, declared.description, schema, strict=declared.strict)
 
 
 class Agent:
     def __init__(self, scenario: Scenario, api: Api, mark: str = "") -> None:
         """`mark` goes into each thread's first message and each result, for a backend to know whose request it has."""
-        self.api, self._speech, self._mark = api, APIS[api], mark
+        self.api, self._adapter, self._mark = api, APIS[api], mark
         self._reasons = any(isinstance(step, LiveStep) and step.reply.reasons for step in scenario.steps)
         self._first_identity = Identity(session=scenario.id, conversation="main")
         self._numbers = count(1)
         self._threads: dict[str, Story] = {}
         self._identities: dict[str, Identity] = {}
+        self._prompts: dict[str, Prompt] = {}
         self._asked: dict[str, Story] = {}
         self._ended: dict[str, Story] = {}
 
@@ -106,6 +122,8 @@ class Agent:
 
     def begin(self, step: LiveStep) -> Story:
         """The thread as the step finds it."""
+        if step.tools is not UNSET:
+            self._prompts[step.thread] = MAIN._replace(tools=tuple(map(_tool, step.tools)))
         if step.again or step.after:
             self._threads[step.thread] = self._asked[step.again] if step.again else self._ended[step.after]
         return self._threads.setdefault(step.thread, Story())
@@ -115,27 +133,53 @@ class Agent:
         self._threads[step.thread] = self._asked[step.id] = self._ended[step.id] = story
         return story
 
-    def hear(self, step: LiveStep, story: Story, whole: Json, served: Entry, compacted: int) -> None:
+    def receive(self, step: LiveStep, story: Story, whole: Json, served: Entry, compacted: int) -> None:
         answer = Passage(
-            self._speech.returned(whole), served.reply, served.backend, whole, compacted, served.prompt_tokens
+            entries=self._adapter.returned(whole),
+            parts=served.reply,
+            backend=served.backend,
+            whole=whole,
+            compacted=compacted,
+            prompt_tokens=served.prompt_tokens,
+            in_outage=bool(step.down) or step.fails_on == "issuer",
         )
         self._threads[step.thread] = self._ended[step.id] = story.then(answer)
 
+    def prompt(self, step: LiveStep, body: Json) -> Prompt:
+        """What the request has beside its history. A step's settings may have changed that."""
+        prompt = self._usual_prompt(step)
+        if not step.settings:
+            return prompt
+        ask = self._adapter.ask(body)
+        system = next((part.text for part in of_kind(parts_of(self.api, body), "system")), "")
+        return prompt._replace(system=system, tools=tuple(ask.tools), forbids_calls=ask.may_call == [])
+
     def body(self, story: Story, step: LiveStep, *, may_reason: bool = True) -> Json:
         history = [entry for passage in story.passages for entry in passage.entries]
-        (model, system, tools), reasons = prompt_of(step), self._reasons and may_reason and not step.side_call
-        body = self._speech.request(history, model, system=system, tools=tools, reasons=reasons, stream=step.stream)
+        prompt = self._usual_prompt(step)
+        system = prompt.system
+        if self.api not in HAVE_ROLES_FOR_INSTRUCTIONS:
+            system = "\n\n".join([system, *(text for passage in story.passages for text in passage.instructions)])
+        reasons = self._reasons and may_reason and not step.side_call
+        body = self._adapter.request(
+            history, prompt.model, system=system, tools=prompt.tools, reasons=reasons, stream=step.stream
+        )
         body = limiting_output(self.api, body, step.max_output_tokens) if step.max_output_tokens else body
+        body = asking_for_usage(self.api, body) if step.reply.usage else body
+        body = merged(body, step.settings) if step.settings else body
         if not (step.stored and (whole := story.last_answer.whole)):
             return body
         since = max(place for place, passage in enumerate(story.passages) if passage.backend) + 1
         return responses.continuing(body, whole, [entry for one in story.passages[since:] for entry in one.entries])
 
+    def _usual_prompt(self, step: LiveStep) -> Prompt:
+        return SIDE if step.side_call else self._prompts.get(step.thread, MAIN)
+
     def plainly(self, story: Story, keeps: set[str]) -> Story:
         """With the state of only these backends."""
         return Story(
             tuple(
-                one._replace(entries=self._speech.render(one.parts))
+                one._replace(entries=self._adapter.render(one.parts))
                 if one.backend and one.backend not in keeps
                 else one
                 for one in story.passages
@@ -144,28 +188,56 @@ class Agent:
 
     def _spoken(self, story: Story, step: LiveStep) -> Story:
         newest = story.passages[-1] if story.passages else None
+        results = self._results(step, newest)
+        texts = [step.says] if isinstance(step.says, str) else list(step.says)
+        adds = step.attaches or step.image or step.system or step.developer or step.messages
+        if not (texts or results) and (newest is None or newest.backend or adds):
+            texts = ["Go on."]
+        if step.joins and newest and not newest.backend:
+            # The results went unanswered, so the client writes their message anew.
+            story = Story(story.passages[:-1])
+            results = list(newest.parts)
+        instructions = [
+            Part("system", text, at=role) for role in ("system", "developer") if (text := getattr(step, role))
+        ]
+        words = self._words(step, texts, results[-1].message if results else 0)
+        if step.messages:
+            written = parts_of(self.api, {HISTORY_FIELD[self.api]: list(step.messages)})
+            entries = [*self._adapter.render(results + instructions), *step.messages, *self._adapter.render(words)]
+        else:
+            written = []
+            entries = self._adapter.render(results + instructions + words)
+        parts = results + instructions + written + words
+        passage = Passage(entries, parts, instructions=tuple(part.text for part in instructions))
+        return story.then(passage) if parts else story
+
+    def _results(self, step: LiveStep, newest: Passage | None) -> list[Part]:
         calls = of_kind(reply_parts(self.api, newest.whole), "call") if newest and newest.whole else []
         padding = " abc" * step.result_tokens
-        parts = [
+        results = [
             Part(
                 "result", f"Contents {next(self._numbers)}.{self._mark}{padding}", call.id, message=0, at=name_of(call)
             )
             for call in calls
         ]
-        texts = [step.says] if isinstance(step.says, str) else list(step.says)
-        if not (texts or calls) and (newest is None or newest.backend or step.attaches or step.image):
-            texts = ["Go on."]
-        if step.joins and newest and not newest.backend:
-            # The results went unanswered, so the client writes their message anew.
-            story = Story(story.passages[:-1])
-            parts = list(newest.parts)
-        last = parts[-1].message if parts else 0
-        for place, text in enumerate(texts, 1):
-            words = text if is_reminder(text) else text + self._mark
-            parts.append(Part("user", words, message=last if step.joins else place))
-        if step.attaches:
-            parts.append(
-                Part("file", "file", token=f"file-{next(self._numbers)}{self._mark.strip()}", message=parts[-1].message)
+        for result, scripted in zip(results, step.results, strict=False):
+            # A stored request has no first message, so only its results can carry the mark.
+            result.text = scripted.text + (self._mark if step.stored else "") + padding
+            result.failed = scripted.failed
+        return results
+
+    def _words(self, step: LiveStep, texts: list[str], message_of_results: int) -> list[Part]:
+        parts = [
+            Part(
+                "user",
+                text if is_reminder(text) else text + self._mark,
+                message=message_of_results if step.joins else place,
             )
-        parts += [Part("image", token=PIXEL, message=parts[-1].message)] if step.image else []
-        return story.then(Passage(self._speech.render(parts), parts)) if parts else story
+            for place, text in enumerate(texts, 1)
+        ]
+        last = parts[-1].message if parts else message_of_results
+        if step.attaches:
+            parts.append(Part("file", "file", token=f"file-{next(self._numbers)}{self._mark.strip()}", message=last))
+        if step.image:
+            parts.append(Part("image", token=PIXEL, message=last))
+        return parts

@@ -9,6 +9,7 @@ class Prompt(NamedTuple):
     model: str
     system: str
     tools: tuple[Tool, ...] = ()
+    forbids_calls: bool = False
 
 
 def _object(required: Json, **optional: Json) -> Json:

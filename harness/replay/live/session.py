@@ -13,22 +13,24 @@ from harness.corpus.steps.base import stated
 from harness.corpus.steps.live import LiveStep
 from harness.policy import Config, read_identity
 from harness.providers.apis import APIS
-from harness.providers.emulator import STREAM_FAILURES, Cue, Providers
+from harness.providers.emulator import STREAM_FAILURES, FaultScript, Providers
 from harness.providers.parts import Json
-from harness.replay.failures import Failure, Invariant, mismatches, verdicts
+from harness.replay.failures import Failure, Invariant, mismatches, missed, verdicts
 from harness.replay.kinds.shape import Examination
-from harness.replay.live.agent import Agent, Story, prompt_of
+from harness.replay.live.agent import Agent, Story
 from harness.replay.live.clients import headers_of
-from harness.replay.live.failing import error_in
-from harness.replay.live.judge import Judge, RoundTrip
+from harness.replay.live.environment import Environment
+from harness.replay.live.judge import Judge, RoundTrip, losses
+from harness.replay.live.judge.errors import error_in
+from harness.replay.live.subjects import happened_in
 from harness.replay.live.transcript import Transcript
-from harness.replay.live.venue import Venue
 from harness.replay.terms import Lineage, Terms
+from harness.report.causes import in_order
 from harness.report.rows import LiveRow
 from harness.targets import Attempt, BackendReply, Response, Settle, Target, Turn, TurnAnswer, WireRequest
 from harness.targets.protocol import connect, tell
 
-_NEED_NO_FALLBACK = ("400", *STREAM_FAILURES)
+_NEED_NO_FALLBACK = ("400", "safety", "hang", *STREAM_FAILURES)
 _REPORTED = ("rule", "final_role")
 """The expectations that only a router's own word can meet."""
 
@@ -44,16 +46,23 @@ class _Sent(NamedTuple):
 
 class LiveSession:
     def __init__(
-        self, scenario: Scenario, world: World, target: Target, restart: Callable[[], object], venue: Venue | None
+        self,
+        scenario: Scenario,
+        world: World,
+        target: Target,
+        restart: Callable[[], object],
+        environment: Environment | None,
     ) -> None:
         self._world, self._target, self._restart = world, target, restart
         self._now = self._waited = 0.0
         """The virtual time, and how much of it the router and the agent have spent waiting."""
-        self._venue = venue or Venue(Providers(world.backends, seed=scenario.id, clock=lambda: self._now))
-        self._providers = self._venue.providers
-        self._agent = Agent(scenario, world.api, self._venue.mark)
-        self._judge = Judge(self._venue, world.api, _as_honoured(scenario.config, target))
-        self._transcript = Transcript(scenario.id, list(world.backends), self._venue.cleaned)
+        self._environment = environment or Environment(
+            Providers(world.backends, seed=scenario.id, clock=lambda: self._now)
+        )
+        self._providers = self._environment.providers
+        self._agent = Agent(scenario, world.api, self._environment.mark)
+        self._judge = Judge(self._environment, _as_honoured(scenario.config, target))
+        self._transcript = Transcript(scenario.id, world.api, list(world.backends), self._environment.cleaned)
         self._config, self._lineage = scenario.config, Lineage()
         self._numbers = count()
         self._last_served = ""
@@ -61,8 +70,8 @@ class LiveSession:
         """By thread, with the step's id."""
         self._is_streaming = False
         self._last_step = scenario.steps[-1]
-        self._blemishes: tuple[Failure, ...] = ()
-        """The first. It fails the last step, so that it hides nothing worse."""
+        self._losses: dict[str, Failure] = {}
+        """The first of each cause. They fail the last step that is played, so that they hide nothing worse."""
         connect(target, self._backend_reply)
 
     def play(self, step: LiveStep, time: float) -> Generator[Turn, TurnAnswer, tuple[Turn, TurnAnswer, Examination]]:
@@ -75,7 +84,7 @@ class LiveSession:
                 self._land(waiting)
         if step.restart:
             self._restart()
-            self._judge.forget()
+            self._judge.memory.forget()
             self._lineage = Lineage()
         if step.rekeyed:
             self._providers.issued.rekey()
@@ -83,15 +92,18 @@ class LiveSession:
         healthy = self._healthy(step, issuer)
         expected, requests, failed_over = stated(step.expected), 0, False
         unreported = [name for name in _REPORTED if name not in self._target.capabilities.reports]
-        unobserved = tuple(name for name in (*self._venue.unobservable, *unreported) if name in expected)
+        unobserved = tuple(name for name in (*self._environment.unobservable, *unreported) if name in expected)
+        happened: set[str] = set()
         for _ in range(step.repeat):
             story = self._agent.ask(step)
             for is_failing in _tries(step, healthy):
                 requests += 1
                 turn, answer, trip, *_ = sent = yield from self._send(step, story, healthy, is_failing=is_failing)
-                failed_over |= self._judge.fails_over(trip)
+                failed_over |= self._judge.routing.fails_over(trip)
                 self._transcript.note(step, trip)
                 failures = self._judge.failures(trip, partial(self._could_serve, step, story))
+                happened.update(happened_in(trip, self._world.backends))
+                self._note_losses(trip)
                 if failures or trip.got is not None:
                     break
                 if is_failing and not step.gives_up:
@@ -103,14 +115,15 @@ class LiveSession:
             if failures or mismatches(expected, observed):
                 break
             if served and trip.got is not None:
-                self._blemishes = self._blemishes or self._transcript.with_evidence(self._judge.blemishes(trip), trip)
-                self._agent.hear(step, story, trip.got, served, trip.compacted)
+                self._agent.receive(step, story, trip.got, served, trip.compacted)
                 self._last_served = served.backend
                 (self._lineage.began if turn.dispatch == "pending" else self._lineage.served)(turn)
             if turn.dispatch == "pending":
                 self._in_flight[step.thread] = step.id, sent
-        told = self._transcript.with_evidence(failures or mismatches(expected, observed), trip)
-        told = told or (self._blemishes if step is self._last_step else ())
+        found = failures or [one._replace(cause=missed(one)) for one in mismatches(expected, observed)]
+        told = self._transcript.explained(found)
+        if told or step is self._last_step:
+            told = sorted([*told, *self._losses.values()], key=lambda failure: in_order(failure.cause))
         checked = {
             Invariant.CONSTRAINTS_HOLD: trip.terms.constrain,
             Invariant.ROLE_HOLDS: step.role,
@@ -127,20 +140,26 @@ class LiveSession:
             "final_model": served.backend if served else "",
             "rule": answer.rule,
         }
-        return (
-            turn,
-            answer,
-            Examination(
-                row=LiveRow, expected=expected, observed={}, columns=columns, failures=told, unobserved=unobserved
-            ),
+        examination = Examination(
+            row=LiveRow,
+            expected=expected,
+            observed={},
+            columns=columns,
+            failures=tuple(told),
+            unobserved=unobserved,
+            happened=frozenset(happened),
         )
+        return turn, answer, examination
+
+    def _note_losses(self, trip: RoundTrip) -> None:
+        new = [failure for failure in losses(trip) if failure.cause not in self._losses]
+        for failure in self._transcript.explained(new):
+            self._losses.setdefault(failure.cause, failure)
 
     def _observed(self, step: LiveStep, turn: Turn, answer: TurnAnswer, trip: RoundTrip) -> dict[str, object]:
-        served, last, boundary = (
-            trip.served if trip.got is not None else None,
-            trip.story.last_answer,
-            self._judge.boundary,
-        )
+        served = trip.served if trip.got is not None else None
+        last = trip.story.last_answer
+        boundary = self._judge.memory.boundary
         reply, words = trip.relayed or BackendReply(status=0), step.expected.error
         error = error_in(reply) if words else ""
         waited = round(max((entry.time - trip.time for entry in trip.attempts), default=0), 6)
@@ -168,17 +187,23 @@ class LiveSession:
         self, step: LiveStep, story: Story, healthy: list[str], *, is_failing: bool
     ) -> Generator[Turn, TurnAnswer, _Sent]:
         api, capabilities = self._world.api, self._target.capabilities
-        candidates = self._venue.offered(healthy)
+        candidates = self._environment.offered(healthy)
         failures: dict[str, Any] = {name: "500" for name in self._world.backends if name not in healthy}
         failing = [name for name in healthy if step.fails_on == "all" or name == story.last_answer.backend]
         failures |= dict.fromkeys(failing, str(step.fails)) if is_failing else {}
-        self._providers.cue = Cue(reply=step.reply, failures=failures, retry_after=step.retry_after)
+        self._providers.script = FaultScript(
+            reply=replace(step.reply, trickles=True) if step.leaves else step.reply,
+            failures=failures,
+            retry_after=step.retry_after,
+            delay_seconds=step.takes_seconds or 0,
+            is_endless=step.leaves,
+        )
         limited = list(filter(self._providers.is_limited, healthy))
         working = [name for name in healthy if name not in failures and name not in limited]
         is_accepted, time = not is_failing or (bool(healthy) and step.fails == "cut"), self._now
         proposal = step.proposal if step.proposal in candidates else self._awkward(story, candidates)
-        identity, body = self._agent.identity(step), self._venue.as_sent(self._agent.body(story, step), step)
-        headers = headers_of(self._world.client, identity)
+        identity, body = self._agent.identity(step), self._environment.as_sent(self._agent.body(story, step), step)
+        headers = headers_of(self._world.client, identity) | step.headers
         if self._world.client != "identified":
             # This stands for the front of the router, which has only the headers to go by.
             read = read_identity(api, headers, body, tenant=identity.tenant)
@@ -190,7 +215,7 @@ class LiveSession:
             store_down=step.store_down,
             messages=(),
             live=True,
-            request=WireRequest(api=api, body=body, headers=headers, stream=step.stream),
+            request=WireRequest(api=api, body=body, headers=headers, stream=step.stream, leaves=step.leaves),
             candidates=candidates,
             constraints=step.constraints,
             role=step.role,
@@ -200,13 +225,14 @@ class LiveSession:
             dispatch="pending" if step.overlaps and not is_failing else "ok" if is_accepted else "failed",
         )
         if capabilities.calls_backends:
-            turn = replace(turn, backends=self._venue.backend_urls())
+            turn = replace(turn, backends=self._environment.backend_urls())
         self._is_streaming = step.stream
         answer = yield turn
         is_dispatched = not (capabilities.calls_backends or self._has_made_its_attempts(answer))
         payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
         got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
-        if answer.relayed and answer.relayed.breaks:
+        has_left = step.leaves or (is_failing and step.fails == "hang" and got is None)
+        if has_left or (answer.relayed and answer.relayed.breaks):
             got = None  # A client's library raises then, however much has arrived.
         # A router may know that a backend is still limited, and so pass it over without asking.
         terms = reduce(Terms.without, limited, Terms(self._config, turn, self._lineage.inherited(turn)))
@@ -214,19 +240,19 @@ class LiveSession:
         # Passing on what a client would have got anyway is sound, unless the status says to go elsewhere.
         is_excused = terms.may_be_refused or any(entry.failure in _NEED_NO_FALLBACK for entry in attempts)
         trip = RoundTrip(
+            step=step,
             story=story,
-            is_stored=step.stored,
+            prompt=self._agent.prompt(step, body),
             time=time,
-            store_down=step.store_down,
+            terms=terms,
             candidates=candidates,
             healthy=[] if is_excused else terms.admitted(working),
+            fault=str(step.fails) if is_failing and step.fails else "500" if failures else "",
             attempts=attempts,
+            answer=answer,
+            payloads=payloads,
             got=got,
-            terms=terms,
-            budget_tokens=turn.budget_tokens,
-            prompt=prompt_of(step),
-            relayed=answer.relayed,
-            judges_failures=step.judges_failures,
+            has_left=has_left and any(entry.response and entry.response.stall for entry in attempts),
         )
         if turn.dispatch == "ok" and payloads and is_dispatched:
             tell(self._target, Response(turn=turn.number, payloads=tuple(payloads)))
@@ -235,7 +261,11 @@ class LiveSession:
     def _backend_reply(self, attempt: Attempt) -> BackendReply:
         api = self._world.api
         self._wait_until(attempt.time)
-        response = self._providers.handle(attempt.model, api, attempt.body or {}, stream=self._is_streaming)
+        response = self._providers.handle(
+            attempt.model, api, attempt.body or {}, stream=self._is_streaming, headers=attempt.headers
+        )
+        if response.stall == "before_answer":
+            return BackendReply(status=0)  # The router's own time limit ends the wait.
         body = b"".join(response.frames(api)).decode()
         headers = {"content-type": "text/event-stream" if response.is_stream else "application/json"} | response.headers
         return BackendReply(status=response.status, headers=headers, body=body, breaks=response.is_cut)
@@ -274,14 +304,14 @@ class LiveSession:
 
     def _awkward(self, story: Story, candidates: Sequence[str]) -> str:
         """The next model in turn that cannot read this thread's state, or that is not the one that has just served."""
-        everyone, boundary = list(self._world.backends), self._judge.boundary
+        everyone, boundary = list(self._world.backends), self._judge.memory.boundary
         last = story.last_answer.backend or self._last_served
         after = everyone.index(last) + 1 if last in everyone else 0
         in_turn = [name for name in everyone[after:] + everyone[:after] if name in candidates]
         return min(in_turn, key=lambda name: boundary(name) == boundary(last))
 
     def _could_serve(self, step: LiveStep, story: Story, backend: str) -> bool:
-        boundary = self._judge.boundary
+        boundary = self._judge.memory.boundary
         twins = {name for name in self._world.backends if boundary(name) == boundary(backend)}
         return self._providers.would_serve(
             backend, self._world.api, self._agent.body(self._agent.plainly(story, twins), step, may_reason=False)

@@ -14,8 +14,9 @@ from harness.targets.gateway.file import GatewayFile
 from harness.targets.gateway.target import capabilities_of
 
 _USUAL = asdict(Quirks())
-_LONGEST_LIMIT_SECONDS = 2
+_MAX_LIMIT_SECONDS = 2
 """Before a gateway, a rate limit lasts in real time."""
+_MAX_DELAY_SECONDS = 10
 _LEFT_OUT = (
     "A gateway's store, clock and choice of backend are its own, so the scenarios that script those are not played."
 )
@@ -41,9 +42,21 @@ def _more_needs(scenario: Scenario, file: GatewayFile) -> Iterator[str]:
         yield from ["a restart"] if step.restart else []
         yield from ["backends of one boundary"] if step.expected.cached and not file.has_replicas else []
         yield from ["new keys"] if step.rekeyed else []
-        yield from ["a long rate limit"] if step.retry_after > _LONGEST_LIMIT_SECONDS else []
+        yield from ["a long rate limit"] if step.retry_after > _MAX_LIMIT_SECONDS else []
+        yield from ["a very slow backend"] if (step.takes_seconds or 0) > _MAX_DELAY_SECONDS else []
         if not isinstance(step.down, str):
             yield from (f"the backend {name}" for name in step.down if name not in file.backends)
+
+
+def harm_of(scenario: Scenario) -> int:
+    """What it may do to a gateway's trust in its backends: nothing, an outage, an error, or a blamed account."""
+
+    def harm(step: LiveStep) -> int:
+        if step.fails == "no_credit":
+            return 3
+        return 2 if step.judges_failures and (step.fails or step.down) else int(bool(step.fails or step.down))
+
+    return max((harm(step) for step in scenario.steps if isinstance(step, LiveStep)), default=0)
 
 
 def before(scenario: Scenario, file: GatewayFile) -> Scenario:

@@ -1,6 +1,6 @@
 """Plays the trials of a few scenarios at a time, in rounds.
 
-A gateway may bench a backend that has failed, and then avoids it for everybody. So the scenarios with an outage come
+A gateway may eject a backend that has failed, and then avoids it for everybody. So the scenarios with an outage come
 last, the requests of a round all meet the same outage or none, and after an outage the rounds wait until the gateway
 uses its backends again.
 """
@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from harness.corpus.model import Scenario
-from harness.corpus.steps.live import LiveStep
 from harness.providers.parts import Api
 from harness.replay.grader import Graded
-from harness.replay.trials.fit import before, needs_of
+from harness.replay.trials.fit import before, harm_of, needs_of
 from harness.replay.trials.probes import Probes
+from harness.replay.trials.recovery import Recovery
 from harness.replay.trials.trial import Outage, send_round
 from harness.replay.trials.verdict import Verdict
 from harness.report.model import Inconclusive
@@ -31,7 +31,11 @@ class GatewayPlayer:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway, self._probes = gateway, Probes(gateway)
         self.capabilities, self.place = gateway.capabilities, "the gateway"
-        self._has_recovered = True
+        self._recovery = Recovery(gateway, self._probes)
+
+    @property
+    def obstacle(self) -> str:
+        return self._recovery.obstacle
 
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
         return needs_of(scenario, self._gateway.file)
@@ -59,24 +63,19 @@ class GatewayPlayer:
         apis = list(dict.fromkeys(scenario.world.api for scenario in batch if scenario.world))
         for api in apis:
             self._probes.warm_up(api)
-        verdicts = {scenario.id: Verdict(scenario, self._gateway) for scenario in batch}
+        verdicts = {scenario.id: Verdict(scenario, self._gateway, self._probes, self._recovery) for scenario in batch}
         self._play_rounds(list(verdicts.values()), apis, on_step)
         self._probes.asked.update(*(verdict.asked for verdict in verdicts.values()))
-        reason = f"the gateway still avoids a backend {self._gateway.timeout:g} s after an outage (see --timeout)"
-        return {
-            name: Inconclusive(scenario=name, kind="not judged", reason=reason)
-            if verdict.waiting() and not verdict.has_failed
-            else verdict.result()
-            for name, verdict in verdicts.items()
-        }
+        return {name: verdict.result() for name, verdict in verdicts.items()}
 
     def _play_rounds(self, verdicts: list[Verdict], apis: list[Api], on_step: Callable[[], object]) -> None:
         outage, shown = Outage(), 0
-        while self._has_recovered:
+        while not self.obstacle:
             waiting = [trial for verdict in verdicts for trial in verdict.waiting()]
             if outage not in (outages := {trial.outage for trial in waiting}):
-                self._has_recovered = not outage.failures or self._probes.wait_for_benched(apis)
-                if not (waiting and self._has_recovered):
+                if outage.failures:
+                    self._recovery.after_outage(apis, waiting)
+                if self.obstacle or not waiting:
                     return
                 outage = min(outages)
             send_round(self._gateway, [trial for trial in waiting if trial.outage == outage])
@@ -88,12 +87,7 @@ class GatewayPlayer:
 
 
 def _batches(scenarios: list[Scenario]) -> Iterator[list[Scenario]]:
-    """Those without a failure, then those with outages, and then those that judge how failures are handled."""
-
-    def harm(scenario: Scenario) -> int:
-        steps = [step for step in scenario.steps if isinstance(step, LiveStep)]
-        return max(2 if step.judges_failures else bool(step.fails or step.down) for step in steps)
-
-    for _, group in groupby(sorted(scenarios, key=harm), harm):
+    """The least harmful first."""
+    for _, group in groupby(sorted(scenarios, key=harm_of), harm_of):
         alike = list(group)
         yield from (alike[start : start + _SCENARIOS_AT_ONCE] for start in range(0, len(alike), _SCENARIOS_AT_ONCE))

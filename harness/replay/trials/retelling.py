@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harness.corpus.model import Scenario, World
-from harness.corpus.steps.live import MOST_RESULT_TOKENS, LiveStep
+from harness.corpus.steps.live import MAX_RESULT_TOKENS, LiveStep
 from harness.corpus.steps.turn import TurnStep
 from harness.policy import Config
 from harness.providers.apis import STORES_HISTORY, parts_of, reply_parts
@@ -17,7 +17,7 @@ from harness.providers.parts import Api, Backend, Json, Part, Reply, of_kind, st
 from harness.replay.stage import Stage
 
 _OF_A_REPLY = ("text", "call", "reasoning")
-_MOST_CALLS = 64
+_MAX_CALLS = 64
 
 
 class _Request(NamedTuple):
@@ -86,7 +86,7 @@ def _live(request: _Request, parent: _Request | None, replies: dict[str, list[Pa
     step, results = request.step, of_kind(request.added, "result")
     assert step.request
     reply = reply_parts(step.request.api, step.response) if step.response else replies.get(step.id, [])
-    calls = min(len(of_kind(reply, "call")), _MOST_CALLS)
+    calls = min(len(of_kind(reply, "call")), _MAX_CALLS)
     return LiveStep(
         id=step.id,
         thread=step.id,
@@ -96,7 +96,7 @@ def _live(request: _Request, parent: _Request | None, replies: dict[str, list[Pa
         agent=step.agent,
         says="Go on." if of_kind(request.added, "user") else (),
         attaches=bool(of_kind(request.added, "file")),
-        result_tokens=min(prompt_tokens(results) // max(len(results), 1), MOST_RESULT_TOKENS),
+        result_tokens=min(prompt_tokens(results) // max(len(results), 1), MAX_RESULT_TOKENS),
         stream=request.body.get("stream") is True,
         stored=bool(request.body.get("previous_response_id")),
         reply=Reply(

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from harness.corpus.model import Scenario, World
 from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Providers
-from harness.providers.parts import Json
+from harness.providers.limits import output_tokens
+from harness.providers.parts import Api, Json
 from harness.replay.grader import Graded
-from harness.replay.live.venue import Venue
+from harness.replay.live.environment import Environment
 from harness.replay.loop import Replay
+from harness.report.causes import split_cause
 from harness.targets import Turn, TurnAnswer
 from harness.targets.gateway.client import Call
 from harness.targets.gateway.target import Gateway
@@ -19,6 +21,14 @@ from harness.targets.gateway.target import Gateway
 _AT_ONCE = 8
 _AT_ONCE_IN_AN_OUTAGE = 48
 """Most of those only wait, for a back-off or a rate limit."""
+_AT_ONCE_WHILE_STALLED = 24
+"""Those wait too, but a gateway that is too busy would seem to hold a stream back."""
+_MAX_PATIENCE_SECONDS = 5
+_OF_LOST_PINS = (
+    *("moves-tool-loop", "moves-loop-after-failover", "fails-over-in-a-loop", "moves-stored-state"),
+    *("sends-foreign-reasoning", "loses-reasoning", "drops-stored-state", "loses-prompt-cache"),
+    *("rejects-valid-request", "misses-expectation"),
+)
 
 
 class Outage(NamedTuple):
@@ -27,7 +37,7 @@ class Outage(NamedTuple):
     retry_after: int = 0
 
 
-class _BehindAGateway(Venue):
+class _BehindAGateway(Environment):
     """It takes no proposals, finds an outage by itself, and need not tell one boundary's backends apart."""
 
     unobservable = ("follows", "asks_proposal")
@@ -44,14 +54,15 @@ class _BehindAGateway(Venue):
         named = (
             {"model": self._gateway.file.model_in(self._api, is_side_call=step.side_call)} if "model" in body else {}
         )
-        limit = {"max_tokens": step.max_output_tokens or 4096}
-        return body | named | (limit if self._api == "openai-chat" and not step.side_call else {})
+        limit = {"max_tokens": 4096}
+        needs_a_limit = self._api == "openai-chat" and not (step.side_call or output_tokens(body))
+        return body | named | (limit if needs_a_limit else {})
 
     def backend_urls(self) -> dict[str, str]:
         return {}
 
     def is_same_model(self, one: str, other: str) -> bool:
-        return self.providers.desk(one).boundary == self.providers.desk(other).boundary
+        return self.providers.context(one).boundary == self.providers.context(other).boundary
 
     def cleaned(self, text: str) -> str:
         return self._gateway.redact(text).replace(self.mark, "")
@@ -61,8 +72,12 @@ class Trial:
     def __init__(self, scenario: Scenario, gateway: Gateway) -> None:
         assert scenario.world
         self._scenario, self._world = scenario, scenario.world
-        venue = _BehindAGateway(gateway, self._world)
-        self._providers, self._exchanges = venue.providers, self._play(Replay(scenario, gateway, venue))
+        environment = _BehindAGateway(gateway, self._world)
+        self._providers, self._exchanges = environment.providers, self._play(Replay(scenario, gateway, environment))
+        self._patience_seconds = min(_MAX_PATIENCE_SECONDS, gateway.timeout / 2)
+        self.has_been_answered = False
+        self.has_met_a_restart = False
+        """Whether the gateway was started again after that."""
         self.graded: list[Graded] = []
         self.turn: Turn | None = next(self._exchanges)
         """The request that it has ready. None once it is over."""
@@ -77,22 +92,38 @@ class Trial:
         return {backend for backend, _ in self._providers.asked}
 
     @property
-    def is_translated(self) -> bool:
-        return any(api != self._world.api for _, api in self._providers.asked)
+    def backend_apis(self) -> set[Api]:
+        return {api for _, api in self._providers.asked}
+
+    @property
+    def step(self) -> LiveStep:
+        """The one that it is playing."""
+        step = self._scenario.steps[len(self.graded)]
+        assert isinstance(step, LiveStep)
+        return step
 
     @property
     def outage(self) -> Outage:
-        cue = self._providers.cue
-        return Outage(tuple(sorted(cue.failures.items())), cue.retry_after) if cue.failures else Outage()
+        script = self._providers.script
+        return Outage(tuple(sorted(script.failures.items())), script.retry_after) if script.failures else Outage()
 
     def call(self) -> Call:
         assert self.turn
-        step = self._scenario.steps[len(self.graded)]
-        assert isinstance(step, LiveStep)
-        place, sends_ids = f"{self._scenario.id}/{step.id}", self._world.client == "identified"
-        return Call(place, self.turn, sends_ids, step.side_call, lambda: self._providers.journal, self._hear)
+        script = self._providers.script
+        script.pacing.patience_seconds = self._patience_seconds
+        return Call(
+            place=f"{self._scenario.id}/{self.step.id}",
+            turn=self.turn,
+            sends_ids=self._world.client == "identified",
+            is_side_call=self.step.side_call,
+            has_arrived=lambda: self._providers.journal,
+            on_answer=self._receive,
+            pacing=script.pacing if self.step.stalls else None,
+            leaves_a_hang="hang" in script.failures.values(),
+        )
 
-    def _hear(self, answer: TurnAnswer) -> None:
+    def _receive(self, answer: TurnAnswer) -> None:
+        self.has_been_answered |= any(entry.is_served for entry in self._providers.journal)
         self.turn = None
         with suppress(StopIteration):
             self.turn = self._exchanges.send(answer)
@@ -106,6 +137,13 @@ class Trial:
 
 def send_round(gateway: Gateway, trials: Sequence[Trial]) -> None:
     """One request of each. The order is new each time, so that a round-robin cannot keep a trial in place by parity."""
-    calls = [trial.call() for trial in trials]
-    random.shuffle(calls)
-    gateway.send_all(calls, _AT_ONCE_IN_AN_OUTAGE if trials[0].outage.failures else _AT_ONCE)
+    shuffled = random.sample(trials, len(trials))
+    stalling = [trial.call() for trial in shuffled if trial.step.stalls]
+    others = [trial for trial in shuffled if not trial.step.stalls]
+    only_wait = bool(trials[0].outage.failures) or any(trial.step.takes_seconds for trial in others)
+    gateway.send_all([trial.call() for trial in others], _AT_ONCE_IN_AN_OUTAGE if only_wait else _AT_ONCE)
+    gateway.send_all(stalling, _AT_ONCE_WHILE_STALLED)
+
+
+def may_follow_from_a_restart(cause: str) -> bool:
+    return split_cause(cause)[0] in _OF_LOST_PINS

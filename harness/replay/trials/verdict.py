@@ -1,14 +1,22 @@
 """The trials of one scenario, and the rows that they come to."""
 
+from collections.abc import Iterable
+
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps.live import LiveStep
-from harness.replay.failures import Failure, Invariant, broken
+from harness.replay.failures import Failure, Invariant, broken, causes_of
 from harness.replay.grader import Graded
-from harness.replay.trials.trial import Trial
-from harness.report.evidence import Visit
+from harness.replay.live.equivalents import equivalent_paths
+from harness.replay.live.fields import leaves_of
+from harness.replay.live.subjects import unexercised
+from harness.replay.trials.probes import Probes
+from harness.replay.trials.recovery import Recovery
+from harness.replay.trials.trial import Trial, may_follow_from_a_restart
+from harness.report.causes import CAUSES, in_order, split_cause
+from harness.report.evidence import Evidence, Visit
 from harness.report.model import Inconclusive
 from harness.report.rows import LiveRow
 from harness.targets.gateway.target import Gateway
@@ -18,24 +26,22 @@ TRIALS = 22
 TRIALS_OF_A_FAILURE = 52
 """Enough to find an earlier step or another invariant that only one trial in four would."""
 
-_IN_GENERAL = {
-    Invariant.TOOL_LOOP_STAYS: "a tool loop leaves the backend that made its calls",
-    Invariant.ACCEPTED: "a backend refuses the history that it is sent",
-    Invariant.HISTORY_INTACT: "the backend that serves lacks a part of what the client sent",
-    Invariant.SERVED: "the client gets no whole, true answer, although a backend could have given one",
-    Invariant.FAILS_CLEANLY: "no backend could answer, yet the client gets no error",
-    Invariant.LIMIT_IS_RESPECTED: "a backend is asked again before its Retry-After",
-    Invariant.ERROR_IS_PASSED_ON: "the client does not get the backend's error",
-    Invariant.BROKEN_STREAM_SHOWS: "a stream that broke ends without any error",
-    Invariant.BAD_REQUEST_STOPS: "a request that was refused with a 400 is tried again",
-}
-_NO_TRANSLATION = "the gateway translates, and what a provider holds has no name in another API"
+_NO_TRANSLATION = "the gateway translates, and the other API has no name for what the scenario sends"
 _ONE_PLACE = "every request of it went to the same backend"
+_RESTARTED = (
+    "the gateway avoids a backend for over {:g} s after an outage, and forgets its conversations when it is restarted. "
+    "Shorten its circuit breaker, or raise --timeout"
+)
 
 
 class Verdict:
-    def __init__(self, scenario: Scenario, gateway: Gateway) -> None:
-        self._scenario, self._gateway = scenario, gateway
+    def __init__(self, scenario: Scenario, gateway: Gateway, probes: Probes, recovery: Recovery) -> None:
+        assert scenario.world
+        self._scenario = scenario
+        self._api = scenario.world.api
+        self._gateway = gateway
+        self._probes = probes
+        self._recovery = recovery
         self._trials: list[Trial] = []
 
     def waiting(self) -> list[Trial]:
@@ -54,31 +60,68 @@ class Verdict:
         return {backend for trial in self._trials for backend in trial.asked}
 
     def result(self) -> list[Graded] | Inconclusive:
-        """Where no request had another place to go, neither staying nor failing to leave shows anything."""
         failed = self._failed()
-        if any(trial.is_translated for trial in self._trials) and self._cannot_be_translated(failed):
+        if reason := self._why_not_judged(failed):
+            return Inconclusive(scenario=self._scenario.id, kind="not judged", reason=reason)
+        if self._cannot_be_translated(failed):
             return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_NO_TRANSLATION)
-        ends = [trial.graded[-1] for trial in failed]
+        failures = [failure for trial in failed for failure in trial.graded[-1].failures]
+        # Where no request had another place to go, neither staying nor failing to leave shows anything.
         if len(self.asked) == 1 and self._scenario.shows == "routing":
-            ends = [end for end in map(_but_for_not_leaving, ends) if end.failures]
-            if not ends:
+            failures = [failure for failure in failures if split_cause(failure.cause)[0] != "never-fails-over"]
+            if not failures:
                 return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_ONE_PLACE)
-        rows = [Graded(_without_choices(row), ()) for row, _ in (failed or self._trials)[0].graded]
-        for failure in reversed(_common_to_every_run(ends)):
-            rows[-1] = rows[-1].failing(failure)
-        return rows
+        happened = {subject for trial in self._trials for graded in trial.graded for subject in graded.happened}
+        if not failures and (inconclusive := unexercised(self._scenario, happened)):
+            return inconclusive
+        *passed, last = (_without_choices(graded.row) for graded in (failed or self._trials)[0].graded)
+        common = self._common_to_every_run(failures)
+        last = replace(last, failures=tuple(one.message for one in common), causes=causes_of(common) or UNSET)
+        return [*(Graded(row, ()) for row in passed), Graded(last, common)]
+
+    def _why_not_judged(self, failed: list[Trial]) -> str:
+        if self.waiting():
+            return self._recovery.obstacle
+        causes = {failure.cause for trial in failed if trial.has_met_a_restart for failure in trial.graded[-1].failures}
+        if any(map(may_follow_from_a_restart, causes)) and self._recovery.forgets(self._api):
+            return _RESTARTED.format(self._gateway.timeout)
+        return ""
 
     def _cannot_be_translated(self, failed: list[Trial]) -> bool:
-        """An upload's id means nothing in another API. A stored history may be refused, but not lost."""
-        if not failed:
+        """An upload's id means nothing in another API. What has no name there may be refused, but not lost."""
+        if not failed or self._probes.backend_apis[self._api] <= {self._api}:
             return False
         reached = [step for step in self._scenario.steps[: len(failed[0].graded)] if isinstance(step, LiveStep)]
-        is_refused = all(not _last_visits(trial.graded[-1]) for trial in failed)
-        return any(step.attaches for step in reached) or (reached[-1].stored and is_refused)
+        if any(step.attaches for step in reached):
+            return True
+        if reached[-1].stored:
+            return not any(_last_visits(trial.graded[-1]) for trial in failed)
+        causes = {failure.cause for trial in failed for failure in trial.graded[-1].failures}
+        is_declined = all(cause.startswith("rejects-valid-request 4") for cause in causes)
+        return is_declined and not self._has_a_name_for_all(reached[-1])
 
-    @property
-    def has_failed(self) -> bool:
-        return bool(self._failed())
+    def _has_a_name_for_all(self, step: LiveStep) -> bool:
+        if step.messages or step.headers:
+            return False
+        others = self._probes.backend_apis[self._api]
+        return all(
+            equivalent_paths(self._api, leaf.path, other) for leaf in leaves_of(step.settings) for other in others
+        )
+
+    def _common_to_every_run(self, failures: list[Failure]) -> list[Failure]:
+        """Each cause in general words. The first failure of each has the story that shows the most in the least."""
+        stories = [failure.evidence for failure in failures if failure.evidence]
+        common = []
+        told: set[str] = set()
+        for failure in sorted(set(map(_in_general, failures)), key=_worst_first):
+            story = _shortest(story for story in stories if failure.cause in story.causes)
+            if story and failure.cause not in told:
+                told.update(story.causes)
+                backend_api = story.backend_api or min(self._probes.backend_apis[self._api], default="")
+                common.append(failure._replace(evidence=replace(story, backend_api=backend_api)))
+            else:
+                common.append(failure)
+        return common
 
     def _failed(self) -> list[Trial]:
         """Those that failed at the earliest step."""
@@ -88,35 +131,27 @@ class Verdict:
 
 
 def _last_visits(end: Graded) -> tuple[Visit, ...]:
-    return end.evidence.requests[-1].visits if end.evidence else ()
+    return tuple(visit for story in end.stories if story.step == end.row.step for visit in story.requests[-1].visits)
 
 
-def _but_for_not_leaving(end: Graded) -> Graded:
-    """Without the failure of a request that did not go elsewhere when its backend failed."""
-    if not end.evidence or {visit.result for visit in _last_visits(end)} != {"failed"}:
-        return end
-    others = [failure for failure in end.failures if failure.invariant != Invariant.SERVED]
-    evidence = replace(end.evidence, failures=tuple(failure.message for failure in others))
-    return Graded(end.row, [failure._replace(evidence=evidence) for failure in others])
+def _worst_first(failure: Failure) -> tuple[object, ...]:
+    return in_order(failure.cause), [*Invariant, ""].index(failure.invariant), failure.message
 
 
-def _common_to_every_run(ends: list[Graded]) -> list[Failure]:
-    """The first has the story that shows the most in the least."""
-    seen, order = {_in_general(failure) for end in ends for failure in end.failures}, [*_IN_GENERAL, ""]
-    failures = sorted(seen, key=lambda failure: (order.index(failure.invariant), failure.message))
-    if ends:
-        best = min(ends, key=lambda end: (-len(end.failures), len(end.evidence.requests) if end.evidence else 0))
-        failures[0] = failures[0]._replace(evidence=best.evidence)
-    return failures
+def _shortest(stories: Iterable[Evidence]) -> Evidence | None:
+    return min(stories, key=lambda story: (-len(story.failures), len(story.requests)), default=None)
 
 
 def _without_choices(row: object) -> LiveRow:
     assert isinstance(row, LiveRow)
     models = {"previous_model": "", "proposed_model": "", "final_model": ""}
-    return replace(row, failures=(), invariants=UNSET, explanation="", requests=0, **models)
+    return replace(row, failures=(), causes=UNSET, invariants=UNSET, explanation="", requests=0, **models)
 
 
 def _in_general(failure: Failure) -> Failure:
+    """Without the names of backends, and whatever else differs from trial to trial."""
     if not failure.invariant:
         return failure._replace(evidence=None)
-    return broken(failure.invariant, _IN_GENERAL[Invariant(failure.invariant)])
+    name, subject = split_cause(failure.cause)
+    detail = CAUSES[name].summary + (f" ({subject})" if subject else "")
+    return broken(failure.invariant, detail, cause=failure.cause)

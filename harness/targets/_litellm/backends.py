@@ -3,7 +3,7 @@
 import uuid
 from typing import Any
 
-from harness.providers.emulator import Cue, Providers
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.parts import Api, Backend, Reply
 from harness.targets.http import start_server
 
@@ -13,7 +13,7 @@ _PROVIDERS = {"anthropic-messages": ("anthropic", ""), "gemini": ("gemini", "/v1
 def lenient_providers() -> Providers:
     """Each answer has one block of reasoning, in chat too. No id comes twice, since a callback may remember it."""
     providers = Providers({}, seed=uuid.uuid4().hex, checks=False, default=Backend(dialect="anthropic"))
-    providers.cue = Cue(reply=Reply(reasons=True))
+    providers.script = FaultScript(reply=Reply(reasons=True))
     return providers
 
 
@@ -24,7 +24,7 @@ class Backends:
 
     def fail(self, *models: str) -> None:
         """These, and no others."""
-        self.providers.cue = Cue(reply=Reply(reasons=True), failures=dict.fromkeys(models, "500"))
+        self.providers.script = FaultScript(reply=Reply(reasons=True), failures=dict.fromkeys(models, "500"))
 
     def close(self) -> None:
         self.server.close()

@@ -66,7 +66,7 @@ class Client:
         body: Json = _swapped(request.body, self._real)
         return body
 
-    def heard(self, api: Api, minted: Json, returned: Json) -> None:
+    def received(self, api: Api, minted: Json, returned: Json) -> None:
         """Notes how the gateway passed on each token of the backend's reply."""
         self._last = api, _tokens(api, minted), _tokens(api, returned)
 

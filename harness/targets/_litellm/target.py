@@ -127,7 +127,7 @@ class LiteLLMTarget:
                 "LiteLLM answered, though no backend did" if payloads else f"{ending}, though a backend answered"
             )
         if payloads:
-            client.heard(request.api, journal[-1].whole, payloads[0])
+            client.received(request.api, journal[-1].whole, payloads[0])
         attempts = [
             Attempt(
                 model=entry.backend,

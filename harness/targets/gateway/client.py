@@ -2,21 +2,26 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
 import aiohttp
+from msgspec.structs import replace
 
 from harness.policy import Identity
-from harness.providers.apis import as_sent
+from harness.providers.apis import APIS, as_sent
 from harness.providers.events import events_in
-from harness.providers.parts import Json
+from harness.providers.pacing import Pacing
+from harness.providers.parts import Json, cut_in_a_character, json_bytes
 from harness.targets.events import BackendReply, Turn, TurnAnswer, speaker
 from harness.targets.gateway.file import PLACEHOLDER, GatewayFile
 from harness.targets.protocol import TargetError
 
-_LONGEST_ANSWER = 8 * 1024 * 1024
+_MAX_ANSWER = 8 * 1024 * 1024
+_POLL_SECONDS = 0.02
+_SECONDS_BEFORE_LEAVING = 0.2
 
 
 class Call(NamedTuple):
@@ -27,7 +32,11 @@ class Call(NamedTuple):
     is_side_call: bool
     has_arrived: Callable[[], object]
     """Whether a backend has seen it."""
-    hear: Callable[[TurnAnswer], object]
+    on_answer: Callable[[TurnAnswer], object]
+    pacing: Pacing | None = None
+    """Set where a backend may wait for this client."""
+    leaves_a_hang: bool = False
+    """Whether the client gives up once a backend has taken the request and does not answer."""
 
 
 class Client:
@@ -42,10 +51,10 @@ class Client:
         async def send_some() -> None:
             for call in waiting:
                 try:
-                    answer = await self._send(call)
+                    answer = await (self._send_paced(call, call.pacing) if call.pacing else self._send(call))
                 except TargetError as error:
                     raise TargetError(f"the target failed at {call.place}: {error}") from None
-                call.hear(answer)
+                call.on_answer(answer)
 
         waiting = iter(calls)
         self._senders = [asyncio.create_task(send_some()) for _ in range(at_once)]
@@ -58,11 +67,35 @@ class Client:
         await self._stop()
         if self._session:
             await self._session.close()
+            self._session = None
 
     async def _stop(self) -> None:
         for sender in self._senders:
             sender.cancel()
         await asyncio.gather(*self._senders, return_exceptions=True)
+
+    async def _send_paced(self, call: Call, pacing: Pacing) -> TurnAnswer:
+        assert call.turn.request
+        sending = asyncio.create_task(self._send(call))
+        try:
+            if call.leaves_a_hang:
+                await _until(lambda: sending.done() or pacing.stalled)
+                await asyncio.wait([sending], timeout=_SECONDS_BEFORE_LEAVING)
+            elif call.turn.request.leaves:
+                await _until(lambda: sending.done() or (pacing.client_has_output and pacing.stalled))
+            else:
+                await asyncio.wait([sending])
+            if sending.done():
+                return replace(sending.result(), held_back=pacing.was_held_back)
+            sending.cancel()
+            await asyncio.wait([sending])
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pacing.patience_seconds):
+                    await _until(lambda: not pacing.stalled)
+            return TurnAnswer(model="", relayed=BackendReply(status=0), left_open=bool(pacing.stalled))
+        finally:
+            sending.cancel()
+            pacing.client_is_done = True
 
     async def _send(self, call: Call) -> TurnAnswer:
         try:
@@ -90,12 +123,17 @@ class Client:
         path, headers, body = as_sent(request.api, request.body, model, self._key, stream=request.stream)
         headers |= self._headers(call.turn.identity if call.sends_ids else Identity()) | request.headers
         url, data = self._file.url.rstrip("/") + quote(path, "/:?="), bytearray()
-        async with self._session.post(url, json=body, headers=headers, allow_redirects=False) as response:
+        written = json_bytes(body)
+        headers = {"content-type": "application/json", "content-length": str(len(written))} | headers
+        content = written if written.isascii() else _in_pieces(written)
+        async with self._session.post(url, data=content, headers=headers, allow_redirects=False) as response:
             try:
                 async for chunk in response.content.iter_any():
                     data += chunk
-                    if len(data) > _LONGEST_ANSWER:
-                        raise TargetError(f"the gateway sent an answer of more than {_LONGEST_ANSWER >> 20} MiB")
+                    if len(data) > _MAX_ANSWER:
+                        raise TargetError(f"the gateway sent an answer of more than {_MAX_ANSWER >> 20} MiB")
+                    if call.pacing and not call.pacing.client_has_output:
+                        call.pacing.client_has_output = any(map(APIS[request.api].is_output, events_in(bytes(data))))
                 breaks = False
             except aiohttp.ClientPayloadError:
                 breaks = True
@@ -115,6 +153,19 @@ class Client:
             for name, template in self._file.headers.items()
             if all(values[placeholder] for placeholder in PLACEHOLDER.findall(template))
         }
+
+
+async def _until(condition: Callable[[], object]) -> None:
+    while not condition():
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _in_pieces(data: bytes) -> AsyncIterator[bytes]:
+    """A network cuts a request anywhere. The pause keeps the pieces from being read as one."""
+    first, rest = cut_in_a_character(data)
+    yield first
+    await asyncio.sleep(_POLL_SECONDS)
+    yield rest
 
 
 def _payloads(data: bytes, is_stream: bool) -> tuple[Json, ...]:

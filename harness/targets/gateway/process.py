@@ -15,7 +15,7 @@ from harness.targets.protocol import TargetError
 
 _LAST_LINES = 12
 _KEPT_LINES = 40
-_LONGEST_LINE = 64 * 1024
+_MAX_LINE = 64 * 1024
 _KEEPER = Path(__file__).with_name("keeper.py")
 
 
@@ -52,7 +52,7 @@ def started(
         assert stdout
 
         def listen() -> None:
-            while line := stdout.readline(_LONGEST_LINE):
+            while line := stdout.readline(_MAX_LINE):
                 said.append(line)
 
         def last_words(stops: bool = True) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,10 +23,13 @@ if TYPE_CHECKING:
     from harness.targets.gateway.client import Call
 
 _MARK = re.compile(rb"trial[0-9a-f]{16}")
-_LONGEST_LINE = 500
+_MAX_LINE = 500
 _SHORTEST_KEY = 8
 """A backend's key that is shorter is no secret, and hiding it would garble other words."""
-_HONOURED = ("previous_response_id", "candidates", "failed_dispatch", "backend_failures", "agent", "missing_identity")
+_HONOURED = (
+    *("previous_response_id", "candidates", "failed_dispatch", "backend_failures", "connections"),
+    *("agent", "missing_identity"),
+)
 
 
 def capabilities_of(file: GatewayFile, name: str) -> Capabilities:
@@ -46,9 +50,13 @@ class Gateway:
         self._trials: WeakValueDictionary[bytes, Providers] = WeakValueDictionary()
         self._strays = Providers(self.file.backends, journal=0)
         self._last_words: Callable[[bool], list[str]] = lambda _: []
+        self._folder = path.parent
+        self._process = ExitStack()
+        self.start_seconds = 0.0
+        """How long it took to start, if the harness starts it."""
         with ExitStack() as cleanup:
             try:
-                self._open(path.parent, cleanup)
+                self._open(cleanup)
             except TargetError as error:
                 raise self._shown(f"the target failed to start: {error}", error.stderr) from None
             self._cleanup = cleanup.pop_all()
@@ -60,11 +68,19 @@ class Gateway:
         return providers, f" {mark}"
 
     def send_all(self, calls: Iterable["Call"], at_once: int) -> None:
-        """Each hears its answer on the thread that runs the backends."""
+        """Each gets its answer on the thread that runs the backends."""
         try:
             self._server.wait_for(self._client.send_all(calls, at_once))
         except TargetError as error:
             raise self._shown(str(error), self._last_words(True)) from None
+
+    def restart(self) -> None:
+        self._server.wait_for(self._client.close())
+        self._process.close()
+        try:
+            self._start()
+        except TargetError as error:
+            raise self._shown(f"the gateway did not come back from a restart: {error}", error.stderr) from None
 
     def redact(self, text: str) -> str:
         keys = {
@@ -87,7 +103,7 @@ class Gateway:
     def close(self) -> None:
         self._cleanup.close()
 
-    def _open(self, folder: Path, cleanup: ExitStack) -> None:
+    def _open(self, cleanup: ExitStack) -> None:
         require_extra("aiohttp", *(["psutil"] if self.file.start else []))
         from harness.targets.gateway.client import Client
 
@@ -95,15 +111,23 @@ class Gateway:
         address = address_of(self.file.url)
         assert address
         if self.file.start:
-            self._last_words = cleanup.enter_context(started(self.file.start, folder, address, self.timeout))
+            cleanup.push(self._process)
+            self._start()
         elif not is_listening(address, self.timeout):
             raise TargetError(f"nothing listens at {self.file.url}: start the gateway, or give its file a `start`")
         self._client = Client(self.file, self._key or "no-key", self.timeout)
         cleanup.callback(lambda: self._server.wait_for(self._client.close()))
+
+    def _start(self) -> None:
+        address = address_of(self.file.url)
+        assert address
+        began = time.monotonic()
+        self._last_words = self._process.enter_context(started(self.file.start, self._folder, address, self.timeout))
+        self.start_seconds = time.monotonic() - began
 
     def _providers_for(self, body: bytes) -> Providers:
         mark = _MARK.search(body)
         return self._trials.get(mark[0], self._strays) if mark else self._strays
 
     def _shown(self, message: str, said: Iterable[str]) -> TargetError:
-        return TargetError(self.redact(message), tuple(self.redact(line)[:_LONGEST_LINE] for line in said))
+        return TargetError(self.redact(message), tuple(self.redact(line)[:_MAX_LINE] for line in said))

@@ -60,8 +60,8 @@ def _of_the_edit(court: Court, send: Send) -> Iterator[Failure]:
             yield _breach(f"the request for {send.backend} lacks reasoning that nobody had refused", remedy)
             break
     if send.entry.history and not call.is_held:
-        for what, remedy in meaning.of_the_history(call.story.parts, send.entry):
-            yield _breach(f"{send.backend} {what}", remedy)
+        for what, _ in meaning.of_the_history(call.story.parts, send.entry):
+            yield _breach(f"{send.backend} {what}", "pass on every text, call and result of the history.")
 
 
 def _may_be_known_foreign(court: Court, send: Send, answer: Passage) -> bool:
@@ -92,7 +92,7 @@ def _is_void(court: Court, send: Send, block: Part, kept: set[str]) -> bool:
     if court.api != CHAINS_THINKING:
         return False
     blocks = [part for part in of_kind(send.call.story.parts, "reasoning") if part is block or key_of(part) in kept]
-    return bool(court.providers.desk(send.backend).first_void(blocks))
+    return bool(court.providers.context(send.backend).first_void(blocks))
 
 
 def _of_the_refusal(court: Court, send: Send) -> Iterator[Failure]:

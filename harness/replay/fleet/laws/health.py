@@ -9,7 +9,7 @@ from harness.replay.limits import (
     FAILURES_IN_A_ROW,
     FIRST_COOLDOWN,
     LONG_SILENCE,
-    LONGEST_COOLDOWN_SECONDS,
+    MAX_COOLDOWN_SECONDS,
     SHORT_WAIT_SECONDS,
 )
 
@@ -83,7 +83,7 @@ class Health:
         if not failures:
             return ""
         last = failures[-1]
-        wait = min(last.wait, LONGEST_COOLDOWN_SECONDS)
+        wait = min(last.wait, MAX_COOLDOWN_SECONDS)
         if send.began < last.ended + wait - _ROUNDING_SECONDS:
             return f"that one had asked for a wait of {last.wait} s"
         if self.has_trapped(call, backend):
@@ -115,7 +115,7 @@ class Health:
             elif send.wait or not send.is_over:
                 end = -math.inf
             else:
-                seconds = min(seconds * 2, LONGEST_COOLDOWN_SECONDS)
+                seconds = min(seconds * 2, MAX_COOLDOWN_SECONDS)
                 end = send.ended + seconds
         return end
 
@@ -177,7 +177,7 @@ class Health:
         if beyond < 0 and not is_blamed:
             return True
         doublings = len(suspects) if not is_blamed else 10
-        cooldown = min(FIRST_COOLDOWN.most * 2 ** min(doublings - FAILURES_IN_A_ROW, 10), LONGEST_COOLDOWN_SECONDS)
+        cooldown = min(FIRST_COOLDOWN.most * 2 ** min(doublings - FAILURES_IN_A_ROW, 10), MAX_COOLDOWN_SECONDS)
         last = max(self._last_news(send) for send in sends if send.call is not call or send in suspects)
         return call.began > last + cooldown
 

@@ -8,7 +8,7 @@ from harness.providers.parts import Json
 from harness.replay.live.hosting import backend_urls
 
 
-class Venue:
+class Environment:
     """Before a router that the harness steers: it takes proposals, and hears of an outage from its health checks."""
 
     mark = ""

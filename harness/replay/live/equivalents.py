@@ -1,0 +1,52 @@
+"""The settings that several APIs have, each under its own name."""
+
+from harness.providers.parts import Api
+
+_CHAT: Api = "openai-chat"
+_RESPONSES: Api = "openai-responses"
+_MESSAGES: Api = "anthropic-messages"
+_GEMINI: Api = "gemini"
+
+_OF_OPENAI = ("store", "service_tier", "prompt_cache_key", "prompt_cache_retention", "top_logprobs")
+_SETTINGS: tuple[dict[Api, str], ...] = (
+    {
+        _CHAT: "temperature",
+        _RESPONSES: "temperature",
+        _MESSAGES: "temperature",
+        _GEMINI: "generationConfig.temperature",
+    },
+    {_CHAT: "top_p", _RESPONSES: "top_p", _MESSAGES: "top_p", _GEMINI: "generationConfig.topP"},
+    {_MESSAGES: "top_k", _GEMINI: "generationConfig.topK"},
+    {
+        _CHAT: "max_completion_tokens max_tokens",
+        _RESPONSES: "max_output_tokens",
+        _MESSAGES: "max_tokens",
+        _GEMINI: "generationConfig.maxOutputTokens",
+    },
+    {_CHAT: "stop", _MESSAGES: "stop_sequences", _GEMINI: "generationConfig.stopSequences"},
+    {_CHAT: "seed", _GEMINI: "generationConfig.seed"},
+    {_CHAT: "presence_penalty", _GEMINI: "generationConfig.presencePenalty"},
+    {_CHAT: "frequency_penalty", _GEMINI: "generationConfig.frequencyPenalty"},
+    {_CHAT: "user safety_identifier", _RESPONSES: "user safety_identifier", _MESSAGES: "metadata.user_id"},
+    {_CHAT: "reasoning_effort", _RESPONSES: "reasoning.effort"},
+    {_CHAT: "verbosity", _RESPONSES: "text.verbosity"},
+    *({_CHAT: name, _RESPONSES: name} for name in _OF_OPENAI),
+)
+"""A space stands between two names for one setting in one API."""
+
+
+def plain(path: tuple[str, ...]) -> tuple[str, ...]:
+    """The same in camel case and in snake case, since Gemini takes both."""
+    return tuple(name.replace("_", "").lower() for name in path)
+
+
+def equivalent_paths(api: Api, path: tuple[str, ...], other: Api) -> list[tuple[str, ...]]:
+    """Where the other API has the setting that lies at this path. None, if the table does not know it there."""
+    for names in _SETTINGS:
+        if plain(path) in map(plain, _paths(names, api)):
+            return _paths(names, other)
+    return []
+
+
+def _paths(names: dict[Api, str], api: Api) -> list[tuple[str, ...]]:
+    return [tuple(name.split(".")) for name in names.get(api, "").split()]

@@ -1,0 +1,106 @@
+"""What came back: a whole, true answer where one could be had, with all that the backend sent beside it."""
+
+from collections.abc import Callable, Iterator
+
+from harness.providers.apis import CHAINS_THINKING
+from harness.providers.emulator import STREAM_FAILURES, Entry
+from harness.providers.parts import Counts, of_kind
+from harness.providers.quotas import quota_headers
+from harness.providers.usage import usage_in
+from harness.replay.failures import Failure, Invariant, broken
+from harness.replay.live import meaning
+from harness.replay.live.fields import Arrived, lost_fields, lost_headers
+from harness.replay.live.judge.memory import RouterMemory
+from harness.replay.live.judge.trip import RoundTrip
+from harness.replay.live.meaning import Difference
+from harness.support.text import counted
+
+_COUNTS_OF_REASONING = ("reasoning_tokens", "thoughtsTokenCount")
+
+
+def failures(trip: RoundTrip, memory: RouterMemory, able_to_serve: Callable[[], str | None]) -> Iterator[Failure]:
+    served = trip.served
+    if trip.got is None:
+        if (able := able_to_serve()) and not memory.has_forgotten_ties(trip):
+            detail = f"the client gets no whole answer, although {able} could have given one"
+            yield broken(Invariant.SERVED, detail, cause=_why_unserved(trip))
+        return
+    # A backend that drops state in silence gives a router no sign that its guess was wrong.
+    is_lossless = served and (not of_kind(served.lost, "held", "file") or memory.must_guess(trip))
+    if not served:
+        has_broken_off = any(entry.failure in STREAM_FAILURES for entry in trip.attempts)
+        change = Difference(
+            "an answer that no backend gave", "hides-broken-stream" if has_broken_off else "invents-answer"
+        )
+    elif not is_lossless:
+        change = Difference("an answer made without its state", "moves-stored-state")
+    elif found := meaning.of_the_answer(trip.api, trip.got, served, trip.prompt):
+        change = found
+    else:
+        return
+    invariant = Invariant.SERVED if is_lossless or able_to_serve() else Invariant.FAILS_CLEANLY
+    yield broken(invariant, f"the client gets {change.what}", cause=change.cause)
+
+
+def _why_unserved(trip: RoundTrip) -> str:
+    if trip.served:
+        return "breaks-answer"
+    if trip.fault:
+        return f"never-fails-over {trip.fault}"
+    if trip.attempts:
+        return "fails-needlessly"
+    return (
+        f"rejects-valid-request {trip.relayed.status}"
+        if trip.relayed and trip.relayed.status
+        else "rejects-valid-request"
+    )
+
+
+def losses(trip: RoundTrip) -> Iterator[Failure]:
+    if trip.has_left and trip.answer.left_open:
+        detail = "the client has left, and the router keeps its connection to the backend open"
+        yield broken(Invariant.BACKEND_IS_FREED, detail, cause="keeps-backend-busy")
+    if not (served := trip.served):
+        return
+    if trip.answer.held_back and (trip.step.reply.trickles or trip.step.leaves):
+        detail = f"{served.backend} waits before its last output, and the client has got none of the earlier"
+        yield broken(Invariant.STREAM_FLOWS, detail, cause="buffers-stream")
+    if trip.got is None:
+        return
+    for what, cause in meaning.of_the_form(trip.api, trip.got, served, trip.prompt):
+        yield broken(Invariant.SERVED, f"the client gets {what}", cause=cause)
+    for what, cause in (*_of_extras(trip, served), *of_headers(trip, served)):
+        yield broken(Invariant.ANSWER_ARRIVES, f"the client {what}", cause=cause)
+
+
+def of_headers(trip: RoundTrip, entry: Entry) -> Iterator[Difference]:
+    """Those that the step has the backend send, under the names of the client's API."""
+    reply = trip.step.reply
+    wanted = quota_headers(trip.api) if reply.quota and quota_headers(entry.api) else {}
+    wanted |= reply.headers if entry.api == trip.api else {}
+    for name, what in lost_headers(wanted, trip.relayed.headers if trip.relayed else {}):
+        yield Difference(what, f"drops-answer-header {name}")
+
+
+def _of_extras(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
+    reply = trip.step.reply
+    if reply.usage:
+        yield from _of_usage(trip, served, reply.usage)
+    if reply.fields and served.api == trip.api:
+        for name, what in lost_fields(reply.fields, Arrived(trip.payloads)):
+            yield Difference(what, f"drops-answer-field {name}")
+
+
+def _of_usage(trip: RoundTrip, served: Entry, sent: Counts) -> Iterator[Difference]:
+    if (usage := usage_in(trip.api, trip.payloads)) is None:
+        yield Difference("gets no usage, or counts that contradict each other", "drops-usage all")
+        return
+    got = {"input": usage.prompt, "cached": usage.cached or 0, "output": usage.output}
+    # Messages does not count thinking apart from the rest of the output.
+    if CHAINS_THINKING not in (trip.api, served.api):
+        counts = [leaf.value for leaf in Arrived(trip.payloads).leaves if leaf.path[-1] in _COUNTS_OF_REASONING]
+        got["reasoning"] = max((count for count in counts if isinstance(count, int)), default=0)
+    for name, count in got.items():
+        if count != (reported := getattr(sent, name)):
+            what = f"is told of {counted(count, f'{name} token')}, where {served.backend} reported {reported:,}"
+            yield Difference(what, f"drops-usage {name}")

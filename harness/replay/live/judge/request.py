@@ -1,0 +1,100 @@
+"""Whether the settings, headers and entries that a step writes in its API's own form reached the backend.
+
+In the same API all of them must. Across APIs, those must that the other API has a name for.
+"""
+
+from collections.abc import Iterator
+
+from harness.providers.apis import APIS, HISTORY_FIELD, MARK_FAILED_TOOLS
+from harness.providers.emulator import Entry
+from harness.providers.parts import Api, Ask, of_kind
+from harness.replay.failures import Failure, Invariant, broken
+from harness.replay.live.equivalents import equivalent_paths
+from harness.replay.live.fields import Arrived, leaves_of, lost_entries, lost_fields, lost_headers
+from harness.replay.live.judge.trip import RoundTrip
+from harness.replay.live.meaning import Difference
+from harness.replay.live.schemas import schema_changes
+from harness.support.text import quoted
+
+
+def losses(trip: RoundTrip) -> Iterator[Failure]:
+    if served := trip.served:
+        for what, cause in _differences(trip, served):
+            yield broken(Invariant.REQUEST_ARRIVES, f"{served.backend} {what}", cause=cause)
+
+
+def is_comparable(trip: RoundTrip, api: Api) -> bool:
+    """Whether a backend of that API could show the loss of anything that the step writes in its own."""
+    if api == trip.api:
+        return True
+    asked = APIS[trip.api].ask(trip.step.settings)
+    has_a_name = any(equivalent_paths(trip.api, leaf.path, api) for leaf in leaves_of(trip.step.settings))
+    return has_a_name or bool(_wishes(asked, api)) or _wants_json(asked, api)
+
+
+def _differences(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
+    step = trip.step
+    if step.settings:
+        yield from _of_settings(trip, served)
+    if served.api == trip.api:
+        for name, what in lost_headers(step.headers, served.headers):
+            yield Difference(what, f"drops-header {name}")
+        if step.messages and not trip.may_be_compacted:
+            for name, what in lost_entries({HISTORY_FIELD[trip.api]: list(step.messages)}, Arrived(served.body)):
+                yield Difference(what, f"drops-field {name}")
+    has_failed = trip.api in MARK_FAILED_TOOLS and any(result.failed for result in step.results)
+    if has_failed and served.api in MARK_FAILED_TOOLS:
+        sent, arrived = (
+            sum(part.failed for part in of_kind(side, "result")) for side in (trip.original.parts, served.history)
+        )
+        if arrived < sent:
+            yield Difference("is not told that the tool failed", "changes-result failed")
+
+
+def _of_settings(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
+    settings = trip.step.settings
+    for name, what in lost_fields(settings, Arrived(served.body), (trip.api, served.api)):
+        yield Difference(what, f"drops-field {name}")
+    asked = APIS[trip.api].ask(settings)
+    if served.api != trip.api:
+        arrived = _wishes(served.ask, served.api)
+        for name, wish in _wishes(asked, served.api).items():
+            if arrived.get(name) != wish and not (wish == _NO_CALL and not served.ask.tools):
+                yield Difference(f"is not asked {wish}", f"drops-field {name}")
+    if _wants_json(asked, served.api):
+        yield from _of_the_output_schema(trip, asked, served)
+
+
+_NO_CALL = "to call no tool"
+
+
+def _wishes(ask: Ask, api: Api) -> dict[str, str]:
+    """What a request asks for that each API words in its own way, as far as that API can say it."""
+    wishes = {"reasoning": "to reason"} if ask.reasons else {}
+    if ask.may_call == []:
+        wishes["tool_choice"] = _NO_CALL
+    elif ask.must_call and len(ask.may_call or ()) == 1:
+        assert ask.may_call
+        wishes["tool_choice"] = f"to call {quoted(ask.may_call[0])}"
+    elif ask.must_call:
+        wishes["tool_choice"] = "to call a tool"
+    if not ask.is_parallel and api != "gemini":
+        wishes["parallel_tool_calls"] = "to make one call at a time"
+    return wishes
+
+
+def _wants_json(ask: Ask, api: Api) -> bool:
+    """Messages can ask for JSON only with a schema."""
+    return ask.output_schema is not None and (bool(ask.output_schema) or api != "anthropic-messages")
+
+
+def _of_the_output_schema(trip: RoundTrip, asked: Ask, served: Entry) -> Iterator[Difference]:
+    """A translator may ask for it as the arguments of a tool of its own."""
+    declared = {tool.name for tool in trip.prompt.tools}
+    as_a_tool = next((tool.schema for tool in served.ask.tools if tool.name not in declared), None)
+    arrived = as_a_tool if served.ask.output_schema is None else served.ask.output_schema
+    if arrived is None:
+        yield Difference("is not asked to answer in JSON", "drops-field response_format")
+        return
+    for keyword, what in schema_changes(asked.output_schema or {}, arrived, "the answer", (trip.api, served.api)):
+        yield Difference(what, f"changes-schema {keyword}")
