@@ -1,13 +1,20 @@
 """The settings that several APIs have, each under its own name."""
 
-from harness.providers.parts import Api
+from harness.providers.parts import Api, Json
 
 _CHAT: Api = "openai-chat"
 _RESPONSES: Api = "openai-responses"
 _MESSAGES: Api = "anthropic-messages"
 _GEMINI: Api = "gemini"
 
-_OF_OPENAI = ("store", "service_tier", "prompt_cache_key", "prompt_cache_retention", "top_logprobs")
+_OF_OPENAI = (
+    "store",
+    "metadata",
+    "service_tier",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "prompt_cache_options.mode",
+)
 _SETTINGS: tuple[dict[Api, str], ...] = (
     {
         _CHAT: "temperature",
@@ -27,12 +34,24 @@ _SETTINGS: tuple[dict[Api, str], ...] = (
     {_CHAT: "seed", _GEMINI: "generationConfig.seed"},
     {_CHAT: "presence_penalty", _GEMINI: "generationConfig.presencePenalty"},
     {_CHAT: "frequency_penalty", _GEMINI: "generationConfig.frequencyPenalty"},
+    {_CHAT: "n", _GEMINI: "generationConfig.candidateCount"},
+    {_CHAT: "logprobs", _GEMINI: "generationConfig.responseLogprobs"},
+    {_CHAT: "top_logprobs", _RESPONSES: "top_logprobs", _GEMINI: "generationConfig.logprobs"},
     {_CHAT: "user safety_identifier", _RESPONSES: "user safety_identifier", _MESSAGES: "metadata.user_id"},
     {_CHAT: "reasoning_effort", _RESPONSES: "reasoning.effort"},
     {_CHAT: "verbosity", _RESPONSES: "text.verbosity"},
     *({_CHAT: name, _RESPONSES: name} for name in _OF_OPENAI),
 )
 """A space stands between two names for one setting in one API."""
+DOCUMENT_PATHS: dict[Api, tuple[str, ...]] = {
+    _CHAT: ("content", "file", "file_data"),
+    _RESPONSES: ("content", "file_data"),
+    _MESSAGES: ("content", "source", "data"),
+    _GEMINI: ("parts", "inlineData", "data"),
+}
+"""Where a user's message has the data of an inline document. Not every API takes one as a tool's result."""
+_EXTENSIONS: dict[Api, tuple[str, ...]] = {_CHAT: ("reasoning", "thinking", "include_reasoning")}
+"""Other providers have added these to the API, so a translator need not know them."""
 
 
 def plain(path: tuple[str, ...]) -> tuple[str, ...]:
@@ -43,9 +62,14 @@ def plain(path: tuple[str, ...]) -> tuple[str, ...]:
 def equivalent_paths(api: Api, path: tuple[str, ...], other: Api) -> list[tuple[str, ...]]:
     """Where the other API has the setting that lies at this path. None, if the table does not know it there."""
     for names in _SETTINGS:
-        if plain(path) in map(plain, _paths(names, api)):
-            return _paths(names, other)
+        for known in _paths(names, api):
+            if plain(path[: len(known)]) == plain(known):
+                return [(*there, *path[len(known) :]) for there in _paths(names, other)]
     return []
+
+
+def without_extensions(api: Api, settings: Json) -> Json:
+    return {name: value for name, value in settings.items() if name not in _EXTENSIONS.get(api, ())}
 
 
 def _paths(names: dict[Api, str], api: Api) -> list[tuple[str, ...]]:

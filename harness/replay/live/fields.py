@@ -4,12 +4,12 @@ Positions in lists do not count, so a router may add, merge, split and reorder. 
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness.providers.parts import Api, Json
-from harness.replay.live.equivalents import equivalent_paths, plain
+from harness.replay.live.equivalents import DOCUMENT_PATHS, equivalent_paths, plain
 from harness.support.text import quoted
 
 _PROSE = ("text", "content", "output", "system", "instructions", "description")
@@ -21,6 +21,9 @@ _SCHEMAS = plain(
 """A schema has many equal forms, and is compared by its meaning."""
 _OF_A_CONVERSATION = ("role", "id", "call_id", "tool_call_id", "tool_use_id", "arguments", *_PROSE)
 """So are the texts, calls and results of a history."""
+_CACHE_MARKS = (("cache_control", "type"), ("prompt_cache_breakpoint", "mode"))
+_START_OF_A_PDF = "JVBERi0"
+"""In base64."""
 
 
 class Leaf(NamedTuple):
@@ -91,7 +94,20 @@ def lost_fields(sent: Json, arrived: Arrived, apis: tuple[Api, Api] | None = Non
 def lost_entries(history: Json, arrived: Arrived) -> list[Loss]:
     """What a history's entries have beside the conversation itself, such as cache marks, names and media."""
     leaves = [leaf for leaf in leaves_of(history) if _is_plain_data(leaf) and leaf.path[-1] not in _OF_A_CONVERSATION]
-    return _first_of_each(arrived.loss(leaf, leaf.path) for leaf in leaves if not arrived.has(leaf))
+    lost = [arrived.loss(leaf, leaf.path) for leaf in leaves if not arrived.has(leaf)]
+    return _first_of_each([*lost, *_lost_cache_marks(leaves, arrived)])
+
+
+def documents_in(api: Api, entries: Sequence[Json]) -> list[str]:
+    """The base64 of each PDF that a user shows."""
+    values = [str(leaf.value) for leaf in leaves_of(entries) if plain(leaf.path) == plain(DOCUMENT_PATHS[api])]
+    return [data for value in values if (data := value.rpartition(",")[2]).startswith(_START_OF_A_PDF)]
+
+
+def has_document(arrived: Arrived, data: str) -> bool:
+    """Under any name, and in either alphabet of base64."""
+    wanted = _in_one_alphabet(data).rstrip("=")
+    return any(wanted in _in_one_alphabet(leaf.value) for leaf in arrived.leaves if isinstance(leaf.value, str))
 
 
 def lost_headers(sent: Mapping[str, str], arrived: Mapping[str, str]) -> Iterator[Loss]:
@@ -115,6 +131,20 @@ def is_same(sent: Any, arrived: Any) -> bool:
 def squeezed(text: str) -> str:
     """Joining or splitting texts may change the space between words."""
     return "".join(text.split())
+
+
+def _lost_cache_marks(sent: list[Leaf], arrived: Arrived) -> Iterator[Loss]:
+    """Marks look alike, so one that arrives must not stand for another."""
+    wanted, got = (
+        Counter(leaf.path[:-1] for leaf in side if leaf.path[-2:] in _CACHE_MARKS) for side in (sent, arrived.leaves)
+    )
+    for path in wanted - got:
+        name = ".".join(path)
+        yield Loss(name, f"gets {got[path]} of the {wanted[path]} marks at {name}")
+
+
+def _in_one_alphabet(data: str) -> str:
+    return data.replace("-", "+").replace("_", "/")
 
 
 def _is_plain_data(leaf: Leaf) -> bool:

@@ -26,6 +26,15 @@ class Difference(NamedTuple):
     cause: str
 
 
+def translatable(prompt: Prompt, sent: Sequence[Part]) -> tuple[Prompt, list[Part]]:
+    """Without the tools that only Responses has, and their calls. A translator may give them any form."""
+    own = {tool.name for tool in prompt.tools if tool.takes_text or tool.namespace}
+    tools = tuple(tool for tool in prompt.tools if tool.name not in own)
+    # The call of a built-in tool has no name.
+    parts = [part for part in sent if part.kind != "call" or name_of(part) not in {*own, ""}]
+    return prompt._replace(tools=tools), parts
+
+
 def of_the_prompt(api: Api, prompt: Prompt, served: Entry) -> Iterator[Difference]:
     if _lacks_instructions(api, prompt.system, served):
         yield Difference(f"lacks the system prompt {quoted(prompt.system)}", "drops-instructions system")

@@ -32,7 +32,10 @@ class HistoryJudge:
         if (served := trip.served) is None:
             return
         memory = self._memory
-        yield from _as_failures(served, meaning.of_the_prompt(trip.api, trip.prompt, served))
+        prompt, sent = trip.prompt, trip.story.parts[trip.compacted :]
+        if served.api != trip.api:
+            prompt, sent = meaning.translatable(prompt, sent)
+        yield from _as_failures(served, meaning.of_the_prompt(trip.api, prompt, served))
         lacking = self._lacking_reasoning(trip, served)
         if removed := self._removed_from_the_open_turn(trip):
             lacking = []  # One cause is enough.
@@ -47,7 +50,7 @@ class HistoryJudge:
             found = of_compaction(trip.original, served.body, trip.step.budget_tokens)
             yield from (failure._replace(cause="compacts-wrongly") for failure in found)
         elif not self._has_an_excused_gap(trip, served):
-            yield from self._of_what_was_said(trip, served)
+            yield from self._of_what_was_said(trip, served, sent)
             if lacking:
                 yield _loss_of_reasoning(f"{served.backend} lacks reasoning of its own", lacking, trip)
 
@@ -58,8 +61,7 @@ class HistoryJudge:
             return True
         return False
 
-    def _of_what_was_said(self, trip: RoundTrip, served: Entry) -> Iterator[Failure]:
-        sent = trip.story.parts[trip.compacted :]
+    def _of_what_was_said(self, trip: RoundTrip, served: Entry, sent: list[Part]) -> Iterator[Failure]:
         stored = "moves-stored-state" if of_kind(served.lost, "held", "file") else "drops-stored-state"
         refers_to_a_history = trip.step.stored and bool(trip.issuer)
         for difference in islice(meaning.of_the_history(sent, served), 1):

@@ -9,8 +9,16 @@ from harness.providers.apis import APIS, HISTORY_FIELD, MARK_FAILED_TOOLS
 from harness.providers.emulator import Entry
 from harness.providers.parts import Api, Ask, of_kind
 from harness.replay.failures import Failure, Invariant, broken
-from harness.replay.live.equivalents import equivalent_paths
-from harness.replay.live.fields import Arrived, leaves_of, lost_entries, lost_fields, lost_headers
+from harness.replay.live.equivalents import equivalent_paths, without_extensions
+from harness.replay.live.fields import (
+    Arrived,
+    documents_in,
+    has_document,
+    leaves_of,
+    lost_entries,
+    lost_fields,
+    lost_headers,
+)
 from harness.replay.live.judge.trip import RoundTrip
 from harness.replay.live.meaning import Difference
 from harness.replay.live.schemas import schema_changes
@@ -27,9 +35,15 @@ def is_comparable(trip: RoundTrip, api: Api) -> bool:
     """Whether a backend of that API could show the loss of anything that the step writes in its own."""
     if api == trip.api:
         return True
-    asked = APIS[trip.api].ask(trip.step.settings)
+    if documents_in(trip.api, trip.step.messages):
+        return True
+    asked = _asked(trip)
     has_a_name = any(equivalent_paths(trip.api, leaf.path, api) for leaf in leaves_of(trip.step.settings))
     return has_a_name or bool(_wishes(asked, api)) or _wants_json(asked, api)
+
+
+def _asked(trip: RoundTrip) -> Ask:
+    return APIS[trip.api].ask(without_extensions(trip.api, trip.step.settings))
 
 
 def _differences(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
@@ -42,6 +56,8 @@ def _differences(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
         if step.messages and not trip.may_be_compacted:
             for name, what in lost_entries({HISTORY_FIELD[trip.api]: list(step.messages)}, Arrived(served.body)):
                 yield Difference(what, f"drops-field {name}")
+    elif not all(has_document(Arrived(served.body), data) for data in documents_in(trip.api, step.messages)):
+        yield Difference("lacks a PDF that the user showed", "drops-field document")
     has_failed = trip.api in MARK_FAILED_TOOLS and any(result.failed for result in step.results)
     if has_failed and served.api in MARK_FAILED_TOOLS:
         sent, arrived = (
@@ -55,7 +71,7 @@ def _of_settings(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
     settings = trip.step.settings
     for name, what in lost_fields(settings, Arrived(served.body), (trip.api, served.api)):
         yield Difference(what, f"drops-field {name}")
-    asked = APIS[trip.api].ask(settings)
+    asked = _asked(trip)
     if served.api != trip.api:
         arrived = _wishes(served.ask, served.api)
         for name, wish in _wishes(asked, served.api).items():
