@@ -1,6 +1,7 @@
 """A cancelled CI job sends SIGTERM, and a closed terminal SIGHUP. Neither may leave a target's process behind."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,11 +15,39 @@ class _Signalled(KeyboardInterrupt):
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     """Makes them act as Ctrl-C does. One that is ignored, as under nohup, or already handled is left alone."""
-    with ExitStack() as restore:
+    with _surviving_finalizers(), ExitStack() as restore:
         for name in ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ():
             if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
                 restore.callback(signal.signal, number, signal.signal(number, _interrupt))
         yield
+
+
+@contextmanager
+def _surviving_finalizers() -> Iterator[None]:
+    """Python drops an interrupt that arrives in a `__del__` or a weak reference's callback. This raises it again."""
+    earlier_hook = sys.unraisablehook
+
+    def hook(dropped: "sys.UnraisableHookArgs") -> None:
+        if isinstance(dropped.exc_value, KeyboardInterrupt):
+            _raise_at_next_call(dropped.exc_value)
+        else:
+            earlier_hook(dropped)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = earlier_hook
+
+
+def _raise_at_next_call(interruption: KeyboardInterrupt) -> None:
+    """A new signal would be handled at once, still inside the hook. Python removes a profiler that has raised."""
+
+    def profiler(frame: object, event: str, argument: object) -> None:
+        if event in ("call", "c_call"):
+            raise interruption
+
+    sys.setprofile(profiler)
 
 
 def exit_status(interruption: KeyboardInterrupt) -> int:
