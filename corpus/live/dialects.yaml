@@ -54,5 +54,5 @@ scenarios:
     description: Anthropic takes neither dots nor colons. Its prefix check shows that an id is rewritten alike each time.
     apis: [anthropic-messages]
     candidates: [compatible, anthropic]
-    backends: {compatible: {call_ids: numbered}, anthropic: {prefix_check: true}}
+    backends: {compatible: {call_ids: numbered}, anthropic: {prefix_check: true, unique_call_ids: true}}
     steps: *there-and-back

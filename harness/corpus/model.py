@@ -123,7 +123,9 @@ class Corpus(Struct, frozen=True, kw_only=True):
         chosen: set[str] = set()
         for glob in globs:
             matches = [
-                one.id for one in self.scenarios() if glob in (one.id, one.written_id) or fnmatchcase(one.id, glob)
+                one.id
+                for one in self.scenarios()
+                if any(glob == name or fnmatchcase(name, glob) for name in (one.id, one.written_id))
             ]
             if not matches:
                 raise InvalidInputError.about(self.path, f"no scenario matches {quoted(glob)}", suggestion(glob, ids))

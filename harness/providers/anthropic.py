@@ -186,8 +186,12 @@ def _check_call_ids(calls: list[Part], earlier: set[str], context: BackendContex
         message = f"{call.at}: `tool_use` ids must be unique"
         if call.id in seen:
             raise RefusalError("anthropic-duplicate-call-id", message)
-        # A recording shows an id of its own accepted again in a later message.
-        if call.id in earlier and not (context.makes_own_call_ids or context.owns(call)):
+        # Reports show this refused, and a recording shows it accepted.
+        if (
+            context.backend.unique_call_ids
+            and call.id in earlier
+            and not (context.makes_own_call_ids or context.owns(call))
+        ):
             raise RefusalError("anthropic-reused-call-id", message)
         seen.add(call.id)
 

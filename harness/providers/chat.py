@@ -405,6 +405,13 @@ def assemble(stream: Sequence[Json]) -> Json | None:
     return {"choices": [{"message": message, "finish_reason": stops[-1]}]}
 
 
+def has_calls_under_one_index(stream: Sequence[Json]) -> bool:
+    """Whether the official SDKs would join two calls into one. They tell calls apart by `index` alone."""
+    pieces = [piece for event in stream for piece in listed(event, "choices", 0, "delta", "tool_calls")]
+    indexes = {str(dig(piece, "index")) for piece in pieces}
+    return len(indexes) < len(listed(assemble(stream), "choices", 0, "message", "tool_calls"))
+
+
 def _add(whole: Json, delta: Json) -> None:
     """Text is joined, and so are the pieces of each call and each block."""
     for field, piece in delta.items():

@@ -89,6 +89,9 @@ class Quirks(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     refuses_prefill: Annotated[bool, Meta(description="Anthropic: the last message may not be the assistant's.")] = (
         False
     )
+    unique_call_ids: Annotated[
+        bool, Meta(description="Anthropic: a call id of an earlier message is refused, unless it issued that itself.")
+    ] = False
     short_call_ids: Annotated[bool, Meta(description="Mistral: a call id must be nine letters or digits.")] = True
     call_ids: Annotated[
         Literal["native", "numbered", "long"],

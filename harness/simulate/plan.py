@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from harness.corpus import native
 from harness.corpus.document import read_contents
 from harness.corpus.model import Scenario
+from harness.documents.flaw import Flaw
 from harness.providers.parts import Json
 
 MISSING_COVERAGE = "This is one simulated failure; give it a released twin before it joins a corpus."
@@ -27,7 +28,19 @@ def scenario_of(plan: Json) -> Scenario | None:
         "scenarios": [{"id": "simulated", **entry, "steps": steps}],
     }
     contents, flaws = read_contents(document)
+    if _drop_idle_faults(steps, flaws):
+        contents, flaws = read_contents(document)
     return None if flaws else contents.scenarios[0]
+
+
+def _drop_idle_faults(steps: list[Json], flaws: list[Flaw]) -> bool:
+    """Faults are drawn without regard to the story, and a corpus may not have one that cannot happen."""
+    has_dropped = False
+    for flaw in flaws:
+        match flaw.path:
+            case ("scenarios", _, "steps", int(index), "down" | "fails" | "fails_on" as field):
+                has_dropped |= steps[index].pop("down" if field == "fails" else field, None) is not None
+    return has_dropped
 
 
 def _steps(moves: list[Json]) -> Iterator[Json]:

@@ -18,6 +18,7 @@ _QUIRKS = (
     {"prefix_check": True},
     {"refuses_prefill": True},
     {"short_call_ids": False},
+    {"unique_call_ids": True},
     {"call_ids": "numbered"},
     {"call_ids": "long"},
 )

@@ -26,6 +26,13 @@ def translator_file(folder, kind, backends=1, more=""):
     return write(folder, (text if backends == 2 else re.sub(r"(?m)^  west: .*\n", "", text)) + more, "gateway.yaml")
 
 
+def relay_file(folder, kind, backends=1):
+    """The same for those in relays.py."""
+    text = gateway_file(folder, kind).read_text().replace("wrong.py", "relays.py")
+    without_west = re.sub(r'(?m)^  west: .*\n|, "west=[^"]*"', "", text)
+    return write(folder, text if backends == 2 else without_west, "gateway.yaml")
+
+
 def gate(path, *options, only=(LOOP,), env=None):
     """The result of `run`, and its report."""
     report, globs = path.with_name("report.json"), [word for glob in only for word in ("--only", glob)]
@@ -35,6 +42,10 @@ def gate(path, *options, only=(LOOP,), env=None):
 
 def failures(report):
     return {f"{row['scenario']}/{row['step']}": " ".join(row["failures"]) for row in report["rows"] if row["failures"]}
+
+
+def causes(report):
+    return [cause for row in report["rows"] for cause in row.get("causes", ())]
 
 
 def ports_of(path):

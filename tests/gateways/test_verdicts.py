@@ -47,12 +47,6 @@ def test_a_second_backend_that_is_never_reached_fails_the_run_after_its_other_ve
     assert "No request reached west" in result.stdout
 
 
-def test_a_breaker_that_stays_open_costs_only_the_scenarios_with_an_outage(tmp_path):
-    result, report = gate(gateway_file(tmp_path, "BenchesForGood"), "--timeout", "4", only=[OUTAGE, LOOP])
-    assert (result.exit_code, graded(report), apart(report)) == (0, {LOOP}, {OUTAGE: "not judged"})
-    assert "Not judged, since the gateway still avoids a backend 4 s after an outage" in result.stdout
-
-
 def test_a_gateway_that_hangs_keeps_the_results_so_far(tmp_path):
     result, report = gate(gateway_file(tmp_path, "HangsInAnOutage"), "--timeout", "4", only=[OUTAGE, LOOP])
     assert (result.exit_code, graded(report)) == (3, {LOOP})

@@ -9,12 +9,16 @@ from aiohttp import web
 from harness.providers import chat
 from harness.providers.events import framed
 
+INSTRUCTIONS = ("system", "developer")
+
 
 def text(words):
     return {"type": "text", "text": words}
 
 
 class Plain:
+    """Sound in what it translates. The thinking travels in a field of its own, which it streams in pieces."""
+
     def __init__(self, backends):
         self.urls = backends
 
@@ -22,12 +26,13 @@ class Plain:
         return self.urls[0]
 
     def system(self, messages):
-        return "".join(message["content"] for message in messages if message["role"] == "system")
+        return "".join(message["content"] for message in messages if message["role"] in INSTRUCTIONS)
 
     def tools(self, declared):
         functions = [tool["function"] for tool in declared]
         return [
-            {"name": f["name"], "description": f["description"], "input_schema": f["parameters"]} for f in functions
+            {"input_schema" if name == "parameters" else name: value for name, value in one.items()}
+            for one in functions
         ]
 
     def user(self, content):
@@ -42,7 +47,10 @@ class Plain:
             | {"input": json.loads(call["function"]["arguments"])}
             for call in message.get("tool_calls", ())
         ]
-        return ([text(message["content"])] if message.get("content") else []) + calls
+        thoughts = [
+            {name: block[name] for name in ("type", "thinking", "signature")} for block in message.get("own", ())
+        ]
+        return thoughts + ([text(message["content"])] if message.get("content") else []) + calls
 
     def result(self, message):
         return {
@@ -57,12 +65,20 @@ class Plain:
         return [
             {"role": "assistant" if one["role"] == "assistant" else "user", "content": readers[one["role"]](one)}
             for one in messages
-            if one["role"] != "system"
+            if one["role"] not in INSTRUCTIONS
         ]
 
     def request(self, body):
         sent = {"max_tokens": body.get("max_tokens", 1024), "system": self.system(body["messages"])}
+        sent |= {"thinking": {"type": "enabled"}} if "reasoning_effort" in body else {}
+        sent |= self.settings(body)
         return sent | {"tools": self.tools(body.get("tools", ())), "messages": self.messages(body["messages"])}
+
+    def settings(self, body):
+        names = {"temperature": "temperature", "stop": "stop_sequences", "max_completion_tokens": "max_tokens"}
+        choice = {"type": "any" if body.get("tool_choice") == "required" else "auto"}
+        choice["disable_parallel_tool_use"] = body.get("parallel_tool_calls") is False
+        return {theirs: body[ours] for ours, theirs in names.items() if ours in body} | {"tool_choice": choice}
 
     def backend_id(self, call_id):
         return call_id
@@ -78,13 +94,16 @@ class Plain:
             if one["type"] == "tool_use"
         ]
         message = {"role": "assistant", "content": "".join(one.get("text", "") for one in blocks) or None}
+        message["own"] = [block for block in blocks if block["type"] == "thinking"]
         return {
             "message": message | ({"tool_calls": calls} if calls else {}),
             "finish_reason": "tool_calls" if calls else "stop",
         }
 
     def events(self, whole):
-        return chat.events(whole)
+        thoughts = whole["choices"][0]["message"]["own"]
+        pieces = [{"index": 0, "delta": {name: one[name]}} for one in thoughts for name in ("thinking", "signature")]
+        return [{"choices": [{"delta": {"own": [piece]}}]} for piece in pieces] + chat.events(whole)
 
     async def handle(self, request):
         body = await request.json()
@@ -132,31 +151,37 @@ class Rewrites(Plain):
     def client_id(self, call_id):
         return f"call_{call_id}"
 
+
+class CallsOneAtATime(Plain):
+    def settings(self, body):
+        return super().settings(body | {"parallel_tool_calls": False})
+
+
+class AsksForJsonWithATool(Plain):
+    """Sound: that is how Messages was asked for JSON before it had a field for it."""
+
     def request(self, body):
-        return super().request(body) | {"tool_choice": {"type": "auto", "disable_parallel_tool_use": "stream" in body}}
-
-
-class CarriesThinking(Plain):
-    """Sound: the thinking travels in a field of its own, which it streams in pieces."""
-
-    def request(self, body):
-        return super().request(body) | ({"thinking": {"type": "enabled"}} if "reasoning_effort" in body else {})
-
-    def assistant(self, message):
-        thoughts = [
-            {name: block[name] for name in ("type", "thinking", "signature")} for block in message.get("own", ())
-        ]
-        return thoughts + super().assistant(message)
+        sent = super().request(body)
+        if "response_format" not in body:
+            return sent
+        schema = body["response_format"]["json_schema"]["schema"]
+        sent["tools"].append({"name": "json", "input_schema": schema})
+        return sent | {"tool_choice": {"type": "tool", "name": "json"}}
 
     def choice(self, blocks):
-        choice = super().choice(blocks)
-        choice["message"]["own"] = [block for block in blocks if block["type"] == "thinking"]
-        return choice
+        return super().choice([text(json.dumps(blocks[-1]["input"]))] if "input" in blocks[-1] else blocks)
 
-    def events(self, whole):
-        thoughts = whole["choices"][0]["message"]["own"]
-        pieces = [{"index": 0, "delta": {name: one[name]}} for one in thoughts for name in ("thinking", "signature")]
-        return [{"choices": [{"delta": {"own": [piece]}}]} for piece in pieces] + super().events(whole)
+
+class DropsSettings(Plain):
+    def settings(self, body):
+        return {}
+
+
+class DeclinesWhatItCannotSay(Plain):
+    async def handle(self, request):
+        if {"seed", "temperature"} & set(await request.json()):
+            return web.json_response({"error": "unsupported parameter"}, status=400)
+        return await super().handle(request)
 
 
 class RoutesByName(Plain):
@@ -212,8 +237,26 @@ class LeavesOutTheLimit(Plain):
         return super().request(body) | {"max_tokens": body.get("max_tokens")}
 
 
-class LosesThinking(CarriesThinking):
-    assistant = Plain.assistant
+class LosesThinking(Plain):
+    def assistant(self, message):
+        return super().assistant(message | {"own": ()})
+
+
+class AnswersWithItsThinking(Plain):
+    """It asks only for an effort, and takes the thinking for text."""
+
+    def request(self, body):
+        return super().request(body) | {"thinking": None, "output_config": {"effort": "low"}}
+
+    def choice(self, blocks):
+        return super().choice([text(block["thinking"]) if "thinking" in block else block for block in blocks])
+
+
+class BlanksEmptyArguments(Plain):
+    def events(self, whole):
+        for call in whole["choices"][0]["message"].get("tool_calls", ()):
+            call["function"]["arguments"] = call["function"]["arguments"].replace("{}", "")
+        return super().events(whole)
 
 
 class StopsAtACall(Plain):

@@ -337,10 +337,11 @@ def _():
 
 @rule("anthropic-reused-call-id")
 def _():
-    talk = Talk(ANTHROPIC).turn(1, False).turn(1, False)
+    talk, usual = (Talk(ANTHROPIC, unique_call_ids=rule).turn(1, False).turn(1, False) for rule in (True, False))
     again = anthropic_id(talk.history[1]["content"][0]["id"], 3)
-    numbered = Talk(ANTHROPIC, call_ids="numbered").turn(1, False).turn(1, False)
-    return talk.send(again, to="west"), talk.send(to="west"), talk.send(again), numbered.send(to="west")
+    by_default = usual.send(anthropic_id(usual.history[1]["content"][0]["id"], 3), to="west")
+    numbered = Talk(ANTHROPIC, call_ids="numbered", unique_call_ids=True).turn(1, False).turn(1, False)
+    return talk.send(again, to="west"), talk.send(to="west"), talk.send(again), numbered.send(to="west"), by_default
 
 
 @rule("anthropic-missing-thinking")

@@ -130,8 +130,8 @@ def test_the_public_surface():
         ("Setup", "config prompt_segments outcome_reports"),
         ("Event", "number time identity store_down"),
         ("Answer", "explanation warnings"),
-        ("WireRequest", "api body headers stream"),
-        ("Attempt", "model body time"),
+        ("WireRequest", "api body headers stream leaves"),
+        ("Attempt", "model body time headers"),
         (
             "Turn",
             "messages request candidates proposal scores mode decision turn_index previous_response_id cache_warmth "
@@ -141,7 +141,8 @@ def test_the_public_surface():
         (
             "TurnAnswer",
             "model previous_model owner sampling_allowed preflight_reason action reason hard_locked gate excluded "
-            "final_role fell_back_from rule body other_attempts response relayed channel segments changed_segments",
+            "final_role fell_back_from rule body other_attempts response relayed held_back left_open "
+            "channel segments changed_segments",
         ),
         ("Response", "turn payloads"),
         ("Settle", "turn dispatch"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from harness.providers.apis import CHAINS_THINKING
+from harness.providers.chat import has_calls_under_one_index
 from harness.providers.emulator import STREAM_FAILURES, Entry
 from harness.providers.parts import Counts, of_kind
 from harness.providers.quotas import quota_headers
@@ -36,6 +37,8 @@ def failures(trip: RoundTrip, memory: RouterMemory, able_to_serve: Callable[[], 
         change = Difference("an answer made without its state", "moves-stored-state")
     elif found := meaning.of_the_answer(trip.api, trip.got, served, trip.prompt):
         change = found
+    elif trip.api == "openai-chat" and trip.step.stream and has_calls_under_one_index(trip.payloads):
+        change = Difference("two calls under one index, which the official SDKs join into one", "changes-calls")
     else:
         return
     invariant = Invariant.SERVED if is_lossless or able_to_serve() else Invariant.FAILS_CLEANLY
