@@ -129,3 +129,12 @@ scenarios:
       - {id: result, fails: 400, gives_up: true, expected: {asked: [east]}}
       - {id: spoken, says: Go on., fails: 400, gives_up: true, expected: {asked: [east]}}
       - {id: again, expected: {asked: [west]}}
+
+  - id: a-blind-refusal-costs-the-issuer-nothing
+    description: The store is back when the answer arrives, and knows that the refused block is still good elsewhere.
+    apis: [openai-chat, openai-responses, anthropic-messages, gemini]
+    candidates: [east, west]
+    steps:
+      - {id: ask, says: Plan it., proposal: east, reply: {reasons: true}}
+      - {id: blind, says: Go deeper., proposal: west, overlaps: true, store_down: true}
+      - {id: release, says: Sum it up., proposal: east, expected: {follows: true}}

@@ -101,10 +101,19 @@ class TenantIssues:
     def renew(self, key: str) -> Write:
         return self._write(key, lambda old: old and replace(old, used_at=self._now))
 
-    def refuse(self, key: str) -> Write:
-        """Notes that a request had to go without this."""
-        blank = Issue(UNKNOWN, 0, tenant=self._tenant)
-        return self._write(key, lambda old: replace(old or blank, used_at=self._now, is_refused=True))
+    def refuse(self, key: str, *, guessed_model: str = "") -> Write:
+        """Notes that a request had to go without this.
+
+        `guessed_model` refused it while the store could not say whose it is. Another boundary's is still good there.
+        """
+        boundary = self._config.boundary
+
+        def refused(old: Issue | None) -> Issue | None:
+            if guessed_model and old and old.model and (old.boundary or boundary(old.model)) != boundary(guessed_model):
+                return None
+            return replace(old or Issue(UNKNOWN, 0, tenant=self._tenant), used_at=self._now, is_refused=True)
+
+        return self._write(key, refused)
 
     def _stamped(self, issue: Issue) -> Issue:
         return replace(issue, tenant=self._tenant, boundary=self._config.model(issue.model).boundary)

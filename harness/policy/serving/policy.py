@@ -142,7 +142,8 @@ class Policy:
             issues = TenantIssues(self.config, plan.identity.tenant, now)
             writes += map(issues.renew, plan.stale)
             writes += [issues.adopt(key, model) for key, model in plan.adopted.items()]
-            writes += map(issues.refuse, plan.refused)
+            guessed_model = decision.model if decision.situation.store_error else ""
+            writes += [issues.refuse(key, guessed_model=guessed_model) for key in plan.refused]
         return writes
 
     def _record(self, recorder: Recorder, api: Api, payloads: Iterable[object]) -> Recording:
