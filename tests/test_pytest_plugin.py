@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from tests.report import careless
 from tests.support import TOOL_LOOP, write
 from tests.targets.helpers import all_gone, eventually, unruly
 
@@ -48,6 +50,7 @@ def test_an_invalid_corpus_is_a_usage_error(run_pytest, tmp_path):
 def test_without_the_option_it_collects_and_imports_nothing(run_pytest, tmp_path):
     probe = """
 import sys
+from pathlib import Path
 def test_imports():
     loaded = {name for name in sys.modules if name.split(".")[0] in ("harness", "yaml", "msgspec", "click")}
     assert loaded == {"harness", "harness.pytest_plugin"}
@@ -93,6 +96,44 @@ def test_known_failures_must_fail(run_pytest, tmp_path, listing, status, summary
     done = run_pytest("--routing-corpus=scenarios", f"--routing-known-failures={write(tmp_path, listing, 'known')}")
     assert done.returncode == status
     assert summary in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("more", "options", "status", "words"),
+    [
+        ("", [], 1, "cause: drops-field top_p"),
+        ("cause: drops-field", [], 0, "4 xfailed"),
+        ("cause: drops-field\ncause: hides-error", ["-n", "2"], 1, "The cause hides-error no longer occurs"),
+        ("cause: drops-field\ncause: hides-error", ["-k", "gemini"], 0, "1 xfailed"),
+    ],
+)
+def test_known_causes_must_occur(run_pytest, tmp_path, monkeypatch, more, options, status, words):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent))
+    known = write(tmp_path, f"cause: moves-tool-loop\n{more}", "known")
+    corpus = f"--routing-corpus={write(tmp_path, careless.CORPUS)}"
+    done = run_pytest(corpus, f"--routing-target={careless.TARGET}", f"--routing-known-failures={known}", *options)
+    assert done.returncode == status
+    assert words in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "words"),
+    [
+        ("not judged", 1, "routing-harness: The run is INCOMPLETE. Not judged, since it is so."),
+        ("not exercised", 0, "routing-harness: not exercised: broken, since it is so"),
+    ],
+)
+def test_a_scenario_without_a_verdict(run_pytest, tmp_path, kind, status, words):
+    stand_in = f"""
+from harness.pytest_plugin.router import Inconclusive, Router
+real = Router.replay
+apart = Inconclusive(scenario="broken", kind="{kind}", reason="it is so")
+Router.replay = lambda self, scenario: apart if scenario.id == "broken" else real(self, scenario)
+"""
+    write(tmp_path, stand_in, "conftest.py")
+    done = run_pytest("--routing-corpus=scenarios")
+    assert done.returncode == status
+    assert words in done.stdout
 
 
 def test_a_terminated_run_ends_its_target(tmp_path):

@@ -19,8 +19,11 @@ def diff(old: Path, new: Path) -> None:
     """Compare two reports.
 
     A newly failing step, a removed step, a dropped assertion or lost coverage is a regression, and exits 1.
+    So does a new report that is incomplete.
     """
-    found = changes(read_report(old), read_report(new))
-    show(diff_lines(found))
-    if any(change.is_regression for change in found):
+    before = read_report(old)
+    after = read_report(new)
+    found = changes(before, after)
+    show(diff_lines(found, after))
+    if after.not_judged or any(change.is_regression for change in found):
         sys.exit(FAILED)

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from harness.cli.options import PATH, choose, live_option, portable_option, target_option, timeout_option
-from harness.cli.output import show
 from harness.corpus.load import load_corpus
 from harness.explain.scenario import explain_lines, explain_target, find
 from harness.replay.players import player_for
@@ -37,10 +36,11 @@ def explain(first: str, second: str | None, target: TargetName, timeout: float, 
     if second is None and not (portable or live or target.is_gateway):
         raise click.UsageError("give a CORPUS and a SCENARIO, or a SCENARIO with --portable or --live")
     path, name = (None, first) if second is None else (Path(first), second)
-    scenario, step = find(choose(path, target, portable=portable, live=live, draft=True).corpus, name)
+    found = find(choose(path, target, portable=portable, live=live, draft=True).corpus, name)
     if target.is_built_in:
-        show(explain_lines(scenario, step))
-        return
-    with closing(open_target(target, timeout)) as router:
-        lines = explain_target(scenario, step, player_for(router, is_ours=False))
-    show(lines)
+        explanations = [explain_lines(scenario, step) for scenario, step in found]
+    else:
+        with closing(open_target(target, timeout)) as router:
+            player = player_for(router, is_ours=False)
+            explanations = [explain_target(scenario, step, player) for scenario, step in found]
+    click.echo("\n\n".join("\n".join(lines) for lines in explanations))

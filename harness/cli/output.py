@@ -15,7 +15,7 @@ _OF_A_RUN = re.compile(
     r'\{\s*"schema_version": "routing-harness-(report|evidence|measure-report)\.'
     r'|<\?xml [^>]*>\s*<testsuites name="routing-harness"'
     r"|<!doctype html>.*?<title>(PASS|FAIL|INCONCLUSIVE) after \d+ session"
-    r"|(## . |<!doctype html>.*?<title>)(PASS|FAIL): \d+/\d+ ",
+    r"|(## . |<!doctype html>.*?<title>)(PASS|FAIL|INCOMPLETE): \d+/\d+ ",
     re.DOTALL,
 )
 _OPENING_BYTES = 4096

@@ -10,6 +10,7 @@ from harness.corpus import native
 from harness.corpus.features import Feature
 from harness.corpus.formats import FORMATS, Format, corpus_schema
 from harness.corpus.model import Scenario
+from harness.corpus.steps.live import LiveStep
 from harness.corpus.vocabulary import Tag
 from harness.documents.flaw import Flaw
 from harness.documents.limits import MOST_PROBLEMS
@@ -18,6 +19,7 @@ from harness.support.problems import nearest, suggestion
 from harness.support.text import quoted
 
 _TOP_FIELDS = frozenset(native.File.__struct_fields__)
+_LIVE_FIELDS = frozenset((*native.LiveEntry.__struct_fields__, *LiveStep.__struct_fields__))
 
 
 class Contents(NamedTuple):
@@ -89,6 +91,8 @@ def _read_scenarios(
             entry = format_.entry(value)
         except msgspec.ValidationError as error:
             found = _all_flaws(error, value, format_.entry_type(value))
+            if format_.entry_type(value) is native.ScenarioEntry and _is_meant_to_be_live(value, found):
+                found = [_without_apis(value)]
             found += _gate_flaws(format_, value)
         else:
             if file is not None:
@@ -105,6 +109,24 @@ def _all_flaws(first: msgspec.ValidationError, value: Any, definition: type) -> 
 
     flaws = list(islice(schema_flaws(value, definition, corpus_schema(), "a scenario"), MOST_PROBLEMS))
     return flaws if flaws or isinstance(first.__cause__, PolicyError) else [Flaw((), str(first))]
+
+
+def _is_meant_to_be_live(scenario: Any, as_scripted: list[Flaw]) -> bool:
+    """It has a field that only a live scenario has, and fewer flaws if it is read as one."""
+    unknown = {flaw.path[-1] for flaw in as_scripted if flaw.message.startswith("unknown field")}
+    if unknown.isdisjoint(_LIVE_FIELDS):
+        return False
+    from harness.documents.schema_flaws import schema_flaws
+
+    as_live = schema_flaws({**scenario, "apis": ["openai-chat"]}, native.LiveEntry, corpus_schema(), "a scenario")
+    return len(list(islice(as_live, MOST_PROBLEMS))) < len(as_scripted)
+
+
+def _without_apis(scenario: dict[str, Any]) -> Flaw:
+    if misspelt := nearest("apis", scenario.keys() - _LIVE_FIELDS):
+        return Flaw((misspelt,), f"unknown field {quoted(misspelt)}", 'did you mean "apis"?', at_key=True)
+    hint = "its steps are live ones, so name the APIs to play it in, as in apis: [openai-chat]"
+    return Flaw((), 'missing field "apis"', hint, at_key=True)
 
 
 def _gate_flaws(format_: Format, scenario: Any) -> list[Flaw]:

@@ -59,7 +59,11 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
                 if not isinstance(value, list) or inner.validator != "enum" or inner.relative_path
             ]
             for inner in meant or members[:1]:
-                yield from _explained(inner)
+                for flaw in _explained(inner):
+                    if inner.validator == "enum" and isinstance(value, str) and _takes_a_list_of_names(rule):
+                        yield flaw._replace(hint=f"write [{value[:80]}] for a list of one; otherwise, {flaw.hint}")
+                    else:
+                        yield flaw
         case "additionalProperties":
             for key in value:
                 if key not in schema["properties"]:
@@ -90,6 +94,10 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
             yield Flaw(path, f"{_name(path)} lists an entry twice")
         case _:
             yield Flaw(path, f"{_name(path)} cannot be {_described(value)}", schema.get("description", ""))
+
+
+def _takes_a_list_of_names(members: list[Schema]) -> bool:
+    return any(member.get("items", {}).get("type") == "string" for member in members)
 
 
 def _name(path: Path) -> str:

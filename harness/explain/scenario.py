@@ -7,10 +7,11 @@ from harness.corpus.model import Corpus, Scenario
 from harness.explain.turn import Section, Watched, memory_text, turn_sections
 from harness.policy import Decision, Identity, Policy, Proposal, Request
 from harness.replay.grader import Graded
+from harness.replay.live.subjects import unexercised
 from harness.replay.loop import Played, replay
 from harness.replay.players import Player
 from harness.report.model import Inconclusive
-from harness.report.phrases import account
+from harness.report.phrases import account, cause_words, failure_words
 from harness.report.rows import ReportRow, Row
 from harness.support.problems import InvalidInputError, suggestion
 from harness.support.text import printable, quoted
@@ -26,17 +27,29 @@ class _WatchedPolicy(Policy):
         return decision
 
 
-def find(corpus: Corpus, name: str) -> tuple[Scenario, str | None]:
-    """The scenario and step that `SCENARIO[/STEP]` names. Ids may hold slashes themselves."""
-    choices = {
-        f"{scenario.id}/{step.id}": (scenario, step.id) for scenario in corpus.scenarios() for step in scenario.steps
-    }
-    scenarios = {scenario.id: (scenario, None) for scenario in corpus.scenarios()}
-    if found := scenarios.get(name) or choices.get(name):
+def find(corpus: Corpus, name: str) -> list[tuple[Scenario, str | None]]:
+    """The scenarios and the step that `SCENARIO[/STEP]` names. Ids may hold slashes themselves.
+
+    A live scenario's bare id stands for all its APIs and clients.
+    """
+    scenarios = list(corpus.scenarios())
+    every_step = [(scenario, step.id) for scenario in scenarios for step in scenario.steps]
+    readings: list[list[tuple[Scenario, str | None]]] = [
+        [(scenario, None) for scenario in scenarios if name == scenario.id],
+        [(scenario, step) for scenario, step in every_step if name == f"{scenario.id}/{step}"],
+        [(scenario, None) for scenario in scenarios if name == scenario.written_id],
+        [(scenario, step) for scenario, step in every_step if name == f"{scenario.written_id}/{step}"],
+    ]
+    if found := next(filter(None, readings), None):
         return found
-    steps = [choice for choice, (scenario, _) in choices.items() if name.startswith(f"{scenario.id}/")]
+    steps = dict.fromkeys(
+        f"{start}/{step}"
+        for scenario, step in every_step
+        for start in (scenario.id, scenario.written_id)
+        if name.startswith(f"{start}/")
+    )
     message = f"there is no {'step' if steps else 'scenario'} {quoted(name)}"
-    raise InvalidInputError.about(corpus.path, message, suggestion(name, steps or scenarios))
+    raise InvalidInputError.about(corpus.path, message, suggestion(name, steps or [one.id for one in scenarios]))
 
 
 def explain_lines(scenario: Scenario, only_step: str | None) -> list[str]:
@@ -74,14 +87,22 @@ def _lines(scenario: Scenario, only_step: str | None) -> Iterator[str]:
         policies.append(_WatchedPolicy(*arguments, **options))
         return policies[-1]
 
+    happened: set[str] = set()
+    has_failed = False
     # Playing is lazy, so the policy's memory is still as this step left it.
     for played in replay(scenario, PolicyTarget(make_policy)):
         policy, event, row = policies[-1], played.event, played.graded.row
-        if only_step in (None, row.step):
+        happened |= played.graded.happened
+        has_failed |= bool(row.failures)
+        # A live scenario stops at its first failure, which may come before the step that was asked for.
+        if only_step in (None, row.step) or (scenario.world and not scenario.world.fleet and row.failures):
             yield ""
             yield f"Step {row.step}, at {event.time:.9g} s: {'FAIL' if row.failures else 'pass'}"
             yield from _laid_out([*_sections(row, played, policy), *_failure(played.graded)])
         policy.watched = None
+    if not has_failed and (inconclusive := unexercised(scenario, happened)):
+        yield ""
+        yield f"The scenario is {inconclusive.kind}, since {inconclusive.reason}."
 
 
 def _sections(row: Row, played: Played, policy: _WatchedPolicy) -> Iterator[Section]:
@@ -100,8 +121,10 @@ def _sections(row: Row, played: Played, policy: _WatchedPolicy) -> Iterator[Sect
 
 
 def _failure(graded: Graded) -> Iterator[Section]:
-    yield "failure", graded.row.failures
-    yield "story", list(graded.evidence.lines()) if graded.evidence else []
+    yield "failure", failure_words(graded.row)
+    for story in graded.stories:
+        yield "cause", [f"{', '.join(story.causes)}: {cause_words(story.causes)}"]
+        yield "story", [*story.request_lines(), *story.notes(), *story.remedy_lines()]
 
 
 def _laid_out(sections: Iterable[Section]) -> Iterator[str]:

@@ -10,7 +10,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--routing-target", metavar="TARGET", help="the router to replay it through; default: policy")
     group.addoption("--routing-timeout", metavar="SECONDS", type=float, help="how long it may take over one step")
-    group.addoption("--routing-known-failures", metavar="FILE", help="steps that must fail for now")
+    group.addoption("--routing-known-failures", metavar="FILE", help="steps and causes that must fail for now")
 
 
 def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> None:

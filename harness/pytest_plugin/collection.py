@@ -1,7 +1,7 @@
 """A corpus as pytest items: one for each scenario."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -16,9 +16,11 @@ from harness.documents.positions import Positions
 from harness.pytest_plugin.router import Router, described
 from harness.replay.grader import Graded
 from harness.replay.locate import at, possible_failures, value_path
-from harness.report.known_failures import read_known_failures
-from harness.report.phrases import CorpusLocation, passes_now
-from harness.report.terminal import failure_lines
+from harness.report.findings import findings_of
+from harness.report.known_failures import Listing, read_known_failures
+from harness.report.phrases import CorpusLocation, incomplete, occurs_no_more, passes_now
+from harness.report.rows import causes_in
+from harness.report.terminal import failure_lines, finding_lines
 from harness.support.problems import InvalidInputError
 from harness.support.text import counted, printable
 from harness.targets import TargetError
@@ -32,16 +34,17 @@ class CorpusPlugin:
             raise pytest.UsageError(f"the routing corpus is not valid:\n{error}") from None
         try:
             listing = config.getoption("routing_known_failures")
-            self.known_failures = frozenset(read_known_failures(Path(listing), corpus) if listing else ())
+            self.known_failures = read_known_failures(Path(listing), corpus) if listing else Listing()
         except InvalidInputError as error:
             raise pytest.UsageError(f"the known failures are not valid:\n{error}") from None
         self.router = Router(config)
-        self.corpus_location = CorpusLocation(corpus.path, corpus.is_folder, self.router.name.options())
+        target = self.router.name
+        self.corpus_location = CorpusLocation(corpus.path, corpus.is_folder, target.options(), target.file)
         self._files = {Path(os.path.abspath(file.path)): file for file in corpus.files}  # noqa: PTH100 - as pytest does
         self._named_by_hand = False
         self._scenarios = 0
-        self._unsupported: list[str] = []
-        self._unobserved: Counter[str] = Counter()
+        self._noted: defaultdict[str, list[str]] = defaultdict(list)
+        """What the scenarios have put in their `user_properties`, by key."""
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
@@ -61,24 +64,33 @@ class CorpusPlugin:
         """Counted from reports, which also arrive from pytest-xdist's workers."""
         if report.when == "call" and "routing_scenario" in report.keywords:
             self._scenarios += 1
-            self._unsupported += [str(text) for key, text in report.user_properties if key == "unsupported"]
-            self._unobserved.update(str(name) for key, name in report.user_properties if key == "unobserved")
+            for key, text in report.user_properties:
+                self._noted[key].append(str(text))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._graded_nothing and session.exitstatus == pytest.ExitCode.OK:
+        if self._alarms() and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        for text in sorted(self._unsupported):
-            terminalreporter.line(f"routing-harness: unsupported: {text}")
-        for name, steps in sorted(self._unobserved.items()):
+        for kind in ("unsupported", "not exercised"):
+            for text in sorted(self._noted[kind]):
+                terminalreporter.line(printable(f"routing-harness: {kind}: {text}"))
+        for name, steps in sorted(Counter(self._noted["unobserved"]).items()):
             terminalreporter.line(printable(f"routing-harness: unobserved: {name}, on {counted(steps, 'step')}"))
-        if self._graded_nothing:
-            terminalreporter.line("routing-harness: nothing was graded: the target supports no scenario", red=True)
+        for text in self._alarms():
+            terminalreporter.line(printable(f"routing-harness: {text}"), red=True)
 
-    @property
-    def _graded_nothing(self) -> bool:
-        return 0 < self._scenarios == len(self._unsupported)
+    def _alarms(self) -> list[str]:
+        """Why the run fails as a whole."""
+        noted = self._noted
+        if noted["not judged"]:
+            return [incomplete(reason) for reason in sorted(set(noted["not judged"]))]
+        if 0 < self._scenarios == len(noted["unsupported"]) + len(noted["not exercised"]):
+            why = "no scenario has a verdict" if noted["not exercised"] else "the target supports no scenario"
+            return [f"nothing was graded: {why}"]
+        # A cause may lie in a scenario that this run has not played.
+        is_whole = self._scenarios == sum(len(file.scenarios) for file in self._files.values()) and not noted["stopped"]
+        return list(map(occurs_no_more, self.known_failures.causes_gone(noted["cause"]))) if is_whole else []
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         """Lets a failure's node id be run on its own."""
@@ -124,16 +136,25 @@ class ScenarioItem(pytest.Item):
         self.keywords["routing_scenario"] = True
 
     def runtest(self) -> None:
-        plugin, lines = self.parent.plugin, []
+        plugin = self.parent.plugin
+        listing = plugin.known_failures
+        location = plugin.corpus_location
+        lines = []
         graded = self._graded(plugin.router)
         for number, result in enumerate(graded):
             row = result.row
             self.user_properties += [("unobserved", name) for name in row.unobserved]
-            if row.name in plugin.known_failures:
-                lines += [] if row.failures else [printable(passes_now(row.name))]
-            elif row.failures:
+            self.user_properties += [("cause", cause) for cause in causes_in(row)]
+            if not row.failures:
+                lines += [printable(passes_now(row.name))] if row.name in listing.steps else []
+            elif not listing.excuses(row):
                 position = self.parent.positions.of(value_path(self.scenario.index, number, result.path))
-                lines += failure_lines(at(row, self.parent.file, position), plugin.corpus_location, result.evidence)
+                row = at(row, self.parent.file, position)
+                if result.stories:
+                    findings = findings_of([row], {row.name: result.stories}, location, listing.causes)
+                    lines += finding_lines(findings, location)
+                else:
+                    lines += failure_lines(row, location)
         if lines:
             pytest.fail("\n".join(lines), pytrace=False)
         if known := [row.step for row, *_ in graded if row.failures]:
@@ -146,9 +167,13 @@ class ScenarioItem(pytest.Item):
                 raise pytest.skip.Exception(f"unsupported: it needs {needs}", _use_item_location=True)
             if isinstance(result := router.replay(self.scenario), list):
                 return result
-            self.user_properties.append(("unsupported", f"{self.name}, which is {result.kind}"))
+            if result.kind == "not judged":
+                self.user_properties.append((result.kind, result.reason))
+                pytest.fail(printable(incomplete(result.reason)), pytrace=False)
+            self.user_properties.append((result.kind, f"{self.name}, since {result.reason}"))
             raise pytest.skip.Exception(f"{result.kind}: {result.reason}", _use_item_location=True)
         except TargetError as error:
+            self.user_properties.append(("stopped", self.name))
             raise pytest.fail.Exception(described(error), pytrace=False) from None
 
     def reportinfo(self) -> tuple[Path, int, str]:

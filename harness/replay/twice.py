@@ -104,7 +104,7 @@ def run_twice(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep 
         unreached=first.unreached,
         error=str(first.error).encode(errors="backslashreplace").decode() if first.error else None,
     )
-    return Run(report, first.error, {one.row.name: one.evidence for one in first.graded if one.evidence}, first.output)
+    return Run(report, first.error, {one.row.name: one.stories for one in first.graded if one.stories}, first.output)
 
 
 def _side_by_side(corpus: Corpus, first: _Pass, on_step: OnStep) -> None:

@@ -1,11 +1,10 @@
 """The report's failures as GitHub's `::error` commands, which a pull request shows beside the lines at fault."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from harness.report.model import RunReport
-from harness.report.phrases import CorpusLocation, alarms, findings
+from harness.report.phrases import CorpusLocation, alarms, relative, remarks
 from harness.support.problems import InvalidInputError
 from harness.support.text import printable
 
@@ -20,13 +19,13 @@ def annotations(report: RunReport, corpus_location: CorpusLocation) -> list[str]
     for row in report.rows:
         if row.failures and not row.known_failure:
             path, line, column = corpus_location.place(row)
-            errors.append(_error(findings(row), file=_relative(path), line=str(line), col=str(column), title=row.name))
+            errors.append(_error(remarks(row), file=relative(path), line=str(line), col=str(column), title=row.name))
     return _as_many_as_show(errors, "failure")
 
 
 def problem_annotations(error: InvalidInputError) -> list[str]:
     errors = [
-        _error(filter(None, (message, hint)), file=_relative(Path(path)), line=str(line), col=str(column))
+        _error(filter(None, (message, hint)), file=relative(Path(path)), line=str(line), col=str(column))
         for path, problems in error.problems.items()
         for (line, column), message, hint in problems
     ]
@@ -44,11 +43,3 @@ def _error(lines: Iterable[str], **properties: str) -> str:
     listed = ",".join(f"{name}={printable(value).translate(_IN_PROPERTY)}" for name, value in properties.items())
     message = "%0A".join(printable(line).translate(_IN_MESSAGE) for line in lines)
     return f"::error {listed}::{message}"
-
-
-def _relative(path: Path) -> str:
-    try:
-        # The working directory has its links resolved, so the file must too.
-        return Path(os.path.relpath(path.resolve())).as_posix()
-    except ValueError:  # on another Windows drive
-        return path.as_posix()

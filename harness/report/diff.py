@@ -7,7 +7,7 @@ import msgspec
 
 from harness.corpus.vocabulary import CONTINUATIONS
 from harness.report.model import RunReport
-from harness.report.phrases import rate_text, ungraded
+from harness.report.phrases import failure_words, incompleteness, rate_text, ungraded
 from harness.report.rows import BaseRow, Row
 from harness.support.text import counted, printable, quoted
 
@@ -44,16 +44,18 @@ def changes(old: RunReport, new: RunReport) -> list[Change]:
     before, after = ({(row.scenario, row.step): row for row in report.rows} for report in (old, new))
     notes = {entry.scenario: " (unsupported now)" for entry in new.unsupported}
     notes |= {entry.scenario: f" ({entry.kind} now)" for entry in new.inconclusive or ()}
-    gone = [row for key, row in before.items() if key not in after]
+    # Nobody knows yet what became of these, and the verdict says so.
+    not_judged = {entry.scenario for entry in new.not_judged}
+    gone = [row for key, row in before.items() if key not in after and row.scenario not in not_judged]
     found = [Change("Steps removed", row.name + notes.get(row.scenario, "")) for row in gone]
     for key, row in after.items():
         earlier = before.get(key)
         found += _row_changes(earlier, row) if earlier else [Change("Steps added", row.name)]
         if row.failures and not (earlier and earlier.failures):
-            found.append(Change("Newly failing", f"{row.location}: {row.name}: {row.failures[0]}"))
+            found.append(Change("Newly failing", f"{row.location}: {row.name}: {failure_words(row)[0]}"))
     if new.error:
         found.append(Change("Run", new.error))
-    elif not new.rows:
+    elif not (new.rows or not_judged):
         found.append(Change("Run", "nothing was graded"))
     elif old.deterministic and not new.deterministic:
         found.append(Change("Run", "the two replays now differ"))
@@ -62,7 +64,7 @@ def changes(old: RunReport, new: RunReport) -> list[Change]:
     return [*found, *_coverage_changes(old, new), *_rate_changes(old, new), *unchecked]
 
 
-def diff_lines(found: list[Change]) -> list[str]:
+def diff_lines(found: list[Change], new: RunReport) -> list[str]:
     lines = []
     for heading, is_regression in _HEADINGS.items():
         if texts := [change.text for change in found if change.heading == heading]:
@@ -70,8 +72,11 @@ def diff_lines(found: list[Change]) -> list[str]:
     regressions = sum(change.is_regression for change in found)
     if regressions:
         lines.append(f"FAIL: {counted(regressions, 'regression')}")
+    elif new.not_judged:
+        lines.append(f"INCOMPLETE: no regression so far; {counted(len(new.not_judged), 'scenario')} not judged")
     else:
         lines.append("PASS: no regression" if found else "PASS: no change in behaviour or coverage")
+    lines += incompleteness(new, also=bool(regressions))
     return [printable(line) for line in lines]
 
 

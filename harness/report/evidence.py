@@ -1,13 +1,15 @@
 """What happened in a live conversation that failed. It names backends, so for a gateway it is no part of the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.support.text import counted
 
 _REQUESTS_TOLD = 6
+_FAILURES_TOLD = 8
 
 
 class Visit(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -21,7 +23,7 @@ class Visit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def words(self) -> str:
         if self.result == "served":
             return f"{self.backend} answers" + (f", and issues {' and '.join(self.issued)}" if self.issued else "")
-        return f"{self.backend} {'refuses it' if self.result == 'refused' else 'fails on cue'} ({self.error})"
+        return f"{self.backend} {'refuses it' if self.result == 'refused' else 'is made to fail'} ({self.error})"
 
 
 class RequestTold(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -64,6 +66,25 @@ class Traffic(Struct, frozen=True, kw_only=True):
     client: Passed
     backends: tuple[Passed, ...]
 
+    def header_lines(self) -> Iterator[str]:
+        """Those of the client, beside those of the last backend."""
+        if not self.backends:
+            return
+        client = self.client
+        backend = self.backends[-1]
+        if client.request_headers:
+            arrived = _listed(backend.request_headers, client.request_headers)
+            yield f"Headers: the client sends {_listed(client.request_headers)}. The backend gets {arrived}."
+        if backend.response_headers:
+            arrived = _listed(client.response_headers, backend.response_headers)
+            yield f"Headers: the backend sends {_listed(backend.response_headers)}. The client gets {arrived}."
+
+
+def _listed(headers: Mapping[str, str], sent: Mapping[str, str] | None = None) -> str:
+    if headers == sent:
+        return "the same"
+    return ", ".join(f"{name}: {value}" for name, value in headers.items()) or "no such header"
+
 
 class Evidence(Struct, frozen=True, kw_only=True):
     """One cause of a step's failure."""
@@ -71,6 +92,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     scenario: str
     step: str
     """Where it showed. A loss that lets the conversation go on fails a later row, so that it hides nothing worse."""
+    row: str = ""
+    """In the evidence file: the SCENARIO/STEP that it fails."""
     backends: tuple[str, ...]
     requests: tuple[RequestTold, ...]
     failures: tuple[str, ...]
@@ -88,30 +111,34 @@ class Evidence(Struct, frozen=True, kw_only=True):
         """How many requests are left out, and the last few."""
         return max(len(self.requests) - _REQUESTS_TOLD, 0), self.requests[-_REQUESTS_TOLD:]
 
-    def unseen(self) -> tuple[str, ...]:
-        """The failures of a story that ends in an answer, and so would read as a success."""
-        return () if self.requests[-1].error else self.failures
-
-    def lines(self) -> Iterator[str]:
+    def request_lines(self) -> Iterator[str]:
         earlier, requests = self.told()
         yield from [f"({counted(earlier, 'earlier request')})"] if earlier else []
         width = max(len(request.step) for request in requests) + 1
         yield from (f"{request.step + ':':{width}} {request.words()}" for request in requests)
-        yield from (f"But {failure}" for failure in self.unseen())
-        yield from [f"To fix it: {self.remedy}"] if self.remedy else []
+
+    def notes(self) -> Iterator[str]:
+        """The last request's headers that matter, and what is wrong."""
+        yield from self.traffic[-1].header_lines() if self.traffic else ()
+        failures = list(dict.fromkeys(self.failures))
+        yield from (f"What is wrong: {failure}" for failure in failures[:_FAILURES_TOLD])
+        if rest := failures[_FAILURES_TOLD:]:
+            yield f"({len(rest)} more of the kind)"
+
+    def remedy_lines(self) -> list[str]:
+        return [f"To fix it: {self.remedy}"] if self.remedy else []
 
 
-Stories = Mapping[str, Evidence]
-"""By SCENARIO/STEP."""
-NO_STORIES: Stories = {}
+Stories = Mapping[str, Sequence[Evidence]]
+"""By SCENARIO/STEP: one for each cause, worst first."""
 
 
-def best_stories(stories: Stories) -> list[str]:
-    """One fault breaks many conversations. For each remedy, this names the one that shows the most in the least."""
-    best: dict[str, str] = {}
-    for name in sorted(stories, key=lambda name: (-len(stories[name].failures), len(stories[name].requests))):
-        best.setdefault(stories[name].remedy, name)
-    return list(best.values())
+def evidence_entries(stories: Stories) -> Iterator[Evidence]:
+    """Where a step's causes show in the same traffic, only the first has it."""
+    for row, of_row in stories.items():
+        for index, story in enumerate(of_row):
+            is_repeated = any(earlier.traffic == story.traffic for earlier in of_row[:index])
+            yield replace(story, row=row, traffic=() if is_repeated else story.traffic)
 
 
 class EvidenceFile(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.report.markup import escaped
 from harness.report.model import RunReport
-from harness.report.phrases import alarms, findings
+from harness.report.phrases import alarms, failure_words, remarks
 from harness.report.rows import Row
 from harness.support.text import counted
 
@@ -43,7 +43,7 @@ def _failure(rows: Sequence[Row]) -> str:
     lines = []
     for row in failed:
         lines.append(f"at {row.location}: {row.name}")
-        lines += (f"  - {finding}" for finding in findings(row))
-    message = escaped(f"{failed[0].step}: {failed[0].failures[0]}")
+        lines += (f"  - {remark}" for remark in remarks(row))
+    message = escaped(f"{failed[0].step}: {failure_words(failed[0])[0]}")
     text = "\n".join(map(escaped, lines))
     return f'<failure type="contract" message="{message}">{text}</failure>'

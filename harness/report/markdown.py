@@ -4,62 +4,136 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from harness.report.evidence import NO_STORIES, Evidence, Stories, best_stories
+from harness.report.causes import CAUSES, split_cause
+from harness.report.exchange import messages
+from harness.report.findings import Example, Finding, by_heading, other_failures
 from harness.report.model import RunReport
-from harness.report.phrases import alarms, findings, gaps, rate_text, unmeasured, verdict
+from harness.report.phrases import alarms, capitalized, gaps, rate_text, remarks, ungraded, unmeasured, verdict
 from harness.report.rows import Row
 from harness.support.text import counted, printable
 
 # GitHub drops a summary of more than 1 MiB. These leave room for whatever else the step appends.
-_BYTES_FOR_FAILURES = 500_000
+_BYTES_FOR_FINDINGS = 400_000
+_BYTES_FOR_FAILURES = 300_000
+_BYTES_FOR_ALARMS = 50_000
 _BYTES_FOR_GAPS = 100_000
 _LONGEST_TEXT = 1000
+_SIGNS = {"PASS": "✅", "FAIL": "❌", "INCOMPLETE": "🚧"}
 
 _Item = TypeVar("_Item")
 
 
-def render(report: RunReport, stories: Stories = NO_STORIES) -> str:
-    return "\n\n".join(_blocks(report, stories)) + "\n"
+def render(report: RunReport, findings: Sequence[Finding] = ()) -> str:
+    return "\n\n".join(_blocks(report, findings)) + "\n"
 
 
 def code(text: str) -> str:
     """Text as a code span, the one place where GitHub makes no link, mention or emoji of it. Not for a table."""
-    line = printable(text)
-    if len(line) > _LONGEST_TEXT:
-        line = line[:_LONGEST_TEXT] + "..."
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    line = _one_line(text)
+    fence = "`" * (_longest_backticks(line) + 1)
     return f"{fence} {line} {fence}"
 
 
-def _blocks(report: RunReport, stories: Stories) -> Iterator[str]:
-    yield f"## {'✅' if report.accepted else '❌'} {verdict(report)}"
+def _blocks(report: RunReport, findings: Sequence[Finding]) -> Iterator[str]:
+    yield f"## {_SIGNS[report.outcome]} {verdict(report)}"
+    if report.is_all_live:
+        yield f"What ran: {code(report.evidence)}"
     if found := alarms(report):
-        yield _listed(found, lambda alarm: f"- {code(alarm[1])}", "more problem", _BYTES_FOR_GAPS)
+        yield _listed(found, lambda alarm: f"- {code(alarm[1])}", "more problem", _BYTES_FOR_ALARMS)
     if report.only:
         yield f"Narrowed by `--only` to {code(', '.join(report.only))}."
-    if failed := [row for row in report.rows if row.failures]:
-        if told := best_stories({row.name: stories[row.name] for row in failed if row.name in stories}):
-            yield "### What went wrong"
-            yield _listed(told, lambda name: _story(name, stories[name]), "story", _BYTES_FOR_GAPS)
+    for heading, group in by_heading(findings):
+        yield f"### {heading}"
+        yield from (_finding(finding, _BYTES_FOR_FINDINGS // len(findings)) for finding in group)
+    if failed := other_failures(report, findings):
         yield "### Failures"
         yield _listed(failed, _failure, "failed step", _BYTES_FOR_FAILURES)
+    if report.is_all_live:
+        yield from _folded_coverage(report)
+    else:
+        yield from _rates(report)
+        yield "### Missing coverage"
+        yield _gaps(gaps(report))
+    yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 `{report.corpus_sha256}`"
+
+
+def _folded_coverage(report: RunReport) -> Iterator[str]:
+    """The reader of a live run came for its findings."""
+    if without_a_verdict := ungraded(report):
+        yield "### Without a verdict"
+        yield _gaps(without_a_verdict)
+    apart = set(without_a_verdict)
+    rest = [gap for gap in gaps(report) if gap not in apart]
+    yield "<details><summary>Rates and missing coverage</summary>"
+    yield from _rates(report)
+    yield "### Missing coverage"
+    yield _gaps(rest)
+    yield "</details>"
+
+
+def _rates(report: RunReport) -> Iterator[str]:
     yield "### Rates"
     rates = (f"| `{name}` | {rate_text(rate)} |" for name, rate in report.metrics.items() if rate.total)
     yield "\n".join(["| Metric | Rate |", "|---|--:|", *rates])
     if names := unmeasured(report):
         yield f"Not measured: {', '.join(f'`{name}`' for name in names)}."
-    yield "### Missing coverage"
-    yield _listed(gaps(report), lambda gap: f"- {code(gap.strip())}", "gap", _BYTES_FOR_GAPS)
-    yield f"Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 `{report.corpus_sha256}`"
+
+
+def _gaps(texts: Sequence[str]) -> str:
+    return _listed(texts, lambda gap: f"- {code(gap.strip())}", "gap", _BYTES_FOR_GAPS)
 
 
 def _failure(row: Row) -> str:
     heading = f"- **{code(row.name)}** at {code(str(row.location))}"
-    return "\n".join([heading, *(f"  - {code(finding)}" for finding in findings(row))])
+    return "\n".join([heading, *(f"  - {code(remark)}" for remark in remarks(row))])
 
 
-def _story(name: str, evidence: Evidence) -> str:
-    return "\n".join([f"- **{code(name)}**", *(f"  - {code(line)}" for line in evidence.lines())])
+def _finding(finding: Finding, room: int) -> str:
+    """Where room is short, the bodies go first."""
+    whole = "\n\n".join(_finding_blocks(finding, with_bodies=True))
+    if len(whole.encode()) <= room:
+        return whole
+    return _listed(list(_finding_blocks(finding, with_bodies=False)), lambda block: f"{block}\n", "paragraph", room)
+
+
+def _finding_blocks(finding: Finding, *, with_bodies: bool) -> Iterator[str]:
+    subjects = ", ".join(subject for _, subject in map(split_cause, finding.causes) if subject)
+    yield f"#### {capitalized(CAUSES[finding.name].summary)}" + (f": {code(subjects)}" if subjects else "")
+    yield f"- Through {code(finding.route)}\n- It fails {code(finding.extent)}"
+    for example in finding.examples:
+        yield f"{code(example.row.name)} at {code(str(example.row.location))} shows it:"
+        yield _fenced([*example.story.request_lines(), *example.notes()])
+        yield from _bodies(example) if with_bodies else ()
+        # A remedy is the harness's own text.
+        yield from example.story.remedy_lines()
+        yield f"To see it: {code(example.command)}"
+    yield from (f"Also in {code(line)}" for line in finding.elsewhere)
+    if not finding.is_known:
+        yield f"To accept it as a known failure: {code(finding.accepting_line)}"
+
+
+def _bodies(example: Example) -> Iterator[str]:
+    if traffic := example.story.traffic:
+        yield f"<details><summary>Both sides of {counted(len(traffic), 'request')}</summary>"
+        for caption, lines in messages(example.story):
+            yield code(caption)
+            yield from [_fenced(lines)] if lines else []
+        yield "</details>"
+
+
+def _fenced(lines: Sequence[str]) -> str:
+    text = "\n".join(map(_one_line, lines))
+    fence = "`" * max(3, _longest_backticks(text) + 1)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _one_line(text: str) -> str:
+    line = printable(text)
+    return line if len(line) <= _LONGEST_TEXT else line[:_LONGEST_TEXT] + "..."
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def _listed(items: Sequence[_Item], entry_of: Callable[[_Item], str], noun: str, room: int) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from harness.report.rows import Row
+from harness.report.rows import LiveRow, Row
 from harness.support.json_schema import Schema, schema_of
 
 Version = Literal["routing-harness-report.v1"]
@@ -49,7 +49,7 @@ class Unsupported(Struct, frozen=True, kw_only=True):
 
 
 class Inconclusive(Struct, frozen=True, kw_only=True):
-    """A scenario that neither passed nor failed on a gateway. It has no rows."""
+    """A scenario that neither passed nor failed. It has no rows."""
 
     scenario: Annotated[str, Meta(description="The scenario's id.")]
     kind: Annotated[
@@ -62,8 +62,12 @@ class Inconclusive(Struct, frozen=True, kw_only=True):
 class KnownFailures(Struct, frozen=True, kw_only=True):
     """The verdict under --known-failures."""
 
-    accepted: Annotated[bool, Meta(description="As `passed`, but exactly the listed steps must fail.")]
+    accepted: Annotated[bool, Meta(description="As `passed`, but exactly what is listed must fail.")]
     now_passing: Annotated[tuple[str, ...], Meta(description="Listed steps that pass, and must leave the list.")]
+    causes: Annotated[tuple[str, ...], Meta(description="The listed causes, if any.")] | UnsetType = UNSET
+    causes_gone: (
+        Annotated[tuple[str, ...], Meta(description="Those that no longer occur, and must leave the list.")] | UnsetType
+    ) = UNSET
 
 
 class RunReport(Struct, frozen=True, kw_only=True):
@@ -74,7 +78,7 @@ class RunReport(Struct, frozen=True, kw_only=True):
     corpus_sha256: Annotated[Sha256, Meta(description="Of the file, or of the folder's `sha256sum` listing.")]
     corpus_files: Annotated[tuple[FileHash, ...], Meta(description="The corpus's files, sorted by path.")]
     only: Annotated[tuple[str, ...], Meta(description="The globs that narrowed the run, if any.")] | UnsetType = UNSET
-    passed: Annotated[bool, Meta(description="Deterministic, at least one graded row, and no failure.")]
+    passed: Annotated[bool, Meta(description="Deterministic, complete, with a graded row and no failure.")]
     deterministic: Annotated[bool, Meta(description="Whether both replays gave the same bytes.")]
     error: Annotated[str, Meta(description="Why the run stopped early, if it did.")] | UnsetType = UNSET
     known_failures: Annotated[KnownFailures, Meta(description="Only with --known-failures.")] | UnsetType = UNSET
@@ -102,11 +106,39 @@ class RunReport(Struct, frozen=True, kw_only=True):
         return {name: list(rows) for name, rows in groupby(self.rows, lambda row: row.scenario)}
 
     @property
+    def not_judged(self) -> list[Inconclusive]:
+        """The scenarios that make the run incomplete."""
+        return [entry for entry in self.inconclusive or () if entry.kind == "not judged"]
+
+    @property
+    def is_all_live(self) -> bool:
+        return all(isinstance(row, LiveRow) for row in self.rows)
+
+    @property
+    def outcome(self) -> Literal["PASS", "FAIL", "INCOMPLETE"]:
+        if self.accepted:
+            return "PASS"
+        return "INCOMPLETE" if self.not_judged and not self._fails_whatever_the_rest_shows() else "FAIL"
+
+    def _fails_whatever_the_rest_shows(self) -> bool:
+        if self.error or self.unreached or not self.deterministic:
+            return True
+        if self.known_failures and self.known_failures.now_passing:
+            return True
+        if self.strict and (self.unsupported or len(self.inconclusive or ()) > len(self.not_judged)):
+            return True
+        return any(row.failures and not row.known_failure for row in self.rows)
+
+    @property
     def accepted(self) -> bool:
         """Whether the gate lets the change through."""
-        if self.unreached or (self.strict and (self.unsupported or self.inconclusive)):
+        if self.unreached or self.not_judged or (self.strict and (self.unsupported or self.inconclusive)):
             return False
         return self.known_failures.accepted if self.known_failures else self.passed
+
+
+def replays_differ_at(row: Row) -> bool:
+    return bool(row.failures) and row.failures[0].startswith(REPLAYS_DIFFER)
 
 
 def to_json(value: object) -> bytes:

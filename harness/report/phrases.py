@@ -1,13 +1,21 @@
 """The wording that every rendering of a report shares. It returns raw text: each format escapes its own way."""
 
+import os
+import re
+import shlex
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.report.causes import CAUSES, split_cause
 from harness.report.model import Rate, RunReport
-from harness.report.rows import RoutedRow, Row
+from harness.report.rows import LiveRow, RoutedRow, Row
 from harness.support.text import counted
 
+_INVARIANT = re.compile(r"invariant \w+ is broken: ")
+_NAMES_SHOWN = 3
+_SUBJECTS_SHOWN = 20
 _UNREACHED = (
     "No request reached {}, even while the other backend was down. If the gateway should use it, check its upstreams. "
     "If it chooses by the model's name, give that name as `side_model`. Otherwise take it out of the gateway file."
@@ -15,17 +23,52 @@ _UNREACHED = (
 
 
 class CorpusLocation(NamedTuple):
-    """Where the corpus lies, which a report does not record."""
+    """Where the corpus lies and what played it, which a report does not record."""
 
     corpus: Path
     is_folder: bool
     options: tuple[str, ...] = ()
     """What `explain` needs to play a step as this run did."""
+    target_file: Path | None = None
+
+    @property
+    def router(self) -> str:
+        return self.target_file.name if self.target_file else "the router"
 
     def place(self, row: Row) -> tuple[Path, int, int]:
         """The file, line and column of a failed row."""
         name, line, column = str(row.location).rsplit(":", 2)
         return (self.corpus / name if self.is_folder else self.corpus), int(line), int(column)
+
+    def explain_command(self, row: Row) -> str:
+        is_shipped = {"--portable", "--live"}.intersection(self.options)
+        arguments = [row.name] if is_shipped else [str(self.place(row)[0]), row.name]
+        if any(argument.startswith("-") for argument in arguments):
+            arguments.insert(0, "--")
+        return shlex.join(["routing-harness", "explain", *self.options, *arguments])
+
+
+def relative(path: Path) -> str:
+    try:
+        # The working directory has its links resolved, so the file must too.
+        return Path(os.path.relpath(path.resolve())).as_posix()
+    except ValueError:  # on another Windows drive
+        return path.as_posix()
+
+
+def a_few(names: Sequence[str], limit: int = _NAMES_SHOWN) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def cause_words(causes: Sequence[str]) -> str:
+    """Of causes that have one name."""
+    summary = CAUSES[split_cause(causes[0])[0]].summary
+    subjects = [subject for _, subject in map(split_cause, causes) if subject]
+    return f"{summary} ({a_few(subjects, _SUBJECTS_SHOWN)})" if subjects else summary
 
 
 def rate_text(rate: Rate) -> str:
@@ -37,7 +80,8 @@ def rate_text(rate: Rate) -> str:
 
 
 def unmeasured(report: RunReport) -> list[str]:
-    return [name for name, rate in report.metrics.items() if not rate.total]
+    """Most rates are about scripted steps, so a run without any does not miss them."""
+    return [] if report.is_all_live else [name for name, rate in report.metrics.items() if not rate.total]
 
 
 def verdict(report: RunReport) -> str:
@@ -54,19 +98,19 @@ def verdict(report: RunReport) -> str:
         report.unobserved and f"{counted(sum(report.unobserved.values()), 'assertion')} unobserved",
         "the run stopped early" if report.error else replays,
     )
-    return f"{'PASS' if report.accepted else 'FAIL'}: {'; '.join(str(part) for part in parts if part)}"
+    return f"{report.outcome}: {'; '.join(str(part) for part in parts if part)}"
 
 
 def alarms(report: RunReport) -> list[tuple[str, str]]:
     """Why the gate fails, other than by a failed step. Each has a one-word kind."""
     if report.error:
         return [("target", f"The run stopped: {report.error}")]
-    found = []
+    found = [("incomplete", text) for text in incompleteness(report, also=report.outcome == "FAIL")]
     if not report.deterministic:
         found.append(("determinism", "The two replays differ: the same inputs did not give the same decisions."))
     if report.unreached:
         found.append(("backends", _UNREACHED.format(" or ".join(report.unreached))))
-    if not report.rows:
+    if not (report.rows or report.not_judged):
         why = "no scenario has a verdict" if report.inconclusive else "the target supports none of the scenarios"
         found.append(("coverage", f"Nothing was graded: {why}."))
     if report.strict and report.inconclusive:
@@ -75,13 +119,28 @@ def alarms(report: RunReport) -> list[tuple[str, str]]:
         )
     if report.strict and report.unsupported:
         found.append(("strict", f"--strict allows no unsupported scenario, such as {report.unsupported[0].scenario}."))
-    for name in report.known_failures.now_passing if report.known_failures else ():
-        found.append(("known-failures", passes_now(name)))
+    if known := report.known_failures:
+        stale = [*map(passes_now, known.now_passing), *map(occurs_no_more, known.causes_gone or ())]
+        found += [("known-failures", text) for text in stale]
     return found
+
+
+def incompleteness(report: RunReport, *, also: bool) -> list[str]:
+    """Each reason says what to change."""
+    reasons = dict.fromkeys(entry.reason for entry in report.not_judged)
+    return [incomplete(reason, also=also) for reason in reasons]
+
+
+def incomplete(reason: str, *, also: bool = False) -> str:
+    return f"The run is {'also ' if also else ''}INCOMPLETE. Not judged, since {reason}."
 
 
 def passes_now(name: str) -> str:
     return f"{name} passes now: remove it from the known failures."
+
+
+def occurs_no_more(cause: str) -> str:
+    return f"The cause {cause} no longer occurs: remove it from the known failures."
 
 
 def account(row: Row) -> str:
@@ -91,23 +150,31 @@ def account(row: Row) -> str:
     return row.explanation
 
 
-def findings(row: Row) -> list[str]:
-    """A failed row's failures, then what helps to understand them."""
-    lines = [
-        "a known failure" if row.known_failure else "",
-        *row.failures,
-        account(row),
-        *(f"warning: {text}" for text in row.warnings),
-    ]
-    return [line for line in lines if line]
+def failure_words(row: Row) -> list[str]:
+    """A live failure says what happened, and the name of its invariant would only get in the way."""
+    if not isinstance(row, LiveRow):
+        return list(row.failures)
+    # One cause can break two invariants, which then read alike.
+    return list(dict.fromkeys(_INVARIANT.sub("", failure) for failure in row.failures))
+
+
+def context(row: Row) -> list[str]:
+    """What helps to understand a row's failures."""
+    return [*filter(None, [account(row)]), *(f"warning: {text}" for text in row.warnings)]
+
+
+def remarks(row: Row) -> list[str]:
+    return [*(["a known failure"] if row.known_failure else []), *failure_words(row), *context(row)]
 
 
 def ungraded(report: RunReport) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
+    by_label: dict[str, list[str]] = {}
     for entry in report.inconclusive or ():
-        by_reason.setdefault(f"{entry.kind.capitalize()}, since {entry.reason}", []).append(entry.scenario)
+        # An alarm gives the reason why a scenario was not judged.
+        label = "Not judged" if entry.kind == "not judged" else f"Not exercised, since {entry.reason}"
+        by_label.setdefault(label, []).append(entry.scenario)
     return [
-        *(f"{reason}: {', '.join(scenarios)}" for reason, scenarios in by_reason.items()),
+        *(f"{label}: {', '.join(scenarios)}" for label, scenarios in by_label.items()),
         *(f"Unsupported: {entry.scenario}, which needs {', '.join(entry.needs)}" for entry in report.unsupported),
         *(f"Unobserved: {name}, on {counted(steps, 'step')}" for name, steps in report.unobserved.items()),
     ]
@@ -117,7 +184,9 @@ def gaps(report: RunReport) -> list[str]:
     """The missing coverage: what the corpus admits to, then what the run did not reach."""
     # Our rules' names mean nothing for a router that gives none.
     named = any(isinstance(row, RoutedRow) and row.rule for row in report.rows)
-    unreached = (("Rules", report.unexercised.rules if named else ()), ("Tags", report.unexercised.tags))
+    # Only a scripted step can carry a tag.
+    tags = () if report.is_all_live else report.unexercised.tags
+    unreached = (("Rules", report.unexercised.rules if named else ()), ("Tags", tags))
     return [
         *report.missing_coverage,
         *ungraded(report),

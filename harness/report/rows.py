@@ -214,3 +214,8 @@ class ReportRow(BaseRow, frozen=True, kw_only=True, tag="report"):
 
 RoutedRow = TurnRow | LiveRow
 Row = RoutedRow | SettleRow | SideCallRow | CompactRow | ReportRow
+
+
+def causes_in(row: Row) -> tuple[str, ...]:
+    """Only a live step's failures have causes."""
+    return (row.causes or ()) if isinstance(row, LiveRow) else ()

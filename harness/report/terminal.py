@@ -1,12 +1,10 @@
 """The report as plain lines for a terminal or a log."""
 
-import shlex
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 
-from harness.report.evidence import Evidence, Stories, best_stories
+from harness.report.findings import Finding, by_heading, other_failures
 from harness.report.model import Rate, RunReport
-from harness.report.phrases import CorpusLocation, account, alarms, gaps, rate_text, ungraded, verdict
+from harness.report.phrases import CorpusLocation, alarms, context, failure_words, gaps, rate_text, ungraded, verdict
 from harness.report.rows import Row
 from harness.support.text import counted, printable
 
@@ -19,38 +17,53 @@ _HEADLINE_RATES = {
 _MOST_UNGRADED_LINES = 3
 
 
-def all_failure_lines(report: RunReport, corpus_location: CorpusLocation, stories: Stories) -> list[str]:
-    """Each remedy's story is told once, and last, where it stays in view."""
-    failed = [row for row in report.rows if row.failures and not row.known_failure]
-    told = best_stories({row.name: stories[row.name] for row in failed if row.name in stories})
-    lines: list[str] = []
-    for row in sorted(failed, key=lambda row: row.name in told):
-        if row.name in told:
-            lines += [*([""] if lines else []), *failure_lines(row, corpus_location, stories[row.name])]
-        else:
-            lines += failure_lines(row, corpus_location)[: 1 if row.name in stories else None]
-    return lines + ([""] if told else [])
+def all_failure_lines(report: RunReport, findings: Sequence[Finding], corpus_location: CorpusLocation) -> list[str]:
+    rows = [row for row in other_failures(report, findings) if not row.known_failure]
+    lines = [line for row in rows for line in failure_lines(row, corpus_location)]
+    told = finding_lines(findings, corpus_location)
+    return [*lines, "", *told] if lines and told else [*lines, *told]
 
 
-def failure_lines(row: Row, corpus_location: CorpusLocation, story: Evidence | None = None) -> list[str]:
-    path, line, column = corpus_location.place(row)
-    first, *others = row.failures
+def failure_lines(row: Row, corpus_location: CorpusLocation) -> list[str]:
+    first, *others = failure_words(row)
     details = [
         *(f"also: {failure}" for failure in others),
-        account(row),
-        *(f"warning: {text}" for text in row.warnings),
-        *(story.lines() if story else ()),
-        f"see: {_explain_command(path, row, corpus_location.options)}",
+        *context(row),
+        f"see: {corpus_location.explain_command(row)}",
     ]
-    lines = [f"{path}:{line}:{column}: {row.name}: {first}", *(f"  {detail}" for detail in details if detail)]
+    lines = [f"{_position(row, corpus_location)}: {first}", *(f"  {detail}" for detail in details)]
     return [printable(line) for line in lines]
 
 
-def _explain_command(path: Path, row: Row, options: tuple[str, ...]) -> str:
-    arguments = [row.name] if {"--portable", "--live"}.intersection(options) else [str(path), row.name]
-    if any(argument.startswith("-") for argument in arguments):
-        arguments.insert(0, "--")
-    return shlex.join(["routing-harness", "explain", *options, *arguments])
+def finding_lines(findings: Sequence[Finding], corpus_location: CorpusLocation) -> list[str]:
+    """Of those that are not known failures."""
+    lines = []
+    for heading, group in by_heading(finding for finding in findings if not finding.is_known):
+        lines += [heading, "-" * len(heading)]
+        for finding in group:
+            lines += [*_finding(finding, corpus_location), ""]
+    return [printable(line) for line in lines]
+
+
+def _finding(finding: Finding, corpus_location: CorpusLocation) -> Iterator[str]:
+    for index, example in enumerate(finding.examples):
+        position = _position(example.row, corpus_location)
+        if index:
+            yield f"{position}: the same cause, with another remedy"
+        else:
+            yield f"{position}: {finding.title}"
+            yield f"  Through {finding.route}"
+            yield f"  It fails {finding.extent}"
+        yield from (f"    {line}" for line in example.story.request_lines())
+        yield from (f"  {line}" for line in (*example.notes(), *example.story.remedy_lines()))
+        yield f"  To see it: {example.command}"
+    yield from (f"  Also in {line}" for line in finding.elsewhere)
+    yield f"  To accept it as a known failure: {finding.accepting_line}"
+
+
+def _position(row: Row, corpus_location: CorpusLocation) -> str:
+    path, line, column = corpus_location.place(row)
+    return f"{path}:{line}:{column}: {row.name}"
 
 
 def summary_lines(report: RunReport, *, verbose: bool = False) -> list[str]:

@@ -5,6 +5,7 @@ import pytest
 from harness.corpus.load import load_corpus
 from harness.explain.scenario import explain_lines
 from harness.support.files import shipped
+from tests.report import careless
 from tests.support import TOOL_LOOP, cli, run, write
 
 
@@ -84,3 +85,10 @@ def test_shell_completion(tmp_path, words, offered):
     line = "main " + words.format(write(tmp_path, TOOL_LOOP))
     environment = {"_MAIN_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
     assert cli(env=environment).stdout.split() == [f"plain,{word}" for word in offered]
+
+
+@pytest.mark.parametrize(("name", "steps"), [("loop", 4), ("loop/result", 2)])
+def test_a_live_scenario_s_bare_id_stands_for_each_of_its_apis(tmp_path, name, steps):
+    told = cli("explain", write(tmp_path, careless.CORPUS), name).stdout
+    scenarios = [line.split()[1] for line in told.splitlines() if line.startswith("Scenario")]
+    assert (scenarios, told.count("\nStep ")) == (["loop@openai-chat:", "loop@gemini:"], steps)

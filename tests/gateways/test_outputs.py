@@ -33,8 +33,9 @@ def test_two_runs_against_a_random_balancer_give_the_same_bytes(balancer, tmp_pa
 def test_a_failure_tells_its_story_in_every_output(balancer):
     path, result, report, _ = balancer
     assert list(failures(report)) == [f"{LOOP}/result", f"{SIGNED}/results"]
-    for told in (result.stderr, path.with_name("html").read_text()):
-        for words in ("issues reasoning and 3 tool calls", "refuses it", "signature", "the backend that made the call"):
+    for told in (result.stderr, path.with_name("html").read_text(), path.with_name("markdown").read_text()):
+        assert "gateway.yaml, from anthropic-messages to anthropic-messages" in told
+        for words in ("2 scenarios", SIGNED, "returns 1 tool result", "a tool loop moves from", "Pin by session"):
             assert words in told
     assert len(ElementTree.parse(path.with_name("junit")).findall(".//failure")) == 2
     assert f"{LOOP}/result" in path.with_name("markdown").read_text()
@@ -46,14 +47,14 @@ def test_a_story_that_ends_in_an_answer_says_what_was_lost(tmp_path):
     only = ["backend-that-drops-foreign-state@openai-responses"]
     result, _ = gate(gateway_file(tmp_path, "Random"), "--html", tmp_path / "html", only=only)
     for told in (result.stderr, (tmp_path / "html").read_text()):
-        assert "But invariant history_intact is broken: " in told
+        assert "What is wrong: " in told
         assert "lacks the user" in told
 
 
 def test_the_hint_explains_the_gateway_and_not_our_policy(balancer):
     result = cli("explain", "--target", f"gateway:{balancer[0]}", "--live", f"{LOOP}/result")
     assert f"explain --target gateway:{balancer[0]} --live " in balancer[1].stderr
-    assert "tool_loop_stays" in result.stdout
+    assert "moves-tool-loop" in result.stdout
 
 
 @pytest.mark.parametrize(("model", "status"), [("{openai-chat: gpt, anthropic-messages: claude}", 0), ("gpt", 1)])
@@ -64,8 +65,9 @@ def test_each_api_can_ask_for_a_model_of_its_own(tmp_path, model, status):
     assert gate(path, "--timeout", 8, only=["tool-loop@*"])[0].exit_code == status
 
 
-def test_known_failures_are_accepted(tmp_path):
-    known = write(tmp_path, f"{LOOP}/result\n", "known.txt")
+@pytest.mark.parametrize("line", [f"{LOOP}/result", "cause: moves-tool-loop"])
+def test_known_failures_are_accepted(tmp_path, line):
+    known = write(tmp_path, line, "known.txt")
     assert gate(gateway_file(tmp_path, "Random"), "--known-failures", known)[0].exit_code == 0
 
 
@@ -84,7 +86,7 @@ def test_the_pytest_plugin_takes_a_gateway(tmp_path):
     ]
     done = subprocess.run([sys.executable, "-m", "pytest", *options], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "tool_loop_stays" in done.stdout
+    assert "cause: moves-tool-loop" in done.stdout
     assert "1 failed" in done.stdout
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from harness.report.html import render
 from harness.report.rows import BaseRow, SettleRow
+from tests.report import careless
 from tests.report.hostile import FAILING, TEXTS, corpus_of, report_of, with_failed_steps
 
 FLAGS = [
@@ -152,3 +153,12 @@ def test_ten_thousand_steps_are_all_there_and_bury_nothing(examine, failing):
     script = """return [all(".step").length, all("#failures article").length, all(".scenario[open]").length,
       box(page.querySelector("#scenarios")).top < 3000];"""
     assert examine([failed, replace(failing, rows=rows)], script) == [[10_000, 10_000, 1, True], [10_000, 0, 0, True]]
+
+
+def test_no_mark_covers_a_step_s_name_in_a_gateway_s_run(examine, tmp_path):
+    report = report_of(tmp_path, careless.CORPUS)
+    rows = tuple(replace(row, previous_model="", proposed_model="", final_model="", requests=0) for row in report.rows)
+    script = """all("details").forEach(one => one.open = true);
+        const covers = step => all("i", step).some(mark => box(mark).right > box(step.querySelector(".id")).left);
+        return [all(".step").length, all(".step").filter(covers).length]"""
+    assert examine([replace(report, rows=rows)], script) == [[len(rows), 0]]

@@ -25,4 +25,5 @@ def test_a_stored_corpus_still_passes_with_no_regression_from_its_report(tmp_pat
 
 def test_stored_known_failures_still_name_their_steps():
     corpus = load_corpus(HERE / "corpus.v1.yaml")
-    assert list(read_known_failures(HERE / "known-failures.txt", corpus)) == ["every-kind/switch", "every-kind/title"]
+    listing = read_known_failures(HERE / "known-failures.txt", corpus)
+    assert list(listing.steps) == ["every-kind/switch", "every-kind/title"]

@@ -32,6 +32,8 @@ def lane_rules(count: int) -> str:
 
 
 def marks(row: Row, following: Row | None, lanes: Mapping[str, int]) -> str:
+    if not lanes:
+        return ""
     shapes = _turn_shapes(row, following, lanes) if isinstance(row, RoutedRow) and row.proposed_model else ["event"]
     return "".join(f'<i class="{shape}"></i>' for shape in shapes)
 

@@ -1,17 +1,18 @@
-"""The page: the verdict, the failures, the rates, the missing coverage, then the scenarios."""
+"""The page: the verdict, the findings and other failures, the rates, the missing coverage, then the scenarios."""
 
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
 
-from harness.report.evidence import NO_STORIES, Evidence, Stories, best_stories
+from harness.report.findings import Finding, by_heading, other_failures
 from harness.report.html import story
+from harness.report.html.finding import Anchors, card, link
 from harness.report.html.lanes import LEGEND, lane_rules, lanes_of
 from harness.report.html.timeline import timeline
 from harness.report.markup import escaped
 from harness.report.model import RunReport
-from harness.report.phrases import alarms, findings, gaps, rate_text, unmeasured, verdict
+from harness.report.phrases import alarms, failure_words, gaps, rate_text, remarks, unmeasured, verdict
 from harness.report.rows import Row
 from harness.support.text import counted
 
@@ -19,12 +20,13 @@ _FAILURES_IN_VIEW = 10
 _MOST_STEPS_UNFOLDED = 500
 
 
-def render(report: RunReport, stories: Stories = NO_STORIES) -> str:
+def render(report: RunReport, findings: Sequence[Finding] = ()) -> str:
     scenarios = report.by_scenario()
     failed = [row for row in report.rows if row.failures]
     # Numbered, because an author's ids need not be valid or distinct in a URL.
     anchors = {(row.scenario, row.step): f"failure-{number}" for number, row in enumerate(failed, 1)}
-    lanes = (*map(lanes_of, scenarios.values()), *(evidence.backends for evidence in stories.values()))
+    backends = (example.story.backends for finding in findings for example in finding.examples)
+    lanes = (*map(lanes_of, scenarios.values()), *backends)
     most_lanes = max(map(len, lanes), default=0)
     lines = [
         "<!doctype html>",
@@ -33,7 +35,8 @@ def render(report: RunReport, stories: Stories = NO_STORIES) -> str:
         "<body>",
         *_verdict(report),
         "<main>",
-        *_failures(failed, anchors, stories),
+        *_findings(findings, anchors),
+        *_failures(other_failures(report, findings), anchors),
         '<div class="columns">',
         *_rates(report),
         *_gaps(report),
@@ -67,13 +70,22 @@ def _verdict(report: RunReport) -> Iterator[str]:
     yield "</header>"
 
 
-def _failures(failed: Sequence[Row], anchors: Mapping[tuple[str, str], str], stories: Stories) -> Iterator[str]:
+def _findings(findings: Sequence[Finding], anchors: Anchors) -> Iterator[str]:
+    if not findings:
+        return
+    yield '<section id="findings">'
+    for index, (heading, group) in enumerate(by_heading(findings)):
+        yield f"<h2>{heading}</h2>" + ("" if index else story.LEGEND)
+        for finding in group:
+            yield from card(finding, anchors)
+    yield "</section>"
+
+
+def _failures(failed: Sequence[Row], anchors: Anchors) -> Iterator[str]:
     if not failed:
         return
-    told = best_stories(stories)
-    in_order = sorted(failed, key=lambda row: row.name in stories and row.name not in told)
-    entries = [_failure(row, anchors[row.scenario, row.step], stories.get(row.name)) for row in in_order]
-    yield '<section id="failures"><h2>Failures</h2>' + (story.LEGEND if stories else "")
+    entries = [_failure(row, anchors) for row in failed]
+    yield '<section id="failures"><h2>Failures</h2>'
     yield from entries[:_FAILURES_IN_VIEW]
     if rest := entries[_FAILURES_IN_VIEW:]:
         yield f"<details><summary>{counted(len(rest), 'more failed step')}</summary>"
@@ -82,15 +94,12 @@ def _failures(failed: Sequence[Row], anchors: Mapping[tuple[str, str], str], sto
     yield "</section>"
 
 
-def _failure(row: Row, anchor: str, evidence: Evidence | None) -> str:
+def _failure(row: Row, anchors: Anchors) -> str:
+    failures = failure_words(row)
     lines = "".join(
-        f'<p class="{"alarm" if line in row.failures else "quiet"}">{escaped(line)}</p>' for line in findings(row)
+        f'<p class="{"alarm" if line in failures else "quiet"}">{escaped(line)}</p>' for line in remarks(row)
     )
-    lines += "".join(story.story(evidence)) if evidence else ""
-    return (
-        f'<article class="card"><h3><a href="#{anchor}">{escaped(row.name)}</a>'
-        f' <code class="quiet">{escaped(str(row.location))}</code></h3>{lines}</article>'
-    )
+    return f'<article class="card"><h3>{link(row, anchors)}</h3>{lines}</article>'
 
 
 def _rates(report: RunReport) -> Iterator[str]:
@@ -110,15 +119,15 @@ def _gaps(report: RunReport) -> Iterator[str]:
     yield "</ul></section>"
 
 
-def _scenarios(
-    scenarios: Mapping[str, Sequence[Row]], anchors: Mapping[tuple[str, str], str], *, unfolded: bool
-) -> Iterator[str]:
-    yield f'<section id="scenarios"><h2>Scenarios</h2>{LEGEND}'
+def _scenarios(scenarios: Mapping[str, Sequence[Row]], anchors: Anchors, *, unfolded: bool) -> Iterator[str]:
+    # A gateway's rows name no backend, so they have no marks, and little to show where they pass.
+    has_lanes = any(map(lanes_of, scenarios.values()))
+    yield '<section id="scenarios"><h2>Scenarios</h2>' + (LEGEND if has_lanes else "")
     failures = {name: sum(1 for row in rows if row.failures) for name, rows in scenarios.items()}
     for name in sorted(scenarios, key=lambda name: not failures[name]):
         rows, count = scenarios[name], failures[name]
         badge = f'<b class="badge fail">{count} failed</b>' if count else '<b class="badge pass">passed</b>'
-        yield f'<details class="scenario card"{" open" if count or unfolded else ""}>'
+        yield f'<details class="scenario card"{" open" if count or (unfolded and has_lanes) else ""}>'
         yield f'<summary><h3>{escaped(name)}</h3><span class="quiet">{counted(len(rows), "step")}</span>'
         yield f"{badge}</summary>"
         yield from timeline(rows, anchors)

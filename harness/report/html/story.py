@@ -7,7 +7,7 @@ from harness.report.markup import escaped
 from harness.support.text import counted
 
 _MARKS = {"served": "served", "refused": "rejected", "failed": "proposed"}
-_MEANINGS = {"served": "answered", "rejected": "refused", "proposed": "failed on cue", "owner": "its last answer"}
+_MEANINGS = {"served": "answered", "rejected": "refused", "proposed": "was made to fail", "owner": "its last answer"}
 LEGEND = (
     '<ul class="legend">'
     + "".join(f'<li><span class="lanes"><i class="{mark}"></i></span>{text}</li>' for mark, text in _MEANINGS.items())
@@ -28,9 +28,6 @@ def story(evidence: Evidence) -> Iterator[str]:
         yield f'<div class="step{"" if following else " failed"}"><span class="lanes" aria-hidden="true">{marks}</span>'
         yield f'<p><span class="id">{escaped(request.step)}</span> {escaped(request.words())}</p></div>'
     yield "</div></div>"
-    yield from (f"<p>But {escaped(failure)}</p>" for failure in evidence.unseen())
-    if evidence.remedy:
-        yield f"<p><b>To fix it:</b> {escaped(evidence.remedy)}</p>"
 
 
 def _shapes(request: RequestTold, following: RequestTold | None, lanes: dict[str, int]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from harness.report.html.lanes import lanes_of, marks
 from harness.report.markup import escaped
-from harness.report.phrases import account
+from harness.report.phrases import account, failure_words
 from harness.report.rows import Row, TurnRow
 
 # The browser lays out only the stretches that are in view.
@@ -17,7 +17,7 @@ _STEPS_IN_A_STRETCH = 50
 
 def timeline(rows: Sequence[Row], anchors: Mapping[tuple[str, str], str]) -> Iterator[str]:
     lanes = lanes_of(rows)
-    yield f'<div class="timeline span{max(len(lanes), 1)}"><div class="track">'
+    yield f'<div class="timeline span{len(lanes)}"><div class="track">'
     for model, lane in lanes.items():
         yield f'<div class="model at{lane}"><span>{escaped(model)}</span></div>'
     steps = [
@@ -34,7 +34,7 @@ def timeline(rows: Sequence[Row], anchors: Mapping[tuple[str, str], str]) -> Ite
 def _step(row: Row, drawing: str, anchor: str | None) -> str:
     opening = f'<div class="step failed" id="{anchor}">' if row.failures else '<div class="step">'
     badge = ' <b class="badge fail">failed</b>' if row.failures else ""
-    failures = "".join(f'<span class="alarm">{escaped(failure)}</span>' for failure in row.failures)
+    failures = "".join(f'<span class="alarm">{escaped(failure)}</span>' for failure in failure_words(row))
     details = "".join(f"<dt>{label}</dt><dd>{escaped(text)}</dd>" for label, text in _details(row) if text)
     return (
         f'{opening}<span class="lanes" aria-hidden="true">{drawing}</span><details><summary>'
