@@ -184,6 +184,17 @@ scenarios:
           usage: {include: true}
       - {id: z-ai, thread: other, says: Prove it., settings: {thinking: {type: enabled, clear_thinking: false}}}
 
+  - id: fields-chat-thinking
+    description: A client that knows its model to be Claude asks for thinking in Anthropic's words, and sends it back.
+    apis: *chat
+    shows: relaying
+    steps:
+      - id: ask
+        says: Find the leak.
+        settings: &thinks {thinking: {type: enabled, budget_tokens: 1024}}
+        reply: {reasons: true, calls: 1}
+      - {id: answer, settings: *thinks, reply: {reasons: true}}
+
   - id: fields-chat-answer
     description: The answer's fingerprint, tier, citations, log probabilities and detailed usage, whole and streamed.
     apis: *chat

@@ -70,7 +70,8 @@ def mismatches(expected: Mapping[str, Any], observed: Mapping[str, Any]) -> list
 def missed(mismatch: Failure) -> str:
     """The cause of a live step's missed expectation."""
     field = mismatch.path[-1]
-    return "loses-prompt-cache" if field == "cached" else f"misses-expectation {field}"
+    causes = {"cached": "loses-prompt-cache", "error": "hides-error form"}
+    return causes.get(str(field), f"misses-expectation {field}")
 
 
 def broken(invariant: str, detail: str, remedy: str = "", *, cause: str = "") -> Failure:

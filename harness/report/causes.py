@@ -152,7 +152,7 @@ _LOSES = {
     ),
     "hides-error": (
         "the client does not get the backend's error",
-        "when nothing serves, give the client a backend's status and its words.",
+        "when nothing serves, give the client a backend's status and its words, in the form of the client's API.",
     ),
     "drops-retry-after": (
         "the client gets the 429 without the wait that the backend asked for",

@@ -74,6 +74,11 @@ def test_a_sound_one_passes(tmp_path, kind):
     assert (result.exit_code, report["scenarios"]) == (0, 15), result.stderr
 
 
+def test_the_fields_of_an_answer_in_the_client_s_api_do_not_spoil_one_in_another(tmp_path):
+    _, report = gate(translator_file(tmp_path, "Plain"), only=["fields-chat-answer"])
+    assert (report["rows"], report["inconclusive"][0]["kind"]) == ([], "not exercised")
+
+
 def test_parallel_calls_do_not_pass_where_none_were_made(tmp_path):
     _, report = gate(translator_file(tmp_path, "CallsOneAtATime"), only=["parallel-calls-arrive"])
     assert (report["rows"], report["inconclusive"][0]["kind"]) == ([], "not exercised")
@@ -90,6 +95,8 @@ def test_parallel_calls_do_not_pass_where_none_were_made(tmp_path):
             ["drops-field parallel_tool_calls", "drops-field tool_choice"],
         ),
         ("DropsSettings", "{seed: 7}", None),
+        ("HalvesTheTemperature", "{temperature: 1.5}", []),
+        ("DeclinesWhatItCannotSay", "{tool_choice: none}", ["rejects-valid-request 400"]),
         ("DeclinesWhatItCannotSay", "{seed: 7}", None),
         ("DeclinesWhatItCannotSay", "{temperature: 0.25}", ["rejects-valid-request 400"]),
         (

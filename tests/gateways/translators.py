@@ -111,6 +111,7 @@ class Plain:
             answer = await got.json()
         if got.status != 200:
             return web.json_response(answer, status=got.status)
+        assert "choices" not in answer
         whole = {"id": "chatcmpl-1", "model": body["model"], "choices": [self.choice(answer["content"])]}
         if not body.get("stream"):
             return web.json_response(whole)
@@ -172,6 +173,13 @@ class AsksForJsonWithATool(Plain):
         return super().choice([text(json.dumps(blocks[-1]["input"]))] if "input" in blocks[-1] else blocks)
 
 
+class HalvesTheTemperature(Plain):
+    """Sound: Chat's runs to 2, and that of Messages to 1."""
+
+    def settings(self, body):
+        return super().settings(body) | {"temperature": body.get("temperature", 1) / 2}
+
+
 class DropsSettings(Plain):
     def settings(self, body):
         return {}
@@ -179,7 +187,7 @@ class DropsSettings(Plain):
 
 class DeclinesWhatItCannotSay(Plain):
     async def handle(self, request):
-        if {"seed", "temperature"} & set(await request.json()):
+        if {"seed", "temperature", "tool_choice"} & set(await request.json()):
             return web.json_response({"error": "unsupported parameter"}, status=400)
         return await super().handle(request)
 

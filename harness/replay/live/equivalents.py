@@ -68,6 +68,13 @@ def equivalent_paths(api: Api, path: tuple[str, ...], other: Api) -> list[tuple[
     return []
 
 
+def equivalent_values(path: tuple[str, ...], value: object, apis: tuple[Api, Api]) -> list[object]:
+    """Messages takes a temperature of up to 1, and the others of up to 2, so a translator may scale it."""
+    if path[-1] != "temperature" or not isinstance(value, int | float) or apis.count(_MESSAGES) != 1:
+        return [value]
+    return [value, value / 2, min(value, 1)] if apis[1] == _MESSAGES else [value, value * 2]
+
+
 def without_extensions(api: Api, settings: Json) -> Json:
     return {name: value for name, value in settings.items() if name not in _EXTENSIONS.get(api, ())}
 

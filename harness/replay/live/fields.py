@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness.providers.parts import Api, Json
-from harness.replay.live.equivalents import DOCUMENT_PATHS, equivalent_paths, plain
+from harness.replay.live.equivalents import DOCUMENT_PATHS, equivalent_paths, equivalent_values, plain
 from harness.support.text import quoted
 
 _PROSE = ("text", "content", "output", "system", "instructions", "description")
@@ -86,7 +86,8 @@ def lost_fields(sent: Json, arrived: Arrived, apis: tuple[Api, Api] | None = Non
         paths = equivalent_paths(apis[0], leaf.path, apis[1]) if apis else []
         if not apis or apis[0] == apis[1]:
             paths = [leaf.path, *paths]
-        if paths and not any(arrived.has(Leaf(path, leaf.value)) for path in paths):
+        values = equivalent_values(leaf.path, leaf.value, apis) if apis else [leaf.value]
+        if paths and not any(arrived.has(Leaf(path, value)) for path in paths for value in values):
             losses.append(arrived.loss(leaf, paths[0]))
     return _first_of_each(losses)
 

@@ -195,6 +195,7 @@ class LiveSession:
             reply=replace(step.reply, trickles=True) if step.leaves else step.reply,
             failures=failures,
             retry_after=step.retry_after,
+            client_api=api,
             delay_seconds=step.takes_seconds or 0,
             is_endless=step.leaves,
         )

@@ -13,6 +13,7 @@ from harness.replay.trials.trial import Trial
 from harness.targets.gateway.target import Gateway
 
 _SHORTEST_WAIT_SECONDS = 3
+_SECONDS_FOR_A_LOOK = 0.5
 
 
 class Recovery:
@@ -35,13 +36,17 @@ class Recovery:
             return
         answered = [trial for trial in under_way if trial.has_been_answered]
         is_worth_waiting = bool(answered) and not self._outlasts_the_timeout
-        short_wait = min(max(self._gateway.start_seconds, _SHORTEST_WAIT_SECONDS), timeout)
-        if self._probes.wait_for_ejected(apis, timeout if is_worth_waiting else short_wait):
+        if self._probes.wait_for_ejected(apis, timeout if is_worth_waiting else self._short_wait()):
             return
         self._outlasts_the_timeout |= is_worth_waiting
         for trial in answered:
             trial.has_met_a_restart = True
         self._restart(apis)
+
+    def _short_wait(self) -> float:
+        """About as long as a restart would take. A breaker that is known to stay open is only looked at."""
+        least = _SECONDS_FOR_A_LOOK if self._outlasts_the_timeout else _SHORTEST_WAIT_SECONDS
+        return min(max(self._gateway.start_seconds, least), self._gateway.timeout)
 
     def _restart(self, apis: Sequence[Api]) -> None:
         self._gateway.restart()

@@ -9,8 +9,7 @@ from harness.corpus.model import Scenario
 from harness.corpus.steps.live import LiveStep
 from harness.replay.failures import Failure, Invariant, broken, causes_of
 from harness.replay.grader import Graded
-from harness.replay.live.equivalents import equivalent_paths
-from harness.replay.live.fields import leaves_of
+from harness.replay.live.judge.request import has_a_name_for_all
 from harness.replay.live.subjects import unexercised
 from harness.replay.trials.probes import Probes
 from harness.replay.trials.recovery import Recovery
@@ -98,15 +97,8 @@ class Verdict:
             return not any(_last_visits(trial.graded[-1]) for trial in failed)
         causes = {failure.cause for trial in failed for failure in trial.graded[-1].failures}
         is_declined = all(cause.startswith("rejects-valid-request 4") for cause in causes)
-        return is_declined and not self._has_a_name_for_all(reached[-1])
-
-    def _has_a_name_for_all(self, step: LiveStep) -> bool:
-        if step.messages or step.headers:
-            return False
         others = self._probes.backend_apis[self._api]
-        return all(
-            equivalent_paths(self._api, leaf.path, other) for leaf in leaves_of(step.settings) for other in others
-        )
+        return is_declined and not all(has_a_name_for_all(reached[-1], self._api, other) for other in others)
 
     def _common_to_every_run(self, failures: list[Failure]) -> list[Failure]:
         """Each cause in general words. The first failure of each has the story that shows the most in the least."""

@@ -106,7 +106,7 @@ def _of_the_ending(trip: RoundTrip, reply: BackendReply) -> Iterator[Failure]:
             yield broken(Invariant.ERROR_IS_PASSED_ON, detail, cause="drops-retry-after")
             return
         said = f"{first.error.status} {quoted(first.error.message)}"
-        got = f"{reply.status} {quoted(reply.body[:200])}" if reply.status else "a connection that breaks"
+        got = "a connection that breaks" if reply.breaks else f"{reply.status} {quoted(reply.body[:200])}"
         lost = "words" if _has_the_status(reply, first) else "status"
         detail = f"{first.backend} answers {said}, but the client gets {got}"
         yield broken(Invariant.ERROR_IS_PASSED_ON, detail, cause=f"hides-error {lost}")

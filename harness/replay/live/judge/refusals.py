@@ -65,7 +65,8 @@ def _cause_of(refused: Entry, trip: RoundTrip, memory: RouterMemory) -> str:
         return "moves-stored-state"
     if trip.step.stored and rule.endswith("orphaned-result"):
         return "drops-stored-state"
-    if not any(word in rule for word in _OF_REASONING):
+    has_state = bool(of_kind(trip.story.parts, "reasoning", "item"))
+    if not (has_state and any(word in rule for word in _OF_REASONING)):
         return f"sends-invalid-request {rule}"
     if trip.story.open_calls and has_moved:
         return "fails-over-in-a-loop"

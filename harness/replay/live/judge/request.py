@@ -3,11 +3,12 @@
 In the same API all of them must. Across APIs, those must that the other API has a name for.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from harness.corpus.steps.live import LiveStep
 from harness.providers.apis import APIS, HISTORY_FIELD, MARK_FAILED_TOOLS
 from harness.providers.emulator import Entry
-from harness.providers.parts import Api, Ask, of_kind
+from harness.providers.parts import Api, Ask, Json, of_kind
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.live.equivalents import equivalent_paths, without_extensions
 from harness.replay.live.fields import (
@@ -24,6 +25,8 @@ from harness.replay.live.meaning import Difference
 from harness.replay.live.schemas import schema_changes
 from harness.support.text import quoted
 
+_NO_CALL = "to call no tool"
+
 
 def losses(trip: RoundTrip) -> Iterator[Failure]:
     if served := trip.served:
@@ -35,11 +38,23 @@ def is_comparable(trip: RoundTrip, api: Api) -> bool:
     """Whether a backend of that API could show the loss of anything that the step writes in its own."""
     if api == trip.api:
         return True
-    if documents_in(trip.api, trip.step.messages):
+    settings = trip.step.settings
+    has_a_name = any(_has_a_name(trip.api, {name: value}, api, any) for name, value in settings.items())
+    return has_a_name or bool(documents_in(trip.api, trip.step.messages))
+
+
+def has_a_name_for_all(step: LiveStep, api: Api, other: Api) -> bool:
+    """Whether the other API can say all that the step writes in its own. If not, a translator may decline it."""
+    if step.headers or (step.messages and not documents_in(api, step.messages)):
+        return False
+    return all(_has_a_name(api, {name: value}, other, all) for name, value in step.settings.items())
+
+
+def _has_a_name(api: Api, setting: Json, other: Api, for_its_leaves: Callable[[Iterable[object]], bool]) -> bool:
+    asked = APIS[api].ask(without_extensions(api, setting))
+    if _wishes(asked, other) or _wants_json(asked, other):
         return True
-    asked = _asked(trip)
-    has_a_name = any(equivalent_paths(trip.api, leaf.path, api) for leaf in leaves_of(trip.step.settings))
-    return has_a_name or bool(_wishes(asked, api)) or _wants_json(asked, api)
+    return for_its_leaves(equivalent_paths(api, leaf.path, other) for leaf in leaves_of(setting))
 
 
 def _asked(trip: RoundTrip) -> Ask:
@@ -79,9 +94,6 @@ def _of_settings(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
                 yield Difference(f"is not asked {wish}", f"drops-field {name}")
     if _wants_json(asked, served.api):
         yield from _of_the_output_schema(trip, asked, served)
-
-
-_NO_CALL = "to call no tool"
 
 
 def _wishes(ask: Ask, api: Api) -> dict[str, str]:
