@@ -269,6 +269,21 @@ class Breaks(FailsOver):
             self.failures[url] = self.failures[url] + 1 if status >= 500 else 0
 
 
+class LeavesFailoverToItsBreaker(Breaks):
+    """It tries one backend twice, and so gets to another only where many clients fail at once."""
+
+    async def handle(self, request):
+        for is_last in (False, True):
+            if not (urls := self.route(request)):
+                break
+            async with aiohttp.request("POST", urls[0] + request.raw_path, json=await request.json()) as got:
+                self.note(urls[0], got.status)
+                if is_last or got.status < 500:
+                    return await self.relay(request, got)
+            await asyncio.sleep(0.5)
+        return web.Response(status=503, text="No backend is available.")
+
+
 class BreaksAndStartsOnlyOnce(Breaks):
     def note(self, url, status):
         super().note(url, status)

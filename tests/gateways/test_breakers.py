@@ -55,3 +55,13 @@ def test_a_gateway_that_does_not_come_back_keeps_the_results_so_far(tmp_path):
     assert "did not come back from a restart" in report["error"]
     assert "the state file is damaged" in result.stderr
     assert not any(map(is_open, ports_of(tmp_path / "gateway.yaml")))
+
+
+def test_a_breaker_that_the_gate_s_own_crowd_opens_earns_neither_a_pass_nor_a_failure(tmp_path):
+    only = [f"{name}@openai-chat" for name in ("an-overloaded-backend-is-left", "an-overload-reaches-the-client")]
+    _, report = gate(relay_file(tmp_path, "LeavesFailoverToItsBreaker", backends=2), "--timeout", "4", only=only)
+    assert (report["deterministic"], graded(report), causes(report)) == (
+        True,
+        set(only),
+        ["never-fails-over overloaded"],
+    )

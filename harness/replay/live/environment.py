@@ -15,6 +15,8 @@ class Environment:
     """Goes into all that the agent says, so that the backends know whose request they have."""
     unobservable: tuple[str, ...] = ()
     """The expectations that mean nothing here."""
+    may_have_opened_a_breaker = False
+    """Whether other conversations meet the same outage at the same time."""
 
     def __init__(self, providers: Providers) -> None:
         self.providers = providers

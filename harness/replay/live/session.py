@@ -253,6 +253,7 @@ class LiveSession:
             answer=answer,
             payloads=payloads,
             got=got,
+            may_meet_a_breaker=self._environment.may_have_opened_a_breaker,
             has_left=has_left and any(entry.response and entry.response.stall for entry in attempts),
         )
         if turn.dispatch == "ok" and payloads and is_dispatched:

@@ -2,7 +2,8 @@
 
 A gateway may eject a backend that has failed, and then avoids it for everybody. So the scenarios with an outage come
 last, the requests of a round all meet the same outage or none, and after an outage the rounds wait until the gateway
-uses its backends again.
+uses its backends again. Many failures at once may open a circuit breaker that one would not, and so hide what the first
+client meets. So one trial leads, and meets an outage alone.
 """
 
 import time
@@ -69,16 +70,23 @@ class GatewayPlayer:
         return {name: verdict.result() for name, verdict in verdicts.items()}
 
     def _play_rounds(self, verdicts: list[Verdict], apis: list[Api], on_step: Callable[[], object]) -> None:
-        outage, shown = Outage(), 0
+        outage = Outage()
+        shown = 0
+        led: set[str] = set()
         while not self.obstacle:
             waiting = [trial for verdict in verdicts for trial in verdict.waiting()]
-            if outage not in (outages := {trial.outage for trial in waiting}):
-                if outage.failures:
-                    self._recovery.after_outage(apis, waiting)
-                if self.obstacle or not waiting:
-                    return
-                outage = min(outages)
-            send_round(self._gateway, [trial for trial in waiting if trial.outage == outage])
+            outages = {trial.outage for trial in waiting}
+            following = outage if outage in outages else min(outages, default=Outage())
+            ready = [trial for trial in waiting if trial.outage == following]
+            lead = next((trial for trial in ready if trial.needs_a_lead and trial.place not in led), None)
+            if outage.failures and (lead or following != outage):
+                self._recovery.after_outage(apis, waiting)
+            if self.obstacle or not waiting:
+                return
+            outage = following
+            if lead:
+                led.add(lead.place)
+            send_round(self._gateway, [lead] if lead else ready)
             time.sleep(outage.retry_after)
             done = sum(verdict.steps_done() for verdict in verdicts)
             while shown < done:

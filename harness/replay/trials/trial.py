@@ -24,6 +24,7 @@ _AT_ONCE_IN_AN_OUTAGE = 48
 _AT_ONCE_WHILE_STALLED = 24
 """Those wait too, but a gateway that is too busy would seem to hold a stream back."""
 _MAX_PATIENCE_SECONDS = 5
+_SERVER_ERRORS = ("500", "529", "overloaded", "stream_error", "error_after_opening")
 _OF_LOST_PINS = (
     *("moves-tool-loop", "moves-loop-after-failover", "fails-over-in-a-loop", "moves-stored-state"),
     *("sends-foreign-reasoning", "loses-reasoning", "drops-stored-state", "loses-prompt-cache"),
@@ -72,7 +73,7 @@ class Trial:
     def __init__(self, scenario: Scenario, gateway: Gateway) -> None:
         assert scenario.world
         self._scenario, self._world = scenario, scenario.world
-        environment = _BehindAGateway(gateway, self._world)
+        environment = self._environment = _BehindAGateway(gateway, self._world)
         self._providers, self._exchanges = environment.providers, self._play(Replay(scenario, gateway, environment))
         self._patience_seconds = min(_MAX_PATIENCE_SECONDS, gateway.timeout / 2)
         self.has_been_answered = False
@@ -107,12 +108,24 @@ class Trial:
         script = self._providers.script
         return Outage(tuple(sorted(script.failures.items())), script.retry_after) if script.failures else Outage()
 
-    def call(self) -> Call:
+    @property
+    def place(self) -> str:
+        return f"{self._scenario.id}/{self.step.id}"
+
+    @property
+    def needs_a_lead(self) -> bool:
+        """Whether an open circuit breaker could change its verdict, by failing over or by wording the error."""
+        failures = self._providers.script.failures
+        is_partial = 0 < len(failures) < len(self._providers.backends)
+        return is_partial or (self.step.judges_failures and any(way in _SERVER_ERRORS for way in failures.values()))
+
+    def call(self, *, is_alone: bool) -> Call:
         assert self.turn
+        self._environment.may_have_opened_a_breaker = not is_alone
         script = self._providers.script
         script.pacing.patience_seconds = self._patience_seconds
         return Call(
-            place=f"{self._scenario.id}/{self.step.id}",
+            place=self.place,
             turn=self.turn,
             sends_ids=self._world.client == "identified",
             is_side_call=self.step.side_call,
@@ -138,10 +151,13 @@ class Trial:
 def send_round(gateway: Gateway, trials: Sequence[Trial]) -> None:
     """One request of each. The order is new each time, so that a round-robin cannot keep a trial in place by parity."""
     shuffled = random.sample(trials, len(trials))
-    stalling = [trial.call() for trial in shuffled if trial.step.stalls]
+    is_alone = len(trials) == 1
+    stalling = [trial.call(is_alone=is_alone) for trial in shuffled if trial.step.stalls]
     others = [trial for trial in shuffled if not trial.step.stalls]
     only_wait = bool(trials[0].outage.failures) or any(trial.step.takes_seconds for trial in others)
-    gateway.send_all([trial.call() for trial in others], _AT_ONCE_IN_AN_OUTAGE if only_wait else _AT_ONCE)
+    gateway.send_all(
+        [trial.call(is_alone=is_alone) for trial in others], _AT_ONCE_IN_AN_OUTAGE if only_wait else _AT_ONCE
+    )
     gateway.send_all(stalling, _AT_ONCE_WHILE_STALLED)
 
 

@@ -34,6 +34,8 @@ class RoundTrip(NamedTuple):
     """The whole answer, or None for any kind of error."""
     has_left: bool
     """Whether the client hung up before it had an answer."""
+    may_meet_a_breaker: bool
+    """Whether other conversations' failures may have made the router give up on its backends."""
 
     @property
     def api(self) -> Api:
