@@ -1,6 +1,7 @@
 """Lists every way in which a value departs from the published schema, in an author's words."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
@@ -60,7 +61,7 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
             ]
             for inner in meant or members[:1]:
                 for flaw in _explained(inner):
-                    if inner.validator == "enum" and isinstance(value, str) and _takes_a_list_of_names(rule):
+                    if _lacks_brackets(inner, rule):
                         yield flaw._replace(hint=f"write [{value[:80]}] for a list of one; otherwise, {flaw.hint}")
                     else:
                         yield flaw
@@ -96,7 +97,13 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
             yield Flaw(path, f"{_name(path)} cannot be {_described(value)}", schema.get("description", ""))
 
 
-def _takes_a_list_of_names(members: list[Schema]) -> bool:
+def _lacks_brackets(error: ValidationError, members: list[Schema]) -> bool:
+    """A name stands where a keyword or a list of names belongs, and it is no slip for a keyword."""
+    keywords: Any = error.validator_value
+    if error.validator != "enum" or not isinstance(error.instance, str):
+        return False
+    if get_close_matches(error.instance[:80], list(map(str, keywords)), cutoff=0.8):
+        return False
     return any(member.get("items", {}).get("type") == "string" for member in members)
 
 
