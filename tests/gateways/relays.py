@@ -269,6 +269,19 @@ class Breaks(FailsOver):
             self.failures[url] = self.failures[url] + 1 if status >= 500 else 0
 
 
+class BreaksAndRemembersFailovers(Breaks):
+    """Sound: a session stays where it was last answered, which only a restart makes it forget."""
+
+    pins = {}
+
+    def route(self, request):
+        return sorted(super().route(request), key=lambda url: url != self.pins.get(request.headers["x-session-id"]))
+
+    async def relay(self, request, got):
+        self.pins[request.headers["x-session-id"]] = str(got.url.origin())
+        return await super().relay(request, got)
+
+
 class LeavesFailoverToItsBreaker(Breaks):
     """It tries one backend twice, and so gets to another only where many clients fail at once."""
 

@@ -25,6 +25,13 @@ def test_a_gateway_that_the_harness_starts_gets_a_whole_verdict(tmp_path):
     assert (report["deterministic"], causes(report)) == (True, ["moves-loop-after-failover"])
 
 
+def test_a_failure_that_only_a_restart_causes_is_none(tmp_path):
+    result, _ = gate(
+        relay_file(tmp_path, "BreaksAndRemembersFailovers", backends=2), "--timeout", "4", "--strict", only=[FAILOVER]
+    )
+    assert result.exit_code == 0, result.stderr
+
+
 def test_a_gateway_that_forgets_in_a_restart_is_not_blamed_for_that(tmp_path):
     result, report = gate(gateway_file(tmp_path, "BenchesForGood"), "--timeout", "4", only=[LOOP, FAILOVER])
     assert (result.exit_code, report["passed"], graded(report), causes(report)) == (1, False, {LOOP}, [])

@@ -44,6 +44,7 @@ def test_the_table_has_every_invariant():
     live = {"accepted", "history_intact", "served", "fails_cleanly"}
     live |= {"limit_is_respected", "error_is_passed_on", "broken_stream_shows", "bad_request_stops"}
     live |= {"no_change_without_reason", "no_needless_failure", "sent_where_it_belongs", "cost_is_bounded"}
+    live |= {"request_arrives", "answer_arrives", "stream_flows", "backend_is_freed"}  # In tests/gateways.
     of_settings = {"role_holds", "failover_is_orderly", "compaction_keeps"}  # In test_eligibility_steps.py.
     assert {name for name, _, _ in UNSAFE} == set(Invariant) - live - of_settings
 

@@ -11,6 +11,7 @@ from harness.corpus.load import load_corpus
 from harness.corpus.write import corpus_text
 from harness.replay.loop import replay
 from harness.replay.needs import unmet_needs
+from harness.replay.players import StepPlayer
 from harness.targets import INPUTS, Attempt, Capabilities, PolicyTarget, Turn, TurnAnswer
 from tests.support import cli, replayed, run, write
 
@@ -172,6 +173,22 @@ def test_a_run_opens_no_socket_and_needs_no_extra(tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def test_a_scenario_in_which_no_backend_reasoned_is_not_exercised(tmp_path):
+    path = story(tmp_path, "says: Go.", THINKS)
+    (scenario,) = load_corpus(path).scenarios()
+    results = [next(StepPlayer(Router(thinks=thinks), is_ours=False).play([scenario], int)) for thinks in (True, False)]
+    assert [len(results[0]), results[1].kind] == [2, "not exercised"]
+
+
+def test_what_a_step_writes_survives_record_and_is_explained(tmp_path):
+    sends = "developer: Be brief., tools: [{name: ls}], settings: {top_k: 4}, reply: {calls: 1, arguments: {}}"
+    path = story(tmp_path, sends, "results: [{text: No., failed: true}], headers: {anthropic-beta: new}")
+    written, scenarios = path.read_bytes(), list(load_corpus(path).scenarios())
+    assert (cli("record", path).exit_code, path.read_bytes()) == (0, written)
+    assert "Step s1, at 0 s: pass" in cli("explain", path, "story").stdout
+    assert list(load_corpus(write(tmp_path, corpus_text(scenarios, ["Nothing."]))).scenarios()) == scenarios
+
+
 def test_it_is_written_as_it_loads(tmp_path):
     scenarios = list(load_corpus(story(tmp_path, *LOOP, more="    backends: {west: {call_ids: long}}\n")).scenarios())
     assert list(load_corpus(write(tmp_path, corpus_text(scenarios, ["Nothing."]))).scenarios()) == scenarios
@@ -192,6 +209,20 @@ def test_it_is_written_as_it_loads(tmp_path):
         ("says: 1", "9:24: says must be a string"),
         ("candidates: [east]", '9:18: unknown field "candidates"'),
         ("reply: {call: 1}", '9:26: unknown field "call" (did you mean "calls"?)'),
+        ("thread: new, down: issuer", "9:37: nobody has answered this thread yet"),
+        ("thread: new, fails: 500, fails_on: issuer", "9:53: nobody has answered this thread yet"),
+        ("down: all, fails: 429", "9:29: a backend that is down cannot also fail"),
+        ("results: [{text: Done.}]", "9:18: the thread has 0 open calls"),
+        ("tools: [], reply: {calls: 1}", "9:37: the thread has no tools"),
+        ("reply: {arguments: {}}", "9:26: arguments needs calls"),
+        ("reply: {trickles: true}", "9:26: trickles needs stream: true"),
+        ("reply: {usage: {input: 1, cached: 2, output: 1}}", "9:26: cached is a part of input"),
+        ("leaves: true", "9:18: leaves needs stream: true"),
+        ("settings: {model: other}", "9:29: the agent sets model itself"),
+        ("settings: {messages: []}", "9:29: the agent sets messages itself"),
+        ("messages: [{content: Hi.}]", "9:18: these are no entries of anthropic-messages"),
+        ("headers: {X-Beta: a}", '9:28: "X-Beta" is no header\'s name in lower case'),
+        ("headers: {x-api-key: a}", "9:28: no router passes x-api-key on"),
     ],
 )
 def test_a_mistake_gets_its_position(tmp_path, step, problem):

@@ -15,7 +15,7 @@ _WITHOUT = {
     "calls": "no backend made a call: the request that reached one allowed none",
     "parallel calls": "no backend made two calls at once: the request that reached one forbade that",
     "a fault": "no request met the backend that was to fail",
-    "fields": "the gateway translates, and the other API has no name for what the scenario sends",
+    "fields": "the router translates, and the other API has no name for what the scenario sends",
     "quotas": "the client's API or the backend's has no headers on rate limits",
 }
 

@@ -16,7 +16,7 @@ from harness.replay.grader import Graded
 from harness.replay.trials.fit import before, harm_of, needs_of
 from harness.replay.trials.probes import Probes
 from harness.replay.trials.recovery import Recovery
-from harness.replay.trials.trial import Outage, send_round
+from harness.replay.trials.trial import Outage, Trial, send_round
 from harness.replay.trials.verdict import Verdict
 from harness.report.model import Inconclusive
 from harness.targets import TargetError
@@ -66,8 +66,19 @@ class GatewayPlayer:
             self._probes.warm_up(api)
         verdicts = {scenario.id: Verdict(scenario, self._gateway, self._probes, self._recovery) for scenario in batch}
         self._play_rounds(list(verdicts.values()), apis, on_step)
+        for verdict in verdicts.values():
+            if verdict.may_be_due_to_a_restart:
+                verdict.try_alone(lambda trial: self._play_alone(trial, apis))
         self._probes.asked.update(*(verdict.asked for verdict in verdicts.values()))
         return {name: verdict.result() for name, verdict in verdicts.items()}
+
+    def _play_alone(self, trial: Trial, apis: list[Api]) -> None:
+        while trial.turn and not self.obstacle:
+            outage = trial.outage
+            send_round(self._gateway, [trial])
+            time.sleep(outage.retry_after)
+            if outage.failures:
+                self._recovery.after_outage(apis, [trial] if trial.turn else [])
 
     def _play_rounds(self, verdicts: list[Verdict], apis: list[Api], on_step: Callable[[], object]) -> None:
         outage = Outage()

@@ -1,6 +1,6 @@
 """The trials of one scenario, and the rows that they come to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -42,6 +42,7 @@ class Verdict:
         self._probes = probes
         self._recovery = recovery
         self._trials: list[Trial] = []
+        self._fails_without_a_restart = False
 
     def waiting(self) -> list[Trial]:
         """The trials that can still change it. None need go past a step at which another has failed."""
@@ -50,6 +51,32 @@ class Verdict:
         self._trials += [Trial(self._scenario, self._gateway) for _ in range(wanted - len(self._trials))]
         steps = len(failed[0].graded) if failed else len(self._scenario.steps)
         return [trial for trial in self._trials if trial.turn and len(trial.graded) < steps]
+
+    @property
+    def may_be_due_to_a_restart(self) -> bool:
+        """Whether it fails as it would if a restart had cost the gateway its pins."""
+        restarted = [trial for trial in self._failed() if trial.has_met_a_restart]
+        causes = {failure.cause for trial in restarted for failure in trial.graded[-1].failures}
+        return not self._fails_without_a_restart and any(map(may_follow_from_a_restart, causes))
+
+    def try_alone(self, play: Callable[[Trial], object]) -> None:
+        """Plays trials one by one, which may be too few failures at a time to open a breaker.
+
+        One that fails confirms the verdict so far. Enough that pass replace it.
+        """
+        passed: list[Trial] = []
+        restarted = 0
+        while len(passed) < TRIALS and restarted <= len(passed):
+            play(trial := Trial(self._scenario, self._gateway))
+            if trial.turn or trial.has_met_a_restart:
+                restarted += 1
+            elif trial.has_failed:
+                self._fails_without_a_restart = True
+                return
+            else:
+                passed.append(trial)
+        if len(passed) == TRIALS:
+            self._trials = passed
 
     def steps_done(self) -> int:
         return min((len(trial.graded) for trial in self.waiting()), default=len(self._scenario.steps))
@@ -60,7 +87,7 @@ class Verdict:
 
     def result(self) -> list[Graded] | Inconclusive:
         failed = self._failed()
-        if reason := self._why_not_judged(failed):
+        if reason := self._why_not_judged():
             return Inconclusive(scenario=self._scenario.id, kind="not judged", reason=reason)
         if self._cannot_be_translated(failed):
             return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_NO_TRANSLATION)
@@ -78,11 +105,10 @@ class Verdict:
         last = replace(last, failures=tuple(one.message for one in common), causes=causes_of(common) or UNSET)
         return [*(Graded(row, ()) for row in passed), Graded(last, common)]
 
-    def _why_not_judged(self, failed: list[Trial]) -> str:
+    def _why_not_judged(self) -> str:
         if self.waiting():
             return self._recovery.obstacle
-        causes = {failure.cause for trial in failed if trial.has_met_a_restart for failure in trial.graded[-1].failures}
-        if any(map(may_follow_from_a_restart, causes)) and self._recovery.forgets(self._api):
+        if self.may_be_due_to_a_restart and self._recovery.forgets(self._api):
             return _RESTARTED.format(self._gateway.timeout)
         return ""
 
