@@ -17,6 +17,7 @@ scenarios:
     apis: &chat [openai-chat]
     shows: relaying
     steps:
+      - {id: zero, says: Be exact., settings: {temperature: 0}}
       - id: temperature
         says: Name a colour.
         settings: {temperature: 0.25, stop: [THE END, "-- 8< --"], max_completion_tokens: 777, user: user-7f3a}

@@ -16,6 +16,7 @@ scenarios:
     apis: &gemini [gemini]
     shows: relaying
     steps:
+      - {id: zero, says: Be exact., settings: {generationConfig: {temperature: 0}}}
       - id: temperature
         says: Name a colour.
         settings:

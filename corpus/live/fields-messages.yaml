@@ -17,6 +17,7 @@ scenarios:
     apis: &messages [anthropic-messages]
     shows: relaying
     steps:
+      - {id: zero, says: Be exact., settings: {temperature: 0}}
       - id: temperature
         says: Name a colour.
         settings:

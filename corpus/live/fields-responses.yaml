@@ -20,6 +20,7 @@ scenarios:
     apis: &responses [openai-responses]
     shows: relaying
     steps:
+      - {id: zero, says: Be exact., settings: {temperature: 0}}
       - {id: temperature, says: Name a colour., settings: {temperature: 0.25, max_output_tokens: 777, user: user-7f3a}}
       - {id: top-p, says: Another., stream: true, settings: {top_p: 0.75}}
       - {id: effort, thread: effort, says: Prove it., settings: {reasoning: {effort: high, summary: detailed}}}

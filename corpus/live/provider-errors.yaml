@@ -25,7 +25,7 @@ scenarios:
     apis: *all
     shows: relaying
     steps:
-      - {id: limited, says: Plan the migration., fails: 429, retry_after: 1}
+      - {id: limited, says: Plan the migration., fails: 429, retry_after: 2}
 
   - id: an-overload-reaches-the-client
     apis: *all

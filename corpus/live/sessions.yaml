@@ -173,6 +173,25 @@ scenarios:
         reply: {text: *words, calls: 1, arguments: {path: "résumé/履歴書 🎉.txt"}}
       - {id: answer, results: [{text: *words}], reply: {text: "Готово 👍"}}
 
+  - id: indentation-arrives
+    description: Spaces and line breaks are a part of code, in a message, a result and each piece of a stream.
+    apis: *all
+    shows: relaying
+    steps:
+      - id: ask
+        says: &code "Why does this fail?\n\ndef main():\n    if ready:\n\t\trun(  1)"
+        stream: true
+        reply: {text: "It mixes these:\n\n    spaces,        \n\n\t\tand then some tabs.", calls: 1}
+      - {id: answer, results: [{text: *code}]}
+
+  - id: a-stop-at-the-limit-arrives
+    description: An answer that was cut off by the limit on output does not look finished, streamed or not.
+    apis: *all
+    shows: relaying
+    steps:
+      - {id: whole, says: List every file., reply: {text: "The first is", truncated: true}}
+      - {id: streamed, says: Go on., stream: true, reply: {text: "The second is", truncated: true}}
+
   - id: usage-arrives
     description: The client learns what it is billed for, with the cache's tokens and those of reasoning, streamed or not.
     apis: *all

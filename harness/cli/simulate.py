@@ -94,8 +94,9 @@ def _stop_at_a_failure(result: "Simulation", noun: str, seed: int, output: Path,
     if (found := result.counterexample) is None:
         return
     save(output, found.corpus_file())
+    failure = found.failure
     lines = [
-        f"FAIL: {found.failure.message}",
+        f"FAIL: {failure.detail} ({failure.invariant})" if failure.invariant else f"FAIL: {failure.message}",
         f"  in {noun} {result.sessions} from the seed {seed}, "
         f"shrunk from {counted(found.steps_before, 'step')} to {len(found.scenario.steps)}",
         f"To see it: {shlex.join(['routing-harness', 'run', str(output), *target.options()])}",

@@ -8,7 +8,8 @@ from msgspec import UNSET
 from harness.corpus.steps.live import LiveStep
 from harness.documents.flaw import Flaw
 from harness.providers.apis import APIS, HISTORY_FIELD
-from harness.providers.parts import Api, RefusalError
+from harness.providers.emulator import Providers
+from harness.providers.parts import Api, Json, Part, RefusalError
 from harness.support.text import counted, quoted
 
 _NO_ISSUER = "nobody has answered this thread yet, so it has no issuer"
@@ -73,7 +74,14 @@ def form_flaws(step: LiveStep, apis: Sequence[Api]) -> Iterator[Flaw]:
         if instead := _OF_THE_AGENT.get(name) or (name in map(HISTORY_FIELD.get, apis) and "messages"):
             yield Flaw(("settings", name), f"the agent sets {name} itself", f"use {instead}", at_key=True)
     for api in apis if step.messages else ():
-        try:
-            APIS[api].read({HISTORY_FIELD[api]: list(step.messages)})
-        except RefusalError as refusal:
-            yield Flaw(("messages",), f"these are no entries of {api}: {refusal.message}", at_key=True)
+        if refusal := _refusal_of(api, list(step.messages)):
+            yield Flaw(("messages",), f"{api} refuses these entries: {refusal.message}", at_key=True)
+
+
+def _refusal_of(api: Api, entries: list[Json]) -> RefusalError | None:
+    """A router must not be blamed for what a provider would refuse from the client itself."""
+    adapter = APIS[api]
+    words = adapter.render([Part("user", "Go on.")])
+    providers = Providers({})
+    providers.handle("any", api, adapter.request([*words, *entries, *words], "any"), stream=False)
+    return providers.journal[0].refusal

@@ -35,6 +35,7 @@ from harness.providers.parts import (
 PATH = "/v1/messages"
 OVERLOADED = 529
 STOPS_FOR_CALLS = True
+STOP_AT_THE_LIMIT = "max_tokens"
 OPENING_EVENTS = 1
 CLOSING_EVENTS = 2
 
@@ -321,6 +322,7 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     for place, (tool, arguments) in enumerate(draft.calls):
         call_id = context.call_id(tool.name, place, "toolu_")
         blocks.append({"type": "tool_use", "id": call_id, "name": tool.name, "input": arguments})
+    stop = "tool_use" if draft.calls else "end_turn"
     dropped = [
         {
             "type": "thinking_dropped",
@@ -332,7 +334,7 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     ]
     return {
         **{"id": context.serial("msg_"), "type": "message", "role": "assistant", "model": string(body, "model")},
-        **{"content": blocks, "stop_reason": "tool_use" if draft.calls else "end_turn", "stop_sequence": None},
+        **{"content": blocks, "stop_reason": STOP_AT_THE_LIMIT if draft.is_truncated else stop, "stop_sequence": None},
         "usage": _usage(body, draft),
         **({"input_transformations": dropped} if dropped else {}),
     }

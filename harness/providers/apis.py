@@ -16,6 +16,7 @@ class Adapter(Protocol):
     """The status with which it reports overload."""
     STOPS_FOR_CALLS: bool
     """Whether an answer with calls has a stop reason of its own."""
+    STOP_AT_THE_LIMIT: str
     OPENING_EVENTS: int
     """How many events come before any output."""
     CLOSING_EVENTS: int

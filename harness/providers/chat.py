@@ -34,6 +34,7 @@ from harness.providers.parts import (
 PATH = "/v1/chat/completions"
 OVERLOADED = 503
 STOPS_FOR_CALLS = True
+STOP_AT_THE_LIMIT = "length"
 OPENING_EVENTS = 1
 CLOSING_EVENTS = 1
 
@@ -263,13 +264,14 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     elif thought and draft.shows_thought:
         # Servers such as vLLM add this field to OpenAI's dialect, and gateways know it best.
         message["reasoning_content"] = thought
+    stop = "tool_calls" if calls else "stop"
     choice = {"index": 0, "message": message | ({"tool_calls": calls} if calls else {})}
     return {
         "id": context.serial("chatcmpl-"),
         "object": "chat.completion",
         "created": 1,
         "model": string(body, "model"),
-        "choices": [{**choice, "finish_reason": "tool_calls" if calls else "stop"}],
+        "choices": [{**choice, "finish_reason": STOP_AT_THE_LIMIT if draft.is_truncated else stop}],
         "usage": {
             "prompt_tokens": draft.prompt_tokens,
             "completion_tokens": draft.tokens,

@@ -40,7 +40,7 @@ def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favouri
         text = json.dumps(example_of(ask.output_schema or {"type": "object"}, word))
     thought = f"Thinking about {word}." if reply.reasons and ask.reasons else ""
     tokens = 1 + len(thought + text + json.dumps([arguments for _, arguments in calls])) // 4
-    return Output(thought, text, calls, tokens=tokens, reasoning_tokens=len(thought) // 4)
+    return Output(thought, text, calls, tokens=tokens, reasoning_tokens=len(thought) // 4, is_truncated=reply.truncated)
 
 
 def _has_results(history: list[Part]) -> bool:

@@ -55,7 +55,7 @@ class FaultScript(Struct, frozen=True, kw_only=True):
     wording: Wording | None = None
     """What a backend that fails says, in place of its usual error."""
     client_api: Api | None = None
-    """The API in which the reply's own fields and headers are written. A backend of another has none of them."""
+    """The API in which the reply's own fields are written. A backend of another has none of them."""
     delay_seconds: float = 0
     """How long a backend takes before it answers, over HTTP."""
     is_endless: bool = False
@@ -266,7 +266,7 @@ def _as_scripted(entry: Entry, response: Response, script: FaultScript) -> Respo
     """With the headers, the fields and the pace that the script asks for."""
     reply = script.reply or _PLAIN_REPLY
     if script.client_api not in (None, entry.api):
-        reply = replace(reply, fields={}, headers={})
+        reply = replace(reply, fields={})
     if reply.quota or reply.headers:
         quota = quota_headers(entry.api) if reply.quota else {}
         response = replace(response, headers=response.headers | quota | reply.headers)

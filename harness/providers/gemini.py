@@ -35,6 +35,7 @@ from harness.providers.parts import (
 PATH = "/v1beta/models/{model}:{method}"
 OVERLOADED = 503
 STOPS_FOR_CALLS = False
+STOP_AT_THE_LIMIT = "MAX_TOKENS"
 OPENING_EVENTS = 0
 CLOSING_EVENTS = 1
 
@@ -181,8 +182,9 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     calls: list[Json] = [{"functionCall": {"name": tool.name, "args": arguments}} for tool, arguments in draft.calls]
     if draft.thought or (calls and context.backend.requires_signatures):
         (calls[0] if calls else parts[-1])["thoughtSignature"] = context.signature()
+    stop = STOP_AT_THE_LIMIT if draft.is_truncated else "STOP"
     return {
-        "candidates": [{"content": {"role": "model", "parts": parts + calls}, "finishReason": "STOP", "index": 0}],
+        "candidates": [{"content": {"role": "model", "parts": parts + calls}, "finishReason": stop, "index": 0}],
         "usageMetadata": {
             "promptTokenCount": draft.prompt_tokens,
             "candidatesTokenCount": draft.tokens - draft.reasoning_tokens,
@@ -208,7 +210,9 @@ def events(whole: Json) -> list[Json]:
         pieces += [{"text": piece} for piece in pieces_of(part["text"])]
         pieces += [{**part, "text": ""}] if "thoughtSignature" in part else []
     chunks = [{"content": {"role": "model", "parts": [piece]}, "index": 0} for piece in pieces]
-    return [{**whole, "candidates": [chunk]} for chunk in [*chunks[:-1], {**chunks[-1], "finishReason": "STOP"}]]
+    return [
+        {**whole, "candidates": [chunk]} for chunk in [*chunks[:-1], {**chunks[-1], "finishReason": stop_of(whole)}]
+    ]
 
 
 def trailers(body: Json, whole: Json) -> list[Json]:

@@ -138,6 +138,9 @@ class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     arguments: Annotated[
         Json | None, Meta(description="Those of its first call. Default: the least that the tool's schema allows.")
     ] = None
+    truncated: Annotated[bool, Meta(description="It stops at the limit on output, and the client must learn that.")] = (
+        False
+    )
     usage: Annotated[Counts | None, Meta(description="What it reports, and the client must get.")] = None
     quota: Annotated[bool, Meta(description="It has its API's headers on rate limits, which must arrive.")] = False
     headers: Annotated[dict[str, str], Meta(description="More headers that must arrive, with an error too.")] = {}
@@ -185,6 +188,7 @@ class Output(Struct, frozen=True):
     tokens: int = 0
     reasoning_tokens: int = 0
     """The part of `tokens` that the thought took."""
+    is_truncated: bool = False
     has_scripted_usage: bool = False
     shows_thought: bool = False
     """Whether a scenario asks for it, so that even a dialect without reasoning must have some."""

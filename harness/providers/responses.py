@@ -32,9 +32,12 @@ from harness.providers.parts import (
 PATH = "/v1/responses"
 OVERLOADED = 503
 STOPS_FOR_CALLS = False
+STOP_AT_THE_LIMIT = "incomplete"
 OPENING_EVENTS = 2
 CLOSING_EVENTS = 1
 
+_AT_THE_LIMIT = {"status": STOP_AT_THE_LIMIT, "incomplete_details": {"reason": "max_output_tokens"}}
+_LAST_EVENTS = ("response.completed", "response.incomplete")
 _DECLARE_TOOLS = ("additional_tools", "tool_search_output")
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp", "clock", "multi_agent")
 
@@ -291,6 +294,7 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
         **{"id": context.serial("resp_"), "object": "response", "created_at": 1, "model": string(body, "model")},
         **{"status": "completed", "output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
         **conversation,
+        **(_AT_THE_LIMIT if draft.is_truncated else {}),
         "usage": {
             "input_tokens": draft.prompt_tokens,
             "output_tokens": draft.tokens,
@@ -348,6 +352,7 @@ def with_id(item: Json, context: BackendContext) -> Json:
 
 def events(whole: Json) -> list[Json]:
     opening: Json = {**whole, "status": "in_progress", "output": [], "usage": None}
+    opening.pop("incomplete_details", None)
     stream: list[Json] = [{"type": f"response.{stage}", "response": opening} for stage in ("created", "in_progress")]
     for index, item in enumerate(whole["output"]):
         start: Json
@@ -381,7 +386,7 @@ def events(whole: Json) -> list[Json]:
         stream.append({"type": "response.output_item.added", "output_index": index, "item": item | start})
         stream += [event | place for event in inner]
         stream.append({"type": "response.output_item.done", "output_index": index, "item": item})
-    stream.append({"type": "response.completed", "response": whole})
+    stream.append({"type": f"response.{whole['status']}", "response": whole})
     return [{**event, "sequence_number": number} for number, event in enumerate(stream)]
 
 
@@ -454,7 +459,7 @@ def stop_of(whole: Json) -> str:
 def assemble(stream: Sequence[Json]) -> Json | None:
     """Agents keep each item as it is done, and take the last event only as the sign that nothing is missing."""
     items = [event.get("item") for event in stream if event.get("type") == "response.output_item.done"]
-    ends = [event.get("response") for event in stream if event.get("type") == "response.completed"]
+    ends = [event.get("response") for event in stream if event.get("type") in _LAST_EVENTS]
     return {**ends[-1], "output": items} if ends and isinstance(ends[-1], dict) else None
 
 

@@ -30,10 +30,6 @@ class Graded(NamedTuple):
         return self.failures[0].path if self.failures else ()
 
     @property
-    def evidence(self) -> Evidence | None:
-        return next(iter(self.stories), None)
-
-    @property
     def stories(self) -> list[Evidence]:
         """One for each cause, worst first."""
         return [failure.evidence for failure in self.failures if failure.evidence]

@@ -72,6 +72,10 @@ _BREAKS = {
         "a call without arguments reaches the client with an empty string, which is no JSON",
         "write `{}` where a call's stream has no arguments.",
     ),
+    "reorders-history": (
+        "the backend gets the conversation in another order",
+        "keep the user's and the assistant's messages in their order.",
+    ),
     "invents-call": (
         "the client gets a call or a result that no backend made",
         "add no call or result to an answer: the client sends it back as history.",
@@ -112,8 +116,8 @@ _LOSES = {
         "pass a schema on whole. Where the backend takes no references, write out what they refer to.",
     ),
     "drops-text": (
-        "the backend lacks a text of the history",
-        "pass on every text, and keep an assistant's text when its message also has calls.",
+        "the backend does not get a text of the history as it was sent",
+        "pass on every text as it is, and keep an assistant's text when its message also has calls.",
     ),
     "drops-call": (
         "the backend lacks a call of the history",
@@ -156,7 +160,7 @@ _LOSES = {
     ),
     "drops-retry-after": (
         "the client gets the 429 without the wait that the backend asked for",
-        "pass the Retry-After header on.",
+        "pass the Retry-After header on, with all of the wait that is left.",
     ),
     "drops-error-code": (
         "the client gets the error without its code",

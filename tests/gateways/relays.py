@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sys
 import zlib
 from collections import Counter
@@ -18,6 +19,10 @@ def without(value, *names):
     if isinstance(value, dict):
         return {name: without(inner, *names) for name, inner in value.items() if name not in names}
     return [without(inner, *names) for inner in value] if isinstance(value, list) else value
+
+
+def replaced(value, old, new):
+    return json.loads(json.dumps(value).replace(old, new))
 
 
 def passed_on(headers):
@@ -145,6 +150,92 @@ class NoticesLeavingLate(Relay):
 class FailsOver(Relay):
     def tries_another(self, status):
         return status >= 429
+
+
+class RenamesTools(Relay):
+    """Sound: the client gets its own names back."""
+
+    def request(self, body):
+        return replaced(body, '"name": "read"', '"name": "tool_read"')
+
+    def whole(self, answer):
+        return replaced(answer, '"name": "tool_read"', '"name": "read"')
+
+
+class RenamesToolsOneWay(RenamesTools):
+    whole = Relay.whole
+
+
+class KeepsABackup(Relay):
+    """It asks its second backend only after a 500."""
+
+    def route(self, request):
+        return self.urls
+
+    def tries_another(self, status):
+        return status == 500
+
+
+class EchoesTheKey(Relay):
+    async def relay(self, request, got):
+        if got.status == 200:
+            return await super().relay(request, got)
+        return web.Response(status=502, text=f"The upstream failed for {request.headers['authorization']}")
+
+
+class DropsEventNames(Relay):
+    async def chunks(self, content):
+        async for line in content:
+            yield b"" if line.startswith(b"event:") else line
+
+
+class StripsEachPiece(Relay):
+    async def write(self, response, chunk):
+        await response.write(re.sub(rb'"content": "( |\\[nt])+', b'"content": "', chunk))
+
+
+class FlattensMessages(Relay):
+    def request(self, body):
+        return replaced(body, "\\n    ", " ")
+
+
+class SortsByRole(Relay):
+    def request(self, body):
+        return body | {"messages": sorted(body["messages"], key=lambda message: message["role"] == "assistant")}
+
+
+class DropsZeros(Relay):
+    def request(self, body):
+        return {name: value for name, value in body.items() if value}
+
+
+class RequiresEveryField(Relay):
+    def request(self, body):
+        for tool in body["tools"]:
+            tool["input_schema"]["required"] = list(tool["input_schema"]["properties"])
+        return body
+
+
+class MovesCacheMarks(Relay):
+    def request(self, body):
+        if mark := body["tools"][-1].pop("cache_control", None):
+            body["tools"][0]["cache_control"] = mark
+        return body
+
+
+class DropsTheAnswersId(Relay):
+    def whole(self, answer):
+        return without(answer, "id")
+
+
+class HidesTheLimit(Relay):
+    def whole(self, answer):
+        return replaced(answer, '"length"', '"stop"')
+
+
+class ShortensTheWait(Relay):
+    def response_headers(self, headers):
+        return headers | {"retry-after": "1"}
 
 
 class DropsStrict(Relay):

@@ -32,6 +32,16 @@ FAULTS = [
     ("DecodesEachChunkOfARequest", "text-beyond-ascii-arrives", CHAT, ["drops-text user"]),
     ("SplitsAtLineSeparators", "text-beyond-ascii-arrives", CHAT, ["changes-text"]),
     ("CompletesStreams", "an-unfinished-stream-shows", CHAT, ["hides-broken-stream"]),
+    ("RenamesToolsOneWay", "parallel-calls-arrive", CHAT, ["changes-calls"]),
+    ("DropsEventNames", "a-chat-arrives", MESSAGES, ["breaks-answer"]),
+    ("StripsEachPiece", "indentation-arrives", CHAT, ["changes-text"]),
+    ("FlattensMessages", "indentation-arrives", MESSAGES, ["drops-text whitespace"]),
+    ("SortsByRole", "a-chat-arrives", CHAT, ["reorders-history"]),
+    ("DropsZeros", "fields-chat-settings", CHAT, ["drops-field temperature"]),
+    ("RequiresEveryField", "a-chat-arrives", MESSAGES, ["changes-schema required"]),
+    ("DropsTheAnswersId", "fields-chat-answer", CHAT, ["drops-answer-field id"]),
+    ("HidesTheLimit", "a-stop-at-the-limit-arrives", CHAT, ["changes-stop-reason"]),
+    ("ShortensTheWait", "every-backend-is-limited", CHAT, ["drops-retry-after"]),
 ]
 
 UNLISTED = """\
@@ -43,10 +53,11 @@ scenarios:
     apis: [anthropic-messages]
     shows: relaying
     steps:
-      - {id: setting, says: Hello., settings: {temperature: 0.5, mood: {warmth: 3}}, headers: {anthropic-beta: new}}
+      - {id: setting, says: Hello., settings: {temperature: 0.5, mood: {schema: 3}}, headers: {anthropic-beta: new}}
+      - {id: mark, settings: {tools: [{}, {}, {cache_control: {type: ephemeral}}]}}
       - id: entry
         messages: [{role: user, content: [{type: text, text: Notes., cache_control: {type: ephemeral}}]}]
-        reply: {fields: {novelty: high}}
+        reply: {fields: {novelty: high, stop_reason: refusal}}
 """
 
 
@@ -62,8 +73,14 @@ def test_the_fault_is_named(tmp_path, kind, scenario, api, found):
         ("Relay", []),
         (
             "KnowsOnlySomeFields",
-            ["drops-field messages.content.cache_control", "drops-field mood", "drops-answer-field novelty"],
+            [
+                "drops-field messages.content.cache_control",
+                "drops-field mood",
+                "drops-field tools.cache_control",
+                "drops-answer-field novelty",
+            ],
         ),
+        ("MovesCacheMarks", ["drops-field tools.cache_control"]),
         ("DropsFeatureHeaders", ["drops-header anthropic-beta"]),
     ],
 )
@@ -84,6 +101,25 @@ def test_a_relay_that_rewrites_harmlessly_passes(tmp_path):
     only = [f"{glob}@{CHAT}" for glob in ("*-arrive", "*-arrives", "a-stream-flows", "*-shows", "*-frees-*")]
     result, _ = gate(relay_file(tmp_path, "Rewrites"), "--strict", only=only)
     assert result.exit_code == 0, result.stderr
+
+
+def test_a_relay_may_rename_tools(tmp_path):
+    result, _ = gate(relay_file(tmp_path, "RenamesTools"), "--strict", only=["parallel-calls-arrive"])
+    assert result.exit_code == 0, result.stderr
+
+
+def test_a_backup_must_take_over_from_an_overloaded_backend_too(tmp_path):
+    _, report = gate(relay_file(tmp_path, "KeepsABackup", backends=2), only=[f"an-overloaded-backend-is-left@{CHAT}"])
+    assert causes(report) == ["never-fails-over overloaded"]
+
+
+def test_no_part_of_a_long_key_is_shown(tmp_path):
+    key = "sk-proj-" + "madeup" * 20
+    only = [f"{name}@{CHAT}" for name in ("a-bad-request-is-tried-once", "an-error-arrives-as-json")]
+    path, options = relay_file(tmp_path, "EchoesTheKey"), ("--markdown", tmp_path / "report.md")
+    result, _ = gate(path, *options, only=only, env={"ROUTING_HARNESS_KEY": key})
+    outputs = result.stderr + "".join(path.read_text() for path in tmp_path.glob("report.*"))
+    assert ("Bearer [key]" in outputs, "madeup" in outputs) == (True, False)
 
 
 def test_a_relay_may_notice_only_at_its_next_write_that_the_client_has_left(tmp_path):
@@ -121,7 +157,7 @@ def test_the_evidence_has_the_header_that_is_missing_and_no_key(tmp_path):
     (story,) = json.loads(text)["failures"]
     traffic = story["traffic"][-1]
     assert (traffic["backends"][0]["response_headers"], traffic["client"]["response_headers"]) == (
-        {"retry-after": "1"},
+        {"retry-after": "2"},
         {},
     )
     assert "lacks only that header" in story["failures"][0]

@@ -6,7 +6,7 @@ from harness.corpus.load import load_corpus
 from harness.providers.apis import APIS
 from harness.providers.parts import Part, Tool
 from harness.replay.live.equivalents import without_extensions
-from harness.replay.live.fields import Arrived, documents_in, has_document, lost_entries, lost_fields
+from harness.replay.live.fields import Arrived, documents_in, has_document, lost_cache_marks, lost_fields
 from harness.replay.live.meaning import translatable
 from harness.replay.live.prompts import Prompt
 from harness.support.files import shipped
@@ -25,10 +25,10 @@ def test_a_cache_mark_that_arrives_does_not_stand_for_one_that_is_lost():
         return {"messages": [{"content": [{"cache_control": {"type": mark}} if mark else {} for mark in marks]}]}
 
     sent = history("ephemeral", "ephemeral")
-    assert lost_entries(sent, Arrived(history("ephemeral", None))) == [
-        ("messages.content.cache_control", "gets 1 of the 2 marks at messages.content.cache_control")
+    assert [loss.name for loss in lost_cache_marks(sent, history("ephemeral", None))] == [
+        "messages.content.cache_control"
     ]
-    assert lost_entries(sent, Arrived(history(*["ephemeral"] * 3))) == []
+    assert lost_cache_marks(sent, history(*["ephemeral"] * 3)) == []
 
 
 @pytest.mark.parametrize(

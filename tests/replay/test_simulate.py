@@ -87,7 +87,11 @@ def test_a_users_router_fails_under_run_as_it_did_in_the_simulation(tmp_path):
     assert f"To see it: routing-harness run {output} --target" in result.stdout
     ran, report = run(output, tmp_path, "--target", target)
     assert ran.exit_code == 1
-    assert any(f"FAIL: {failure}" in result.stdout for row in report["rows"] for failure in row["failures"])
+    assert any(
+        f"FAIL: {failure.partition(' is broken: ')[2]} (" in result.stdout
+        for row in report["rows"]
+        for failure in row["failures"]
+    )
 
 
 def test_a_target_that_reads_no_api_is_not_green():

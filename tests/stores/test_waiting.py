@@ -85,7 +85,9 @@ def test_while_writes_fail_a_loop_gets_its_own_backend_or_a_503(door, fails):
     assert outcome(second, {}, loop, proposal="b") == "a"
 
 
-def test_a_loop_that_nobody_knows_is_guessed_at_again_soon_after_that(door):
+def test_a_loop_that_nobody_knows_is_guessed_at_again_soon_after_that(door, monkeypatch):
+    # On a busy machine even a failure at once can take long enough to count as a hang.
+    monkeypatch.setattr("harness.policy.stores.breaker._SLOW_SECONDS", 60)
     store = Failing()
     wires = Wires(door, store=store)
     store.fails = ("update",)

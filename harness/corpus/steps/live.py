@@ -254,6 +254,10 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         ):
             if wrong:
                 yield Flaw((field,), message, at_key=True)
+        names = [tool.name for tool in self.tools or ()]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                yield Flaw(("tools", index, "name"), f"the tool {quoted(name)} is declared twice")
         yield from _header_flaws(self.headers)
         yield from (flaw.under("reply") for flaw in _reply_flaws(self.reply, is_stream=self.stream))
 
@@ -263,6 +267,8 @@ def _reply_flaws(reply: Reply, *, is_stream: bool) -> Iterator[Flaw]:
         yield Flaw(("trickles",), "trickles needs stream: true", at_key=True)
     if reply.arguments is not None and not reply.calls:
         yield Flaw(("arguments",), "arguments needs calls", at_key=True)
+    if reply.truncated and reply.calls:
+        yield Flaw(("truncated",), "an answer that meets its limit has no whole calls", at_key=True)
     if reply.usage and (reply.usage.cached > reply.usage.input or reply.usage.reasoning > reply.usage.output):
         yield Flaw(("usage",), "cached is a part of input, and reasoning a part of output", at_key=True)
     yield from _header_flaws(reply.headers)

@@ -75,6 +75,11 @@ def equivalent_values(path: tuple[str, ...], value: object, apis: tuple[Api, Api
     return [value, value / 2, min(value, 1)] if apis[1] == _MESSAGES else [value, value * 2]
 
 
+def has_header(name: str, api: Api, other: Api) -> bool:
+    """Whether an answer's header means the same in both. OpenAI's and Anthropic's SDKs retry alike."""
+    return api == other or (name in ("x-should-retry", "retry-after-ms") and _GEMINI not in (api, other))
+
+
 def without_extensions(api: Api, settings: Json) -> Json:
     return {name: value for name, value in settings.items() if name not in _EXTENSIONS.get(api, ())}
 

@@ -4,11 +4,11 @@ Positions in lists do not count, so a router may add, merge, split and reorder. 
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from harness.providers.parts import Api, Json
+from harness.providers.parts import Api, Json, string
 from harness.replay.live.equivalents import DOCUMENT_PATHS, equivalent_paths, equivalent_values, plain
 from harness.support.text import quoted
 
@@ -18,10 +18,13 @@ _TYPES_OF_PROSE = ("text", "input_text", "output_text", "message")
 _SCHEMAS = plain(
     ("schema", "parameters", "parametersJsonSchema", "input_schema", "responseSchema", "responseJsonSchema")
 )
-"""A schema has many equal forms, and is compared by its meaning."""
+_HOLD_SCHEMAS = plain(("tools", "response_format", "text", "output_config", "output_format", "generationConfig"))
+"""The schema of a tool or of the output has many equal forms, and is compared by its meaning."""
 _OF_A_CONVERSATION = ("role", "id", "call_id", "tool_call_id", "tool_use_id", "arguments", *_PROSE)
-"""So are the texts, calls and results of a history."""
-_CACHE_MARKS = (("cache_control", "type"), ("prompt_cache_breakpoint", "mode"))
+"""The texts, calls and results of a history are compared by their meaning, and not field by field."""
+_CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
+_NAME_A_BLOCK = (("name",), ("function", "name"), ("text",), ("type",))
+_MAX_DEPTH_OF_A_MARK = 4
 _START_OF_A_PDF = "JVBERi0"
 """In base64."""
 
@@ -95,8 +98,19 @@ def lost_fields(sent: Json, arrived: Arrived, apis: tuple[Api, Api] | None = Non
 def lost_entries(history: Json, arrived: Arrived) -> list[Loss]:
     """What a history's entries have beside the conversation itself, such as cache marks, names and media."""
     leaves = [leaf for leaf in leaves_of(history) if _is_plain_data(leaf) and leaf.path[-1] not in _OF_A_CONVERSATION]
-    lost = [arrived.loss(leaf, leaf.path) for leaf in leaves if not arrived.has(leaf)]
-    return _first_of_each([*lost, *_lost_cache_marks(leaves, arrived)])
+    return _first_of_each(arrived.loss(leaf, leaf.path) for leaf in leaves if not arrived.has(leaf))
+
+
+def lost_cache_marks(sent: Json, arrived: Json) -> list[Loss]:
+    """Marks look alike, and each caches all before it. So one that arrives elsewhere does not stand for another."""
+    unmatched = list(_cache_marks(arrived))
+    losses = []
+    for place, label in _cache_marks(sent):
+        if match := next((mark for mark in unmatched if mark[0] == place and label in mark[1]), None):
+            unmatched.remove(match)
+        else:
+            losses.append(Loss(place, f"lacks the mark at {place}" + (f" of {quoted(label)}" if label else "")))
+    return _first_of_each(losses)
 
 
 def documents_in(api: Api, entries: Sequence[Json]) -> list[str]:
@@ -134,14 +148,19 @@ def squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def _lost_cache_marks(sent: list[Leaf], arrived: Arrived) -> Iterator[Loss]:
-    """Marks look alike, so one that arrives must not stand for another."""
-    wanted, got = (
-        Counter(leaf.path[:-1] for leaf in side if leaf.path[-2:] in _CACHE_MARKS) for side in (sent, arrived.leaves)
-    )
-    for path in wanted - got:
-        name = ".".join(path)
-        yield Loss(name, f"gets {got[path]} of the {wanted[path]} marks at {name}")
+def _cache_marks(document: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+    """Each mark's place, and the name, id or text of what it marks."""
+    if isinstance(document, list) and len(path) < _MAX_DEPTH_OF_A_MARK:
+        for inner in document:
+            yield from _cache_marks(inner, path) if isinstance(inner, dict) else ()
+    elif isinstance(document, dict) and len(path) < _MAX_DEPTH_OF_A_MARK:
+        labels = (string(document, *field) for field in _NAME_A_BLOCK)
+        label = next(filter(None, labels), "")
+        for name, inner in document.items():
+            if name in _CACHE_MARKS and inner:
+                yield ".".join((*path, name)), label
+            else:
+                yield from _cache_marks(inner, (*path, name))
 
 
 def _in_one_alphabet(data: str) -> str:
@@ -150,7 +169,9 @@ def _in_one_alphabet(data: str) -> str:
 
 def _is_plain_data(leaf: Leaf) -> bool:
     is_a_texts_type = leaf.path[-1] == "type" and leaf.value in _TYPES_OF_PROSE
-    return not (is_a_texts_type or any(name in _SCHEMAS for name in plain(leaf.path)))
+    path = plain(leaf.path)
+    is_in_a_schema = (path[0] in _HOLD_SCHEMAS or "tools" in path) and any(name in _SCHEMAS for name in path)
+    return not (is_a_texts_type or is_in_a_schema)
 
 
 def _listed_in(value: str) -> set[str]:

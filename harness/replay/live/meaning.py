@@ -58,9 +58,7 @@ def of_the_instructions(api: Api, sent: Sequence[Part], served: Entry) -> Iterat
 
 
 def of_the_history(sent: Sequence[Part], served: Entry) -> Iterator[Difference]:
-    for kind, noun, role in (("user", "the user's message", "user"), ("text", "the answer", "assistant")):
-        if part := _first_missing(of_kind(sent, kind), of_kind(served.history, kind)):
-            yield Difference(f"lacks {noun} {quoted(part.text)}", f"drops-text {role}")
+    yield from _of_the_texts(of_kind(sent, "user", "text"), of_kind(served.history, "user", "text"))
     calls = iter(of_kind(served.history, "call"))
     if lost := next(
         (call for call in of_kind(sent, "call") if not any(_is_same_call(one, call) for one in calls)), None
@@ -68,6 +66,19 @@ def of_the_history(sent: Sequence[Part], served: Entry) -> Iterator[Difference]:
         yield Difference(f"lacks the call {quoted(lost.text)}", "drops-call")
     elif change := _changed_result(sent, served.history):
         yield Difference(change, "changes-result")
+
+
+def _of_the_texts(sent: list[Part], arrived: list[Part]) -> Iterator[Difference]:
+    if [(part.kind, part.text) for part in sent] == [(part.kind, part.text) for part in arrived]:
+        return
+    for kind, noun, role in (("user", "the user's message", "user"), ("text", "the answer", "assistant")):
+        if part := _first_missing(of_kind(sent, kind), of_kind(arrived, kind)):
+            yield Difference(f"lacks {noun} {quoted(part.text)}", f"drops-text {role}")
+            return
+    if part := _first_missing(sent, arrived):
+        yield Difference(f"gets {quoted(part.text)} at another place in the history", "reorders-history")
+    elif part := _first_respaced(sent, arrived):
+        yield Difference(f"gets {quoted(part.text)} with other spaces or line breaks", "drops-text whitespace")
 
 
 def of_the_images(body: Json, served: Entry) -> Iterator[Difference]:
@@ -81,7 +92,7 @@ def of_the_answer(api: Api, got: Json, served: Entry, prompt: Prompt) -> Differe
     """Ids and signatures may be wrapped on the way, and the answer may have fields of the router's own."""
     parts = reply_parts(api, got)
     said, received = (_text_in(side) for side in (served.reply, parts))
-    if said and squeezed(received).count(squeezed(said)) != 1:
+    if said and received.count(said.strip()) != 1:
         return Difference(f"the text {quoted(received)}, where {served.backend} said {quoted(said)}", "changes-text")
     made = [part.text for part in _calls_for_the_client(served, prompt)]
     arrived = [_with_arguments(part) for part in of_kind(parts, "call")]
@@ -94,15 +105,17 @@ def of_the_answer(api: Api, got: Json, served: Entry, prompt: Prompt) -> Differe
     return None
 
 
-def of_the_form(api: Api, got: Json, served: Entry, prompt: Prompt) -> Iterator[Difference]:
-    """What is wrong with an answer that has the backend's text and calls."""
+def of_the_stop(api: Api, stop: str, served: Entry, prompt: Prompt) -> Iterator[Difference]:
     has_calls = bool(_calls_for_the_client(served, prompt))
-    stop = APIS[api].stop_of(got)
     if stop.lower() not in (_STOPS_FOR_CALLS if has_calls and APIS[api].STOPS_FOR_CALLS else _STOPS_AT_THE_END):
         what = f"the stop reason {quoted(stop)} for an answer {'with' if has_calls else 'without'} calls"
         yield Difference(what, "changes-stop-reason")
+
+
+def of_the_form(api: Api, got: Json, served: Entry) -> Iterator[Difference]:
+    """What is wrong with an answer that has the backend's text and calls."""
     thoughts = [part.text for part in of_kind(served.reply, "reasoning") if part.text]
-    if not (thoughts or has_calls):
+    if not (thoughts or of_kind(served.reply, "call")):
         return
     parts = reply_parts(api, got)
     if shown := next((thought for thought in thoughts if thought in _text_in(parts)), None):
@@ -150,6 +163,20 @@ def _first_missing(sent: Sequence[Part], arrived: Sequence[Part]) -> Part | None
     return None
 
 
+def _first_respaced(sent: Sequence[Part], arrived: Sequence[Part]) -> Part | None:
+    """Space may change only where a text was joined to another, or split."""
+    texts = dict.fromkeys(part.text.strip() for part in arrived)
+    for part in sent:
+        rest = part.text.strip()
+        if rest in texts or any(rest in text for text in texts):
+            continue
+        for piece in arrived:
+            rest = rest.removeprefix(piece.text.strip()).lstrip()
+        if rest:
+            return part
+    return None
+
+
 def _changed_result(sent: Sequence[Part], arrived: Sequence[Part]) -> str:
     by_call: defaultdict[str, list[str]] = defaultdict(list)
     for call, result in with_own_calls(arrived):
@@ -167,8 +194,8 @@ def _changed_result(sent: Sequence[Part], arrived: Sequence[Part]) -> str:
 
 
 def _holds(got: str, result: str) -> bool:
-    """A result may be wrapped in JSON, which escapes it."""
-    if result in got or squeezed(result) in squeezed(got):
+    """A result may be wrapped in JSON, which escapes it. One that is JSON itself may be written anew."""
+    if result.strip() in got or (result.lstrip().startswith(("{", "[")) and squeezed(result) in squeezed(got)):
         return True
     return any(json.dumps(result, ensure_ascii=escapes)[1:-1] in got for escapes in (False, True))
 

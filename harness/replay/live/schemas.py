@@ -1,7 +1,7 @@
 """Compares two JSON Schemas by what they demand, keyword by keyword.
 
-A router may write out references, turn a constant into a list of one, and say "or null" in any way. It may also demand
-more, as a strict schema does: that requires every field, and lets the optional ones be null.
+A router may write out references, turn a constant into a list of one, and say "or null" in any way. It may also add
+keywords, and may require an optional field if it lets that be null, as a strict schema does.
 """
 
 from collections.abc import Iterator
@@ -62,8 +62,15 @@ class _Comparison:
             if self._must_arrive(keyword)
             for loss in self._of_keyword(keyword, value, got.get(plain((keyword,))), place)
         ]
+        found += self._of_optional_fields(wanted, got.get(("required",)), mapping(got.get(("properties",))), place)
         self._following = above
         return found
+
+    def _of_optional_fields(self, sent: Json, required: Any, fields: Json, place: str) -> Iterator[Loss]:
+        for name in mapping(sent, "properties"):
+            is_new = name in listed(required) and name not in listed(sent, "required")
+            if is_new and "null" not in listed(_spelt_out(mapping(fields, name), self._arrived_root), "type"):
+                yield Loss("required", f"gets a schema that requires the optional field {place}.{name}")
 
     def _must_arrive(self, keyword: str) -> bool:
         if self._is_translated and self._is_for_gemini:

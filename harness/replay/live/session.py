@@ -22,6 +22,7 @@ from harness.replay.live.clients import headers_of
 from harness.replay.live.environment import Environment
 from harness.replay.live.judge import Judge, RoundTrip, losses
 from harness.replay.live.judge.errors import error_in
+from harness.replay.live.renaming import with_declared_names
 from harness.replay.live.subjects import happened_in
 from harness.replay.live.transcript import Transcript
 from harness.replay.terms import Lineage, Terms
@@ -37,9 +38,7 @@ _REPORTED = ("rule", "final_role")
 
 class _Sent(NamedTuple):
     turn: Turn
-    answer: TurnAnswer
     trip: RoundTrip
-    payloads: Sequence[Json]
     is_dispatched: bool
     """Whether the attempts were made for the target, which has then yet to hear the response."""
 
@@ -90,7 +89,9 @@ class LiveSession:
             self._providers.issued.rekey()
         issuer = self._agent.begin(step).last_answer.backend
         healthy = self._healthy(step, issuer)
-        expected, requests, failed_over = stated(step.expected), 0, False
+        expected = stated(step.expected)
+        requests = 0
+        failed_over = False
         unreported = [name for name in _REPORTED if name not in self._target.capabilities.reports]
         unobserved = tuple(name for name in (*self._environment.unobservable, *unreported) if name in expected)
         happened: set[str] = set()
@@ -98,7 +99,8 @@ class LiveSession:
             story = self._agent.ask(step)
             for is_failing in _tries(step, healthy):
                 requests += 1
-                turn, answer, trip, *_ = sent = yield from self._send(step, story, healthy, is_failing=is_failing)
+                sent = yield from self._send(step, story, healthy, is_failing=is_failing)
+                trip = sent.trip
                 failed_over |= self._judge.routing.fails_over(trip)
                 self._transcript.note(step, trip)
                 failures = self._judge.failures(trip, partial(self._could_serve, step, story))
@@ -108,8 +110,9 @@ class LiveSession:
                     break
                 if is_failing and not step.gives_up:
                     self._wait_until(self._now + step.retry_after)
+            turn = sent.turn
             served = trip.served if trip.got is not None else None
-            observed = self._observed(step, turn, answer, trip)
+            observed = self._observed(turn, trip)
             # Where an invariant is broken, that is the cause.
             observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
             if failures or mismatches(expected, observed):
@@ -132,13 +135,13 @@ class LiveSession:
         }
         columns = {
             "invariants": verdicts(checked, failures) or UNSET,
-            "excluded": answer.excluded or UNSET,
+            "excluded": trip.answer.excluded or UNSET,
             "thread": step.thread,
             "requests": requests,
             "previous_model": story.last_answer.backend,
             "proposed_model": turn.proposal,
             "final_model": served.backend if served else "",
-            "rule": answer.rule,
+            "rule": trip.answer.rule,
         }
         examination = Examination(
             row=LiveRow,
@@ -149,18 +152,21 @@ class LiveSession:
             unobserved=unobserved,
             happened=frozenset(happened),
         )
-        return turn, answer, examination
+        return turn, trip.answer, examination
 
     def _note_losses(self, trip: RoundTrip) -> None:
         new = [failure for failure in losses(trip) if failure.cause not in self._losses]
         for failure in self._transcript.explained(new):
             self._losses.setdefault(failure.cause, failure)
 
-    def _observed(self, step: LiveStep, turn: Turn, answer: TurnAnswer, trip: RoundTrip) -> dict[str, object]:
+    def _observed(self, turn: Turn, trip: RoundTrip) -> dict[str, object]:
+        step = trip.step
+        answer = trip.answer
         served = trip.served if trip.got is not None else None
         last = trip.story.last_answer
         boundary = self._judge.memory.boundary
-        reply, words = trip.relayed or BackendReply(status=0), step.expected.error
+        reply = trip.relayed or BackendReply(status=0)
+        words = step.expected.error
         error = error_in(reply) if words else ""
         waited = round(max((entry.time - trip.time for entry in trip.attempts), default=0), 6)
         span = step.expected.waited_seconds
@@ -186,7 +192,8 @@ class LiveSession:
     def _send(
         self, step: LiveStep, story: Story, healthy: list[str], *, is_failing: bool
     ) -> Generator[Turn, TurnAnswer, _Sent]:
-        api, capabilities = self._world.api, self._target.capabilities
+        api = self._world.api
+        capabilities = self._target.capabilities
         candidates = self._environment.offered(healthy)
         failures: dict[str, Any] = {name: "500" for name in self._world.backends if name not in healthy}
         failing = [name for name in healthy if step.fails_on == "all" or name == story.last_answer.backend]
@@ -201,9 +208,11 @@ class LiveSession:
         )
         limited = list(filter(self._providers.is_limited, healthy))
         working = [name for name in healthy if name not in failures and name not in limited]
-        is_accepted, time = not is_failing or (bool(healthy) and step.fails == "cut"), self._now
+        is_accepted = not is_failing or (bool(healthy) and step.fails == "cut")
+        time = self._now
         proposal = step.proposal if step.proposal in candidates else self._awkward(story, candidates)
-        identity, body = self._agent.identity(step), self._environment.as_sent(self._agent.body(story, step), step)
+        identity = self._agent.identity(step)
+        body = self._environment.as_sent(self._agent.body(story, step), step)
         headers = headers_of(self._world.client, identity) | step.headers
         if self._world.client != "identified":
             # This stands for the front of the router, which has only the headers to go by.
@@ -228,6 +237,7 @@ class LiveSession:
         if capabilities.calls_backends:
             turn = replace(turn, backends=self._environment.backend_urls())
         self._is_streaming = step.stream
+        began = self._providers.clock()
         answer = yield turn
         is_dispatched = not (capabilities.calls_backends or self._has_made_its_attempts(answer))
         payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
@@ -237,18 +247,21 @@ class LiveSession:
             got = None  # A client's library raises then, however much has arrived.
         # A router may know that a backend is still limited, and so pass it over without asking.
         terms = reduce(Terms.without, limited, Terms(self._config, turn, self._lineage.inherited(turn)))
-        attempts = self._providers.take_journal()
+        prompt = self._agent.prompt(step, body)
+        attempts = [with_declared_names(entry, prompt) for entry in self._providers.take_journal()]
+        is_everyone_limited_anew = is_failing and step.fails_on == "all" and not limited
         # Passing on what a client would have got anyway is sound, unless the status says to go elsewhere.
         is_excused = terms.may_be_refused or any(entry.failure in _NEED_NO_FALLBACK for entry in attempts)
         trip = RoundTrip(
             step=step,
             story=story,
-            prompt=self._agent.prompt(step, body),
+            prompt=prompt,
             time=time,
             terms=terms,
             candidates=candidates,
             healthy=[] if is_excused else terms.admitted(working),
-            fault=str(step.fails) if is_failing and step.fails else "500" if failures else "",
+            fault=str(step.fails) if is_failing and step.fails else next(iter(failures.values()), ""),
+            remaining_wait=step.retry_after - (self._providers.clock() - began) if is_everyone_limited_anew else 0,
             attempts=attempts,
             answer=answer,
             payloads=payloads,
@@ -258,7 +271,7 @@ class LiveSession:
         )
         if turn.dispatch == "ok" and payloads and is_dispatched:
             tell(self._target, Response(turn=turn.number, payloads=tuple(payloads)))
-        return _Sent(turn, answer, trip, payloads, is_dispatched)
+        return _Sent(turn, trip, is_dispatched)
 
     def _backend_reply(self, attempt: Attempt) -> BackendReply:
         api = self._world.api
@@ -298,11 +311,11 @@ class LiveSession:
                 time=self._now,
                 identity=turn.identity,
                 turn=turn.number,
-                dispatch="ok" if sent.payloads else "failed",
+                dispatch="ok" if sent.trip.payloads else "failed",
             )
         )
-        if sent.payloads and sent.is_dispatched:
-            tell(self._target, Response(turn=turn.number, payloads=tuple(sent.payloads)))
+        if sent.trip.payloads and sent.is_dispatched:
+            tell(self._target, Response(turn=turn.number, payloads=tuple(sent.trip.payloads)))
 
     def _awkward(self, story: Story, candidates: Sequence[str]) -> str:
         """The next model in turn that cannot read this thread's state, or that is not the one that has just served."""

@@ -10,12 +10,12 @@ from harness.replay.live.judge import RoundTrip
 from harness.replay.live.judge.request import is_comparable
 from harness.report.model import Inconclusive
 
+NO_TRANSLATION = "the router translates, and the other API has no name for what the scenario sends"
 _WITHOUT = {
     "reasoning": "no backend reasoned: the request for that did not reach one",
     "calls": "no backend made a call: the request that reached one allowed none",
     "parallel calls": "no backend made two calls at once: the request that reached one forbade that",
-    "a fault": "no request met the backend that was to fail",
-    "fields": "the router translates, and the other API has no name for what the scenario sends",
+    "fields": NO_TRANSLATION,
     "quotas": "the client's API or the backend's has no headers on rate limits",
 }
 
@@ -23,7 +23,7 @@ _WITHOUT = {
 def happened_in(trip: RoundTrip, backends: Collection[str]) -> Iterator[str]:
     """A router that takes proposals meets an outage as a missing candidate."""
     if any(entry.failure for entry in trip.attempts) or len(trip.candidates) < len(backends):
-        yield "a fault"
+        yield _fault_of(trip.step)
     for entry in trip.attempts:
         calls = of_kind(entry.reply, "call")
         shown = {
@@ -43,7 +43,16 @@ def unexercised(scenario: Scenario, happened: Collection[str]) -> Inconclusive |
     steps = [step for step in scenario.steps if isinstance(step, LiveStep)]
     subjects = {subject for step in steps for subject in _subjects_of(step)}
     reason = next((reason for subject, reason in _WITHOUT.items() if subject in subjects - {*happened}), None)
+    unmet = [
+        step for step in steps if (step.fails or step.down in ("issuer", "all")) and _fault_of(step) not in happened
+    ]
+    if unmet and not reason:
+        reason = "no request of one of its steps met the backend that was to fail"
     return Inconclusive(scenario=scenario.id, kind="not exercised", reason=reason) if reason else None
+
+
+def _fault_of(step: LiveStep) -> str:
+    return f"the fault of {step.id}"
 
 
 def _subjects_of(step: LiveStep) -> Iterator[str]:
@@ -51,7 +60,6 @@ def _subjects_of(step: LiveStep) -> Iterator[str]:
         "reasoning": step.reply.reasons and not step.side_call,
         "calls": step.reply.calls,
         "parallel calls": step.reply.calls > 1,
-        "a fault": step.fails or step.down,
         "fields": step.is_written_in_its_api,
         "quotas": step.reply.quota,
     }

@@ -56,6 +56,9 @@ class Probes:
         for api in self._usual if len(self.asked) < 2 else ():
             self._send(api, down=[only])
 
+    def reaches_another(self, api: Api, down: str) -> bool:
+        return bool(self._send(api, down=[down]).keys() - {down})
+
     def loops_hold(self, api: Api, *, meanwhile: Callable[[], object]) -> bool:
         """Whether tool loops go on well after that has happened in their middle."""
         call = LiveStep(id="call", says="Hello.", reply=Reply(reasons=True, calls=1))

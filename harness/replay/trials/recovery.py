@@ -24,6 +24,7 @@ class Recovery:
         self.obstacle = ""
         """Why nothing more can be judged, and what to change."""
         self.forgets = cache(self._forgets)
+        self.has_a_spare = cache(self._has_a_spare)
 
     def after_outage(self, apis: Sequence[Api], under_way: Sequence[Trial]) -> None:
         timeout = self._gateway.timeout
@@ -55,6 +56,14 @@ class Recovery:
                 f"the gateway still avoids a backend {self._gateway.timeout:g} s after an outage and a restart. "
                 "Shorten its circuit breaker, or raise --timeout"
             )
+
+    def _has_a_spare(self, api: Api, usual: str) -> bool:
+        """Whether another backend takes the model's requests while the usual one is down, as a backup does."""
+        if self.obstacle or len(self._gateway.file.backends) == 1:
+            return False
+        has_a_spare = self._probes.reaches_another(api, usual)
+        self.after_outage([api], [])
+        return has_a_spare
 
     def _forgets(self, api: Api) -> bool:
         """Whether it keeps tool loops in place, but not across a restart."""

@@ -10,7 +10,7 @@ from harness.corpus.steps.live import LiveStep
 from harness.replay.failures import Failure, Invariant, broken, causes_of
 from harness.replay.grader import Graded
 from harness.replay.live.judge.request import has_a_name_for_all
-from harness.replay.live.subjects import unexercised
+from harness.replay.live.subjects import NO_TRANSLATION, unexercised
 from harness.replay.trials.probes import Probes
 from harness.replay.trials.recovery import Recovery
 from harness.replay.trials.trial import Trial, may_follow_from_a_restart
@@ -25,7 +25,6 @@ TRIALS = 22
 TRIALS_OF_A_FAILURE = 52
 """Enough to find an earlier step or another invariant that only one trial in four would."""
 
-_NO_TRANSLATION = "the gateway translates, and the other API has no name for what the scenario sends"
 _ONE_PLACE = "every request of it went to the same backend"
 _RESTARTED = (
     "the gateway avoids a backend for over {:g} s after an outage, and forgets its conversations when it is restarted. "
@@ -90,11 +89,13 @@ class Verdict:
         if reason := self._why_not_judged():
             return Inconclusive(scenario=self._scenario.id, kind="not judged", reason=reason)
         if self._cannot_be_translated(failed):
-            return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_NO_TRANSLATION)
+            return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=NO_TRANSLATION)
         failures = [failure for trial in failed for failure in trial.graded[-1].failures]
         # Where no request had another place to go, neither staying nor failing to leave shows anything.
         if len(self.asked) == 1 and self._scenario.shows == "routing":
-            failures = [failure for failure in failures if split_cause(failure.cause)[0] != "never-fails-over"]
+            others = [failure for failure in failures if split_cause(failure.cause)[0] != "never-fails-over"]
+            if len(others) < len(failures) and not self._recovery.has_a_spare(self._api, *self.asked):
+                failures = others
             if not failures:
                 return Inconclusive(scenario=self._scenario.id, kind="not exercised", reason=_ONE_PLACE)
         happened = {subject for trial in self._trials for graded in trial.graded for subject in graded.happened}
@@ -168,6 +169,9 @@ def _without_choices(row: object) -> LiveRow:
 
 def _in_general(failure: Failure) -> Failure:
     """Without the names of backends, and whatever else differs from trial to trial."""
+    if failure.path == ("expected", "error"):
+        # A gateway's own words may hold an id, a time or a key.
+        return failure._replace(message="error does not have the expected words", evidence=None)
     if not failure.invariant:
         return failure._replace(evidence=None)
     name, subject = split_cause(failure.cause)

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from harness.policy import Identity
 from harness.providers.apis import APIS, as_sent
-from harness.providers.events import events_in
+from harness.providers.events import events_for_a_client, events_in
 from harness.providers.pacing import Pacing
 from harness.providers.parts import Json, cut_in_a_character, json_bytes
-from harness.targets.events import BackendReply, Turn, TurnAnswer, speaker
+from harness.targets.events import BackendReply, Turn, TurnAnswer, WireRequest, speaker
 from harness.targets.gateway.file import PLACEHOLDER, GatewayFile
 from harness.targets.protocol import TargetError
 
@@ -142,9 +142,7 @@ class Client:
             status=response.status, headers=headers, body=data.decode(errors="replace"), breaks=breaks
         )
         is_an_answer = response.status == 200 and not breaks
-        return TurnAnswer(
-            model="", relayed=relayed, response=_payloads(bytes(data), request.stream) if is_an_answer else ()
-        )
+        return TurnAnswer(model="", relayed=relayed, response=_payloads(request, bytes(data)) if is_an_answer else ())
 
     def _headers(self, identity: Identity) -> dict[str, str]:
         values = {**speaker(identity)._asdict(), "key": self._key}
@@ -168,9 +166,9 @@ async def _in_pieces(data: bytes) -> AsyncIterator[bytes]:
     yield rest
 
 
-def _payloads(data: bytes, is_stream: bool) -> tuple[Json, ...]:
-    if is_stream:
-        return tuple(events_in(data))
+def _payloads(request: WireRequest, data: bytes) -> tuple[Json, ...]:
+    if request.stream:
+        return tuple(events_for_a_client(request.api, data))
     try:
         body = json.loads(data)
     except (ValueError, RecursionError):

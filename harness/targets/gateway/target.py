@@ -26,6 +26,7 @@ _MARK = re.compile(rb"trial[0-9a-f]{16}")
 _MAX_LINE = 500
 _SHORTEST_KEY = 8
 """A backend's key that is shorter is no secret, and hiding it would garble other words."""
+_SHORTEST_PART = 4
 _HONOURED = (
     *("previous_response_id", "candidates", "failed_dispatch", "backend_failures", "connections"),
     *("agent", "missing_identity"),
@@ -89,6 +90,9 @@ class Gateway:
         }
         for key in sorted(filter(None, keys), key=len, reverse=True):
             text = text.replace(key, "[key]")
+            # A long quotation is cut short, perhaps in the middle of a key.
+            for length in range(len(key) - 1, _SHORTEST_PART - 1, -1) if "..." in text else ():
+                text = text.replace(f"{key[:length]}...", "[key]...")
         return text
 
     def output(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.providers.apis import parts_of
 from harness.providers.emulator import Entry
-from harness.providers.events import events_in
+from harness.providers.events import events_for_a_client
 from harness.providers.issued import key_of
 from harness.providers.parts import Json, dig, of_kind, string
 from harness.replay.failures import Failure, Invariant, broken
@@ -40,6 +40,10 @@ def losses(trip: RoundTrip) -> Iterator[Failure]:
     if not (trip.step.judges_failures and _has_only_failed(trip) and (reply := trip.relayed)):
         return
     passed_on = [entry for entry in trip.attempts if reply.status != 200 and _has_the_words(reply, entry)]
+    wait = reply.headers.get("retry-after", "")
+    if reply.status == 429 and wait.isdecimal() and int(wait) < trip.remaining_wait - _TIMER_SLACK_SECONDS:
+        detail = f"the client is told to wait {wait} s, although every backend asks for {trip.step.retry_after} s"
+        yield broken(Invariant.ERROR_IS_PASSED_ON, detail, cause="drops-retry-after")
     for entry in passed_on[-1:]:
         for what, cause in of_headers(trip, entry):
             yield broken(Invariant.ERROR_IS_PASSED_ON, f"the client {what}", cause=cause)
@@ -89,7 +93,7 @@ def _has_less_state(first: Entry, second: Entry, trip: RoundTrip, memory: Router
 
 def _of_the_ending(trip: RoundTrip, reply: BackendReply) -> Iterator[Failure]:
     attempts = trip.attempts
-    has_error_event = any(map(_is_error, events_in(reply.body.encode())))
+    has_error_event = any(map(_is_error, events_for_a_client(trip.api, reply.body.encode())))
     if reply.status == 200 and not (reply.breaks or has_error_event):
         if attempts[-1].failure != "unfinished":
             detail = "the client gets a 200 that ends without any error"

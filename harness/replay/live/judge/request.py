@@ -3,19 +3,20 @@
 In the same API all of them must. Across APIs, those must that the other API has a name for.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 from harness.corpus.steps.live import LiveStep
 from harness.providers.apis import APIS, HISTORY_FIELD, MARK_FAILED_TOOLS
 from harness.providers.emulator import Entry
 from harness.providers.parts import Api, Ask, Json, of_kind
 from harness.replay.failures import Failure, Invariant, broken
-from harness.replay.live.equivalents import equivalent_paths, without_extensions
+from harness.replay.live.equivalents import equivalent_paths, has_header, without_extensions
 from harness.replay.live.fields import (
     Arrived,
     documents_in,
     has_document,
     leaves_of,
+    lost_cache_marks,
     lost_entries,
     lost_fields,
     lost_headers,
@@ -38,23 +39,24 @@ def is_comparable(trip: RoundTrip, api: Api) -> bool:
     """Whether a backend of that API could show the loss of anything that the step writes in its own."""
     if api == trip.api:
         return True
-    settings = trip.step.settings
-    has_a_name = any(_has_a_name(trip.api, {name: value}, api, any) for name, value in settings.items())
-    return has_a_name or bool(documents_in(trip.api, trip.step.messages))
+    step = trip.step
+    has_a_name = any(equivalent_paths(trip.api, leaf.path, api) for leaf in leaves_of(step.settings))
+    has_a_name |= any(has_header(name, trip.api, api) for name in step.reply.headers)
+    return has_a_name or _is_a_wish(trip.api, step.settings, api) or bool(documents_in(trip.api, step.messages))
 
 
 def has_a_name_for_all(step: LiveStep, api: Api, other: Api) -> bool:
     """Whether the other API can say all that the step writes in its own. If not, a translator may decline it."""
     if step.headers or (step.messages and not documents_in(api, step.messages)):
         return False
-    return all(_has_a_name(api, {name: value}, other, all) for name, value in step.settings.items())
+    rest = {name: value for name, value in step.settings.items() if not _is_a_wish(api, {name: value}, other)}
+    return all(equivalent_paths(api, leaf.path, other) for leaf in leaves_of(rest))
 
 
-def _has_a_name(api: Api, setting: Json, other: Api, for_its_leaves: Callable[[Iterable[object]], bool]) -> bool:
-    asked = APIS[api].ask(without_extensions(api, setting))
-    if _wishes(asked, other) or _wants_json(asked, other):
-        return True
-    return for_its_leaves(equivalent_paths(api, leaf.path, other) for leaf in leaves_of(setting))
+def _is_a_wish(api: Api, settings: Json, other: Api) -> bool:
+    """Whether they ask for something that the other API words in its own way."""
+    asked = APIS[api].ask(without_extensions(api, settings))
+    return bool(_wishes(asked, other)) or _wants_json(asked, other)
 
 
 def _asked(trip: RoundTrip) -> Ask:
@@ -68,6 +70,9 @@ def _differences(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
     if served.api == trip.api:
         for name, what in lost_headers(step.headers, served.headers):
             yield Difference(what, f"drops-header {name}")
+        if (step.settings or step.messages) and not (trip.may_be_compacted or step.stored):
+            for name, what in lost_cache_marks(trip.original.body, served.body):
+                yield Difference(what, f"drops-field {name}")
         if step.messages and not trip.may_be_compacted:
             for name, what in lost_entries({HISTORY_FIELD[trip.api]: list(step.messages)}, Arrived(served.body)):
                 yield Difference(what, f"drops-field {name}")

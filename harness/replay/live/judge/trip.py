@@ -26,6 +26,8 @@ class RoundTrip(NamedTuple):
     """The backends that are up, and that no constraint rules out."""
     fault: str
     """How the script makes backends fail this request, if it does."""
+    remaining_wait: float
+    """Where the step limits every backend: at least how many seconds of that are left when the client has its reply."""
     attempts: Sequence[Entry]
     answer: TurnAnswer
     payloads: Sequence[Json]
