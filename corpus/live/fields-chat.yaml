@@ -20,9 +20,10 @@ scenarios:
       - {id: zero, says: Be exact., settings: {temperature: 0}}
       - id: temperature
         says: Name a colour.
-        settings: {temperature: 0.25, stop: [THE END, "-- 8< --"], max_completion_tokens: 777, user: user-7f3a}
+        settings: {temperature: 0.25, stop: [THE END, "-- 8< --"], max_completion_tokens: 777}
       - {id: top-p, says: Another., stream: true, settings: {top_p: 0.75, max_tokens: 555}}
       - {id: effort, thread: effort, says: Prove it., settings: {reasoning_effort: high}}
+      - {id: user, says: One more., settings: {user: user-7f3a}}
 
   - id: fields-chat-tool-choice
     description: Each kind of tool_choice that forces or forbids a call, and parallel_tool_calls set to false.
@@ -59,7 +60,7 @@ scenarios:
       - {id: object, says: "Once more, in JSON.", settings: {response_format: {type: json_object}}}
 
   - id: fields-chat-documents
-    description: An inline PDF with its name, as every API takes one.
+    description: An inline PDF, as every API takes one.
     apis: *chat
     shows: relaying
     steps:

@@ -21,9 +21,10 @@ scenarios:
     shows: relaying
     steps:
       - {id: zero, says: Be exact., settings: {temperature: 0}}
-      - {id: temperature, says: Name a colour., settings: {temperature: 0.25, max_output_tokens: 777, user: user-7f3a}}
+      - {id: temperature, says: Name a colour., settings: {temperature: 0.25, max_output_tokens: 777}}
       - {id: top-p, says: Another., stream: true, settings: {top_p: 0.75}}
       - {id: effort, thread: effort, says: Prove it., settings: {reasoning: {effort: high, summary: detailed}}}
+      - {id: user, says: One more., settings: {user: user-7f3a}}
 
   - id: fields-responses-tool-choice
     description: Each kind of tool_choice that forces or forbids a call, and parallel_tool_calls set to false.

@@ -156,7 +156,7 @@ scenarios:
 
   - id: a-failed-tool-arrives
     description: The backend is told that a tool failed, where both APIs can say so.
-    apis: *all
+    apis: [anthropic-messages, gemini]
     shows: relaying
     steps:
       - {id: ask, says: Read both files., reply: {calls: 2}}
@@ -181,8 +181,8 @@ scenarios:
       - id: ask
         says: &code "Why does this fail?\n\ndef main():\n    if ready:\n\t\trun(  1)"
         stream: true
-        reply: {text: "It mixes these:\n\n    spaces,        \n\n\t\tand then some tabs.", calls: 1}
-      - {id: answer, results: [{text: *code}]}
+        reply: {text: "It mixes these:\n\n    spaces,        \n\n\t\tand then some tabs.", calls: 2}
+      - {id: answer, results: [{text: *code}, {text: '{"path": "a\b.txt", "lines": [1, 2]}'}]}
 
   - id: a-stop-at-the-limit-arrives
     description: An answer that was cut off by the limit on output does not look finished, streamed or not.

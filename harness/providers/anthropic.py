@@ -141,6 +141,8 @@ def _check_form(body: Json) -> None:
     if not isinstance(body.get("max_tokens"), int):
         raise RefusalError("anthropic-max-tokens", "max_tokens: Field required")
     for index, message in enumerate(body["messages"]):
+        if message["role"] not in ("user", "assistant", "system"):
+            raise RefusalError("anthropic-role", f'messages.{index}: Unexpected role "{message["role"]}".')
         is_prefill = message is body["messages"][-1] and message["role"] == "assistant"
         if not (message.get("content") or is_prefill):
             text = "all messages must have non-empty content except for the optional final assistant message"
@@ -350,6 +352,7 @@ def _usage(body: Json, draft: Output) -> Json:
         "cache_read_input_tokens": read,
         "cache_creation_input_tokens": written,
         "output_tokens": draft.tokens,
+        "output_tokens_details": {"thinking_tokens": draft.reasoning_tokens},
     }
 
 
@@ -385,10 +388,11 @@ def events(whole: Json) -> list[Json]:
         stream.append({"type": "content_block_start", "index": index, "content_block": start})
         stream += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
         stream.append({"type": "content_block_stop", "index": index})
+    output = {name: count for name, count in whole["usage"].items() if name.startswith("output_tokens")}
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
     return [
         *stream,
-        {"type": "message_delta", "delta": ending, "usage": {"output_tokens": whole["usage"]["output_tokens"]}},
+        {"type": "message_delta", "delta": ending, "usage": output},
         {"type": "message_stop"},
     ]
 

@@ -39,6 +39,7 @@ STOP_AT_THE_LIMIT = "MAX_TOKENS"
 OPENING_EVENTS = 0
 CLOSING_EVENTS = 1
 
+_ROLES_OF_OTHER_APIS = ("system", "developer", "assistant")
 _DUMMIES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
 _PLACEHOLDERS = {*_DUMMIES, *(base64.b64encode(dummy.encode()).decode().rstrip("=") for dummy in _DUMMIES)}
 _STATUSES = {
@@ -125,6 +126,8 @@ def _read_part(written: Json, *, by_model: bool) -> Iterator[Part]:
 
 
 def check(body: Json, parts: list[Part], context: BackendContext) -> None:
+    if any(content.get("role") in _ROLES_OF_OTHER_APIS for content in body["contents"]):
+        raise RefusalError("gemini-role", "Please use a valid role: user, model.")
     for part in parts:
         if part.kind == "reasoning" and part.token:
             context.verify(part, RefusalError("gemini-foreign-signature", "Corrupted thought signature."))

@@ -142,7 +142,7 @@ _LOSES = {
         "keep reasoning apart from the text, in a field or a block of its own.",
     ),
     "drops-usage": (
-        "the client does not get the usage that the backend reported",
+        "the client is not told the tokens that it is billed for",
         "pass on every count of tokens, in streams too. Anthropic's input leaves out the cache, and Gemini's output "
         "leaves out the thoughts.",
     ),

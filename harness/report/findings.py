@@ -84,6 +84,9 @@ class Finding(NamedTuple):
             if unshown.intersection(story.causes):
                 unshown.difference_update(story.causes)
                 lines += [f"{row.scenario}: {failure}" for failure in story.failures]
+        if self.name == "rejects-valid-request":
+            # One status may stand for several faults, and only the requests tell them apart.
+            lines += [f"{row.scenario}: {story.requests[-1].words()}" for row, story, _ in self.shown_in[1:]]
         return lines[:_MAX_OTHER_LOSSES]
 
     @property

@@ -47,8 +47,21 @@ FAULTS = {
 }
 TRANSLATED = [
     *("a-chat-arrives", "a-side-call-arrives", "*-calls-arrive", "text-be*-arrives", "*thinking-arrives"),
-    *("a-large-result-arrives", "instructions-arrive", "a-full-schema-arrives", "*-tool-*arrives", "empty-*-arrive"),
+    *(
+        "a-large-result-arrives",
+        "instructions-arrive",
+        "a-full-schema-arrives",
+        "a-strict-tool-*",
+        "a-tool-without-*",
+        "indentation-*",
+        "empty-*-arrive",
+    ),
 ]
+
+
+def own_corpus(folder, steps):
+    header = "schema_version: routing-harness.v2\nmissing_coverage: [The rest.]\nmodels: {any: {}}\nscenarios:\n"
+    return write(folder, f"{header}  - {{id: own, apis: [openai-chat], shows: relaying, steps: {steps}}}\n", "own.yaml")
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -76,6 +89,12 @@ def test_a_sound_one_passes(tmp_path, kind):
 
 def test_the_fields_of_an_answer_in_the_client_s_api_do_not_spoil_one_in_another(tmp_path):
     _, report = gate(translator_file(tmp_path, "Plain"), only=["fields-chat-answer"])
+    assert (report["rows"], report["inconclusive"][0]["kind"]) == ([], "not exercised")
+
+
+def test_a_failed_tool_does_not_pass_in_an_api_that_cannot_mark_one(tmp_path):
+    steps = "[{id: ask, reply: {calls: 1}}, {id: result, results: [{text: No., failed: true}]}]"
+    _, report = gate(translator_file(tmp_path, "Plain"), own_corpus(tmp_path, steps), only=())
     assert (report["rows"], report["inconclusive"][0]["kind"]) == ([], "not exercised")
 
 
@@ -109,11 +128,8 @@ def test_parallel_calls_do_not_pass_where_none_were_made(tmp_path):
 )
 def test_a_setting_must_arrive_if_the_other_api_can_say_it(tmp_path, kind, settings, found):
     """None stands for a scenario that is not exercised."""
-    corpus = (
-        "schema_version: routing-harness.v2\nmissing_coverage: [The rest.]\nmodels: {any: {}}\nscenarios:\n"
-        f"  - {{id: own, apis: [openai-chat], shows: relaying, steps: [{{id: ask, settings: {settings}}}]}}\n"
-    )
-    _, report = gate(translator_file(tmp_path, kind), write(tmp_path, corpus, "own.yaml"), only=())
+    corpus = own_corpus(tmp_path, f"[{{id: ask, settings: {settings}}}]")
+    _, report = gate(translator_file(tmp_path, kind), corpus, only=())
     assert (causes(report) if report["rows"] else None) == found
 
 

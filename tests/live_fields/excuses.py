@@ -123,7 +123,7 @@ OF_THE_SDKS = {
 }
 
 OF_THE_RECORDINGS = {
-    "openai-chat": {DIALECT: "messages.{reasoning,reasoning_content,reasoning_details}"},
+    "openai-chat": {DIALECT: "messages.{reasoning,reasoning_details}"},
     "openai-responses": {HELD: "conversation input.{content,output}.file_id", ELSEWHERE: "provider"},
     "anthropic-messages": {
         HELD: "container messages.*.file_id",

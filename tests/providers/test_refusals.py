@@ -286,6 +286,12 @@ def _():
     return Talk(ANTHROPIC).send(max_tokens=None), Talk(ANTHROPIC).send(max_tokens=1)
 
 
+@rule("anthropic-role")
+def _():
+    talk = Talk(ANTHROPIC).turn()
+    return talk.send(put(2, "role", value="developer")), talk.send(put(2, "role", value="system")), talk.send()
+
+
 @rule("anthropic-empty-content")
 def _():
     talk, nothing = Talk(ANTHROPIC), {"role": "assistant", "content": []}
@@ -488,6 +494,12 @@ def _():
 def _():
     talk = Talk(GEMINI).turn(calls=2)
     return talk.send(drop(2, "parts", 1)), talk.send()
+
+
+@rule("gemini-role")
+def _():
+    talk = Talk(GEMINI).turn()
+    return talk.send(put(1, "role", value="assistant")), talk.send(put(0, "role", value=None)), talk.send()
 
 
 @rule("gemini-call-order")

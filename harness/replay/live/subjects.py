@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from harness.corpus.model import Scenario
 from harness.corpus.steps.live import LiveStep
+from harness.providers.apis import MARK_FAILED_TOOLS
 from harness.providers.parts import of_kind
 from harness.providers.quotas import quota_headers
 from harness.replay.live.judge import RoundTrip
@@ -16,6 +17,7 @@ _WITHOUT = {
     "calls": "no backend made a call: the request that reached one allowed none",
     "parallel calls": "no backend made two calls at once: the request that reached one forbade that",
     "fields": NO_TRANSLATION,
+    "a failed tool": "the client's API or the backend's has no mark for a tool that failed",
     "quotas": "the client's API or the backend's has no headers on rate limits",
 }
 
@@ -31,6 +33,7 @@ def happened_in(trip: RoundTrip, backends: Collection[str]) -> Iterator[str]:
             "calls": calls,
             "parallel calls": len(calls) > 1,
             "fields": trip.step.is_written_in_its_api and is_comparable(trip, entry.api),
+            "a failed tool": trip.api in MARK_FAILED_TOOLS and entry.api in MARK_FAILED_TOOLS,
             "quotas": trip.step.reply.quota and quota_headers(entry.api) and quota_headers(trip.api),
         }
         yield from (subject for subject, has_happened in shown.items() if has_happened)
@@ -61,6 +64,7 @@ def _subjects_of(step: LiveStep) -> Iterator[str]:
         "calls": step.reply.calls,
         "parallel calls": step.reply.calls > 1,
         "fields": step.is_written_in_its_api,
+        "a failed tool": any(result.failed for result in step.results),
         "quotas": step.reply.quota,
     }
     return (subject for subject, is_asked in asked.items() if is_asked)

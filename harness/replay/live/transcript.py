@@ -82,7 +82,8 @@ class Transcript:
         added = story.passages[-1].parts
         deeds = [f"says {quoted(self._clean(part.text))}" for part in of_kind(added, "user")[:1]]
         if results := of_kind(added, "result"):
-            deeds.insert(0, f"returns {counted(len(results), 'tool result')} for {story.last_answer.backend}")
+            caller = f" for {trip.issuer}" if trip.issuer else ""
+            deeds.insert(0, f"returns {counted(len(results), 'tool result')}{caller}")
         deeds += ["attaches a file"] if of_kind(added, "file") else []
         deeds += ["shows an image"] if of_kind(added, "image") else []
         deeds += [f"adds a {role} message" for role in ("system", "developer") if getattr(step, role)]
@@ -114,8 +115,8 @@ class Transcript:
             Passed(
                 where=f"{entry.backend} ({entry.api})",
                 request=self._shortened(entry.body),
-                status=entry.response.status,
-                response=self._shortened(entry.response.payloads),
+                status=0 if entry.failure == "hang" else entry.response.status,
+                response=[] if entry.failure == "hang" else self._shortened(entry.response.payloads),
                 request_headers=self._headers(entry.headers, trip.step.headers),
                 response_headers=self._headers(entry.response.headers, trip.step.reply.headers),
                 breaks=entry.response.is_cut or not entry.response.status,

@@ -15,6 +15,7 @@ from harness.providers.apis import APIS, as_sent
 from harness.providers.events import events_for_a_client, events_in
 from harness.providers.pacing import Pacing
 from harness.providers.parts import Json, cut_in_a_character, json_bytes
+from harness.support.text import counted
 from harness.targets.events import BackendReply, Turn, TurnAnswer, WireRequest, speaker
 from harness.targets.gateway.file import PLACEHOLDER, GatewayFile
 from harness.targets.protocol import TargetError
@@ -108,7 +109,10 @@ class Client:
                     # The gateway may have closed an idle connection just as it was used again.
                     return await self._post(call)
         except TimeoutError:
-            raise TargetError(f"the gateway gave no whole answer within {self._timeout:g} s") from None
+            requests = counted(sum(not sender.done() for sender in self._senders), "request")
+            raise TargetError(
+                f"the gateway gave no whole answer within {self._timeout:g} s, with {requests} open"
+            ) from None
         except aiohttp.ClientConnectorError as error:
             raise TargetError(f"the gateway cannot be reached at {self._file.url}: {error.os_error}") from None
         except aiohttp.ClientError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from harness.providers.apis import APIS, CHAINS_THINKING
+from harness.providers.apis import APIS
 from harness.providers.chat import has_calls_under_one_index
 from harness.providers.emulator import STREAM_FAILURES, Entry
 from harness.providers.events import events_for_a_client, events_in
@@ -18,7 +18,8 @@ from harness.replay.live.judge.trip import RoundTrip
 from harness.replay.live.meaning import Difference
 from harness.support.text import counted, quoted
 
-_COUNTS_OF_REASONING = ("reasoning_tokens", "thoughtsTokenCount")
+_NOT_ASKED_FOR = ", since {} lacks stream_options.include_usage"
+_COUNTS_OF_REASONING = ("reasoning_tokens", "thinking_tokens", "thoughtsTokenCount")
 
 
 def failures(trip: RoundTrip, memory: RouterMemory, able_to_serve: Callable[[], str | None]) -> Iterator[Failure]:
@@ -72,7 +73,7 @@ def _why_unserved(trip: RoundTrip) -> str:
 
 def losses(trip: RoundTrip) -> Iterator[Failure]:
     if trip.has_left and trip.answer.left_open:
-        detail = "the client has left, and the router keeps its connection to the backend open"
+        detail = "the client has left, and seconds later the router's connection to the backend is still open"
         yield broken(Invariant.BACKEND_IS_FREED, detail, cause="keeps-backend-busy")
     if not (served := trip.served):
         return
@@ -126,13 +127,13 @@ def _of_extras(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
 
 def _of_usage(trip: RoundTrip, served: Entry, sent: Counts) -> Iterator[Difference]:
     if (usage := usage_in(trip.api, trip.payloads)) is None:
-        yield Difference("gets no usage, or counts that contradict each other", "drops-usage all")
+        was_reported = served.response and usage_in(served.api, served.response.payloads)
+        why = ", or counts that contradict each other" if was_reported else _NOT_ASKED_FOR.format(served.backend)
+        yield Difference(f"gets no usage{why}", "drops-usage all")
         return
     got = {"input": usage.prompt, "cached": usage.cached or 0, "output": usage.output}
-    # Messages does not count thinking apart from the rest of the output.
-    if CHAINS_THINKING not in (trip.api, served.api):
-        counts = [leaf.value for leaf in Arrived(trip.payloads).leaves if leaf.path[-1] in _COUNTS_OF_REASONING]
-        got["reasoning"] = max((count for count in counts if isinstance(count, int)), default=0)
+    counts = [leaf.value for leaf in Arrived(trip.payloads).leaves if leaf.path[-1] in _COUNTS_OF_REASONING]
+    got["reasoning"] = max((count for count in counts if isinstance(count, int)), default=0)
     for name, count in got.items():
         if count != (reported := getattr(sent, name)):
             what = f"is told of {counted(count, f'{name} token')}, where {served.backend} reported {reported:,}"
