@@ -11,6 +11,12 @@ from harness.policy import AsyncGuard, Guard, MemoryStore, RedisStore, SQLiteSto
 from tests.redis_server import RedisServer, why_unavailable
 from tests.support import cli
 
+# No cloud library may look for real credentials, or ask a metadata service. google-auth reads this when it is imported.
+for variable in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_", "GCE_", "CLOUDSDK_", "AZURE_"))]:
+    del os.environ[variable]
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "CLOUDSDK_CONFIG": os.devnull}
+os.environ |= dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"), os.devnull)
+
 # A worker holds every test module and three SDKs, which are not worth searching for cycles so often.
 gc.set_threshold(50_000)
 

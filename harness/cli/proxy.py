@@ -8,6 +8,7 @@ from harness.cli.options import PATH
 from harness.cli.output import show
 from harness.policy import PolicyError, StoreError
 from harness.proxy.file import read_proxy
+from harness.proxy.platforms import platform_named
 from harness.support.problems import InvalidInputError
 from harness.targets.http import require_extra
 
@@ -18,6 +19,8 @@ def proxy(path: Path) -> None:
     """Serve the policy as a proxy in front of your backends, until stopped."""
     file = read_proxy(path, needs_keys=True)
     require_extra("aiohttp", "prometheus_client", extra="proxy")
+    for backend in file.backends.values():
+        require_extra(*platform_named(backend.platform).extra_packages(backend), extra="cloud")
     from harness.proxy.server import run_proxy
 
     try:

@@ -3,13 +3,11 @@
 import asyncio
 import gzip
 import io
-import json
 import zlib
 from email.message import Message
 from email.parser import BytesHeaderParser
 from typing import Any
 
-import msgspec
 import zstandard
 from aiohttp import web
 
@@ -123,11 +121,3 @@ def file_ids_in_form(data: bytes, content_type: str, api: Api) -> list[str]:
 
 def _headers(lines: bytes) -> Message:
     return BytesHeaderParser().parsebytes(lines)
-
-
-def to_json(body: dict[str, Any]) -> bytes:
-    """JSON may hold half a surrogate pair, which only the slower encoder takes."""
-    try:
-        return msgspec.json.encode(body)
-    except UnicodeEncodeError:
-        return json.dumps(body).encode()

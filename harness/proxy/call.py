@@ -59,6 +59,9 @@ class Outcome:
     failures: list[Failure] = field(default_factory=list)
     ending: Literal["whole", "broken", "client_left"] = "client_left"
 
+    def add_edit(self, backend: str, edit: str) -> None:
+        self.edits_by_backend[backend] = tuple(dict.fromkeys((*self.edits_by_backend[backend], edit)))
+
     @property
     def edits(self) -> tuple[str, ...]:
         """Those of the attempt whose answer the client gets."""

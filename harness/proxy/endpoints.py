@@ -63,7 +63,7 @@ ENDPOINTS = (
     Endpoint("fetch", "gemini", "GET DELETE", f"{_GEMINI}/(?P<id>files/{_ID})"),
 )
 _PATTERNS = [(endpoint, re.compile(endpoint.path, re.ASCII)) for endpoint in ENDPOINTS]
-_KEY_HEADERS: dict[Api, tuple[str, str]] = {"anthropic-messages": ("x-api-key", ""), "gemini": ("x-goog-api-key", "")}
+_KEY_HEADERS: dict[Api, str] = {"anthropic-messages": "x-api-key", "gemini": "x-goog-api-key"}
 
 
 class Found(NamedTuple):
@@ -89,9 +89,10 @@ def apis_with(endpoint: Endpoint, api: Api) -> set[Api]:
     return {api, "openai-responses"} if api == "openai-chat" and not endpoint.has_history else {api}
 
 
-def key_header(api: Api, key: str) -> dict[str, str]:
-    name, scheme = _KEY_HEADERS.get(api, ("authorization", "Bearer "))
-    return {name: scheme + key}
+def key_header(api: Api, key: str, name: str = "") -> dict[str, str]:
+    """In the header of that name, or else where the API's own SDK puts it."""
+    name = name.lower() or _KEY_HEADERS.get(api, "authorization")
+    return {name: f"Bearer {key}" if name == "authorization" else key}
 
 
 def renamed(api: Api, body: dict[str, Any], model: str) -> dict[str, Any]:

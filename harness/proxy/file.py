@@ -13,6 +13,8 @@ from harness.documents.secrets import secret, secret_flaws
 from harness.documents.typed import read_typed
 from harness.documents.urls import url_flaws
 from harness.policy import Api, Constraints, ErrorRule, Mode, Model, Tuning
+from harness.proxy.connection_flaws import connection_flaws
+from harness.proxy.platforms import PlatformName, platform_named
 from harness.support.addresses import address_of, is_loopback
 from harness.support.problems import suggestion
 from harness.support.text import quoted
@@ -29,6 +31,22 @@ class Backend(Model, frozen=True, kw_only=True):
 
     url: Annotated[Text, Meta(description="Its base URL, with or without the API's version.")]
     key_env: Annotated[str, Meta(description="The environment variable that holds its key.")] = ""
+    key_file: Annotated[str, Meta(description="The file that holds its key, relative to this one.")] = ""
+    key_command: Annotated[
+        str | tuple[Text, ...], Meta(description="The command that prints its token, run in this file's folder.")
+    ] = ""
+    key_header: Annotated[
+        str, Meta(description="The header for its key. `authorization` sends a bearer. Default: that of the API.")
+    ] = ""
+    platform: Annotated[PlatformName | None, Meta(description="The cloud whose own envelope it needs.")] = None
+    aws_region: Annotated[str, Meta(description="Without a key, its requests are signed for this region of AWS.")] = ""
+    add_version: Annotated[bool, Meta(description="Whether paths start with /v1, unless its URL has a version.")] = True
+    query: Annotated[dict[Text, str], Meta(description="Added to each request's query.")] = {}
+    headers: Annotated[dict[Text, str], Meta(description="Added to each request.")] = {}
+    timeout_seconds: Annotated[
+        Annotated[float, Meta(ge=0.1, le=86400)] | None,
+        Meta(description="How long it may be silent. Default: the file's."),
+    ] = None
     pass_client_key: Annotated[bool, Meta(description="Send it the client's key, as a gateway with users needs.")] = (
         False
     )
@@ -40,6 +58,14 @@ class Backend(Model, frozen=True, kw_only=True):
     errors: Annotated[
         tuple[ErrorRule, ...], Meta(description="Whom its own errors blame. These come before the built-in table.")
     ] = ()
+
+    @property
+    def has_a_key(self) -> bool:
+        return bool(self.key_env or self.key_file or self.key_command)
+
+    @property
+    def error_rules(self) -> tuple[ErrorRule, ...]:
+        return self.errors + platform_named(self.platform).error_rules
 
     def settings(self) -> Model:
         """Backends without a `model` all run the one that the client names."""
@@ -128,8 +154,7 @@ def _backend_flaws(name: str, backend: Backend, needs_keys: bool) -> Iterator[Fl
         yield Flaw((), f"{quoted(name)} cannot be sent in a header", "use letters, digits and . - _ : / @ +", True)
     yield from url_flaws(backend.url, example="https://api.openai.com")
     yield from secret_flaws(("key_env",), backend.key_env, must_be_set=needs_keys)
-    if backend.key_env and backend.pass_client_key:
-        yield Flaw(("pass_client_key",), "a backend gets either its own key or the client's", at_key=True)
+    yield from connection_flaws(backend)
 
 
 def _client_flaws(file: ProxyFile, needs_keys: bool) -> Iterator[Flaw]:

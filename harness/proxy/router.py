@@ -23,10 +23,10 @@ from harness.policy import (
     read_identity,
 )
 from harness.proxy.backends import Backends
-from harness.proxy.bodies import to_json
 from harness.proxy.call import Call, Outcome
 from harness.proxy.endpoints import renamed
 from harness.proxy.file import ProxyFile
+from harness.proxy.platforms import Inner
 from harness.proxy.routes import EVERY_MODEL, PROPOSAL, Candidates, Routes
 
 
@@ -44,7 +44,7 @@ class Router:
             limits_delegates=False,
             checks_ids=bool(file.clients),
             shared_ids={name: backend.shared_ids for name, backend in file.backends.items()},
-            error_rules={name: backend.errors for name, backend in file.backends.items()},
+            error_rules={name: backend.error_rules for name, backend in file.backends.items()},
             trusts_send=True,
             on_store_error=on_store_error,
         )
@@ -121,9 +121,8 @@ class Router:
         # A body that is no JSON object has no model to replace.
         model = self._model_at(dispatch.model, call, route) if call.body else ""
         body = renamed(call.api, dispatch.body, model) if model else dispatch.body
-        # What was not edited is shared with the original, so comparing the two costs little.
-        data = call.data if body == call.body else to_json(body)
-        return await self._backends.send(call, dispatch.model, dispatch.headers, data, model)
+        on_edit = None if self._file.mode == "observe" else partial(outcome.add_edit, dispatch.model)
+        return await self._backends.send(dispatch.model, Inner(call, dispatch.headers, body, model), on_edit)
 
 
 def _summary_of(dispatch: Dispatch) -> dict[str, object]:

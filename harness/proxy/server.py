@@ -43,7 +43,7 @@ def run_proxy(file: ProxyFile, path: Path, on_ready: Callable[[str], None]) -> N
     with closing(_open_store(file, path)) as store, closing(Log(1)) as out, closing(Log(2)) as err:
         Policy(store=store).recall(_NOBODY)  # A Redis that cannot be reached stops the start.
         with asyncio.Runner(loop_factory=new_loop) as runner:
-            runner.run(_until_stopped(file, store, Telemetry(out.add, err.add), on_ready))
+            runner.run(_until_stopped(file, path.parent, store, Telemetry(out.add, err.add), on_ready))
 
 
 def _open_store(file: ProxyFile, path: Path) -> RedisStore | SQLiteStore:
@@ -64,9 +64,11 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if hard == resource.RLIM_INFINITY else hard, hard))
 
 
-async def _until_stopped(file: ProxyFile, store: Store, telemetry: Telemetry, on_ready: Callable[[str], None]) -> None:
+async def _until_stopped(
+    file: ProxyFile, folder: Path, store: Store, telemetry: Telemetry, on_ready: Callable[[str], None]
+) -> None:
     signals = _signals()
-    async with serving(file, store, telemetry) as server:
+    async with serving(file, folder, store, telemetry) as server:
         _tune_memory()
         on_ready(server.url)
         await signals.get()
@@ -110,9 +112,10 @@ class Server:
 
 
 @asynccontextmanager
-async def serving(file: ProxyFile, store: Store, telemetry: Telemetry) -> AsyncIterator[Server]:
-    """A server that listens, with its connections to the backends and its care of the store."""
-    async with aclosing(Backends(file)) as backends:
+async def serving(file: ProxyFile, folder: Path, store: Store, telemetry: Telemetry) -> AsyncIterator[Server]:
+    """A server that listens, with its backends and its care of the store. `folder` is the file's."""
+    async with aclosing(Backends(file, folder)) as backends:
+        await backends.start(telemetry.note_backend_problem)
         router = Router(file, store, backends, telemetry.note_store_error)
         server = Server(file, Handler(file, router, backends, telemetry))
         await server.listen()

@@ -66,7 +66,7 @@ class Telemetry:
         self._first_byte = Histogram(
             "first_byte_seconds", "The wait for an answer to begin.", ["backend"], buckets=_BUCKETS, **shared
         )
-        self._next_store_warning = 0.0
+        self._next_warnings: dict[str, float] = {}
 
     def note(self, outcome: Outcome) -> None:
         self._served.labels(outcome.endpoint, outcome.backend, outcome.reason, outcome.status).inc()
@@ -97,9 +97,15 @@ class Telemetry:
 
     def note_store_error(self, error: StoreError) -> None:
         self._store_errors.inc()
-        if (now := time.monotonic()) >= self._next_store_warning:
-            self._next_store_warning = now + _REPEAT_SECONDS
-            self.log_problem(os.fsencode(f"routing-harness: {error}"))
+        self._warn("the store", str(error))
+
+    def note_backend_problem(self, backend: str, problem: str) -> None:
+        self._warn(f"the backend {backend}", f"the backend {backend} cannot be asked: {problem}")
+
+    def _warn(self, subject: str, message: str) -> None:
+        if (now := time.monotonic()) >= self._next_warnings.get(subject, 0):
+            self._next_warnings[subject] = now + _REPEAT_SECONDS
+            self.log_problem(os.fsencode(f"routing-harness: {message}"))
 
     def metrics(self) -> bytes:
         return generate_latest(self._registry)

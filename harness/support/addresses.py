@@ -41,9 +41,20 @@ def cause_of(error: OSError | UnicodeError) -> str:
 
 
 def proxy_for(url: str) -> str | None:
-    """From HTTPS_PROXY and its kin, as the SDKs do. aiohttp would look again for each request, and read .netrc too."""
+    """From HTTPS_PROXY, ALL_PROXY and their kin, as the SDKs do.
+
+    aiohttp would look again for each request, and read .netrc too.
+    """
     from urllib.request import getproxies, proxy_bypass  # Slow to import.
 
     parts = urlsplit(url)
     is_direct = is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc)
-    return None if is_direct else getproxies().get(parts.scheme)
+    proxies = getproxies()
+    if is_direct or not (proxy := proxies.get(parts.scheme) or proxies.get("all")):
+        return None
+    if "://" in proxy and not proxy.lower().startswith(("http://", "https://")):
+        # The variable's value is not shown, since it may hold a password.
+        raise OSError(
+            f"the forward proxy for {parts.hostname} is no HTTP proxy: change it, or add that host to NO_PROXY"
+        )
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -13,8 +13,15 @@ if TYPE_CHECKING:
 
 def require_extra(*packages: str, extra: str = "http") -> None:
     for package in packages:
-        if find_spec(package) is None:
+        if not _is_installed(package):
             raise TargetError(f"this needs {package}: install routing-harness with its {extra} extra")
+
+
+def _is_installed(package: str) -> bool:
+    try:
+        return find_spec(package) is not None
+    except ModuleNotFoundError:  # The package that would hold it is missing too.
+        return False
 
 
 def start_server(providers_for: Callable[[bytes], Providers]) -> "Server":

@@ -82,7 +82,7 @@ class World(ExitStack):
         telemetry = Telemetry(lambda line: self.log.append(json.loads(line)), self.problems.append)
 
         stack = AsyncExitStack()
-        server = self.server.wait_for(stack.enter_async_context(serving(file, store, telemetry)))
+        server = self.server.wait_for(stack.enter_async_context(serving(file, self.folder, store, telemetry)))
         self.callback(lambda: self.server.wait_for(stack.aclose()))
         self.callback(lambda: self.server.wait_for(server.stop()))
         return self.enter_context(client_of(server.url))

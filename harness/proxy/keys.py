@@ -1,0 +1,119 @@
+"""A backend's key: from a variable, a file or a command."""
+
+import base64
+import os
+import shlex
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+
+from harness.documents.secrets import secret
+from harness.proxy import credentials
+from harness.proxy.credentials import Credentials, CredentialsError, MissingCredentialsError, Token
+from harness.proxy.encoding import parsed_object
+
+_MAX_KEY_BYTES = 64 * 1024
+_TOKEN_FIELDS = ("accessToken", "access_token", "token")
+
+
+class _HangError(CredentialsError):
+    """The command has not ended, so nobody knows whether there is a key."""
+
+
+class Key(Credentials):
+    """It is put into a header by whoever knows the request's API."""
+
+    def find(self) -> None:
+        try:
+            self.keep(self.fetch(was_refused=False))
+        except _HangError as error:
+            self.on_problem(str(error))
+
+
+class KeyFromVariable(Key):
+    def __init__(self, variable: str) -> None:
+        super().__init__()
+        self._variable = variable
+
+    def fetch(self, *, was_refused: bool) -> Token:
+        return _token(secret(self._variable), inf, f"the variable {self._variable}")
+
+
+class KeyFromFile(Key):
+    """The file is read again when its key is refused, since a store of secrets may have replaced it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+
+    def fetch(self, *, was_refused: bool) -> Token:
+        try:
+            with self._path.open("rb") as file:
+                data = file.read(_MAX_KEY_BYTES + 1)
+        except OSError as error:
+            # The path is not shown, since a key may have been pasted in its place.
+            raise MissingCredentialsError(f"its key_file cannot be read: {error.strerror}") from None
+        return _token(data.decode("utf-8-sig", errors="replace"), inf, "its key_file")
+
+
+class KeyFromCommand(Key):
+    """The command prints a token, alone or in the JSON that OAuth servers and Azure's CLI write."""
+
+    def __init__(self, command: str | tuple[str, ...], folder: Path) -> None:
+        super().__init__()
+        self._words = shlex.split(command) if isinstance(command, str) else command
+        self._folder = folder
+
+    def fetch(self, *, was_refused: bool) -> Token:
+        output = self._output()
+        fields = parsed_object(output)
+        plain = "" if fields else output.decode(errors="replace")
+        key = next((str(fields[name]) for name in _TOKEN_FIELDS if fields.get(name)), plain).strip()
+        return _token(key, _expiry(key, fields), "the output of its key_command")
+
+    def _output(self) -> bytes:
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        try:
+            process = subprocess.Popen(self._words, cwd=self._folder, start_new_session=True, **pipes)  # type: ignore[call-overload]
+        except OSError as error:
+            raise MissingCredentialsError(f"its key_command cannot be run: {error.strerror}") from None
+        # It is ended a little before its requests give up, so that the next of them does not start a second one.
+        seconds = credentials.FETCH_SECONDS * 0.9
+        with process:
+            try:
+                output: bytes = process.communicate(timeout=seconds)[0]
+            except subprocess.TimeoutExpired:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                raise _HangError(f"its key_command did not end within {seconds:g} s") from None
+        if process.returncode:
+            raise MissingCredentialsError(f"its key_command exited with status {process.returncode}")
+        return output
+
+
+def _token(text: str, expires_at: float, source: str) -> Token:
+    key = text.strip()
+    if not key:
+        raise MissingCredentialsError(f"{source} holds no key")
+    if len(key) > _MAX_KEY_BYTES or not (key.isascii() and key.isprintable()):
+        raise MissingCredentialsError(f"{source} must hold one line of ASCII, and nothing but the key")
+    return Token(key, (key,), expires_at)
+
+
+def _expiry(key: str, fields: dict[str, object]) -> float:
+    """From the command's JSON, or from a JWT's own claim. A token that names none is kept until it is refused."""
+    claims: dict[str, object] = {}
+    if key.count(".") == 2:
+        with suppress(ValueError):
+            claims = parsed_object(base64.urlsafe_b64decode(key.split(".")[1] + "=="))
+    for stated, since in (
+        (fields.get("expires_on"), 0),
+        (fields.get("expires_in"), time.time()),
+        (claims.get("exp"), 0),
+    ):
+        with suppress(ValueError):
+            return since + float(str(stated))
+    return inf
