@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -51,6 +52,10 @@ class Backend(Model, frozen=True, kw_only=True):
         False
     )
     model: Annotated[str, Meta(description="The model to ask it for. Default: the one that the client named.")] = ""
+    models: Annotated[
+        Annotated[dict[Text, str | None], Meta(min_length=1)] | None,
+        Meta(description="By a pattern, the models that it has, each with its name there or none. Default: all."),
+    ] = None
     apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that it speaks.")] = get_args(Api)
     shared_ids: Annotated[
         tuple[Text, ...], Meta(description="Patterns for the ids of what it holds for every client, such as a file.")
@@ -66,6 +71,12 @@ class Backend(Model, frozen=True, kw_only=True):
     @property
     def error_rules(self) -> tuple[ErrorRule, ...]:
         return self.errors + platform_named(self.platform).error_rules
+
+    def name_for(self, model: str) -> str | None:
+        """Its own name for the client's model, or None if it does not have that. The first match wins."""
+        if self.models is None:
+            return model
+        return next((name or model for pattern, name in self.models.items() if fnmatchcase(model, pattern)), None)
 
     def settings(self) -> Model:
         """Backends without a `model` all run the one that the client names."""
@@ -155,6 +166,9 @@ def _backend_flaws(name: str, backend: Backend, needs_keys: bool) -> Iterator[Fl
     yield from url_flaws(backend.url, example="https://api.openai.com")
     yield from secret_flaws(("key_env",), backend.key_env, must_be_set=needs_keys)
     yield from connection_flaws(backend)
+    if backend.model and backend.models:
+        hint = "model serves every request with one model, and models names those that the backend has"
+        yield Flaw(("models",), "give either model or models", hint, at_key=True)
 
 
 def _client_flaws(file: ProxyFile, needs_keys: bool) -> Iterator[Flaw]:

@@ -112,15 +112,23 @@ class Router:
         is_named_embedding = call.endpoint.kind == "embed" and route.pattern != EVERY_MODEL
         return self._file.backends[name].model if call.endpoint.has_history or is_named_embedding else ""
 
+    def _new_name(self, name: str, call: Call, route: Candidates) -> str:
+        """What this backend is asked for, if that is not what the client named."""
+        backend = self._file.backends[name]
+        if backend.models and call.model:
+            own_name = backend.name_for(call.model)
+            return own_name if own_name and own_name != call.model else ""
+        # A body that is no JSON object has no model to replace.
+        return self._model_at(name, call, route) if call.body else ""
+
     async def _send(self, call: Call, route: Candidates, outcome: Outcome, dispatch: Dispatch) -> Reply:
         outcome.backend = dispatch.model
         outcome.reason = dispatch.decision.reason
         outcome.explanation = dispatch.decision.explanation
         outcome.edits_by_backend[dispatch.model] = dispatch.edits
         outcome.instead = _summary_of(dispatch.instead) if dispatch.instead else None
-        # A body that is no JSON object has no model to replace.
-        model = self._model_at(dispatch.model, call, route) if call.body else ""
-        body = renamed(call.api, dispatch.body, model) if model else dispatch.body
+        model = self._new_name(dispatch.model, call, route)
+        body = renamed(call.api, dispatch.body, model) if model and call.body else dispatch.body
         on_edit = None if self._file.mode == "observe" else partial(outcome.add_edit, dispatch.model)
         return await self._backends.send(dispatch.model, Inner(call, dispatch.headers, body, model), on_edit)
 

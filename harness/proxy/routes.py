@@ -37,6 +37,11 @@ class Routes:
         members = [name for name in dict.fromkeys(route.to + route.fallback) if name in speakers]
         if not members:
             raise api_error(call.api, 404, "no_route", f"No backend of this route speaks {call.api}.")
+        if model := call.model:
+            members = [name for name in members if self._backends[name].name_for(model)]
+        if not members:
+            message = f"No backend of this route has the model {model[:200]!r}."
+            raise api_error(call.api, 404, "model_not_found", message)
         proposal = call.headers.get(PROPOSAL, "").strip()
         if not proposal:
             return Candidates(pattern, [name for name in members if name in route.to] or members[:1], members)
