@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from harness.providers.apis import APIS, reply_parts
+from harness.providers.apis import APIS, parts_of, reply_parts
 from harness.providers.cache import PrefixCache
 from harness.providers.drafts import Favourite, draft
 from harness.providers.errors import Wording, wording_of
 from harness.providers.events import framed
 from harness.providers.issued import BackendContext, Issued
-from harness.providers.limits import check_limits, prompt_tokens
+from harness.providers.limits import check_betas, check_limits, prompt_tokens
 from harness.providers.pacing import Pacing, Stall
 from harness.providers.parts import (
     Api,
@@ -162,6 +162,16 @@ class Providers:
         entry.response = _as_scripted(entry, response, self.script)
         return entry.response
 
+    def note_refusal(
+        self, backend: str, api: Api, body: Json, headers: Mapping[str, str], refusal: RefusalError
+    ) -> None:
+        """Journals a request that a platform refused before its model saw it."""
+        entry = Entry(backend=backend, api=api, body=body, headers=headers, refusal=refusal, time=self.clock())
+        entry.history = self._attributed(parts_of(api, body))
+        entry.response = Response(refusal.status, [APIS[api].error(refusal, "openai")])
+        self.journal.append(entry)
+        self.asked.add((backend, api))
+
     def _respond(self, entry: Entry, context: BackendContext, *, stream: bool) -> Response:
         api, body, adapter = entry.api, entry.body, APIS[entry.api]
         # A backend that hangs has its answer ready, so that it can end the wait without causing a retry.
@@ -172,6 +182,8 @@ class Providers:
             return Response(200, adapter.stream_errors(entry.error, []), is_stream=True)
         try:
             entry.history = self._attributed(adapter.read(body))
+            if api == "anthropic-messages":
+                check_betas(entry.headers, context.backend)
             if self._checks:
                 _check(api, body, entry.history, context)
         except RefusalError as refusal:

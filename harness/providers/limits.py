@@ -1,7 +1,7 @@
 """What a request asks of a backend, and the refusals of one that is too small or too plain for it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.providers.parts import Api, Backend, Json, Part, RefusalError, dig, listed, of_kind, string
@@ -46,7 +46,7 @@ def tokens_in_window(api: Api, body: Json, prompt: int, dialect: str | None, mos
 
 
 def needs_of(body: Json, parts: list[Part]) -> set[str]:
-    needs = {need for node in _nodes(body) if (need := _need_of(node))}
+    needs = {need for node in nodes_of(body) if (need := _need_of(node))}
     if listed(body, "tools") or listed(body, "functions") or of_kind(parts, "call"):
         needs.add("tools")
     spoken = of_kind(parts, "user", "text", "call", "result", "server_call", "server_result")
@@ -59,7 +59,7 @@ def needs_of(body: Json, parts: list[Part]) -> set[str]:
 
 def images_in(body: Json) -> list[str]:
     """Each as the JSON that holds its data."""
-    return [json.dumps(node) for node in _nodes(body) if _need_of(node) == "images"]
+    return [json.dumps(node) for node in nodes_of(body) if _need_of(node) == "images"]
 
 
 def _need_of(node: Json) -> str | None:
@@ -67,7 +67,7 @@ def _need_of(node: Json) -> str | None:
     return _BY_TYPE.get(string(node, "type")) or _BY_MIME_TYPE.get(mime_type.partition("/")[0])
 
 
-def _nodes(body: Json) -> Iterator[Json]:
+def nodes_of(body: Json) -> Iterator[Json]:
     unread: list[Any] = [body]
     while unread:
         if isinstance(node := unread.pop(), list):
@@ -76,6 +76,20 @@ def _nodes(body: Json) -> Iterator[Json]:
             yield node
             # A call's `input` is its arguments, which may look like anything.
             unread += [node[field] for field in _HOLD_PARTS if field in node and (field != "input" or node is body)]
+
+
+def betas_in(headers: Mapping[str, str]) -> list[str]:
+    return headers.get("anthropic-beta", "").replace(",", " ").split()
+
+
+def refused_betas(headers: Mapping[str, str], backend: Backend) -> list[str]:
+    return [beta for beta in betas_in(headers) if beta in backend.refused_betas]
+
+
+def check_betas(headers: Mapping[str, str], backend: Backend) -> None:
+    if refused := refused_betas(headers, backend):
+        names = ", ".join(f"`{beta}`" for beta in refused)
+        raise RefusalError("anthropic-beta", f"Unexpected value(s) {names} for the `anthropic-beta` header.")
 
 
 def check_limits(api: Api, body: Json, parts: list[Part], backend: Backend) -> None:

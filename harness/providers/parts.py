@@ -115,6 +115,9 @@ class Backend(Quirks, frozen=True, kw_only=True):
     capabilities: Annotated[
         tuple[Capability, ...] | None, Meta(description="It refuses a request that needs another. Default: all.")
     ] = None
+    refused_betas: Annotated[
+        tuple[str, ...], Meta(description="Anthropic: it refuses a request that asks for one of these betas.")
+    ] = ()
 
 
 _Tokens = Annotated[int, Meta(ge=0, le=10**9)]

@@ -13,17 +13,18 @@ import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from harness.providers.apis import APIS, api_at
+from harness.providers.apis import APIS
 from harness.providers.emulator import Providers, Response
 from harness.providers.pacing import Pacing
 from harness.providers.parts import Api, Json, RefusalError, cut_in_a_character
-from harness.providers.stored import endpoint_at
+from harness.providers.platforms import platform_for
+from harness.providers.platforms.direct import Platform
+from harness.providers.platforms.request import Request, Unwrapped
 
 Result = TypeVar("Result")
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 _POLL_SECONDS = 0.02
-_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 
 _log = logging.getLogger("harness.providers")
 # A gateway may probe a backend in another protocol, such as gRPC. It gets a 400, and that is no news.
@@ -85,39 +86,37 @@ class Server:
             return web.json_response(
                 {"object": "list", "data": models} if path.endswith("/models") else {"status": "ok"}
             )
-        api, beside = endpoint_at(request.method, path, dict(request.query)) or (api_at(path), None)
+        platform = platform_for(_described(request))
         try:
-            if api is None or not (beside or request.method == "POST"):
-                raise RefusalError("unknown-path", f"No such endpoint: {request.method} {path[:200]}", status=404)
-            backend = _backend_for(request, by_key)
-            data, body = await _body(request) if request.can_read_body or not beside else (b"", {})
-            if beside:
-                return web.json_response(beside(body, self._providers_for(data).context(backend)))
+            platform.route()
+            data = await _read(request)
+            backend = _backend_for(platform, data, by_key)
+            body = _parsed(data) if data or not platform.handler else {}
+            providers = self._providers_for(data)
+            inner = _admitted(platform, body, providers, backend)
+            if platform.handler:
+                return web.json_response(platform.handler(inner.body, providers.context(backend)))
         except RefusalError as refusal:
-            return web.json_response(APIS[api or "openai-chat"].error(refusal, "openai"), status=refusal.status)
-        stream = path.endswith(":streamGenerateContent") if api == "gemini" else body.get("stream") is True
-        providers = self._providers_for(data)
+            return _whole(platform, platform.refuse(refusal))
         script = providers.script
-        headers = {name.lower(): ", ".join(request.headers.getall(name)) for name in request.headers}
-        response = providers.handle(backend, api, body, stream=stream, headers=headers)
+        response = providers.handle(backend, platform.api, inner.body, stream=inner.stream, headers=inner.headers)
         if script.delay_seconds:
             await asyncio.sleep(script.delay_seconds)
         if response.stall == "before_answer":
             await _hang(request, script.pacing)
         if not response.status:
             return _hung_up(request, web.Response())
+        response = platform.wrap(response)
         if not response.is_stream:
-            (whole,) = response.frames(api)
-            headers = {"content-type": "application/json; charset=utf-8"} | response.headers
-            return web.Response(body=whole, status=response.status, headers=headers)
-        return await self._stream(request, api, response, script.pacing)
+            return _whole(platform, response)
+        return await self._stream(request, platform, response, script.pacing)
 
-    async def _stream(self, request: web.Request, api: Api, response: Response, pacing: Pacing) -> web.StreamResponse:
-        as_array = api == "gemini" and request.query.get("alt") != "sse"
-        kind = "application/json" if as_array else "text/event-stream"
+    async def _stream(
+        self, request: web.Request, platform: Platform, response: Response, pacing: Pacing
+    ) -> web.StreamResponse:
+        kind, frames = platform.frames(response)
         stream = web.StreamResponse(headers={"content-type": kind, "cache-control": "no-cache"} | response.headers)
-        frames = response.frames(api, as_array=as_array)
-        stalls_at = _last_piece(api, response) if response.stall else None
+        stalls_at = _last_piece(platform.api, response) if response.stall else None
         with suppress(ConnectionError):
             await stream.prepare(request)
             for number, frame in enumerate(frames):
@@ -185,25 +184,59 @@ async def _write_in_pieces(stream: web.StreamResponse, frame: bytes) -> None:
         await stream.write(piece)
 
 
-def _backend_for(request: web.Request, by_key: dict[str, str]) -> str:
-    given = [request.headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS]
-    for key in (*given, request.query.get("key", ""), ""):
-        if key in by_key:
-            return by_key[key]
+def _described(request: web.Request) -> Request:
+    raw_path, _, raw_query = request.raw_path.partition("?")
+    headers = {name.lower(): request.headers.getall(name) for name in request.headers}
+    return Request(method=request.method, raw_path=raw_path, raw_query=raw_query, header_values=headers)
+
+
+def _backend_for(platform: Platform, data: bytes, by_key: dict[str, str]) -> str:
+    for key, backend in by_key.items():
+        if key and platform.has_key(key, data):
+            return backend
+    if "" in by_key:
+        return by_key[""]
     raise RefusalError("unknown-key", "Incorrect API key provided.", status=401, code="invalid_api_key")
 
 
-async def _body(request: web.Request) -> tuple[bytes, Json]:
+async def _read(request: web.Request) -> bytes:
     too_large = RefusalError("too-large", f"The request is over the limit of {MAX_BODY_BYTES >> 20} MiB.", status=413)
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise too_large
     try:
-        body = msgspec.json.decode(data := await request.read(), type=dict)
+        return await request.read()
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
-    except (ValueError, RecursionError, web.RequestPayloadError) as error:
-        raise RefusalError("malformed", f"The request body is not a valid JSON object: {error}") from None
-    return data, body
+    except web.RequestPayloadError as error:
+        raise _malformed(error) from None
+
+
+def _parsed(data: bytes) -> Json:
+    try:
+        return msgspec.json.decode(data, type=dict)
+    except (ValueError, RecursionError) as error:
+        raise _malformed(error) from None
+
+
+def _malformed(error: Exception) -> RefusalError:
+    return RefusalError("malformed", f"The request body is not a valid JSON object: {error}")
+
+
+def _admitted(platform: Platform, body: Json, providers: Providers, backend: str) -> Unwrapped:
+    inner = platform.unwrap(body)
+    try:
+        platform.check(body, inner, providers.context(backend).backend)
+    except RefusalError as refusal:
+        # The journal holds only the requests for a model's answer.
+        if not platform.handler:
+            providers.note_refusal(backend, platform.api, inner.body, inner.headers, refusal)
+        raise
+    return inner
+
+
+def _whole(platform: Platform, response: Response) -> web.Response:
+    headers = {"content-type": "application/json; charset=utf-8"} | response.headers
+    return web.Response(body=platform.body_of(response), status=response.status, headers=headers)
 
 
 def _hung_up(request: web.Request, response: web.StreamResponse) -> web.StreamResponse:

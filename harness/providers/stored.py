@@ -22,7 +22,7 @@ Handler = Callable[[Json, BackendContext], Json]
 def endpoint_at(method: str, path: str, query: dict[str, str]) -> tuple[Api, Handler] | None:
     """With the API whose errors it gives."""
     if method == "POST" and (api := next((api for end, api in _COUNTS.items() if path.endswith(end)), None)):
-        return api, lambda body, _: _count(api, body)
+        return api, lambda body, _: count_tokens(api, body)
     if method == "POST" and path.endswith(("/conversations", "/responses/compact")):
         return "openai-responses", _compact if path.endswith("compact") else _new_conversation
     if by_id := _BY_ID.search(path):
@@ -30,7 +30,7 @@ def endpoint_at(method: str, path: str, query: dict[str, str]) -> tuple[Api, Han
     return None
 
 
-def _count(api: Api, body: Json) -> Json:
+def count_tokens(api: Api, body: Json) -> Json:
     tokens = max(prompt_tokens(APIS[api].read(mapping(body, "generateContentRequest") or body)), 1)
     if api == "openai-responses":
         return {"object": "response.input_tokens", "input_tokens": tokens}

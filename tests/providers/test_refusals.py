@@ -551,6 +551,15 @@ def _():
     return blind.send(show), blind.send(), sighted.send(show)
 
 
+@rule("anthropic-beta")
+def _():
+    talk = Talk(ANTHROPIC, refused_betas=("new",))
+    for betas in ("old, new", "old, newer"):
+        body = agent_request(ANTHROPIC, talk.history)
+        talk.providers.handle("east", ANTHROPIC, body, stream=False, headers={"anthropic-beta": betas})
+    return talk.providers.take_journal()
+
+
 @pytest.mark.parametrize("name", RULES)
 def test_a_rule_and_its_twins(name):
     refused, *twins = RULES[name]()
