@@ -10,11 +10,12 @@ from uuid import uuid4
 from aiohttp import web
 
 from tests.perf.conversations import MODEL
+from tests.proxy.clouds import chunk
 from tests.support import free_port
 
 
 class Stream(NamedTuple):
-    """An answer in Chat, with one word in each event."""
+    """An answer with one word in each event."""
 
     events: int
     pause_seconds: float
@@ -29,7 +30,7 @@ class Backend:
     async def handle(self, request):
         self.last_body = await request.read()
         if isinstance(self.answer, Stream):
-            return await _stream(request, self.answer)
+            return await _stream(request, self.answer, *_parts_for(request.path))
         return web.Response(body=self.answer, content_type="application/json")
 
 
@@ -55,17 +56,50 @@ async def _healthy(_):
     return web.Response()
 
 
-async def _stream(request, stream):
-    name = f"chatcmpl-{uuid4().hex}"
-    response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+async def _stream(request, stream, content_type, start, word, end):
+    response = web.StreamResponse(headers={"content-type": content_type})
     # LiteLLM ends a stream that says the same a hundred times in a row.
-    words = cycle(_event(name, {"content": word}) for word in (" word", " words"))
+    words = cycle(map(word, (" word", " words")))
     await response.prepare(request)
-    for word in islice(words, stream.events):
-        await response.write(word)
+    await response.write(start)
+    for event in islice(words, stream.events):
+        await response.write(event)
         await asyncio.sleep(stream.pause_seconds)
-    await response.write(_event(name, {}, "stop") + b"data: [DONE]\n\n")
+    await response.write(end)
     return response
+
+
+def _parts_for(path):
+    """The type of a stream, its start, a function from a word to its event, and its end."""
+    name = uuid4().hex
+    if path.endswith("/messages"):
+        return "text/event-stream", *_in_messages(name, _named_event)
+    if path.endswith("/invoke-with-response-stream"):
+        return "application/vnd.amazon.eventstream", *_in_messages(name, chunk)
+    end = _event(f"chatcmpl-{name}", {}, "stop") + b"data: [DONE]\n\n"
+    return "text/event-stream", b"", lambda word: _event(f"chatcmpl-{name}", {"content": word}), end
+
+
+def _in_messages(name, framed):
+    message = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": MODEL, "content": []}
+    start = (
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+    )
+    end = (
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
+        {"type": "message_stop"},
+    )
+    return (
+        b"".join(map(framed, start)),
+        lambda word: framed({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": word}}),
+        b"".join(map(framed, end)),
+    )
+
+
+def _named_event(event):
+    return f"event: {event['type']}\ndata: {json.dumps(event, separators=(',', ':'))}\n\n".encode()
 
 
 def _event(name, delta, finish=None):

@@ -10,7 +10,7 @@ import aiohttp
 
 from tests.perf.backend import mock_backend
 from tests.perf.conversations import ANTHROPIC, CHAT
-from tests.perf.figures import Figure, as_they_come
+from tests.perf.figures import Figure, as_they_come, median_ratio
 from tests.perf.servers import BARE, NGINX, ON_REDIS, ON_SQLITE, ours, usual_servers
 from tests.perf.streams import allow_many_sockets, event_costs, event_figures, megabytes_with_open_streams
 from tests.perf.trips import trips_for_a_turn
@@ -24,6 +24,7 @@ CPU_LIMITS = {
     "small": {ON_SQLITE: 5, ON_REDIS: 6.5},
     "events": {ON_SQLITE: 1.5},
 }
+BEDROCK_LIMIT = 2
 TRIPS_LIMIT = 3
 OPEN_STREAMS_LIMIT_MB = 180
 
@@ -34,7 +35,7 @@ TRAFFIC = {
     "small": Traffic("Chat, 1 KB", CHAT, conversations=100, rounds=0),
     "long": Traffic("Messages, 1,000 rounds", ANTHROPIC, conversations=5, rounds=1000),
 }
-CASES = [*TRAFFIC, "trips", "events", "open-streams"]
+CASES = [*TRAFFIC, "trips", "events", "bedrock", "open-streams"]
 
 
 def redis_if_available(stack):
@@ -62,6 +63,13 @@ async def _figures(cases, passes):
                     # A word in a stream does not reach the store, so one store is enough.
                     streaming = {name: servers[name] for name in (NGINX, BARE, ON_SQLITE)}
                     yield event_figures(await event_costs(session, backend, streaming, passes), limits)
+                elif case == "bedrock":
+                    # With a key, botocore looks for no credentials.
+                    on_bedrock = await ours(stack, backend, platform="bedrock", key_command="echo made-up")
+                    both = {"plain": servers[ON_SQLITE], "bedrock": on_bedrock}
+                    costs = await event_costs(session, backend, both, passes, ANTHROPIC)
+                    ratio = median_ratio(costs["bedrock"], costs["plain"])
+                    yield [Figure("an event from Bedrock: CPU / a plain one in Messages", ratio, limit=BEDROCK_LIMIT)]
                 elif case == "open-streams":
                     # A new process, since the other cases have grown the heap of theirs.
                     memory = await megabytes_with_open_streams(backend, await ours(stack, backend))

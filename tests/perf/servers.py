@@ -75,14 +75,15 @@ async def bare(stack, backend):
     return await start(stack, new_folder(stack), port, [*_PYTHON, "-m", "tests.perf.bare", port, backend.url])
 
 
-async def ours(stack, backend, store="proxy.sqlite"):
+async def ours(stack, backend, store="proxy.sqlite", **settings):
+    """`settings` are those of each backend."""
     folder = new_folder(stack)
     port = free_port()
     file = {
         "schema_version": "routing-harness-proxy.v1",
         "port": port,
         # With two accounts the proxy has a choice to make, and must know who issued the history.
-        "backends": {"east": {"url": backend.url}, "west": {"url": backend.url}},
+        "backends": {name: {"url": backend.url, **settings} for name in ("east", "west")},
         "store": store,
     }
     path = write(folder, json.dumps(file), "proxy.yaml")

@@ -23,10 +23,10 @@ def _streamed_request(conversation):
     return json.encode(conversation.request(conversation.history) | {"stream": True})
 
 
-async def _cpu_for_streams(session, backend, server, events):
+async def _cpu_for_streams(session, backend, server, api, events):
     async def read(number):
-        conversation = Conversation(CHAT, f"stream {number}", rounds=0, brief=True)
-        async with server.post(session, PATHS[CHAT], conversation.headers, _streamed_request(conversation)) as response:
+        conversation = Conversation(api, f"stream {number}", rounds=0, brief=True)
+        async with server.post(session, PATHS[api], conversation.headers, _streamed_request(conversation)) as response:
             assert (await response.read()).count(b" word") == events
 
     # The pause makes the events come one by one, as a model's do.
@@ -36,16 +36,16 @@ async def _cpu_for_streams(session, backend, server, events):
     return server.cpu() - before
 
 
-async def event_costs(session, backend, servers, passes):
+async def event_costs(session, backend, servers, passes, api=CHAT):
     """By server and then by pass: CPU seconds for each event that a long stream has more than a short one."""
     costs = {name: [] for name in servers if name != DIRECT}
     for name in costs:
         # A server's first stream is slower than the rest.
-        await _cpu_for_streams(session, backend, servers[name], 2)
+        await _cpu_for_streams(session, backend, servers[name], api, 2)
     for _ in range(passes):
         for name in costs:
-            short = await _cpu_for_streams(session, backend, servers[name], 2)
-            long = await _cpu_for_streams(session, backend, servers[name], 2 + _EVENTS)
+            short = await _cpu_for_streams(session, backend, servers[name], api, 2)
+            long = await _cpu_for_streams(session, backend, servers[name], api, 2 + _EVENTS)
             costs[name].append((long - short) / (_EVENTS * _STREAMS_AT_ONCE))
     return costs
 

@@ -98,7 +98,16 @@ _SERVER_CALLS = {"server_tool_use": "srvtoolu_", "mcp_tool_use": "mcptoolu_"}
 """Each type has the prefix of the ids that Anthropic makes for it. Anthropic refuses any other id."""
 _OWN = ("tool_use", "tool_result", "thinking", "compaction", "image", "document", "container_upload")
 _MIN_THINKING_BUDGET = 1024
-_ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
+_ERROR_TYPES = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    504: "timeout_error",
+    529: "overloaded_error",
+}
 _USUAL_FIELDS = frozenset((*_PLAIN_BLOCK, "content", "cache_control"))
 """A block with only these fields skips its table. That saves a seventh of a long agent turn in the proxy."""
 

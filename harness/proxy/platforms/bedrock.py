@@ -115,7 +115,9 @@ class Bedrock(Platform):
             action = "invoke-with-response-stream" if inner.body.get("stream") else "invoke"
             if profile := inner.headers.get(_PROFILE_HEADER):
                 body.setdefault("user_profile_id", profile)
-        headers = without(inner.headers, lambda name: name in (claude.BETA_HEADER, _PROFILE_HEADER))
+        headers = without(
+            inner.headers, lambda name: name in (claude.BETA_HEADER, claude.VERSION_HEADER, _PROFILE_HEADER)
+        )
         return Envelope(f"{base.rstrip('/')}/model/{quote(inner.model, safe=':;')}/{action}", "", headers, body)
 
     def unwrap(self, call: Call, reply: Reply) -> Reply:

@@ -7,6 +7,7 @@ from typing import Any
 from harness.policy import Reply, api_error
 
 BETA_HEADER = "anthropic-beta"
+VERSION_HEADER = "anthropic-version"
 
 _FIRST_VERSION = "2023-06-01"
 _NEVER_THERE = {"web_fetch": "web fetch", "code_execution": "code execution", "mcp_toolset": "the MCP connector"}
@@ -17,7 +18,7 @@ _MAX_DEPTH = 3
 
 def version_for(headers: Mapping[str, str], its_first: str) -> str:
     """Each cloud has a name of its own for the API's first version, and none for the later ones."""
-    version = headers.get("anthropic-version", _FIRST_VERSION)
+    version = headers.get(VERSION_HEADER, _FIRST_VERSION)
     return its_first if version == _FIRST_VERSION else version
 
 

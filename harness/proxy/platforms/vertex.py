@@ -67,7 +67,7 @@ class Vertex(Platform):
         body.setdefault("anthropic_version", claude.version_for(inner.headers, "vertex-2023-10-16"))
         method = "streamRawPredict" if body.get("stream") and not is_a_count else "rawPredict"
         url = f"{publishers}/anthropic/models/{'count-tokens' if is_a_count else model}:{method}"
-        return Envelope(url, "", inner.headers, body)
+        return Envelope(url, "", without(inner.headers, lambda name: name == claude.VERSION_HEADER), body)
 
     def unwrap_error(self, call: Call, status: int, headers: Mapping[str, str], data: bytes) -> Reply:
         """Google's own errors come before Claude sees the request, and a stream's may be in a list."""
