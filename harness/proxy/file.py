@@ -56,6 +56,7 @@ class Backend(Model, frozen=True, kw_only=True):
         Annotated[dict[Text, str | None], Meta(min_length=1)] | None,
         Meta(description="By a pattern, the models that it has, each with its name there or none. Default: all."),
     ] = None
+    weight: Annotated[float, Meta(ge=0, le=1e6, description="Its share of new conversations. 0 drains it.")] = 1
     apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that it speaks.")] = get_args(Api)
     shared_ids: Annotated[
         tuple[Text, ...], Meta(description="Patterns for the ids of what it holds for every client, such as a file.")
@@ -71,6 +72,10 @@ class Backend(Model, frozen=True, kw_only=True):
     @property
     def error_rules(self) -> tuple[ErrorRule, ...]:
         return self.errors + platform_named(self.platform).error_rules
+
+    def speaks(self, apis: Iterable[Api]) -> bool:
+        """Whether it has any of them."""
+        return any(api in self.apis and api in platform_named(self.platform).apis for api in apis)
 
     def name_for(self, model: str) -> str | None:
         """Its own name for the client's model, or None if it does not have that. The first match wins."""

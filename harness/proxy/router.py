@@ -45,6 +45,7 @@ class Router:
             checks_ids=bool(file.clients),
             shared_ids={name: backend.shared_ids for name, backend in file.backends.items()},
             error_rules={name: backend.error_rules for name, backend in file.backends.items()},
+            weights={name: backend.weight for name, backend in file.backends.items()},
             trusts_send=True,
             on_store_error=on_store_error,
         )
@@ -76,6 +77,7 @@ class Router:
         return {
             "proposal": route.preferred,
             "candidates": route.members,
+            "unsuited": route.unsuited,
             "is_route": True,
             "is_turn": call.endpoint.kind == "turn",
             "mode": self._file.mode,

@@ -3,10 +3,11 @@
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from harness.policy import api_error
+from harness.policy import Api, api_error
 from harness.proxy.call import Call
-from harness.proxy.endpoints import apis_with
+from harness.proxy.endpoints import Endpoint, apis_with
 from harness.proxy.file import ProxyFile, Route
+from harness.proxy.platforms import platform_named
 
 PROPOSAL = "x-routing-proposal"
 EVERY_MODEL = "*"
@@ -20,11 +21,15 @@ class Candidates(NamedTuple):
     """Those that are equally good."""
     members: list[str]
     """The preferred ones, and then the others in the order in which they take over."""
+    unsuited: list[str]
+    """Those whose platform lacks a feature that the request needs."""
 
 
 class Routes:
     def __init__(self, file: ProxyFile) -> None:
         self._backends = file.backends
+        self._applies = file.mode == "apply"
+        self._speakers: dict[tuple[Endpoint, Api], list[str]] = {}
         self._routes = file.routes or {EVERY_MODEL: Route(to=tuple(file.backends))}
         routed = [name for route in self._routes.values() for name in route.to]
         spare = [name for route in self._routes.values() for name in route.fallback]
@@ -36,23 +41,39 @@ class Routes:
         speakers = self.speakers(call)
         members = [name for name in dict.fromkeys(route.to + route.fallback) if name in speakers]
         if not members:
-            raise api_error(call.api, 404, "no_route", f"No backend of this route speaks {call.api}.")
+            raise api_error(call.api, 404, "no_route", f"No backend of this route speaks {call.api} and has this path.")
         if model := call.model:
             members = [name for name in members if self._backends[name].name_for(model)]
         if not members:
             message = f"No backend of this route has the model {model[:200]!r}."
             raise api_error(call.api, 404, "model_not_found", message)
         proposal = call.headers.get(PROPOSAL, "").strip()
-        if not proposal:
-            return Candidates(pattern, [name for name in members if name in route.to] or members[:1], members)
-        if proposal not in members:
+        if proposal and proposal not in members:
             raise api_error(call.api, 400, "bad_proposal", f"{PROPOSAL} must be one of {', '.join(members)}.")
-        return Candidates(pattern, [proposal], list(dict.fromkeys([proposal, *members])))
+        unsuited = self._unsuited(call, members)
+        is_overruled = self._applies and proposal and (proposal in unsuited or not self._backends[proposal].weight)
+        if proposal and not is_overruled:
+            return Candidates(pattern, [proposal], list(dict.fromkeys([proposal, *members])), unsuited)
+        return Candidates(pattern, [name for name in members if name in route.to] or members[:1], members, unsuited)
 
     def speakers(self, call: Call) -> list[str]:
         """All the backends that have the request's endpoint."""
-        apis = apis_with(call.endpoint, call.api)
-        return [name for name, backend in self._backends.items() if not apis.isdisjoint(backend.apis)]
+        key = (call.endpoint, call.api)
+        if key not in self._speakers:
+            self._speakers[key] = [
+                name
+                for name, backend in self._backends.items()
+                if backend.speaks(apis_with(*key)) and platform_named(backend.platform).has(call.endpoint)
+            ]
+        return self._speakers[key]
+
+    def _unsuited(self, call: Call, members: list[str]) -> list[str]:
+        """Each platform reads the body once, and only where there is a choice."""
+        if len(members) == 1:
+            return []
+        platforms = {self._backends[name].platform for name in members}
+        lacking = [platform for platform in platforms if platform_named(platform).lacks(call)]
+        return [name for name in members if self._backends[name].platform in lacking]
 
     def _route_of(self, call: Call) -> tuple[str, Route]:
         model = call.model

@@ -23,7 +23,22 @@ def avoided(request: Request, proposal: Proposal, snapshot: Snapshot, tie: str, 
         elif until := snapshot.health.avoided_until(model, now, is_warm=model == warm, holds_the_loop=model == tie):
             ends[model] = until
     # A backend that was only slow may yet answer, so it comes before one that is known to end the request.
-    return sorted(ends, key=lambda model: (ends[model], _would_trap(snapshot, model, tie), model))
+    unwell = sorted(ends, key=lambda model: (ends[model], _would_trap(snapshot, model, tie), model))
+    if not (request.draining or request.unsuited):
+        return unwell
+    unasked = [model for model in request.candidates if model not in asked]
+    # A drained backend works, so it comes before those that may not. One that lacks a feature comes after them.
+    drained = [model for model in unasked if model in request.draining and model != tie and model not in ends]
+    unsuited = [model for model in unasked if model in request.unsuited]
+    unsuited.sort(key=lambda model: (model != tie, model in ends, model in request.draining))
+    return [model for model in drained + unwell if model not in unsuited] + unsuited
+
+
+def with_what_its_backend_lacks(request: Request, tie: str) -> Request:
+    """No wait gives a backend a feature. Another model takes over only once the user speaks, as after any failure."""
+    if tie not in request.unsuited:
+        return request
+    return replace(request, is_out_for_long=True, is_stuck=request.is_stuck or bool(request.facts.last_words))
 
 
 def with_earlier_failures(request: Request, snapshot: Snapshot, tie: str, now: float) -> Request:

@@ -12,7 +12,7 @@ from harness.policy.identity import bounded, tenant_digest
 from harness.policy.memory.commit import Ticket
 from harness.policy.memory.record import holder_key, rounded
 from harness.policy.rules import wording
-from harness.policy.rules.avoidance import avoided, with_earlier_failures
+from harness.policy.rules.avoidance import avoided, with_earlier_failures, with_what_its_backend_lacks
 from harness.policy.rules.eligibility import pool_for, without_fallbacks
 from harness.policy.rules.plan import Plan, plan_for
 from harness.policy.rules.progress_gate import GateVerdict
@@ -113,7 +113,7 @@ def _decide_around_cooldowns(
     if request.mode == "apply":
         tie = situation.tie
         resting = avoided(request, proposal, snapshot, tie, now)
-        request = with_earlier_failures(request, snapshot, tie, now)
+        request = with_what_its_backend_lacks(with_earlier_failures(request, snapshot, tie, now), tie)
     while True:
         pool = pool_for(config, request, snapshot, now, tie, resting)
         scores = checked_scores(request, proposal)

@@ -98,6 +98,10 @@ class Request(Struct, frozen=True, kw_only=True):
     """For the try after such a refusal: it goes without the finished turns' reasoning of unknown origin."""
     is_route: bool = False
     """The candidates are all that serve the model which the client named. A loop that began elsewhere is handed off."""
+    draining: Sequence[str] = ()
+    """These take nothing that may go elsewhere. Their own loops, and what they hold, still reach them."""
+    unsuited: Sequence[str] = ()
+    """These lack something that it needs, and are its last resort. A loop leaves one as if that were out for long."""
 
     def __post_init__(self) -> None:
         fits = list(map(isinstance, astuple(self), _FIELD_TYPES.values()))

@@ -16,7 +16,13 @@ from harness.policy.memory.record import NO_LIMITS, rounded
 from harness.policy.rules.binding import is_unrecorded
 from harness.policy.rules.eligibility import limits_of
 from harness.policy.rules.progress_gate import GateVerdict, judge
-from harness.policy.rules.request import Request, boundaries_of, run_the_same_model, would_be_refused_elsewhere
+from harness.policy.rules.request import (
+    Request,
+    boundaries_of,
+    held_keys,
+    run_the_same_model,
+    would_be_refused_elsewhere,
+)
 from harness.policy.rules.rescue import needs_rescue
 from harness.policy.rules.scoring import Score, score_candidates
 from harness.policy.rules.situation import Case, Situation
@@ -77,7 +83,25 @@ def _bypass(case: Case) -> Choice | None:
 
 
 def _split_state(case: Case) -> Choice | None:
-    return _REJECTION if case.request.mode == "apply" and len(case.situation.issuers) > 1 else None
+    if case.request.mode != "apply" or len(case.situation.issuers) < 2:
+        return None
+    return _handoff_to_its_files(case) or _REJECTION
+
+
+def _handoff_to_its_files(case: Case) -> Choice | None:
+    """A loop's backend could not take an upload, being drained or without files. So the loop follows the upload."""
+    request = case.request
+    facts = request.facts
+    holder, left, *others = case.situation.issuers
+    if others or left not in (*request.draining, *request.unsuited) or holder not in case.pool.reachable:
+        return None
+    holders = {issue.model for issue in map(case.snapshot.issues.get, held_keys(request)) if issue and issue.model}
+    is_held = case.config.boundary(left) in map(case.config.boundary, holders)
+    failover = case.config.tuning.loop_failover
+    if is_held or facts.open_calls or facts.unknown_items or failover == "reject":
+        return None
+    may_take_over = run_the_same_model(case.config, left, holder) or failover == "handoff" or facts.last_words
+    return Choice(model=holder, reason="loop_handoff") if may_take_over else None
 
 
 def _unrecorded_state(case: Case) -> Choice | None:

@@ -58,6 +58,10 @@ def why_out(case: Case, model: str) -> str:
         return f"{objection.detail} ({objection.reason})"
     if model in case.request.failed_models:
         return "timed out" if FailedAttempt(model, "timed_out") in case.request.attempts else "failed"
+    if model in case.pool.resting and model in case.request.unsuited:
+        return "lacks a feature that the request needs"
+    if model in case.pool.resting and model in case.request.draining:
+        return "is being drained"
     if model in (*case.request.resting, *case.pool.resting):
         return "is in a cooldown"
     if model in case.request.refused_by:

@@ -63,6 +63,8 @@ class Failover:
 
     def after(self, failure: Failure, failed: Decision, *, has_failed_for_long: bool) -> Steps[Decision | None]:
         """The next attempt, or None if nothing is left. Raises `UnservedError` if the client must see this failure."""
+        if self._would_hide_an_outage(failure):
+            return None
         self.failures[failure.model] = failure
         self._decisions[failure.model] = failed
         if is_the_clients_fault(failure, self._take_the_clients_key):
@@ -81,6 +83,12 @@ class Failover:
         if model not in self.failures and 0 < seconds <= MAX_WAIT_SECONDS and self._retries_left > 0:
             yield from self._wait(seconds)
 
+    def _would_hide_an_outage(self, failure: Failure) -> bool:
+        """A last resort was expected to refuse. Its error would make the client give up, where a retry may succeed."""
+        is_expected = failure.model in self._request.unsuited and failure.kind in ("request", "unexplained")
+        suited = [earlier for model, earlier in self.failures.items() if model not in self._request.unsuited]
+        return is_expected and not failure.refusal and any(earlier.is_transient for earlier in suited)
+
     def _after_outage(self, failure: Failure, failed: Decision, has_failed_for_long: bool) -> Steps[Decision | None]:
         self._note(failure.model, "timed_out" if failure.kind == "timed_out" else "failed")
         if self._request.mode == "observe":
@@ -94,13 +102,17 @@ class Failover:
                 is_stuck=self._request.is_stuck or bool(self._stuck),
             )
             another = yield from self._another_model()
-        if another and another.model in self._snapshot.health.giving_unexplained_errors(self._clock()):
-            # Such an error would end the request, so a retry comes first.
+        if another and self._may_end_the_request(another.model, failure.model):
+            # A retry has the better chance, so it comes first.
             return (yield from self._again_later()) or another
         # The search for an issuer has ended here, and one that refused may take the request with less.
         if not another and self._request.refused_by:
             another = yield from self._with_less_reasoning(self.failures[self._request.refused_by[0]])
         return another or (yield from self._again_later())
+
+    def _may_end_the_request(self, model: str, failed: str) -> bool:
+        is_a_step_down = model in self._request.unsuited and failed not in self._request.unsuited
+        return is_a_step_down or model in self._snapshot.health.giving_unexplained_errors(self._clock())
 
     def _note_how_long(self, failure: Failure, has_failed_for_long: bool) -> None:
         is_short_limit = failure.wait is not None and failure.wait <= MAX_WAIT_SECONDS and failure.kind == "limited"

@@ -1,7 +1,6 @@
 """The front door. It reads a request, makes an exchange for it, and has a driver carry that out."""
 
 import os
-import random
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property, partial
@@ -12,12 +11,13 @@ from msgspec.structs import replace
 
 from harness.policy.config import Config, Model, ProgressGate, Role, Scope, Tuning
 from harness.policy.errors import BodyError, PolicyError, StoreError
-from harness.policy.identity import Identity, digest, ids_digest, trimmed
+from harness.policy.identity import Identity, trimmed
 from harness.policy.memory.health import HealthScope
 from harness.policy.rules.request import Equals, Proposal, Request, compact_request, freed_of_its_credit
 from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.blame import ErrorRule
 from harness.policy.serving.commands import Dispatch
+from harness.policy.serving.draw import checked_weights, drawn
 from harness.policy.serving.drivers import Send, drive, drive_async
 from harness.policy.serving.exchange import UNREADABLE, Exchange, Options
 from harness.policy.serving.failures import Failure
@@ -58,6 +58,7 @@ class _BaseGuard:
         checks_ids: bool = False,
         shared_ids: Mapping[str, Sequence[str]] | None = None,
         error_rules: Mapping[str, Sequence[ErrorRule]] | None = None,
+        weights: Mapping[str, float] | None = None,
         trusts_send: bool = False,
         on_store_error: Callable[[StoreError], object] | None = None,
         clock: Callable[[], float] = time.time,
@@ -68,6 +69,7 @@ class _BaseGuard:
         With `checks_ids`, a stored id that the tenant was not issued gets 404, unless it matches one of the patterns
         that `shared_ids` lists for the model which holds it.
         `error_rules` adds rows to the table of blame, for each model's own errors.
+        `weights` gives a model its share of new conversations among equals. The default is 1, and 0 drains it.
         With `trusts_send`, `send` gets no copy of the body and must not edit it, and an answer that cannot be read is
         a failure of its backend and no `TypeError`.
         `on_store_error` is told of each use of the store that fails, perhaps from another thread.
@@ -93,6 +95,8 @@ class _BaseGuard:
         self._clients = clients
         self._budget_tokens = budget_tokens
         self._error_rules = error_rules or {}
+        self._weights = checked_weights(weights or {}, config.models)
+        self._draining = [model for model, weight in self._weights.items() if not weight]
         self._trusts_send = trusts_send
 
     def _exchange(
@@ -112,7 +116,7 @@ class _BaseGuard:
     ) -> Exchange:
         request, body = self._read(api, headers, body, tenant, pass_through, fields)
         _check_unsafe_names(request, self.policy.config)
-        request, proposal = _with_proposal(request, proposal, self.policy.config)
+        request, proposal = _with_proposal(request, proposal, self.policy.config, self._weights)
         if requested_model is None:
             requested_model = lenient(body, "model")
         client_keys = client_keys or {}
@@ -143,7 +147,11 @@ class _BaseGuard:
         fields: dict[str, Any],
     ) -> tuple[Request, Mapping[str, Any]]:
         """The request to decide on, and the body to send. Raises `UnservedError` if its ids cannot be checked."""
-        defaults = {"candidates": list(self.policy.config.models), "tries_unknown_state": True}
+        defaults = {
+            "candidates": list(self.policy.config.models),
+            "tries_unknown_state": True,
+            "draining": self._draining,
+        }
         fields = {**defaults, **fields, "headers": joined_headers(headers)}
         if fields["candidates"] in ([], ()):
             raise own_error(api, 503, "no_eligible_model", "no model is on offer")
@@ -256,7 +264,7 @@ class AsyncGuard(_BaseGuard):
 
 
 def _with_proposal(
-    request: Request, preference: str | Sequence[str] | Proposal | None, config: Config
+    request: Request, preference: str | Sequence[str] | Proposal | None, config: Config, weights: Mapping[str, float]
 ) -> tuple[Request, Proposal]:
     """Of several equals, one is drawn. The request then has its candidates in the order that breaks ties."""
     if isinstance(preference, Proposal):
@@ -268,19 +276,10 @@ def _with_proposal(
     for name in preference:
         if name not in request.candidates and name not in config.models:
             raise PolicyError("proposal", f"{name!r} is not one of the guard's models")
-    equals = _drawn(request, [model for model in dict.fromkeys(preference) if model in request.candidates])
+    equals = drawn(request, [model for model in dict.fromkeys(preference) if model in request.candidates], weights)
     order = equals + [model for model in request.candidates if model not in preference]
     scores = {model: float(model in preference) for model in order}
     return replace(request, candidates=order), Equals(model=order[0], scores=scores)
-
-
-def _drawn(request: Request, equals: list[str]) -> list[str]:
-    """The ids of a conversation always draw the same order, so that it finds its backend even without the store."""
-    if request.mode != "apply":
-        return equals  # Nothing would hold a loop where it was drawn.
-    if ids := ids_digest(request.identity):
-        return sorted(equals, key=lambda model: digest(ids + model))
-    return random.sample(equals, len(equals))
 
 
 def _send_a_copy(api: Api, send: Send, dispatch: Dispatch) -> Any:
