@@ -29,6 +29,7 @@ from harness.policy.stores.sqlite import SQLiteStore
 from harness.policy.wire import Api, read_body, read_messages
 from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.facts import Facts, Message, ReasoningBlock
+from harness.policy.wire.resources import stored_ids_in
 from harness.policy.wire.streams import from_json
 
 __all__ = [
@@ -90,4 +91,5 @@ __all__ = [
     "read_body",
     "read_identity",
     "read_messages",
+    "stored_ids_in",
 ]

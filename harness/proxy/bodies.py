@@ -4,8 +4,6 @@ import asyncio
 import gzip
 import io
 import zlib
-from email.message import Message
-from email.parser import BytesHeaderParser
 from typing import Any
 
 import zstandard
@@ -15,8 +13,6 @@ from harness.policy import Api, api_error, from_json
 
 _LAST_UPLOAD_SECONDS = 5
 _POLL_SECONDS = 0.01
-_MAX_FORM_PARTS = 16
-_MAX_PART_HEADERS = 8192
 
 
 class Uploads:
@@ -96,28 +92,3 @@ def json_object(data: bytes, api: Api, *, must_be_read: bool) -> dict[str, Any]:
     if must_be_read:
         raise api_error(api, 400, "bad_request", "The body must be a JSON object, and not nested too deeply.")
     return {}
-
-
-def file_ids_in_form(data: bytes, content_type: str, api: Api) -> list[str]:
-    """A form that adds a file to a container may name a stored file in place of its content.
-
-    Only the parts' headers are parsed. The standard library would take seconds over a large file, on the event loop.
-    """
-    boundary = _headers(f"content-type: {content_type}".encode(errors="replace")).get_boundary("")
-    delimiter = b"--" + boundary.encode(errors="replace")
-    _, *parts = (b"\r\n" + data).split(b"\r\n" + delimiter, _MAX_FORM_PARTS)
-    # A backend that is less strict about line ends would find parts where we see none.
-    if not (boundary and parts and data.count(delimiter) == len(parts)):
-        raise api_error(api, 400, "bad_request", "The body is not a valid multipart form.")
-    ids = []
-    for part in parts:
-        head, _, value = part.partition(b"\r\n\r\n")
-        is_the_end = part.rstrip() == b"--"
-        name = _headers(head[:_MAX_PART_HEADERS].lstrip()).get_param("name", header="content-disposition")
-        if not is_the_end and name != "file":
-            ids.append(value.decode(errors="replace") or "an empty field")
-    return ids
-
-
-def _headers(lines: bytes) -> Message:
-    return BytesHeaderParser().parsebytes(lines)

@@ -3,10 +3,18 @@
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from harness.policy import Api, Constraints, Failure
 from harness.proxy.endpoints import Endpoint
+from harness.proxy.forms import Part
+
+
+class Batch(NamedTuple):
+    """What the requests of a batch name."""
+
+    models: tuple[str, ...]
+    ids: tuple[str, ...]
 
 
 @dataclass(slots=True)
@@ -26,6 +34,11 @@ class Call:
     body: dict[str, Any] = field(default_factory=dict)
     """What the policy reads of it."""
     is_json: bool = False
+    batch: Batch | None = None
+    form_part: Part | None = None
+    """The part of a form that has the model, or the batch."""
+    quotes_slashes: bool = False
+    """Whether a slash in the path's model goes to a backend as %2F."""
 
     def in_path(self, part: str) -> str:
         return self.path.groupdict().get(part) or ""
@@ -33,8 +46,18 @@ class Call:
     @property
     def model(self) -> str:
         """The model that the client asks for."""
-        model = self.in_path("model") if self.api == "gemini" else self.body.get("model", self.in_path("model"))
+        if self.api != "gemini":
+            model = self.in_path("model") or self.body.get("model")
+        elif not (model := self.in_path("model")) and self.endpoint.kind in ("make", "stateless"):
+            model = str(self.body.get("model") or "").removeprefix("models/")
         return model if isinstance(model, str) else ""
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """A batch may ask for several."""
+        if self.batch:
+            return self.batch.models
+        return (model,) if (model := self.model) else ()
 
 
 @dataclass(slots=True)

@@ -15,13 +15,16 @@ from harness.documents.typed import read_typed
 from harness.documents.urls import url_flaws
 from harness.policy import Api, Constraints, ErrorRule, Mode, Model, Tuning
 from harness.proxy.connection_flaws import connection_flaws
+from harness.proxy.endpoints import OPENED_PATH
 from harness.proxy.platforms import PlatformName, platform_named
 from harness.support.addresses import address_of, is_loopback
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
 Text = Annotated[str, Meta(min_length=1)]
+EVERY_MODEL = "*"
 REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
+_ALL_APIS = get_args(Api)
 _NAME = re.compile(r"[\w.:/@+-]+", re.ASCII)
 _LOOKS_LIKE_AN_ADDRESS = re.compile(r"://|^\w{2,}:|:\d+(/\d*)?$")
 _HOST = re.compile(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", re.ASCII)
@@ -57,7 +60,7 @@ class Backend(Model, frozen=True, kw_only=True):
         Meta(description="By a pattern, the models that it has, each with its name there or none. Default: all."),
     ] = None
     weight: Annotated[float, Meta(ge=0, le=1e6, description="Its share of new conversations. 0 drains it.")] = 1
-    apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that it speaks.")] = get_args(Api)
+    apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that it speaks.")] = _ALL_APIS
     shared_ids: Annotated[
         tuple[Text, ...], Meta(description="Patterns for the ids of what it holds for every client, such as a file.")
     ] = ()
@@ -68,6 +71,10 @@ class Backend(Model, frozen=True, kw_only=True):
     @property
     def has_a_key(self) -> bool:
         return bool(self.key_env or self.key_file or self.key_command)
+
+    @property
+    def states_its_apis(self) -> bool:
+        return self.apis is not _ALL_APIS
 
     @property
     def error_rules(self) -> tuple[ErrorRule, ...]:
@@ -114,6 +121,9 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     routes: Annotated[
         dict[Text, Route], Meta(description="By a pattern for the model that the client names. The first match wins.")
     ] = {}
+    paths: Annotated[
+        tuple[Text, ...], Meta(description="More paths to serve, each as `POST /v1/rerank`. A `*` stands for one part.")
+    ] = ()
     clients: Annotated[
         Annotated[dict[Text, Tenant], Meta(min_length=1)] | None,
         Meta(description="By name. With these, every request needs a key."),
@@ -132,6 +142,11 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         float, Meta(ge=0.1, le=86400, description="How long a backend may be silent, and SIGTERM waits for streams.")
     ] = 600
 
+    @property
+    def all_routes(self) -> dict[str, Route]:
+        """Without routes, all backends are equals."""
+        return self.routes or {EVERY_MODEL: Route(to=tuple(self.backends))}
+
 
 def read_proxy(path: Path, *, needs_keys: bool) -> ProxyFile:
     return read_typed(path, ProxyFile, partial(_flaws, needs_keys=needs_keys))
@@ -149,6 +164,9 @@ def _flaws(file: ProxyFile, *, needs_keys: bool) -> Iterator[Flaw]:
     for pattern, route in file.routes.items():
         for field, names in (("to", route.to), ("fallback", route.fallback)):
             yield from (flaw.under("routes", pattern, field) for flaw in _unknown(names, file.backends, "backend"))
+    for index in [index for index, path in enumerate(file.paths) if not OPENED_PATH.fullmatch(path)]:
+        hint = "as in POST /v1/rerank or GET /v1/jobs/*"
+        yield Flaw(("paths", index), "this must be a method and a path, with no query, escape or `..`", hint)
     yield from _client_flaws(file, needs_keys)
     yield from secret_flaws(("store_env",), file.store_env, must_be_set=needs_keys)
     if file.store and file.store_env:

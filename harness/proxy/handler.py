@@ -15,9 +15,10 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from harness.policy import Api, Reply, UnservedError, api_error, joined_headers
 from harness.proxy.access import Access
 from harness.proxy.backends import Backends
-from harness.proxy.bodies import Uploads, file_ids_in_form, json_object
+from harness.proxy.bodies import Uploads
 from harness.proxy.call import Call, Outcome
-from harness.proxy.endpoints import find_endpoint, likely_api
+from harness.proxy.contents import read_contents
+from harness.proxy.endpoints import find_endpoint, likely_api, with_opened
 from harness.proxy.file import ProxyFile
 from harness.proxy.router import Router
 from harness.proxy.telemetry import Telemetry
@@ -30,6 +31,7 @@ class Handler:
         self._backends = backends
         self._telemetry = telemetry
         self._access = Access(file)
+        self._endpoints = with_opened(file.paths)
         self.uploads = Uploads(file.max_body_mib << 20)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -51,7 +53,7 @@ class Handler:
     async def _read(self, request: web.BaseRequest, outcome: Outcome) -> Call:
         """Whatever can refuse a request without its body comes first."""
         headers = joined_headers(request.headers)
-        found = find_endpoint(request.method, request.path.removesuffix("/"))
+        found = find_endpoint(request.method, request.path.removesuffix("/"), self._endpoints)
         api: Api = (found and found.endpoint.api) or likely_api(request.path, headers)
         caller = self._access.admit(api, headers, request.rel_url.raw_query_string)
         outcome.client = caller.client
@@ -67,17 +69,11 @@ class Handler:
         if self._file.clients:
             call.constraints = self._file.clients[call.client].constraints
         call.data = await self.uploads.read(request, api)
-        self._parse_body(call, is_form=request.content_type.startswith("multipart/"))
+        # To Gemini, a plain slash would start the path of another resource.
+        call.quotes_slashes = api == "gemini" or "%2f" in request.rel_url.raw_path.lower()
+        is_form = request.content_type.startswith("multipart/")
+        await read_contents(call, is_form=is_form, checks_ids=bool(self._file.clients))
         return call
-
-    def _parse_body(self, call: Call, *, is_form: bool) -> None:
-        checks_ids = bool(self._file.clients)
-        is_a_file = call.endpoint.takes_a_file and (is_form or call.api == "gemini")
-        if call.endpoint.has_history or (call.data and not is_a_file):
-            call.body = json_object(call.data, call.api, must_be_read=checks_ids)
-            call.is_json = True
-        elif is_form and checks_ids and call.endpoint.takes_a_file and call.in_path("id"):
-            call.body = {"file_ids": file_ids_in_form(call.data, call.headers["content-type"], call.api)}
 
     async def _reply_to(self, call: Call, outcome: Outcome) -> Reply:
         try:
@@ -97,6 +93,7 @@ class Handler:
             # A stream may last for minutes, and a thousand may be open.
             call.data = b""
             call.body = {}
+            call.batch = None
 
     def _about_itself(self, request: web.BaseRequest) -> web.Response:
         if request.path == "/health":

@@ -23,11 +23,11 @@ from harness.policy import (
     read_identity,
 )
 from harness.proxy.backends import Backends
+from harness.proxy.batches import with_results_here
 from harness.proxy.call import Call, Outcome
-from harness.proxy.endpoints import renamed
 from harness.proxy.file import ProxyFile
-from harness.proxy.platforms import Inner
-from harness.proxy.routes import EVERY_MODEL, PROPOSAL, Candidates, Routes
+from harness.proxy.renaming import other_model, renamed_for
+from harness.proxy.routes import PROPOSAL, Candidates, Routes
 
 
 class Router:
@@ -71,7 +71,7 @@ class Router:
             on_failure=outcome.failures.append,
             **(self._as_turn(call, route) if call.endpoint.has_history else self._as_pass_through(call, route)),
         )
-        return reply
+        return with_results_here(reply) if call.endpoint.shows_a_batch else reply
 
     def _as_turn(self, call: Call, route: Candidates) -> dict[str, Any]:
         return {
@@ -95,33 +95,29 @@ class Router:
         return {
             "proposal": candidates[0],
             "candidates": candidates,
-            "pass_through": PassThrough(id=stored_id.strip(), answer=endpoint.answer, follows_session=is_upload),
+            "unsuited": route.unsuited,
+            # What a request names must not draw it out of its model's route.
+            "is_route": bool(call.models) and not stored_id,
+            "pass_through": PassThrough(
+                id=stored_id.strip(),
+                more_ids=call.batch.ids if call.batch else (),
+                answer=endpoint.answer,
+                follows_session=is_upload,
+            ),
+            # While the proxy only observes, turns stay on a drained backend. Their uploads must too.
+            **({} if self._file.mode == "apply" else {"draining": ()}),
         }
 
     def _of_one_model(self, call: Call, route: Candidates) -> list[str]:
         """The vectors of two models cannot be compared. The first backend that the client may use sets the model."""
-        models = {name: self._model_at(name, call, route) for name in route.members}
+        models = {
+            name: other_model(self._file.backends[name], call.endpoint, is_routed_by_name=route.is_by_name)
+            for name in route.members
+        }
         request = Request(identity=Identity(), facts=Facts(), candidates=route.members, constraints=call.constraints)
         # Without ids or a history, this reads nothing from the store.
         first = self.guard.policy.decide(request, Proposal(model=route.members[0])).model or route.members[0]
         return [name for name in route.members if models[name] == models[first]]
-
-    def _model_at(self, name: str, call: Call, route: Candidates) -> str:
-        """The name that replaces the client's model at this backend, if any does.
-
-        A backend's `model` is one for turns, unless a route sends an embedding model there by name.
-        """
-        is_named_embedding = call.endpoint.kind == "embed" and route.pattern != EVERY_MODEL
-        return self._file.backends[name].model if call.endpoint.has_history or is_named_embedding else ""
-
-    def _new_name(self, name: str, call: Call, route: Candidates) -> str:
-        """What this backend is asked for, if that is not what the client named."""
-        backend = self._file.backends[name]
-        if backend.models and call.model:
-            own_name = backend.name_for(call.model)
-            return own_name if own_name and own_name != call.model else ""
-        # A body that is no JSON object has no model to replace.
-        return self._model_at(name, call, route) if call.body else ""
 
     async def _send(self, call: Call, route: Candidates, outcome: Outcome, dispatch: Dispatch) -> Reply:
         outcome.backend = dispatch.model
@@ -129,10 +125,11 @@ class Router:
         outcome.explanation = dispatch.decision.explanation
         outcome.edits_by_backend[dispatch.model] = dispatch.edits
         outcome.instead = _summary_of(dispatch.instead) if dispatch.instead else None
-        model = self._new_name(dispatch.model, call, route)
-        body = renamed(call.api, dispatch.body, model) if model and call.body else dispatch.body
+        inner = await renamed_for(
+            self._file.backends[dispatch.model], call, dispatch, is_routed_by_name=route.is_by_name
+        )
         on_edit = None if self._file.mode == "observe" else partial(outcome.add_edit, dispatch.model)
-        return await self._backends.send(dispatch.model, Inner(call, dispatch.headers, body, model), on_edit)
+        return await self._backends.send(dispatch.model, inner, on_edit)
 
 
 def _summary_of(dispatch: Dispatch) -> dict[str, object]:

@@ -31,7 +31,7 @@ def joined_url(base: str, path: str) -> str:
     """`path` starts with its API's version. A base that ends in a version, as many providers state theirs, keeps it."""
     base = base.rstrip("/")
     has_version = re.search(r"[^/]/v\d+(?:alpha|beta)?(?:/openai)?$", base)
-    return base + re.sub(r"^/v\w+", "", path) if has_version else base + path
+    return base + re.sub(r"^/v\d\w*", "", path) if has_version else base + path
 
 
 def cause_of(error: OSError | UnicodeError) -> str:

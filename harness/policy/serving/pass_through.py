@@ -22,7 +22,7 @@ from harness.policy.serving.failures import Failure
 from harness.policy.serving.recording import Recorder
 from harness.policy.stores.protocol import Write
 from harness.policy.wire.facts import Facts
-from harness.policy.wire.resources import ids_made_by, ids_named_in, upload_ids_in
+from harness.policy.wire.resources import ids_made_by, stored_ids_in, upload_ids_in
 
 
 class PassThrough(Struct, frozen=True, kw_only=True):
@@ -30,6 +30,8 @@ class PassThrough(Struct, frozen=True, kw_only=True):
 
     id: str = ""
     """The stored id that its URL names. The request goes to the model that issued it, or else to each in turn."""
+    more_ids: tuple[str, ...] = ()
+    """Stored ids that it names where the guard cannot see them, as in a batch. `stored_ids_in` finds those."""
     answer: Literal["opaque", "resource", "response"] = "opaque"
     """A new `resource`, such as a file, or a stored `response` is recorded, so that its ids lead back to its model."""
     follows_session: bool = False
@@ -40,7 +42,7 @@ def facts_of(body: Mapping[str, Any], kind: PassThrough) -> Facts:
     """Such a request belongs to no conversation, and is known again by its body. An upload's body is not here."""
     once = os.urandom(12).hex()
     history = once if kind.answer == "resource" else digest(kind.id + repr(body))
-    return Facts(stored_ids=tuple(ids_named_in(body)), history=history, opening=once)
+    return Facts(stored_ids=(*stored_ids_in(body), *kind.more_ids), history=history, opening=once)
 
 
 class PassThroughExchange(Exchange):
@@ -56,6 +58,7 @@ class PassThroughExchange(Exchange):
         record = self._snapshot.record
         if self._kind.follows_session and record and record.owner in request.candidates:
             self._proposal = Proposal(model=record.owner)
+            request = replace(request, unsuited=[model for model in request.unsuited if model != record.owner])
         # What is put into a container or a conversation goes where that is.
         keys = map(digest, ids[:1] if self._kind.id else ids)
         known = [key for key in keys if (issue := self._snapshot.issues.get(key)) and issue.model]
@@ -73,12 +76,21 @@ class PassThroughExchange(Exchange):
         return dict(self._body), []
 
     def _as_failure(self, failure: Failure) -> Failure:
-        """A backend that does not know an id has not failed. It says only that the next may know it."""
-        lacks_the_id = self._names_an_id and failure.answer is not None and failure.answer.status in (403, 404)
-        return replace(failure, kind="account", refusal=None) if lacks_the_id else replace(failure, refusal=None)
+        return replace(failure, kind="account" if self._is_a_miss(failure) else failure.kind, refusal=None)
+
+    def _is_a_miss(self, failure: Failure) -> bool:
+        """A backend that lacks an id, or the path of an upload, has not failed. The next may have it."""
+        if failure.answer is None:
+            return False
+        status, _, body = failure.answer
+        if self._names_an_id:
+            return status in (403, 404)
+        # Anthropic has OpenAI's path for files, and asks such an upload for a header of its own.
+        is_another_api = status == 400 and b"anthropic-version" in body and self._options.api != "anthropic-messages"
+        return self._kind.answer == "resource" and (status in (404, 405) or is_another_api)
 
     def _failure_writes(self, failure: Failure, *, is_cut_off: bool = False) -> list[Write]:
-        if self._names_an_id and failure.kind == "account":
+        if failure.kind == "account" and (self._names_an_id or self._is_a_miss(failure)):
             self._tell_of(failure)
             return []
         return super()._failure_writes(failure, is_cut_off=is_cut_off)
@@ -106,6 +118,6 @@ class PassThroughExchange(Exchange):
     def _resource_writes(self, model: str, progress: Progress) -> Iterator[Write]:
         now = self._clock()
         issues = TenantIssues(self._policy.config, self._request.identity.tenant, now)
-        made = [name for payload in progress.payloads for name in ids_made_by(payload)]
+        made = [name for payload in progress.payloads for name in ids_made_by(self._options.api, payload)]
         for name in (*made, *upload_ids_in(progress.headers)):
             yield issues.issue(digest(name), Issue(model, now))

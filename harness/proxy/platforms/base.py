@@ -79,7 +79,9 @@ class Platform:
         if inner.new_model and call.in_path("model"):
             path = path[: call.path.start("model")] + inner.new_model + path[call.path.end("model") :]
         path = quote(path, safe="/:@+=")
-        url = joined_url(base, path) if backend.add_version else base.rstrip("/") + re.sub(r"^/v\w+", "", path)
+        if call.quotes_slashes and "/" in (model := call.in_path("model")) and not inner.new_model:
+            path = path.replace(f"/models/{model}", f"/models/{model.replace('/', '%2F')}", 1)
+        url = joined_url(base, path) if backend.add_version else base.rstrip("/") + re.sub(r"^/v\d\w*", "", path)
         return Envelope(url, call.query, inner.headers, inner.body)
 
     def unwrap(self, call: Call, reply: Reply) -> Reply:

@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from harness.policy import BodyError, read_body
 from harness.policy.wire import unwrapped
-from harness.policy.wire.resources import ids_named_in
+from harness.policy.wire.resources import stored_ids_in
 from tests.policy.wire.bodies import ANTHROPIC, CHAT, GEMINI, RESPONSES, assistant, body, by, user
 from tests.policy.wire.door import Door
 from tests.policy.wire.sdk_types import samples
@@ -113,7 +113,7 @@ def test_every_id_in_a_request_is_found_or_has_a_reason_not_to_be(api):
 
 
 def test_every_id_in_a_request_without_a_history_is_found_or_has_a_reason_not_to_be():
-    missed = [path for path, sent in other_requests().items() if LEAF not in ids_named_in(sent)]
+    missed = [path for path, sent in other_requests().items() if LEAF not in stored_ids_in(sent)]
     assert len(other_requests()) > len(missed)
     assert [path for path in missed if not is_excused(path)] == []
 
@@ -236,4 +236,4 @@ def test_what_only_looks_like_an_id(api, fields):
 
 
 def test_metadata_names_nothing():
-    assert ids_named_in({"metadata": OWN}) == []
+    assert stored_ids_in({"metadata": OWN}) == []
