@@ -1,10 +1,11 @@
 """Claude on Amazon Bedrock, by InvokeModel."""
 
-import asyncio
 import base64
 import json
 import struct
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
+from functools import lru_cache
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -19,6 +20,7 @@ from harness.proxy.encoding import parsed_object, to_json
 from harness.proxy.endpoints import Endpoint
 from harness.proxy.platforms import aws, claude
 from harness.proxy.platforms.base import Envelope, Inner, Platform, without
+from harness.proxy.platforms.pauses import Pauses
 
 if TYPE_CHECKING:
     from harness.proxy.file import Backend
@@ -155,23 +157,14 @@ def _message_in(data: bytes) -> str:
 
 async def _events(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
     """AWS's event stream as the server-sent events of Messages. A damaged frame breaks it."""
-    from botocore.eventstream import EventStreamBuffer, ParserError
+    from botocore.eventstream import EventStreamBuffer, EventStreamHeaderParser, ParserError
 
     frames = EventStreamBuffer()
-    unread = aiter(chunks)
-    while True:
-        try:
-            async with asyncio.timeout(PING_SECONDS) as silence:
-                chunk = await anext(unread, None)
-        except TimeoutError:
-            if not silence.expired():
-                raise
-            yield _PING
-            continue
-        if chunk is None:
-            return
+    # Frames repeat their headers, which take most of a frame's time. A botocore without this name is only slower.
+    frames._header_parser = SimpleNamespace(parse=lru_cache(1)(EventStreamHeaderParser().parse))
+    async for chunk in Pauses(chunks, PING_SECONDS):
         frames.add_data(chunk)
-        events: list[bytes] = []
+        events: list[bytes] = [] if chunk else [_PING]
         try:
             events.extend(_event_in(frame.headers, frame.payload) for frame in frames)
         except (ParserError, msgspec.MsgspecError, KeyError, ValueError, struct.error):
