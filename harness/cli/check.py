@@ -11,8 +11,9 @@ from harness.corpus.load import load_corpus
 from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
 from harness.measure.plan import read_plan
-from harness.proxy.file import read_proxy
+from harness.proxy.needless import read_proxy_with_warnings
 from harness.support.files import shipped
+from harness.support.problems import InvalidInputError
 from harness.support.text import counted
 from harness.targets.gateway.file import read_gateway
 
@@ -28,7 +29,10 @@ def _gateway(path: Path) -> str:
 
 
 def _proxy(path: Path) -> str:
-    return f"a proxy with {counted(len(read_proxy(path, needs_keys=False).backends), 'backend')}"
+    file, warnings = read_proxy_with_warnings(path, needs_keys=False)
+    if warnings:
+        raise InvalidInputError({str(path): warnings})
+    return f"a proxy with {counted(len(file.backends), 'backend')}"
 
 
 def _plan(path: Path) -> str:

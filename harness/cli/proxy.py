@@ -7,7 +7,7 @@ import click
 from harness.cli.options import PATH
 from harness.cli.output import show
 from harness.policy import PolicyError, StoreError
-from harness.proxy.file import read_proxy
+from harness.proxy.needless import read_proxy_with_warnings
 from harness.proxy.platforms import platform_named
 from harness.support.problems import InvalidInputError
 from harness.targets.http import require_extra
@@ -17,7 +17,9 @@ from harness.targets.http import require_extra
 @click.argument("path", metavar="PROXY.yaml", type=PATH)
 def proxy(path: Path) -> None:
     """Serve the policy as a proxy in front of your backends, until stopped."""
-    file = read_proxy(path, needs_keys=True)
+    file, warnings = read_proxy_with_warnings(path, needs_keys=True)
+    if warnings:
+        click.echo(InvalidInputError({str(path): warnings}), err=True)
     require_extra("aiohttp", "prometheus_client", extra="proxy")
     for backend in file.backends.values():
         require_extra(*platform_named(backend.platform).extra_packages(backend), extra="cloud")

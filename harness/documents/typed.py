@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -13,13 +13,23 @@ from harness.documents.files import read_bytes
 from harness.documents.flaw import Flaw, placed
 from harness.documents.limits import MOST_PROBLEMS
 from harness.support.json_schema import schema_of
-from harness.support.problems import InvalidInputError
+from harness.support.problems import InvalidInputError, Problem
 
 Value = TypeVar("Value")
 
 
 def read_typed(path: Path, kind: type[Value], flaws_of: Callable[[Value], Iterable[Flaw]]) -> Value:
     """`flaws_of` checks the rules between fields. Raises InvalidInputError with every problem."""
+    return read_with_warnings(path, kind, flaws_of, lambda *_: ())[0]
+
+
+def read_with_warnings(
+    path: Path,
+    kind: type[Value],
+    flaws_of: Callable[[Value], Iterable[Flaw]],
+    warnings_of: Callable[[Value, Any], Iterable[Flaw]],
+) -> tuple[Value, list[Problem]]:
+    """`warnings_of` is given a valid value, and the document as it was written."""
     with reading(path):
         text = to_utf8(read_bytes(path))
     document = read_document(text)
@@ -27,7 +37,7 @@ def read_typed(path: Path, kind: type[Value], flaws_of: Callable[[Value], Iterab
         raise InvalidInputError({str(path): document.problems})
     value, flaws = converted(document.value, kind)
     if value is not None and not (flaws := list(flaws_of(value))):
-        return value
+        return value, sorted(set(placed(text, list(warnings_of(value, document.value)))))
     raise InvalidInputError({str(path): sorted(set(placed(text, flaws)))})
 
 

@@ -149,10 +149,10 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def read_proxy(path: Path, *, needs_keys: bool) -> ProxyFile:
-    return read_typed(path, ProxyFile, partial(_flaws, needs_keys=needs_keys))
+    return read_typed(path, ProxyFile, partial(flaws_of, needs_keys=needs_keys))
 
 
-def _flaws(file: ProxyFile, *, needs_keys: bool) -> Iterator[Flaw]:
+def flaws_of(file: ProxyFile, *, needs_keys: bool) -> Iterator[Flaw]:
     if not (file.clients or is_loopback(file.host)):
         yield Flaw(("host",), "anyone who can reach this address could spend the backends' keys", "add `clients`")
     for index in [index for index, host in enumerate(file.allowed_hosts) if not _HOST.fullmatch(host)]:

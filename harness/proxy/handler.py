@@ -41,7 +41,10 @@ class Handler:
         self._telemetry.open.inc()
         try:
             reply = await self._reply_to(await self._read(request, outcome), outcome)
-            return await _write(request, reply, outcome, partial(self._backends.without_key, outcome.backend))
+            # A joined list of models is no one backend's, and has had their keys taken out.
+            is_a_backends = outcome.backend in self._file.backends
+            without_key = partial(self._backends.without_key, outcome.backend) if is_a_backends else bytes
+            return await _write(request, reply, outcome, without_key)
         except UnservedError as error:
             return _write_error(error, outcome)
         except Exception as error:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from harness.policy import (
     AsyncGuard,
+    Constraints,
     Dispatch,
     Facts,
     Identity,
@@ -25,6 +26,7 @@ from harness.policy import (
 from harness.proxy.backends import Backends
 from harness.proxy.batches import with_results_here
 from harness.proxy.call import Call, Outcome
+from harness.proxy.catalog import Catalog
 from harness.proxy.file import ProxyFile
 from harness.proxy.renaming import other_model, renamed_for
 from harness.proxy.routes import PROPOSAL, Candidates, Routes
@@ -37,6 +39,7 @@ class Router:
         self._file = file
         self._routes = Routes(file)
         self._backends = backends
+        self._catalog = Catalog(file, self._routes, backends, self._may_use)
         self.guard = AsyncGuard(
             {name: backend.settings() for name, backend in file.backends.items()},
             store=store,
@@ -52,6 +55,8 @@ class Router:
 
     async def serve(self, call: Call, outcome: Outcome) -> Reply:
         """Raises `UnservedError`."""
+        if call.endpoint.kind == "models" and self._catalog.is_needed:
+            return await self._catalog.serve(call, outcome)
         route = self._routes.candidates_for(call)
         outcome.route = route.pattern
         # Constraints are the client's, and the same for all its agents. So no sub-agent needs to find its parent.
@@ -114,10 +119,13 @@ class Router:
             name: other_model(self._file.backends[name], call.endpoint, is_routed_by_name=route.is_by_name)
             for name in route.members
         }
-        request = Request(identity=Identity(), facts=Facts(), candidates=route.members, constraints=call.constraints)
-        # Without ids or a history, this reads nothing from the store.
-        first = self.guard.policy.decide(request, Proposal(model=route.members[0])).model or route.members[0]
+        first = next((name for name in route.members if self._may_use(call.constraints, name)), route.members[0])
         return [name for name in route.members if models[name] == models[first]]
+
+    def _may_use(self, constraints: Constraints, name: str) -> bool:
+        request = Request(identity=Identity(), facts=Facts(), candidates=[name], constraints=constraints)
+        # Without ids or a history, this reads nothing from the store.
+        return not self.guard.policy.decide(request, Proposal(model=name)).rejected
 
     async def _send(self, call: Call, route: Candidates, outcome: Outcome, dispatch: Dispatch) -> Reply:
         outcome.backend = dispatch.model

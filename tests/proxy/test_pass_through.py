@@ -116,7 +116,7 @@ def test_geminis_upload_ends_where_it_began(world):
     assert [one.backend for one in world.seen] == ["west"] * 3
 
 
-def test_a_list_of_models_comes_from_the_first_that_answers(world):
+def test_a_list_of_models_comes_from_those_that_answer(world):
     client = world.proxy(world.scripted("east", lambda _: web.Response(status=503)) | world.emulators("west"))
     assert client.get("/v1/models").json()["data"][0]["id"] == "west"
 
