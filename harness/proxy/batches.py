@@ -103,7 +103,7 @@ def _geminis_batch(call: Call, must_be_read: bool) -> Batch:
         model and str(model).removeprefix("models/") != call.model for model in _under([*batches, *requests], "model")
     ):
         raise api_error(call.api, 400, "bad_request", "A batch's requests must have the model that its path names.")
-    return Batch((call.model,), files)
+    return Batch((call.model,), (*files, *stored_ids_in({"batch": batches})))
 
 
 def _under(nodes: Iterable[object], *fields: str) -> Iterator[object]:

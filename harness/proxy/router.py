@@ -105,7 +105,7 @@ class Router:
             "is_route": bool(call.models) and not stored_id,
             "pass_through": PassThrough(
                 id=stored_id.strip(),
-                more_ids=call.batch.ids if call.batch else (),
+                ids_in_body=call.batch.ids if call.batch else None,
                 answer=endpoint.answer,
                 follows_session=is_upload,
             ),

@@ -175,3 +175,9 @@ def test_the_file_opens_more_paths_and_no_others(world):
 def test_a_bad_path_is_refused_at_its_position(tmp_path, path):
     result = cli("check", proxy_file(tmp_path, {"a": {"url": "http://a.example"}}, paths=[path]))
     assert (result.exit_code, "proxy.yaml:10:3: " in result.stderr) == (2, True)
+
+
+def test_a_batch_may_use_the_skills_that_belong_to_nobody(world):
+    params = HELLO | {"container": {"skills": [{"type": "anthropic", "skill_id": "pptx"}]}}
+    client = world.proxy(both(world), clients=CLIENTS)
+    assert client.post("/v1/messages/batches", json={"requests": [{"params": params}]}, headers=A).status_code == 200

@@ -30,8 +30,8 @@ class PassThrough(Struct, frozen=True, kw_only=True):
 
     id: str = ""
     """The stored id that its URL names. The request goes to the model that issued it, or else to each in turn."""
-    more_ids: tuple[str, ...] = ()
-    """Stored ids that it names where the guard cannot see them, as in a batch. `stored_ids_in` finds those."""
+    ids_in_body: tuple[str, ...] | None = None
+    """The stored ids that its body names, as `stored_ids_in` finds them in a batch. Default: the guard searches it."""
     answer: Literal["opaque", "resource", "response"] = "opaque"
     """A new `resource`, such as a file, or a stored `response` is recorded, so that its ids lead back to its model."""
     follows_session: bool = False
@@ -42,7 +42,8 @@ def facts_of(body: Mapping[str, Any], kind: PassThrough) -> Facts:
     """Such a request belongs to no conversation, and is known again by its body. An upload's body is not here."""
     once = os.urandom(12).hex()
     history = once if kind.answer == "resource" else digest(kind.id + repr(body))
-    return Facts(stored_ids=(*stored_ids_in(body), *kind.more_ids), history=history, opening=once)
+    ids = stored_ids_in(body) if kind.ids_in_body is None else kind.ids_in_body
+    return Facts(stored_ids=tuple(ids), history=history, opening=once)
 
 
 class PassThroughExchange(Exchange):
