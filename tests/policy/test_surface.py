@@ -10,7 +10,7 @@ import harness.policy
 PUBLIC = """
     RULES CommitResult Config Decision Experience Facts GateVerdict Identity MemoryStore Message Mode Model Outcome
     Policy PolicyError Preflight Prices ProgressGate Proposal Recollection Request Scope Score Situation Store Tuning
-    read_messages Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body
+    read_messages stored_ids_in Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body
     CLIENTS Client read_identity AsyncGuard Dispatch Guard Dialect prepare UnservedError
     Capability Constraints Exclusion FailedAttempt Role Reply SQLiteStore
     ErrorRule Failure PassThrough api_error credentials_in from_json ids_digest joined_headers
