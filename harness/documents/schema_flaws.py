@@ -77,6 +77,11 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
                     choices = schema.get("properties", {}).get(key, {}).get("enum", ())
                     hint = f"add {key}: {choices[0]}" if len(choices) == 1 else ""
                     yield Flaw(path, f"missing field {quoted(key)}", hint, at_key=True)
+        case "type" if schema.get("writeOnly"):
+            # A secret is not shown, nor is what follows a colon that has no space.
+            name, colon, _ = _name(path).partition(":")
+            hint = "a colon needs a space after it" if colon else _type_hint(rule, value)
+            yield Flaw(path, f"{name} must be {_TYPE_NAMES[rule]}", hint)
         case "type":
             message = f"{_name(path)} must be {_TYPE_NAMES[rule]}, not {_described(value)}"
             glued = value is None and ":" in _name(path)

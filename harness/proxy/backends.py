@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import os
 import secrets
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -90,13 +89,13 @@ class Backends:
             message = f"The backend {name} {cause} with {failure.summary}."
             return api_error(call.api, 502, "backend_key_refused", message, headers=_FINAL)
         status, headers, body = failure.answer
-        hide = partial(upstream.without_secrets, is_an_error=True)
-        headers = {header: os.fsdecode(hide(os.fsencode(value))) for header, value in headers.items()}
-        return UnservedError(status, "", headers=headers, body=hide(body), reason="backend_error")
+        return UnservedError(
+            status, "", headers=headers, body=upstream.hiding.in_an_error(body), reason="backend_error"
+        )
 
     def without_key(self, name: str, data: bytes) -> bytes:
         """An error may quote the backend's key, also inside an answer that has begun."""
-        return self._upstreams[name].without_secrets(data, is_an_error=False)
+        return self._upstreams[name].hiding.in_an_answer(data)
 
     async def aclose(self) -> None:
         await self._connections.aclose()

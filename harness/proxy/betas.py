@@ -11,9 +11,12 @@ _EDIT = "beta"
 _REFUSAL = re.compile(rb"invalid beta flag|anthropic[-_]beta|unsupported beta", re.IGNORECASE)
 _REMEMBERED_SECONDS = 3600
 """A platform gains betas, so each is tried again after this."""
-_MAX_REMEMBERED = 4096
+_MAX_REMEMBERED = 1024
 _OWN_FIELDS = {"context-management-": "context_management"}
 """A field is refused without its beta. These only save tokens, so a request can do without them."""
+
+_Table = dict[tuple[str, frozenset[str]], float]
+"""By a model and a set of betas, until when it is believed. What is known of a set says nothing of its parts."""
 
 
 class Betas:
@@ -21,9 +24,8 @@ class Betas:
 
     def __init__(self, known: frozenset[str]) -> None:
         self._known = known
-        self._accepted: dict[tuple[str, str], float] = {}
-        self._refused: dict[tuple[str, str], float] = {}
-        """Both are by model and beta, and hold the time until which that is believed."""
+        self._accepted: _Table = {}
+        self._refused: _Table = {}
 
     async def send(
         self, inner: Inner, send: Callable[[Inner], Awaitable[Reply]], on_edit: Callable[[str], object]
@@ -40,7 +42,7 @@ class Betas:
             if not (sent and reply.status == 400 and _REFUSAL.search(reply.body)):
                 break
             named = sent.intersection(re.findall(r"[\w.-]*\w", reply.body.decode(errors="replace")))
-            _remember(self._refused, inner.model, named)
+            _remember(self._refused, inner.model, ({beta} for beta in named))
             unproven = sent - _among(self._accepted, inner)
             if resends_left == 2:
                 unwanted = named or unproven - self._known or unproven or sent
@@ -49,14 +51,14 @@ class Betas:
             # Where the error names its betas, the next request can find the rest for itself.
             guessed |= set() if named else unwanted
         if reply.status == 200:
-            _remember(self._accepted, inner.model, sent)
-            _remember(self._refused, inner.model, guessed)
+            _remember(self._accepted, inner.model, ({beta} for beta in sent))
+            _remember(self._refused, inner.model, [guessed])
         return reply
 
 
-def _remember(table: dict[tuple[str, str], float], model: str, betas: Iterable[str]) -> None:
+def _remember(table: _Table, model: str, sets: Iterable[set[str]]) -> None:
     until = time.monotonic() + _REMEMBERED_SECONDS
-    table.update({(model, beta): until for beta in betas})
+    table.update({(model, frozenset(betas)): until for betas in sets if betas})
     while len(table) > _MAX_REMEMBERED:
         del table[next(iter(table))]
 
@@ -71,6 +73,8 @@ def _without(inner: Inner, unwanted: set[str]) -> Inner:
     return inner._replace(headers=headers, body=body)
 
 
-def _among(table: dict[tuple[str, str], float], inner: Inner) -> set[str]:
+def _among(table: _Table, inner: Inner) -> set[str]:
     now = time.monotonic()
-    return {beta for beta in claude.betas_in(inner.headers) if table.get((inner.model, beta), 0) > now}
+    sent = set(claude.betas_in(inner.headers))
+    found = (betas for (model, betas), until in table.items() if model == inner.model and until > now and betas <= sent)
+    return set().union(*found)

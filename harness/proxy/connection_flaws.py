@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from harness.documents.flaw import Flaw
+from harness.proxy.endpoints import key_header
 from harness.proxy.platforms import platform_named
 
 if TYPE_CHECKING:
@@ -13,12 +14,16 @@ if TYPE_CHECKING:
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OF_THE_CONNECTION = ("content-length", "transfer-encoding", "content-encoding", "connection", "upgrade", "expect")
+_VARIABLE = re.compile(r"\$\{\w+\}|(^|^Bearer )\$[A-Z_]+($|/)")
 _REGION = re.compile(r"[a-z0-9-]+")
 
 
 def connection_flaws(backend: "Backend") -> Iterator[Flaw]:
     yield from _key_flaws(backend)
     yield from _header_flaws(backend)
+    for field, settings in (("headers", backend.headers), ("query", backend.query)):
+        for name in [name for name, value in settings.items() if _VARIABLE.search(value)]:
+            yield Flaw((field, name), "variables are not expanded here", "for a key, use key_env and key_header")
     if backend.aws_region and not _REGION.fullmatch(backend.aws_region):
         yield Flaw(("aws_region",), "this is no region of AWS", "such as eu-west-1")
     if backend.platform and not backend.add_version:
@@ -50,14 +55,16 @@ def _problem_with(command: str | tuple[str, ...]) -> str:
         return "the command has a quote that is not closed"
     if not words or any("\0" in word for word in words):
         return "this is no command"
-    has_an_operator = isinstance(command, str) and not {"|", "&&", ";", ">", "<"}.isdisjoint(words)
-    return "the command is run without a shell, so it can have no pipe or redirection" if has_an_operator else ""
+    needs_a_shell = any(word in ("|", "&&", ";", ">", "<") or _VARIABLE.match(word) for word in words)
+    if isinstance(command, str) and needs_a_shell:
+        return "the command is run without a shell, so it can have no pipe, redirection or variable"
+    return ""
 
 
 def _header_flaws(backend: "Backend") -> Iterator[Flaw]:
     if backend.key_header and not _is_a_header(backend.key_header):
         yield Flaw(("key_header",), "this is no name of a header that can hold a key", "such as api-key")
-    seen = {backend.key_header.lower()}
+    seen = _headers_of_the_credentials(backend)
     for name, value in backend.headers.items():
         if not _is_a_header(name):
             yield Flaw(("headers", name), "this is no name of a header that can be set", at_key=True)
@@ -66,6 +73,14 @@ def _header_flaws(backend: "Backend") -> Iterator[Flaw]:
         elif not (value.isascii() and value.isprintable()):
             yield Flaw(("headers", name), "a header's value is one line of ASCII")
         seen.add(name.lower())
+
+
+def _headers_of_the_credentials(backend: "Backend") -> set[str]:
+    """Those that they take in each API that the backend speaks."""
+    if not backend.has_a_key:
+        return {"authorization"} if backend.aws_region or backend.platform else set()
+    name = backend.key_header or platform_named(backend.platform).key_header
+    return set.intersection(*(set(key_header(api, "", name)) for api in backend.apis))
 
 
 def _is_a_header(name: str) -> bool:

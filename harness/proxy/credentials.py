@@ -5,6 +5,7 @@ other backends never wait for it.
 """
 
 import asyncio
+import re
 import threading
 import time
 from collections import deque
@@ -21,6 +22,8 @@ FETCH_SECONDS = 10
 _EARLY_SECONDS = 300
 _PAUSE_SECONDS = 1
 _OLD_TOKENS_HIDDEN = 3
+_ABOUT_CREDENTIALS = re.compile(rb"security token|token[^.]{0,30}expired|api key|authentication failed", re.IGNORECASE)
+"""AWS refuses credentials with 403, as it does much else."""
 
 Result = TypeVar("Result")
 
@@ -62,10 +65,6 @@ class Credentials:
         """The headers to add. A signature covers the request, so nothing may change after this."""
         raise NotImplementedError
 
-    def is_refusal(self, reply: Reply) -> bool:
-        """An error's body is whole."""
-        return reply.status == 401
-
     @property
     def secrets(self) -> list[str]:
         return [secret for token in self._tokens for secret in token.secrets]
@@ -94,7 +93,7 @@ class Credentials:
 
     async def replacement(self, sent: Token, reply: Reply) -> Token | None:
         """Another token to try, if the reply refuses this one."""
-        if not self.is_refusal(reply):
+        if not (reply.status == 401 or (reply.status == 403 and _ABOUT_CREDENTIALS.search(reply.body))):
             return None
         self._is_refused |= sent is self._tokens[-1]
         try:

@@ -145,5 +145,8 @@ def apis_with(endpoint: Endpoint, api: Api) -> set[Api]:
 
 def key_header(api: Api, key: str, name: str = "") -> dict[str, str]:
     """In the header of that name, or else where the API's own SDK puts it."""
-    name = name.lower() or _KEY_HEADERS.get(api, "authorization")
-    return {name: f"Bearer {key}" if name == "authorization" else key}
+    header = name.lower() or _KEY_HEADERS.get(api, "authorization")
+    token = re.sub(r"(?i)^bearer +", "", key)
+    if header == "authorization":
+        return {header: f"Bearer {token}"}
+    return {header: key if name else token}

@@ -22,6 +22,9 @@ from harness.support.problems import suggestion
 from harness.support.text import quoted
 
 Text = Annotated[str, Meta(min_length=1)]
+_SECRET = Meta(extra_json_schema={"writeOnly": True})
+"""A mistake in such a value is reported without the value."""
+Secret = Annotated[str, _SECRET]
 EVERY_MODEL = "*"
 REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
 _ALL_APIS = get_args(Api)
@@ -37,7 +40,8 @@ class Backend(Model, frozen=True, kw_only=True):
     key_env: Annotated[str, Meta(description="The environment variable that holds its key.")] = ""
     key_file: Annotated[str, Meta(description="The file that holds its key, relative to this one.")] = ""
     key_command: Annotated[
-        str | tuple[Text, ...], Meta(description="The command that prints its token, run in this file's folder.")
+        Secret | tuple[Annotated[Text, _SECRET], ...],
+        Meta(description="The command that prints its token, run in this file's folder."),
     ] = ""
     key_header: Annotated[
         str, Meta(description="The header for its key. `authorization` sends a bearer. Default: that of the API.")
@@ -45,8 +49,8 @@ class Backend(Model, frozen=True, kw_only=True):
     platform: Annotated[PlatformName | None, Meta(description="The cloud whose own envelope it needs.")] = None
     aws_region: Annotated[str, Meta(description="Without a key, its requests are signed for this region of AWS.")] = ""
     add_version: Annotated[bool, Meta(description="Whether paths start with /v1, unless its URL has a version.")] = True
-    query: Annotated[dict[Text, str], Meta(description="Added to each request's query.")] = {}
-    headers: Annotated[dict[Text, str], Meta(description="Added to each request.")] = {}
+    query: Annotated[dict[Text, Secret], _SECRET, Meta(description="Added to each request's query.")] = {}
+    headers: Annotated[dict[Text, Secret], _SECRET, Meta(description="Added to each request.")] = {}
     timeout_seconds: Annotated[
         Annotated[float, Meta(ge=0.1, le=86400)] | None,
         Meta(description="How long it may be silent. Default: the file's."),

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -17,6 +18,9 @@ from harness.proxy.encoding import parsed_object
 
 _MAX_KEY_BYTES = 64 * 1024
 _TOKEN_FIELDS = ("accessToken", "access_token", "token")
+_QUOTED = re.compile(r"""^(["'])(.*)\1$""")
+_ONLY_A_KEY = re.compile(r"""(?![A-Z]+(_[A-Z]+)*=[^=])((?i:bearer|basic) )?[^\s"'{}]+""")
+"""Not a sentence, JSON or a line of a `.env` file."""
 
 
 class _HangError(CredentialsError):
@@ -56,23 +60,17 @@ class KeyFromFile(Key):
         except OSError as error:
             # The path is not shown, since a key may have been pasted in its place.
             raise MissingCredentialsError(f"its key_file cannot be read: {error.strerror}") from None
-        return _token(data.decode("utf-8-sig", errors="replace"), inf, "its key_file")
+        return _token_in(data, "its key_file")
 
 
 class KeyFromCommand(Key):
-    """The command prints a token, alone or in the JSON that OAuth servers and Azure's CLI write."""
-
     def __init__(self, command: str | tuple[str, ...], folder: Path) -> None:
         super().__init__()
         self._words = shlex.split(command) if isinstance(command, str) else command
         self._folder = folder
 
     def fetch(self, *, was_refused: bool) -> Token:
-        output = self._output()
-        fields = parsed_object(output)
-        plain = "" if fields else output.decode(errors="replace")
-        key = next((str(fields[name]) for name in _TOKEN_FIELDS if fields.get(name)), plain).strip()
-        return _token(key, _expiry(key, fields), "the output of its key_command")
+        return _token_in(self._output(), "the output of its key_command")
 
     def _output(self) -> bytes:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
@@ -92,6 +90,17 @@ class KeyFromCommand(Key):
         if process.returncode:
             raise MissingCredentialsError(f"its key_command exited with status {process.returncode}")
         return output
+
+
+def _token_in(data: bytes, source: str) -> Token:
+    """It stands alone, in quotes, or in the JSON that OAuth servers and Azure's CLI write."""
+    text = data.decode("utf-8-sig", errors="replace").strip()
+    fields = parsed_object(text.encode())
+    key = next((value for name in _TOKEN_FIELDS if isinstance(value := fields.get(name), str)), text)
+    key = _QUOTED.sub(r"\2", key.strip())
+    if key and not _ONLY_A_KEY.fullmatch(key):
+        raise MissingCredentialsError(f"{source} must hold nothing but the key, or JSON with an access_token")
+    return _token(key, _expiry(key, fields), source)
 
 
 def _token(text: str, expires_at: float, source: str) -> Token:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote, unquote_plus, urlencode
@@ -18,6 +18,7 @@ from harness.proxy.credentials import Credentials, Token
 from harness.proxy.encoding import to_json
 from harness.proxy.endpoints import key_header
 from harness.proxy.file import Backend
+from harness.proxy.hiding import Hiding
 from harness.proxy.keys import Key, KeyFromCommand, KeyFromFile, KeyFromVariable
 from harness.proxy.platforms import Inner, claude, platform_named
 from harness.support.addresses import proxy_for
@@ -27,12 +28,7 @@ _CONNECT_SECONDS = 10
 _MAX_WHOLE_ANSWER_BYTES = 4 * 1024 * 1024
 _MAX_ERROR_BYTES = 1024 * 1024
 _ERROR_SECONDS = 10
-_MIN_KEY_LENGTH = 8
-"""A key that is shorter is no secret, and hiding it would garble other words."""
 _KEY_PARAMETER = re.compile(r"\$?(key|api[-_]?key|access_token|oauth_token)", re.IGNORECASE)
-_ERROR_EVENT = re.compile(rb'^data: ?\{"(type": ?"(error|response\.failed)|error)"', re.MULTILINE)
-_NAMES_A_SECRET = re.compile(r"auth|key|token|secret|sig|passw|cookie|credential|code", re.IGNORECASE)
-_NAMES_NO_SECRET = re.compile(r"version|beta", re.IGNORECASE)
 
 
 class Upstream:
@@ -52,9 +48,7 @@ class Upstream:
         self._betas = Betas(self._platform.known_betas) if self._platform.refuses_betas else None
         self._own_headers = {name.lower(): value for name, value in backend.headers.items()}
         self._own_query = urlencode(backend.query, quote_via=quote)
-        settings = [*backend.headers.items(), *backend.query.items()]
-        self._secret_settings = _forms_of(value for name, value in settings if _NAMES_A_SECRET.search(name))
-        self._private_settings = _forms_of(value for name, value in settings if not _NAMES_NO_SECRET.search(name))
+        self.hiding = Hiding(backend, self.credentials)
 
     async def send(self, inner: Inner, on_edit: Callable[[str], object] | None) -> Reply:
         """Without `on_edit`, the request may not be edited."""
@@ -62,15 +56,6 @@ class Upstream:
         if self._betas and on_edit:
             return await self._betas.send(inner, self._send_with_fresh_credentials, on_edit)
         return await self._send_with_fresh_credentials(inner)
-
-    def without_secrets(self, data: bytes, *, is_an_error: bool) -> bytes:
-        """An error may quote any part of its request. An answer may hold a setting's words by chance, but no key."""
-        may_quote = bool(self._private_settings) and (is_an_error or _ERROR_EVENT.search(data))
-        settings = self._private_settings + self._secret_settings if may_quote else self._secret_settings
-        for secret in (*(self.credentials.secrets if self.credentials else ()), *settings):
-            if len(secret) >= _MIN_KEY_LENGTH:
-                data = data.replace(secret.encode(), b"[hidden]")
-        return data
 
     async def _send_with_fresh_credentials(self, inner: Inner) -> Reply:
         """A token that is refused costs one more send, if another can be had."""
@@ -84,9 +69,7 @@ class Upstream:
         reply = await self._request(call, url, envelope.headers, data, token)
         if self.credentials and token and (another := await self.credentials.replacement(token, reply)):
             reply = await self._request(call, url, envelope.headers, data, another)
-        if reply.status >= 400:
-            return self._platform.unwrap_error(call, reply.status, reply.headers, reply.body)
-        return self._platform.unwrap(call, reply)
+        return reply
 
     async def _request(self, call: Call, url: str, headers: dict[str, str], data: bytes, token: Token | None) -> Reply:
         """An error comes whole."""
@@ -99,12 +82,15 @@ class Upstream:
             proxy=self._proxy,
             timeout=self._timeout,
         )
-        if response.status >= 400:
-            return Reply(status=response.status, headers=response.headers, body=await _error_of(response))
+        status, headers_of_reply = response.status, self.hiding.in_headers(response.headers)
+        if status >= 400:
+            return self._platform.unwrap_error(call, status, headers_of_reply, await _error_of(response))
         is_small = 0 < (response.content_length or 0) <= _MAX_WHOLE_ANSWER_BYTES
         if response.content_type == "application/json" and (is_small or call.endpoint.kind == "count"):
-            return Reply(status=response.status, headers=response.headers, body=await response.read())
-        return Reply(status=response.status, headers=response.headers, body=Chunks(response), close=response.close)
+            reply = Reply(status=status, headers=headers_of_reply, body=await response.read())
+        else:
+            reply = Reply(status=status, headers=headers_of_reply, body=Chunks(response), close=response.close)
+        return self._platform.unwrap(call, reply)
 
     def _credentials_for(
         self, call: Call, url: str, headers: dict[str, str], data: bytes, token: Token | None
@@ -143,12 +129,6 @@ def _key_of(backend: Backend, folder: Path) -> Credentials | None:
     if backend.key_file:
         return KeyFromFile(folder / Path(backend.key_file).expanduser())
     return KeyFromVariable(backend.key_env) if backend.key_env else None
-
-
-def _forms_of(values: Iterable[str]) -> list[str]:
-    """Each as it is written, as a URL has it, and without a scheme such as Bearer."""
-    forms = (form for value in values for form in (value, quote(value, safe=""), value.rpartition(" ")[2]))
-    return list(dict.fromkeys(forms))
 
 
 async def _error_of(response: aiohttp.ClientResponse) -> bytes:

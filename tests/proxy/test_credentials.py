@@ -44,12 +44,55 @@ def takes_only(key):
     return answer
 
 
-@pytest.mark.parametrize("written", ["first-key", "first-key\r\n", "\ufefffirst-key\n\n"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "first-key",
+        "first-key\r\n",
+        "\ufefffirst-key\n\n",
+        "Bearer first-key",
+        '"first-key"',
+        '{"access_token": "first-key"}',
+    ],
+)
 def test_a_key_file_is_read_as_people_save_it_and_again_when_its_key_is_refused(world, written):
     path = write(world.folder, written, "key.txt")
     client = world.proxy(world.scripted("east", takes_only("second-key"), key_file="key.txt"))
     path.write_text("second-key")
     assert (client.post(CHAT, json=HELLO).status_code, bearers(world)) == (200, ["first-key", "second-key"])
+
+
+@pytest.mark.parametrize("written", ['API_KEY="made-up"', "KEY=made-up", '{"token": {"a": "made-up"}}', "Log in first"])
+@pytest.mark.parametrize("source", [{"key_file": "key.txt"}, {"key_command": "cat key.txt"}])
+def test_what_is_plainly_no_key_stops_the_start(world, written, source):
+    write(world.folder, written, "key.txt")
+    with pytest.raises(OSError, match=r"must hold nothing but the key, or JSON with an access_token$"):
+        world.proxy(world.scripted("east", **source))
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "sends"),
+    [
+        ("AccessDeniedException", "Bearer Token has expired", 2),
+        ("UnrecognizedClientException", "Who?", 2),
+        ("AccessDeniedException", "You may not use this model.", 1),
+    ],
+)
+def test_a_403_of_aws_renews_a_token_if_it_is_about_the_token(world, name, words, sends):
+    key_command = command(world.folder, "print(f'token-number-{run}')")
+    client = world.proxy(
+        world.scripted("east", aws_error(403, name, words), platform="bedrock", key_command=key_command)
+    )
+    client.post("/v1/messages", json=HELLO)
+    assert len(set(bearers(world))) == sends
+
+
+def test_bedrock_takes_the_key_that_its_sdks_read_from_the_environment(world, monkeypatch):
+    monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "made-up-bearer")
+    world.proxy(world.scripted("east", MESSAGE, platform="bedrock", aws_region="eu-west-1")).post(
+        "/v1/messages", json=HELLO
+    )
+    assert bearers(world) == ["made-up-bearer"]
 
 
 def test_a_command_s_token_is_kept_until_it_is_refused(world):
@@ -200,10 +243,42 @@ def test_no_credential_reaches_a_log_an_error_or_another_backend(world):
     assert "made-up" not in repr([got.text, dict(got.headers), world.log, world.problems, world.seen[1]])
 
 
-def test_an_answer_keeps_words_that_a_setting_also_has(world):
-    answer = {"choices": [{"message": {"content": "The platform-agents team."}, "finish_reason": "stop"}]}
-    client = world.proxy(world.scripted("east", answer, headers={"x-team": "platform-agents"}))
-    assert client.post(CHAT, json=HELLO).json() == answer
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"headers": {"x-team": "payments-service-production"}},
+        {"headers": {"x-project-key": "payments-service-production"}},
+        {"headers": {"accept": "application/json"}},
+        {"key_command": "echo lm-studio"},
+    ],
+)
+def test_an_answer_keeps_words_that_a_setting_also_has(world, settings):
+    words = "Run lm-studio for payments-service-production."
+    answer = {"choices": [{"message": {"content": words}, "finish_reason": "stop"}], "error": None}
+    got = world.proxy(world.scripted("east", answer, **settings)).post(CHAT, json=HELLO)
+    assert (got.json(), got.headers["content-type"][:16]) == (answer, "application/json")
+
+
+def test_a_success_shows_no_credential(world):
+    def answer(request):
+        key = request.headers["authorization"]
+        return web.json_response(
+            ANSWER | {"debug": key}, headers={"content-location": request.raw_path, "x-debug": key}
+        )
+
+    own = {"key_command": "echo made-up-token-of-some-length", "query": {"sig": "made-up-query"}}
+    got = world.proxy(world.scripted("east", answer, **own)).post(CHAT, json=HELLO)
+    assert (got.status_code, got.headers["x-debug"]) == (200, "Bearer [hidden]")
+    assert "made-up" not in repr([got.text, dict(got.headers)])
+
+
+@pytest.mark.parametrize("quoted", ["made/up+key", r"made\/up+key", r"made/up\u002Bkey", "made%2Fup%2Bkey"])
+def test_a_key_is_hidden_however_an_error_escapes_it(world, quoted):
+    def answer(_):
+        return web.Response(status=400, text='{"error": {"message": "' + quoted + '"}}')
+
+    got = world.proxy(world.scripted("east", answer, key_command="echo Bearer made/up+key")).post(CHAT, json=HELLO)
+    assert got.json() == {"error": {"message": "[hidden]"}}
 
 
 @pytest.mark.parametrize(

@@ -322,6 +322,14 @@ def test_a_beta_that_was_taken_stays_when_another_is_refused_without_its_name(wo
     assert (edits, backend.sent[-1]) == ([None, "beta"], ["new"])
 
 
+def test_a_beta_that_was_only_refused_in_company_is_sent_when_it_comes_alone(world):
+    backend = TakesSomeBetas(world, "new", names_them=False)
+    client = world.proxy(world.scripted("aws", backend, **BEDROCK))
+    for betas in ("odd,new", "new"):
+        client.post("/v1/messages", json=HELLO, headers={"anthropic-beta": betas})
+    assert backend.sent == [["odd", "new"], [], ["new"]]
+
+
 def test_context_management_goes_with_its_beta(world):
     client = world.proxy(world.scripted("aws", TakesSomeBetas(world, names_them=True), **BEDROCK))
     client.post(
@@ -357,6 +365,12 @@ def test_no_beta_is_removed_for_a_provider_itself_or_while_observing(world, sett
         ({"key_command": "cat key | head"}, "without a shell"),
         ({"headers": {"content-length": "1"}}, "no name of a header that can be set"),
         ({"headers": {"x-key": "made-up\nsecret"}}, "one line of ASCII"),
+        ({"key_command": "echo $TOKEN"}, "without a shell"),
+        ({"headers": {"x-key": "Bearer ${TOKEN}"}}, "not expanded"),
+        (BEDROCK | {"headers": {"Authorization": "Basic made-up"}}, "set twice"),
+        ({"query": "sig=made-up"}, "query must be a mapping"),
+        ({"query": {"sig": 123456}}, "sig must be a string (quote it)"),
+        ({"headers": {"Authorization:Bearer made-up": None}}, "a colon needs a space"),
     ],
 )
 def test_a_mistake_gets_its_position(tmp_path, settings, said):

@@ -5,7 +5,6 @@ import time
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness.policy import Reply
 from harness.proxy.credentials import Credentials, MissingCredentialsError, Token
 
 _SERVICES = ("bedrock-mantle", "aws-external-anthropic")
@@ -54,7 +53,3 @@ class Signer(Credentials):
         request = AWSRequest(method=method, url=url, headers=signed, data=data)
         SigV4Auth(token.value, self._service, self._region).add_auth(request)
         return {name.lower(): value for name, value in request.headers.items()}
-
-    def is_refusal(self, reply: Reply) -> bool:
-        """AWS answers 403 to credentials that have expired."""
-        return reply.status == 401 or (reply.status == 403 and b"security token" in reply.body.lower())

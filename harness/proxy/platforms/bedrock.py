@@ -13,11 +13,13 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.documents.flaw import Flaw
+from harness.documents.secrets import secret
 from harness.policy import ErrorRule, Reply, joined_headers
 from harness.proxy.call import Call
 from harness.proxy.credentials import Credentials
 from harness.proxy.encoding import parsed_object, to_json
 from harness.proxy.endpoints import Endpoint
+from harness.proxy.keys import KeyFromVariable
 from harness.proxy.platforms import aws, claude
 from harness.proxy.platforms.base import Envelope, Inner, Platform, without
 from harness.proxy.platforms.pauses import Pauses
@@ -30,6 +32,7 @@ PING_SECONDS = 10
 
 _PING = b'event: ping\ndata: {"type": "ping"}\n\n'
 _EVENT_STREAM = "application/vnd.amazon.eventstream"
+_KEY_VARIABLE = "AWS_BEARER_TOKEN_BEDROCK"
 _PROFILE_HEADER = "anthropic-user-profile-id"
 _MIN_MAX_TOKENS = 1024
 _BAD_CREDENTIALS = ("UnrecognizedClient", "InvalidSignature", "IncompleteSignature", "ExpiredToken", "MissingAuth")
@@ -102,6 +105,8 @@ class Bedrock(Platform):
         return ("botocore",)
 
     def own_credentials(self, backend: "Backend") -> Credentials:
+        if secret(_KEY_VARIABLE):
+            return KeyFromVariable(_KEY_VARIABLE)
         return aws.Signer(backend.aws_region or aws.region_in(backend.url), backend.url)
 
     def wrap(self, backend: "Backend", base: str, inner: Inner) -> Envelope:
