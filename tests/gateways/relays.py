@@ -95,6 +95,21 @@ class Relay:
         await response.write(chunk)
 
 
+class ClosesIdleConnections(Relay):
+    """Sound, and as unlucky as can be: it closes each connection just as that is used again."""
+
+    def __init__(self, urls):
+        super().__init__(urls)
+        self.used = set()
+
+    async def handle(self, request):
+        if request.transport in self.used:
+            request.transport.close()
+            return web.Response()
+        self.used.add(request.transport)
+        return await super().handle(request)
+
+
 class Rewrites(Relay):
     """Sound: it changes all that may change in Chat Completions."""
 

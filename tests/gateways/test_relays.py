@@ -108,6 +108,11 @@ def test_a_relay_may_rename_tools(tmp_path):
     assert result.exit_code == 0, result.stderr
 
 
+def test_a_relay_may_close_all_its_idle_connections(tmp_path):
+    result, _ = gate(relay_file(tmp_path, "ClosesIdleConnections"), "--strict", only=[f"a-chat-arrives@{CHAT}"])
+    assert result.exit_code == 0, result.stderr
+
+
 def test_a_backup_must_take_over_from_an_overloaded_backend_too(tmp_path):
     _, report = gate(relay_file(tmp_path, "KeepsABackup", backends=2), only=[f"an-overloaded-backend-is-left@{CHAT}"])
     assert causes(report) == ["never-fails-over overloaded"]

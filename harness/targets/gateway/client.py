@@ -99,15 +99,17 @@ class Client:
             pacing.client_is_done = True
 
     async def _send(self, call: Call) -> TurnAnswer:
+        self._session = self._session or _new_session()
         try:
             async with asyncio.timeout(self._timeout):
                 try:
-                    return await self._post(call)
+                    return await self._post(call, self._session)
                 except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError):
                     if call.has_arrived():
                         raise
-                    # The gateway may have closed an idle connection just as it was used again.
-                    return await self._post(call)
+                    # The gateway may have closed an idle connection just as it was used again, and others with it.
+                    async with _new_session() as unused:
+                        return await self._post(call, unused)
         except TimeoutError:
             requests = counted(sum(not sender.done() for sender in self._senders), "request")
             raise TargetError(
@@ -118,11 +120,9 @@ class Client:
         except aiohttp.ClientError:
             return TurnAnswer(model="", relayed=BackendReply(status=0, breaks=True))
 
-    async def _post(self, call: Call) -> TurnAnswer:
+    async def _post(self, call: Call, session: aiohttp.ClientSession) -> TurnAnswer:
         request = call.turn.request
         assert request
-        if self._session is None:
-            self._session = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout())
         model = self._file.model_in(request.api, is_side_call=call.is_side_call)
         path, headers, body = as_sent(request.api, request.body, model, self._key, stream=request.stream)
         headers |= self._headers(call.turn.identity if call.sends_ids else Identity()) | request.headers
@@ -130,7 +130,7 @@ class Client:
         written = json_bytes(body)
         headers = {"content-type": "application/json", "content-length": str(len(written))} | headers
         content = written if written.isascii() else _in_pieces(written)
-        async with self._session.post(url, data=content, headers=headers, allow_redirects=False) as response:
+        async with session.post(url, data=content, headers=headers, allow_redirects=False) as response:
             try:
                 async for chunk in response.content.iter_any():
                     data += chunk
@@ -155,6 +155,10 @@ class Client:
             for name, template in self._file.headers.items()
             if all(values[placeholder] for placeholder in PLACEHOLDER.findall(template))
         }
+
+
+def _new_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout())
 
 
 async def _until(condition: Callable[[], object]) -> None:
