@@ -309,6 +309,13 @@ def trailers(body: Json, whole: Json) -> list[Json]:
     return [usage] if dig(body, "stream_options", "include_usage") else []
 
 
+def deepseek_events(whole: Json) -> list[Json]:
+    """Its last chunk has an empty text beside the stop reason, and the usage, whether or not that was asked for."""
+    *earlier, last = events(whole)
+    choice = last["choices"][0] | {"delta": {"content": ""}}
+    return [*earlier, last | {"choices": [choice], "usage": whole["usage"]}]
+
+
 def error(refusal: RefusalError, dialect: str) -> Json:
     kind = {429: "rate_limit_error"}.get(
         refusal.status, "server_error" if refusal.status >= 500 else "invalid_request_error"

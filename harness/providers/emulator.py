@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.cache import PrefixCache
+from harness.providers.chat import deepseek_events
 from harness.providers.drafts import Favourite, draft
 from harness.providers.errors import Wording, wording_of
 from harness.providers.events import framed
@@ -181,6 +182,8 @@ class Providers:
         entry.whole, entry.reply = whole, self.learn(context.name, api, body, entry.history, whole)
         if entry.failure in STREAM_FAILURES:
             return _broken_off(entry, adapter.events(whole))
+        if stream and (api, context.backend.dialect) == ("openai-chat", "deepseek"):
+            return Response(200, deepseek_events(whole), is_stream=True)
         return Response(200, adapter.events(whole) + adapter.trailers(body, whole) if stream else [whole], stream)
 
     def is_limited(self, backend: str) -> bool:

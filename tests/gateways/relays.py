@@ -110,6 +110,18 @@ class ClosesIdleConnections(Relay):
         return await super().handle(request)
 
 
+class KnowsOnlyDeepSeek(Relay):
+    """Sound before DeepSeek, which sends no empty delta, and reports its usage unasked."""
+
+    def request(self, body):
+        return without(body, "stream_options")
+
+    async def chunks(self, content):
+        while event := await content.readuntil(b"\n\n"):
+            if not re.search(rb'"delta": ?{}', event):
+                yield event
+
+
 class Rewrites(Relay):
     """Sound: it changes all that may change in Chat Completions."""
 

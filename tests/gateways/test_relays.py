@@ -113,6 +113,14 @@ def test_a_relay_may_close_all_its_idle_connections(tmp_path):
     assert result.exit_code == 0, result.stderr
 
 
+@pytest.mark.parametrize(("dialect", "is_blamed"), [("deepseek", False), ("openai", True)])
+def test_a_relay_may_rely_on_how_its_provider_ends_a_stream(tmp_path, dialect, is_blamed):
+    path = relay_file(tmp_path, "KnowsOnlyDeepSeek")
+    path.write_text(path.read_text().replace("east: {", f"east: {{dialect: {dialect}, "))
+    result, report = gate(path, "--strict", only=[f"usage-arrives@{CHAT}"])
+    assert (result.exit_code, bool(causes(report))) == (int(is_blamed), is_blamed), result.stderr
+
+
 def test_a_backup_must_take_over_from_an_overloaded_backend_too(tmp_path):
     _, report = gate(relay_file(tmp_path, "KeepsABackup", backends=2), only=[f"an-overloaded-backend-is-left@{CHAT}"])
     assert causes(report) == ["never-fails-over overloaded"]
