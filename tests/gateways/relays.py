@@ -415,6 +415,24 @@ class LeavesFailoverToItsBreaker(Breaks):
         return web.Response(status=503, text="No backend is available.")
 
 
+class BreaksAtAnyError(Breaks):
+    """A 400 and a 429 count too. One client that meets them alone gets them as they are."""
+
+    async def handle(self, request):
+        if not (urls := self.route(request)):
+            return web.Response(status=503, text="No backend is available.")
+        async with aiohttp.request("POST", urls[0] + request.raw_path, json=await request.json()) as got:
+            self.note(urls[0], 500 if got.status >= 400 else got.status)
+            if not self.route(request):
+                return web.Response(status=503, text="No backend is available.")
+            return await self.relay(request, got)
+
+
+class AnswersEveryErrorWith503(Relay):
+    async def relay(self, request, got):
+        return await super().relay(request, got) if got.ok else web.Response(status=503, text="Try later.")
+
+
 class BreaksAndStartsOnlyOnce(Breaks):
     def note(self, url, status):
         super().note(url, status)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import pytest
 import yaml
 
 from tests.gateways.helpers import causes, gate, gateway_file, is_open, ports_of, relay_file
@@ -72,3 +73,12 @@ def test_a_breaker_that_the_gate_s_own_crowd_opens_earns_neither_a_pass_nor_a_fa
         set(only),
         ["never-fails-over overloaded"],
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "found"), [("BreaksAtAnyError", []), ("AnswersEveryErrorWith503", ["hides-error status"] * 2)]
+)
+def test_a_503_in_place_of_any_error_is_judged_by_the_trial_that_meets_it_alone(tmp_path, kind, found):
+    only = [f"{name}@openai-chat" for name in ("a-lack-of-credit-reaches-the-client", "an-error-arrives-as-json")]
+    _, report = gate(relay_file(tmp_path, kind, backends=2), "--timeout", "2", only=only)
+    assert (report["deterministic"], graded(report), causes(report)) == (True, set(only), found)

@@ -113,6 +113,8 @@ class LiveSession:
             turn = sent.turn
             served = trip.served if trip.got is not None else None
             observed = self._observed(turn, trip)
+            if trip.may_be_a_breaker_s_error:
+                observed = {name: value for name, value in observed.items() if name not in ("status", "error")}
             # Where an invariant is broken, that is the cause.
             observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
             if failures or mismatches(expected, observed):

@@ -24,7 +24,7 @@ _AT_ONCE_IN_AN_OUTAGE = 48
 _AT_ONCE_WHILE_STALLED = 24
 """Those wait too, but a gateway that is too busy would seem to hold a stream back."""
 _MAX_PATIENCE_SECONDS = 5
-_SERVER_ERRORS = ("500", "529", "overloaded", "stream_error", "error_after_opening")
+_WITHOUT_AN_ERROR_TO_PASS_ON = ("silence", "hang", "error_after_output", "cut", "unfinished")
 _OF_LOST_PINS = (
     *("moves-tool-loop", "moves-loop-after-failover", "fails-over-in-a-loop", "moves-stored-state"),
     *("sends-foreign-reasoning", "loses-reasoning", "drops-stored-state", "loses-prompt-cache"),
@@ -117,7 +117,8 @@ class Trial:
         """Whether an open circuit breaker could change its verdict, by failing over or by wording the error."""
         failures = self._providers.script.failures
         is_partial = 0 < len(failures) < len(self._providers.backends)
-        return is_partial or (self.step.judges_failures and any(way in _SERVER_ERRORS for way in failures.values()))
+        has_an_error = any(way not in _WITHOUT_AN_ERROR_TO_PASS_ON for way in failures.values())
+        return is_partial or (self.step.judges_failures and has_an_error)
 
     def call(self, *, is_alone: bool) -> Call:
         assert self.turn

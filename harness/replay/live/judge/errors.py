@@ -105,7 +105,7 @@ def _of_the_ending(trip: RoundTrip, reply: BackendReply) -> Iterator[Failure]:
     elif all(map(_is_a_plain_error, attempts)) and not any(_passes_on(reply, entry) for entry in attempts):
         first = attempts[0]
         assert first.error
-        if reply.status == 503 and first.error.status >= 500 and trip.may_meet_a_breaker:
+        if trip.may_be_a_breaker_s_error:
             return
         if reply.status == 429 and first.limited_until:
             detail = f"{first.backend} answers 429 with Retry-After, and the client's 429 lacks only that header"

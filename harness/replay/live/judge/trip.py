@@ -50,6 +50,11 @@ class RoundTrip(NamedTuple):
         return self.answer.relayed
 
     @property
+    def may_be_a_breaker_s_error(self) -> bool:
+        """Whether the client got a 503 that others' failures may have caused. Some breakers count every error."""
+        return self.may_meet_a_breaker and bool(self.fault and self.relayed and self.relayed.status == 503)
+
+    @property
     def served(self) -> Entry | None:
         return next((entry for entry in reversed(self.attempts) if entry.is_served), None)
 
