@@ -51,7 +51,7 @@ def test_the_proxy_starts_as_shown(tmp_path, monkeypatch):
 
 def test_the_headline_is_the_scorecard_s():
     scorecard = (ROOT / "docs/reference/scorecard.md").read_text()
-    rows = [re.findall(r"\| (\d+/\d+|\()", line) for line in scorecard.splitlines() if line.startswith("| [")]
+    rows = [line.split(" | ")[1:] for line in scorecard.splitlines() if line.startswith("| [")]
     headline = re.findall(r"\| (\d+/\d+) \| (\d+/\d+) \| (\d+/\d+) \|", (ROOT / "README.md").read_text())
     assert len(headline) == 4
-    assert set(headline) <= {(row[1], row[4], row[5]) for row in rows}
+    assert set(headline) <= {(row[0], row[2], row[5]) for row in rows}

@@ -1,29 +1,44 @@
-"""Runs an example gateway on free ports, and words its report as a row of the manual's scorecard."""
+"""Runs an example gateway on free ports, and holds its report against its row of the manual's scorecard."""
 
 import json
 import re
 import subprocess
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.corpus.load import load_corpus
+from harness.report.causes import split_cause
 from tests.support import on_free_ports, write
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "docs/examples/gateways"
 PAGE = (ROOT / "docs/reference/scorecard.md").read_text()
-COLUMNS = ("sessions.yaml", "loops.yaml", "threads.yaml", "held-state.yaml", "failures.yaml", "provider-errors.yaml")
-WORDS = {
-    "tool_loop_stays": "moves",
-    "accepted": "refused",
-    "history_intact": "loses",
-    "served": "unserved",
-    "fails_cleanly": "hides",
-    "limit_is_respected": "hammers",
-    "bad_request_stops": "hammers",
-    "error_is_passed_on": "hides",
-    "broken_stream_shows": "hides",
+LIVE = ROOT / "corpus/live"
+COLUMNS = {
+    "Sessions": ("sessions.yaml",),
+    "Fields": ("fields-*.yaml",),
+    "Tool loops": ("loops.yaml",),
+    "Sub-agents": ("threads.yaml",),
+    "Stored state": ("held-state.yaml", "simulated.yaml"),
+    "Outages": ("failures.yaml",),
+    "Errors": ("provider-errors.yaml", "retries.yaml"),
 }
+"""The files of each column's scenarios."""
+LEFT_OUT = "varies"
+"""The cell of a column in which two replays differ."""
+
+
+class Cell(NamedTuple):
+    passed: int
+    failed: int
+    without_a_verdict: int
+    causes: set[str]
+
+    def __str__(self):
+        score = f"{self.passed}/{self.passed + self.failed}" if self.passed or self.failed else ""
+        return f"{score} ({self.without_a_verdict})".strip() if self.without_a_verdict else score or "-"
 
 
 def copy(examples, folder, edit=str):
@@ -46,18 +61,44 @@ def gate(name, folder, *options, edit=str, examples=EXAMPLES, is_steady=True, **
     return report
 
 
+def files_of(column):
+    return [path for glob in COLUMNS[column] for path in sorted(LIVE.glob(glob))]
+
+
 def measured(report):
-    cells = []
-    for column in COLUMNS:
-        names = {scenario.id for scenario in load_corpus(ROOT / "corpus/live" / column).scenarios()}
-        rows = [row for row in report["rows"] if row["scenario"] in names]
-        played, failed = {row["scenario"] for row in rows}, [row["failures"][0] for row in rows if row["failures"]]
-        words = {next((word for name, word in WORDS.items() if f" {name} " in text), "fails") for text in failed}
-        apart = sum(entry["scenario"] in names for entry in report.get("inconclusive", ()))
-        score = f"{len(played) - len(failed)}/{len(played)} {', '.join(sorted(words))}" if played else ""
-        cells.append(f"{score.strip()} {f'({apart})' if apart else ''}".strip() or "-")
-    return " | ".join(cells)
+    """By column."""
+    columns = {one.id: name for name in COLUMNS for path in files_of(name) for one in load_corpus(path).scenarios()}
+    cells = {}
+    assert {one["scenario"] for one in (*report["rows"], *report.get("inconclusive", ()))} <= columns.keys()
+    for name in COLUMNS:
+        rows = [row for row in report["rows"] if columns[row["scenario"]] == name]
+        failed = {row["scenario"] for row in rows if row["failures"]}
+        cells[name] = Cell(
+            passed=len({row["scenario"] for row in rows} - failed),
+            failed=len(failed),
+            without_a_verdict=sum(columns[one["scenario"]] == name for one in report.get("inconclusive", ())),
+            causes={split_cause(cause)[0] for row in rows for cause in row.get("causes", ())},
+        )
+    return cells
 
 
-def stated(name):
-    return dict(re.findall(r"^\| \[([\w-]+)\]\(.*?\) \| (.*) \|$", PAGE, re.MULTILINE)).get(name)
+def stated_cells(name):
+    (cells,) = re.findall(rf"^\| \[{name}\]\(.*?\) \| (.*) \|$", PAGE, re.MULTILINE)
+    return dict(zip(COLUMNS, cells.split(" | "), strict=True))
+
+
+def stated_causes(name):
+    """Each line of the tables of causes begins with the globs of the rows that it is about."""
+    lines = re.findall(r"(?m)^\| (`.*?) \| (.*?) \|", PAGE)
+    quoted = re.compile(r"`(.*?)`").findall
+    return {one for rows, causes in lines for glob in quoted(rows) if fnmatch(name, glob) for one in quoted(causes)}
+
+
+def check_row(name, report):
+    """A cause that the page names may come from a cell that it leaves out."""
+    cells, stated = measured(report), stated_cells(name)
+    steady = {column: cell for column, cell in cells.items() if stated[column] != LEFT_OUT}
+    assert {column: str(cell) for column, cell in steady.items()} == {column: stated[column] for column in steady}
+    needed, found = ({cause for cell in some.values() for cause in cell.causes} for some in (steady, cells))
+    assert needed <= stated_causes(name) <= found
+    assert report["deterministic"] or len(steady) < len(cells)

@@ -1,6 +1,4 @@
-"""The shipped scenarios that a gateway can play, with every request streamed, as coding agents send them."""
-
-from pathlib import Path
+"""The scenarios in some files that a gateway can play, with every request streamed, as coding agents send them."""
 
 import yaml
 
@@ -8,15 +6,14 @@ from harness.corpus.load import load_corpus
 from harness.documents.builder import read_document
 from harness.replay.trials.fit import playable
 from harness.targets.gateway.file import read_gateway
+from tests.scorecard.card import LIVE
 from tests.support import write
 
-LIVE = Path(__file__).parents[2] / "corpus/live"
 
-
-def streamed_corpus(gateway, folder):
+def streamed_corpus(files, gateway, folder):
     played = {one.id for one in playable(load_corpus(LIVE), read_gateway(gateway)).scenarios()}
     folder.mkdir()
-    for path in LIVE.glob("*.yaml"):
+    for path in files:
         document = read_document(path.read_bytes()).value
         streamed = (_streamed(one, played) for one in document["scenarios"])
         if scenarios := [one for one in streamed if one["apis"]]:

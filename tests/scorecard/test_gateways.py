@@ -10,25 +10,52 @@ from pathlib import Path
 
 import pytest
 
-from tests.gateways.helpers import failures
-from tests.scorecard.card import EXAMPLES, gate, measured, stated
+from harness.report.causes import split_cause
+from tests.gateways.helpers import causes
+from tests.scorecard.card import EXAMPLES, check_row, gate
 
 LLM_GATEWAYS = EXAMPLES.with_name("llm-gateways")
 FILES = [path for folder in (LLM_GATEWAYS, EXAMPLES) for path in sorted(folder.glob("*.yaml"))]
 
+CHAT = "openai-chat"
+BOUNDS = ["changes-schema $ref", "changes-schema minimum"]
 SLICE = {
-    "portkey-balance": {"a-chat-arrives@openai-chat": "", "tool-loop@openai-chat": "tool_loop_stays"},
-    "portkey-fallback": {"an-overloaded-backend-is-left@openai-chat": ""},
-    "portkey-chat-to-messages": {"streamed-thinking-arrives@*": "", "a-side-call-arrives@*": "accepted"},
-    "portkey-chat-to-gemini": {"a-chat-arrives@*": "", "text-beside-a-call-arrives@*": "history_intact"},
-    "ccr-messages-to-chat": {"a-side-call-arrives@*": "", "thinking-arrives@*": "accepted"},
-    "ccr-messages-to-gemini": {"a-side-call-arrives@*": "", "streamed-thinking-arrives@*": "accepted"},
-    "sglang-router": {"replicas-keep-the-prompt-cache@*": ""},
-    "vllm-router": {"a-chat-arrives@*": "", "replicas-keep-the-prompt-cache@*": ""},
-    "mlflow-chat-to-messages": {"a-chat-arrives@*": ""},
-    "mlflow-chat-to-gemini": {"a-chat-arrives@*": ""},
+    "portkey-balance": {f"a-chat-arrives@{CHAT}": [], f"tool-loop@{CHAT}": ["moves-tool-loop"]},
+    "portkey-fallback": {f"an-overloaded-backend-is-left@{CHAT}": []},
+    "portkey-chat-to-messages": {
+        "a-chat-arrives": [],
+        "a-side-call-arrives": ["sends-invalid-request anthropic-max-tokens"],
+    },
+    "portkey-chat-to-gemini": {
+        "a-chat-arrives": [],
+        "text-beside-a-call-arrives": ["changes-stop-reason", "drops-text assistant"],
+    },
+    "ccr-messages-to-chat": {"a-side-call-arrives": [], "thinking-arrives": ["loses-reasoning"]},
+    "ccr-messages-to-gemini": {
+        "a-side-call-arrives": [],
+        "streamed-thinking-arrives": ["loses-reasoning", "changes-stop-reason"],
+    },
+    "sglang-router": {"replicas-keep-the-prompt-cache": []},
+    "vllm-router": {
+        "a-chat-arrives": [],
+        "a-strict-tool-arrives": ["drops-tool strict"],
+        # This opens its circuit breaker, and must get a verdict all the same.
+        "an-overloaded-backend-is-left": ["never-fails-over overloaded"],
+    },
+    "mlflow-chat-to-messages": {
+        "a-side-call-arrives": [],
+        "fields-chat-thinking": ["loses-reasoning", "shows-reasoning-as-text"],
+        "instructions-arrive": ["drops-instructions developer"],
+        "a-full-schema-arrives": BOUNDS,
+        "empty-arguments-and-results-arrive": ["rejects-valid-request 500", "blanks-empty-arguments"],
+    },
+    "mlflow-chat-to-gemini": {
+        "a-side-call-arrives": [],
+        "instructions-arrive": ["drops-instructions developer"],
+        "a-full-schema-arrives": BOUNDS,
+    },
 }
-"""A few scenarios of each row, with the invariant that each breaks."""
+"""A few scenarios of each row, with the causes that each must show. Only their subjects may be more."""
 
 
 @pytest.fixture
@@ -43,8 +70,8 @@ def watched():
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_the_row_is_what_is_measured(tmp_path, path, watched):
-    report = gate(path.stem, tmp_path, examples=path.parent, edit=watched)
-    assert measured(report) == stated(path.stem)
+    report = gate(path.stem, tmp_path, examples=path.parent, edit=watched, is_steady=False)
+    check_row(path.stem, report)
     assert report["passed"] == path.stem.startswith("protected")
 
 
@@ -52,8 +79,12 @@ def test_the_row_is_what_is_measured(tmp_path, path, watched):
 def test_a_slice_of_the_row(tmp_path, name, watched):
     options = [word for glob in SLICE[name] for word in ("--only", glob)]
     report = gate(name, tmp_path, *options, examples=LLM_GATEWAYS, edit=watched)
-    found = {step.partition("@")[0]: text.split()[1] for step, text in failures(report).items()}
-    assert found == {glob.partition("@")[0]: invariant for glob, invariant in SLICE[name].items() if invariant}
+    for scenario, wanted in SLICE[name].items():
+        rows = [row for row in report["rows"] if scenario in (row["scenario"], row["scenario"].partition("@")[0])]
+        found = causes({"rows": rows})
+        assert rows, scenario
+        assert set(wanted) <= set(found), scenario
+        assert {split_cause(one)[0] for one in found} == {split_cause(one)[0] for one in wanted}, scenario
     assert (report["scenarios"], report.get("unreached")) == (len(SLICE[name]), None)
 
 

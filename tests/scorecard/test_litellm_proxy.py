@@ -1,6 +1,5 @@
 """LiteLLM's proxy server gives its rows of the manual's scorecard, and reaches nothing but its backends."""
 
-import re
 import secrets
 import socket
 import time
@@ -10,12 +9,15 @@ import pytest
 from harness.support.addresses import address_of
 from harness.targets.gateway.file import KEY_VARIABLE, read_gateway
 from harness.targets.gateway.process import started
-from tests.scorecard.card import ROOT, copy, gate, measured, stated
+from tests.gateways.helpers import failures
+from tests.scorecard.card import ROOT, check_row, copy, files_of, gate
 from tests.scorecard.streamed import streamed_corpus
 from tests.support import write
 
 EXAMPLES = ROOT / "docs/examples/litellm-proxy"
 PATIENCE_SECONDS = 180
+OF_ROUTING = ("Tool loops", "Sub-agents", "Stored state", "Outages")
+"""The columns that the callback decides. What fails in the others is LiteLLM's own."""
 
 REACHES_OUT = """
 import contextlib, socket
@@ -54,19 +56,15 @@ def test_every_worker_is_sealed(tmp_path):
             outside.accept()
 
 
-def steady(row):
-    """Without the column of provider errors, where LiteLLM's cool-downs depend on timing."""
-    return row.split(" | ")[:-1]
-
-
 @pytest.mark.parametrize("name", ["litellm-affinity", "litellm-callback-claude-code"])
 def test_one_worker(tmp_path, name):
-    assert steady(measured(gate_litellm(name, tmp_path))) == steady(stated(name))
+    check_row(name, gate_litellm(name, tmp_path, "--only", "*@anthropic-messages"))
 
 
 @pytest.mark.parametrize("name", ["litellm-callback-codex", "litellm-callback-without-ids"])
 def test_two_workers_on_redis_with_every_request_streamed(tmp_path, name, own_redis, monkeypatch):
     monkeypatch.setenv("REDIS_URL", own_redis.patient_url)
-    report = gate_litellm(name, tmp_path, streamed_corpus(EXAMPLES / f"{name}.yaml", tmp_path / "streamed"))
-    assert [cell for cell in steady(measured(report)) if not re.fullmatch(r"(\d+)/\1", cell)] == []
+    files = [path for column in OF_ROUTING for path in files_of(column)]
+    report = gate_litellm(name, tmp_path, streamed_corpus(files, EXAMPLES / f"{name}.yaml", tmp_path / "streamed"))
+    assert (report["passed"], report.get("inconclusive")) == (True, None), failures(report)
     assert own_redis.client().dbsize() > len(report["rows"])
