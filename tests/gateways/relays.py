@@ -95,6 +95,33 @@ class Relay:
         await response.write(chunk)
 
 
+class ClosesIdleConnections(Relay):
+    """Sound, and as unlucky as can be: it closes each connection just as that is used again."""
+
+    def __init__(self, urls):
+        super().__init__(urls)
+        self.used = set()
+
+    async def handle(self, request):
+        if request.transport in self.used:
+            request.transport.close()
+            return web.Response()
+        self.used.add(request.transport)
+        return await super().handle(request)
+
+
+class KnowsOnlyDeepSeek(Relay):
+    """Sound before DeepSeek, which sends no empty delta, and reports its usage unasked."""
+
+    def request(self, body):
+        return without(body, "stream_options")
+
+    async def chunks(self, content):
+        while event := await content.readuntil(b"\n\n"):
+            if not re.search(rb'"delta": ?{}', event):
+                yield event
+
+
 class Rewrites(Relay):
     """Sound: it changes all that may change in Chat Completions."""
 
@@ -386,6 +413,24 @@ class LeavesFailoverToItsBreaker(Breaks):
                     return await self.relay(request, got)
             await asyncio.sleep(0.5)
         return web.Response(status=503, text="No backend is available.")
+
+
+class BreaksAtAnyError(Breaks):
+    """A 400 and a 429 count too. One client that meets them alone gets them as they are."""
+
+    async def handle(self, request):
+        if not (urls := self.route(request)):
+            return web.Response(status=503, text="No backend is available.")
+        async with aiohttp.request("POST", urls[0] + request.raw_path, json=await request.json()) as got:
+            self.note(urls[0], 500 if got.status >= 400 else got.status)
+            if not self.route(request):
+                return web.Response(status=503, text="No backend is available.")
+            return await self.relay(request, got)
+
+
+class AnswersEveryErrorWith503(Relay):
+    async def relay(self, request, got):
+        return await super().relay(request, got) if got.ok else web.Response(status=503, text="Try later.")
 
 
 class BreaksAndStartsOnlyOnce(Breaks):
