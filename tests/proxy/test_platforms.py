@@ -243,6 +243,7 @@ def google_error(status, name, message):
 ERRORS = [
     ("bedrock", aws_error(429, "ThrottlingException", "Too many."), 429, "rate_limit_error", True),
     ("bedrock", aws_error(400, "ServiceQuotaExceededException", "Too many."), 400, "invalid_request_error", True),
+    ("bedrock", aws_error(503, "ServiceUnavailableException", "Too many."), 503, "overloaded_error", True),
     ("bedrock", aws_error(424, "ModelErrorException", "Too many."), 424, "invalid_request_error", True),
     ("bedrock", aws_error(403, "AccessDeniedException", "Too many."), 403, "permission_error", True),
     ("bedrock", aws_error(404, "ResourceNotFoundException", "Too many."), 404, "not_found_error", True),

@@ -100,6 +100,17 @@ def test_such_a_platform_is_the_last_resort_and_its_refusal_hides_no_outage(worl
     assert [one.backend for one in world.seen] == ["own", "own", "cloud"]
 
 
+def test_refusing_a_feature_that_it_lacks_does_not_count_against_a_platform(world):
+    def cloud(_):
+        return web.json_response(SAID, status=400 if b"web_search" in world.seen[-1].data else 200)
+
+    backends = world.scripted("cloud", cloud, **CLOUD) | world.scripted("twin", cloud, **CLOUD)
+    client = world.proxy(backends, routes={"*": {"to": ["cloud"], "fallback": ["twin"]}})
+    for number in range(4):
+        client.post("/v1/messages", json=HELLO | {"tools": [SEARCH]}, headers={"x-session-id": str(number)})
+    assert backend_of(client.post("/v1/messages", json=HELLO)) == "cloud"
+
+
 @pytest.mark.parametrize("need", ["search", "file"])
 def test_a_loop_leaves_a_platform_that_lacks_what_it_now_needs(world, need):
     client = with_a_reserve(world, SAID | {"content": [CALL], "stop_reason": "tool_use"}, SAID | {"id": "file_1"})

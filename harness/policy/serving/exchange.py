@@ -79,7 +79,9 @@ class Exchange:
     def run(self) -> Steps[None]:
         """Raises `UnservedError` when nothing serves."""
         yield from self._load()
-        self._report = HealthReport(self._options.health, self._snapshot, self._options.take_the_clients_key)
+        self._report = HealthReport(
+            self._options.health, self._snapshot, self._options.take_the_clients_key, self._request.unsuited
+        )
         yield from self._note_silences()
         decision, attempt, reply = yield from self._until_one_answers()
         self._body = {}  # A stream may last for minutes, and a thousand may be open.

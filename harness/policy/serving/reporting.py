@@ -11,7 +11,10 @@ from harness.policy.stores.protocol import Write
 
 
 class HealthReport:
-    def __init__(self, scope: HealthScope, snapshot: Snapshot, take_the_clients_key: Container[str]) -> None:
+    def __init__(
+        self, scope: HealthScope, snapshot: Snapshot, take_the_clients_key: Container[str], unsuited: Container[str]
+    ) -> None:
+        self._unsuited = unsuited
         self._scope = scope
         self._health = snapshot.health
         self._conversation = snapshot.conversation
@@ -26,7 +29,10 @@ class HealthReport:
     def of_failure(self, failure: Failure, *, is_cut_off: bool = False) -> list[Write]:
         model = failure.model
         now = failure.time
-        is_blameless = bool(failure.refusal) or is_the_clients_fault(failure, self._take_the_clients_key)
+        lacks_a_feature = failure.kind == "unexplained" and model in self._unsuited
+        is_blameless = (
+            bool(failure.refusal) or lacks_a_feature or is_the_clients_fault(failure, self._take_the_clients_key)
+        )
         writes = self.of_ended_try(model, now, has_failed=not is_blameless)
         if is_blameless:
             return writes

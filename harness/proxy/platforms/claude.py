@@ -37,7 +37,8 @@ def lacking(body: Mapping[str, Any], more_tools: Mapping[str, str]) -> str:
 
 def error_reply(status: int, headers: Mapping[str, str], message: str, details: object = None) -> Reply:
     """An error of the cloud's own, in the shape that Messages has. Its `details` may hold a code or a wait."""
-    error = json.loads(api_error("anthropic-messages", status, "backend_error", message).body)
+    anthropics_status = 529 if status == 503 else status  # A cloud that is overloaded says 503.
+    error = json.loads(api_error("anthropic-messages", anthropics_status, "backend_error", message).body)
     if details:
         error["error"]["details"] = details
     return Reply(status=status, headers=with_type(headers, "application/json"), body=json.dumps(error).encode())
