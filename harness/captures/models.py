@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 
-from harness.captures.credentials import redacted
 from harness.captures.exchange import Exchange
 from harness.captures.privacy import encodable
+from harness.support.credentials import redacted
 
 _AROUND_A_NAME = re.compile(r"^.*/|([-@](\d{4}-\d\d-\d\d|\d\d-\d\d|\d{3,8}|latest))?(:\w+)?$")
 """A vendor before it, and a snapshot's date or a variant after it."""

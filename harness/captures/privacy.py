@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from harness.captures import fields
-from harness.captures.credentials import holds_credential, redacted
 from harness.documents.events import MAX_DEPTH
 from harness.policy import Identity
 from harness.providers.gemini import FILES, is_signature
 from harness.providers.parts import Json
+from harness.support.credentials import holds_credential, redacted
 
 _DEEPEST = MAX_DEPTH - 8
 """A body lies six levels down in a corpus file."""

@@ -1,5 +1,7 @@
 """`routing-harness proxy`."""
 
+import signal
+import sys
 from pathlib import Path
 
 import click
@@ -7,22 +9,21 @@ import click
 from harness.cli.options import PATH
 from harness.cli.output import show
 from harness.policy import PolicyError, StoreError
-from harness.proxy.needless import read_proxy_with_warnings
-from harness.proxy.platforms import platform_named
+from harness.proxy.needless import read_runnable
 from harness.support.problems import InvalidInputError
-from harness.targets.http import require_extra
 
 
 @click.command()
 @click.argument("path", metavar="PROXY.yaml", type=PATH)
 def proxy(path: Path) -> None:
-    """Serve the policy as a proxy in front of your backends, until stopped."""
-    file, warnings = read_proxy_with_warnings(path, needs_keys=True)
+    """Serve the policy as a proxy in front of your backends, until stopped. SIGHUP reloads the file."""
+    if sys.platform != "win32":
+        # A reload that comes during the start must wait for its handler.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+        click.get_current_context().call_on_close(lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask))
+    file, warnings = read_runnable(path)
     if warnings:
-        click.echo(InvalidInputError({str(path): warnings}), err=True)
-    require_extra("aiohttp", "prometheus_client", extra="proxy")
-    for backend in file.backends.values():
-        require_extra(*platform_named(backend.platform).extra_packages(backend), extra="cloud")
+        click.echo(warnings, err=True)
     from harness.proxy.server import run_proxy
 
     try:

@@ -10,10 +10,10 @@ import aiohttp
 from harness.documents.secrets import secret
 from harness.measure.outcomes import Exchange
 from harness.measure.plan import Plan
+from harness.policy import usage_in
 from harness.providers.apis import APIS, as_sent, asking_for_usage
 from harness.providers.events import events_in
 from harness.providers.parts import Json, mapping
-from harness.providers.usage import usage_in
 from harness.support.addresses import cause_of, joined_url, proxy_for
 from harness.support.connections import Connections
 from harness.targets import TargetError

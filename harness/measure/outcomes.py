@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from harness.documents.files import read_bytes
 from harness.documents.typed import Value
 from harness.measure.plan import Plan, part_name
-from harness.providers.usage import Usage
+from harness.policy import Usage
 from harness.support.files import write_atomically
 from harness.support.problems import InvalidInputError, Position, Problem
 
@@ -47,7 +47,7 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Each model that ran for this request, with its tokens."""
         if self.usage is None:
             return []
-        return [(usage.model or self.model, usage) for usage in self.usage.iterations or [self.usage]]
+        return [(usage.model or self.model, usage) for usage in self.usage.billed()]
 
 
 class Play(NamedTuple):
@@ -86,9 +86,10 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
             if exchange.usage is None and not exchange.is_free:
                 return None
             for model, usage in exchange.usages():
-                if (prices := plan.prices_of(model)) is None:
+                prices = plan.prices_of(model)
+                if prices is None or (cost := usage.cost(prices)) is None:
                     return None
-                total += prices.cost_of(usage)
+                total += cost
         return total
 
 

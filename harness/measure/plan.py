@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
+from harness import policy
 from harness.documents.flaw import Flaw
 from harness.documents.secrets import secret_flaws
 from harness.documents.typed import read_typed
 from harness.documents.urls import url_flaws
 from harness.measure.sessions import Example, Session, Text, Tool, read_sessions, session_flaws, tool_flaws
 from harness.providers.parts import Api
-from harness.providers.usage import Usage
 from harness.targets.gateway.file import command_flaws, header_flaws
 
 Price = Annotated[float, Meta(ge=0, le=1e9)]
@@ -60,29 +60,17 @@ class Arm(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_de
     ] = ()
 
 
-class Prices(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Prices(policy.Prices, frozen=True, kw_only=True):
     """Per million tokens."""
 
     prompt: Annotated[Price, Meta(description="Of input that is not cached.")]
     output: Annotated[Price, Meta(description="Of output, with reasoning.")]
     cached_input: Annotated[Price | None, Meta(description="Of input read from the cache. Default: `prompt`.")] = None
-    cache_write: Annotated[Price | None, Meta(description="Of input written to the cache. Default: `prompt`.")] = None
-    cache_write_1h: Annotated[
-        Price | None, Meta(description="Of input written to Anthropic's one-hour cache. Default: twice `prompt`.")
-    ] = None
 
-    def cost_of(self, usage: Usage) -> float:
-        cached_input = self.prompt if self.cached_input is None else self.cached_input
-        cache_write = self.prompt if self.cache_write is None else self.cache_write
-        cache_write_1h = 2 * self.prompt if self.cache_write_1h is None else self.cache_write_1h
-        millionths = (
-            usage.uncached * self.prompt
-            + (usage.cached or 0) * cached_input
-            + (usage.written - usage.written_1h) * cache_write
-            + usage.written_1h * cache_write_1h
-            + usage.output * self.output
-        )
-        return millionths / 1_000_000
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.cached_input is None:
+            force_setattr(self, "cached_input", self.prompt)
 
 
 class Accept(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

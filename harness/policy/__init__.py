@@ -2,7 +2,7 @@
 
 from harness.policy.config import Capability, Config, Dialect, Model, Prices, ProgressGate, Role, Scope, Tuning
 from harness.policy.errors import BodyError, PolicyError, StoreError
-from harness.policy.identity import Identity, ids_digest
+from harness.policy.identity import Identity
 from harness.policy.memory.record import Outcome
 from harness.policy.rules.decision import Decision
 from harness.policy.rules.preflight import Preflight
@@ -18,8 +18,10 @@ from harness.policy.serving.commands import Dispatch
 from harness.policy.serving.failures import Failure
 from harness.policy.serving.guard import AsyncGuard, Guard
 from harness.policy.serving.headers import credentials_in, joined_headers
+from harness.policy.serving.overview import Standing
 from harness.policy.serving.pass_through import PassThrough
 from harness.policy.serving.policy import CommitResult, Policy, Recollection
+from harness.policy.serving.receipt import Receipt
 from harness.policy.serving.reply import Reply
 from harness.policy.serving.unserved import UnservedError, api_error
 from harness.policy.stores.memory import MemoryStore
@@ -31,6 +33,7 @@ from harness.policy.wire.clients import CLIENTS, Client, read_identity
 from harness.policy.wire.facts import Facts, Message, ReasoningBlock
 from harness.policy.wire.resources import stored_ids_in
 from harness.policy.wire.streams import from_json
+from harness.policy.wire.usage import Usage, usage_in
 
 __all__ = [
     "CLIENTS",
@@ -69,6 +72,7 @@ __all__ = [
     "ProgressGate",
     "Proposal",
     "ReasoningBlock",
+    "Receipt",
     "Recollection",
     "RedisStore",
     "Reply",
@@ -78,18 +82,20 @@ __all__ = [
     "Scope",
     "Score",
     "Situation",
+    "Standing",
     "Store",
     "StoreError",
     "Tuning",
     "UnservedError",
+    "Usage",
     "api_error",
     "credentials_in",
     "from_json",
-    "ids_digest",
     "joined_headers",
     "prepare",
     "read_body",
     "read_identity",
     "read_messages",
     "stored_ids_in",
+    "usage_in",
 ]

@@ -52,14 +52,19 @@ def _wrapper(settings: type[Settings], name: str) -> Any:
     return msgspec.defstruct("Wrapper", [("value", annotation)])
 
 
-class Prices(Settings, frozen=True, kw_only=True):
-    """Prices per million tokens. They set how much a warm cache weighs against a switch."""
+Price = Annotated[float, Meta(ge=0)]
 
-    prompt: Annotated[float, Meta(ge=0, description="The price of uncached input.")] = 0.0
-    cached_input: Annotated[float, Meta(ge=0, description="The price of input read from the cache.")] = 0.0
-    cache_write: Annotated[
-        Annotated[float, Meta(ge=0)] | None, Meta(description="The price of writing the cache. Default: `prompt`.")
+
+class Prices(Settings, frozen=True, kw_only=True):
+    """Prices per million tokens. They give an answer's cost, and set how much a warm cache weighs against a switch."""
+
+    prompt: Annotated[Price, Meta(description="The price of uncached input.")] = 0.0
+    cached_input: Annotated[Price | None, Meta(description="The price of input read from the cache.")] = None
+    cache_write: Annotated[Price | None, Meta(description="The price of writing the cache. Default: `prompt`.")] = None
+    cache_write_1h: Annotated[
+        Price | None, Meta(description="The price of writing Anthropic's one-hour cache. Default: twice `prompt`.")
     ] = None
+    output: Annotated[Price | None, Meta(description="The price of output, with reasoning.")] = None
 
 
 class Model(Settings, frozen=True, kw_only=True):
@@ -70,7 +75,7 @@ class Model(Settings, frozen=True, kw_only=True):
         float | None, Meta(description="Higher is better. The gate treats a move to a lower quality as a downgrade.")
     ] = None
     priority: Annotated[int, Meta(description="Before a session has an owner, side calls take the lowest.")] = 100
-    prices: Annotated[Prices | None, Meta(description="Prices per million tokens, for the cache term.")] = None
+    prices: Annotated[Prices | None, Meta(description="Prices per million tokens.")] = None
     boundary: Annotated[
         str, Meta(description="Models with one boundary can read each other's state. Default: the model's name.")
     ] = ""

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Mapping
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from harness.documents.secrets import secret
 from harness.policy import Api, api_error, credentials_in
-from harness.proxy.file import ProxyFile
+from harness.proxy.credentials import CredentialsError
+from harness.proxy.file import ProxyFile, Tenant
+from harness.proxy.keys import KeyFromFile
 from harness.support.addresses import is_loopback
 
 ROUTING_KEY = "x-routing-key"
@@ -27,8 +30,13 @@ class Caller(NamedTuple):
 
 
 class Access:
-    def __init__(self, file: ProxyFile) -> None:
-        self._clients = {_hashed(secret(client.key_env)): name for name, client in (file.clients or {}).items()}
+    def __init__(self, file: ProxyFile, folder: Path) -> None:
+        """It may block. Raises `OSError` for a client's key_file that is of no use. `folder` is that of the file."""
+        self._clients: dict[bytes, str] = {}
+        for name, client in (file.clients or {}).items():
+            for key in _keys_of(name, client, folder):
+                if (owner := self._clients.setdefault(_hashed(key), name)) != name:
+                    raise OSError(f"the clients {owner} and {name} have the same key, so they cannot be told apart")
         self._hosts = {host.lower() for host in file.allowed_hosts}
 
     def admit(self, api: Api, headers: dict[str, str], query: str) -> Caller:
@@ -58,12 +66,44 @@ class Access:
             message = "The request's Host or Origin is not this machine. The proxy's allowed_hosts can allow it."
             raise api_error(api, 403, "foreign_host", message)
 
+    def cors(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """The headers that let the request's page read an answer, if its host is allowed."""
+        if "origin" not in headers or _host_in(headers["origin"]) not in self._hosts:
+            return {}
+        return {
+            "access-control-allow-origin": headers["origin"],
+            "access-control-expose-headers": "*",
+            "vary": "origin",
+        }
+
     def _is_ours(self, url: str) -> bool:
-        try:
-            host = urlsplit(url).hostname or ""
-        except ValueError:
-            return False
+        host = _host_in(url)
         return host in self._hosts or is_loopback(host)
+
+
+def preflight(headers: Mapping[str, str]) -> dict[str, str]:
+    """What answers a browser that asks whether it may send a request. The request itself then needs its key."""
+    return {
+        "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
+        "access-control-allow-headers": headers.get("access-control-request-headers", ""),
+        "access-control-allow-private-network": "true",
+        "access-control-max-age": "600",
+    }
+
+
+def _host_in(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _keys_of(name: str, client: Tenant, folder: Path) -> list[str]:
+    try:
+        in_files = [KeyFromFile(folder / Path(path).expanduser()).fetch(was_refused=False) for path in client.files]
+    except CredentialsError as error:
+        raise OSError(f"the client {name} has no key: {error}") from None
+    return [*map(secret, client.variables), *(token.value for token in in_files)]
 
 
 def _words(value: str) -> list[str]:

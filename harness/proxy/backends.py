@@ -13,6 +13,7 @@ from harness.policy import Failure, Reply, UnservedError, api_error, credentials
 from harness.proxy.call import Call
 from harness.proxy.credentials import MissingCredentialsError
 from harness.proxy.file import ProxyFile
+from harness.proxy.hiding import Hiding
 from harness.proxy.platforms import Inner
 from harness.proxy.upstream import Upstream, holds_a_key
 from harness.support.connections import Connections
@@ -23,20 +24,24 @@ _FINAL = {"x-should-retry": "false"}
 _NOT_PASSED_ON = ("x-routing-", "x-http-method", "x-method-override")
 
 
+class Pool(Connections):
+    """It outlasts reloads, as the streams on it do."""
+
+    def __init__(self) -> None:
+        # A compressed stream may arrive in lumps.
+        super().__init__(headers={"accept-encoding": "identity"}, max_field_size=MAX_HEADER_BYTES)
+        self.via = f"1.1 routing-harness-{secrets.token_hex(4)}"
+
+
 class Backends:
     """One event loop may use it."""
 
-    def __init__(self, file: ProxyFile, folder: Path) -> None:
+    def __init__(self, file: ProxyFile, folder: Path, pool: Pool) -> None:
         """`folder` is that of the file."""
         self._garbage_bytes = 0
-        self._via = f"1.1 routing-harness-{secrets.token_hex(4)}"
-        self._connections = Connections(
-            headers={"accept-encoding": "identity"},  # A compressed stream may arrive in lumps.
-            max_field_size=MAX_HEADER_BYTES,
-        )
+        self._via = pool.via
         self._upstreams = {
-            name: Upstream(backend, self._connections, file.timeout_seconds, folder)
-            for name, backend in file.backends.items()
+            name: Upstream(backend, pool, file.timeout_seconds, folder) for name, backend in file.backends.items()
         }
 
     async def start(self, on_problem: Callable[[str, str], object]) -> None:
@@ -93,12 +98,8 @@ class Backends:
             status, "", headers=headers, body=upstream.hiding.in_an_error(body), reason="backend_error"
         )
 
-    def without_key(self, name: str, data: bytes) -> bytes:
-        """An error may quote the backend's key, also inside an answer that has begun."""
-        return self._upstreams[name].hiding.in_an_answer(data)
-
-    async def aclose(self) -> None:
-        await self._connections.aclose()
+    def hiding_of(self, name: str) -> Hiding:
+        return self._upstreams[name].hiding
 
     def _note_garbage(self, size: int) -> None:
         """A failed connection leaves exceptions in a cycle, whose frames hold the body that it was to send.

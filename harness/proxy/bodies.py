@@ -11,44 +11,37 @@ from aiohttp import web
 
 from harness.policy import Api, api_error, from_json
 
-_LAST_UPLOAD_SECONDS = 5
-_POLL_SECONDS = 0.01
-
 
 class Uploads:
     """The bodies that are arriving. aiohttp stops reading when it begins to shut down, so these must be in by then."""
 
-    def __init__(self, max_bytes: int) -> None:
-        self._max_bytes = max_bytes
+    def __init__(self) -> None:
         self._under_way: set[asyncio.Timeout] = set()
         self._deadline: float | None = None
 
-    async def read(self, request: web.BaseRequest, api: Api) -> bytes:
+    async def read(self, request: web.BaseRequest, api: Api, max_bytes: int) -> bytes:
         """The body, decompressed. Raises `UnservedError`."""
-        self._check_size(request.content_length or 0, api)
+        _check_size(request.content_length or 0, max_bytes, api)
         if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         try:
-            data = self._decompressed(
-                await self._receive(request, api), request.headers.get("content-encoding", ""), api
-            )
+            data = await self._receive(request, api, max_bytes)
+            data = _decompressed(data, request.headers.get("content-encoding", ""), max_bytes, api)
         except TimeoutError:
             request.content.feed_eof()  # Or aiohttp would wait for the rest after the answer.
             raise api_error(api, 503, "stopping", "The proxy is stopping, and the body has not all arrived.") from None
         except (OSError, EOFError, zlib.error, zstandard.ZstdError, web.RequestPayloadError):
             raise api_error(api, 400, "bad_request", "The body is cut short, or not compressed as it says.") from None
-        self._check_size(len(data), api)
+        _check_size(len(data), max_bytes, api)
         return data
 
-    async def finish(self) -> None:
-        """Gives them a few seconds more. One that takes longer gets a 503, which its client sends again."""
-        self._deadline = asyncio.get_running_loop().time() + _LAST_UPLOAD_SECONDS
+    def finish_by(self, deadline: float) -> None:
+        """One that takes longer gets a 503, which its client sends again. The time is the loop's."""
+        self._deadline = deadline
         for timeout in self._under_way:
-            timeout.reschedule(self._deadline)
-        while self._under_way:
-            await asyncio.sleep(_POLL_SECONDS)
+            timeout.reschedule(deadline)
 
-    async def _receive(self, request: web.BaseRequest, api: Api) -> bytes:
+    async def _receive(self, request: web.BaseRequest, api: Api, max_bytes: int) -> bytes:
         chunks = []
         size = 0
         async with asyncio.timeout_at(self._deadline) as timeout:
@@ -57,26 +50,26 @@ class Uploads:
                 async for chunk in request.content.iter_any():
                     chunks.append(chunk)
                     size += len(chunk)
-                    self._check_size(size, api)
+                    _check_size(size, max_bytes, api)
             finally:
                 self._under_way.remove(timeout)
         return b"".join(chunks)
 
-    def _decompressed(self, data: bytes, encoding: str, api: Api) -> bytes:
-        encoding = encoding.strip().lower()
-        if encoding in ("", "identity"):
-            return data
-        if encoding in ("gzip", "x-gzip"):
-            return gzip.GzipFile(fileobj=io.BytesIO(data)).read(self._max_bytes + 1)
-        if encoding == "zstd":
-            return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read(self._max_bytes + 1)
-        raise api_error(api, 415, "bad_request", "The body may be compressed with gzip or zstd, and in no other way.")
 
-    def _check_size(self, size: int, api: Api) -> None:
-        if size > self._max_bytes:
-            raise api_error(
-                api, 413, "request_too_large", f"The request is over the limit of {self._max_bytes >> 20} MiB."
-            )
+def _decompressed(data: bytes, encoding: str, max_bytes: int, api: Api) -> bytes:
+    encoding = encoding.strip().lower()
+    if encoding in ("", "identity"):
+        return data
+    if encoding in ("gzip", "x-gzip"):
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(max_bytes + 1)
+    if encoding == "zstd":
+        return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read(max_bytes + 1)
+    raise api_error(api, 415, "bad_request", "The body may be compressed with gzip or zstd, and in no other way.")
+
+
+def _check_size(size: int, max_bytes: int, api: Api) -> None:
+    if size > max_bytes:
+        raise api_error(api, 413, "request_too_large", f"The request is over the limit of {max_bytes >> 20} MiB.")
 
 
 def json_object(data: bytes, api: Api, *, must_be_read: bool) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """One request, as the proxy's parts hand it on and fill it in."""
 
+import os
 import re
 import time
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from harness.policy import Api, Constraints, Failure
+from harness.policy import Api, Constraints, Failure, Receipt
+from harness.proxy.billing import Bill
 from harness.proxy.endpoints import Endpoint
 from harness.proxy.forms import Part
 
@@ -64,6 +66,8 @@ class Call:
 class Outcome:
     """What the answer's headers, the log and the metrics say of a request. It holds no text and no key."""
 
+    id: str = field(default_factory=lambda: os.urandom(12).hex())
+    traceparent: str = ""
     began: float = field(default_factory=time.monotonic)
     first_byte: float | None = None
     status: int = 499
@@ -71,8 +75,16 @@ class Outcome:
     endpoint: str = "none"
     client: str = ""
     route: str = ""
+    model: str = ""
+    """As the client named it."""
     session: str = ""
-    """A digest of its ids."""
+    """A digest of its session's id."""
+    receipt: Receipt = field(default_factory=Receipt)
+    is_billed: bool = False
+    """Whether a backend may charge for it by its tokens."""
+    bill: Bill | None = None
+    cors: dict[str, str] = field(default_factory=dict)
+    """The headers that let a web page read the answer."""
     backend: str = "none"
     reason: str = "bad_request"
     explanation: str = ""

@@ -137,7 +137,7 @@ class Catalog:
     async def _get(self, name: str, call: Call, new_model: str) -> tuple[int, bytes]:
         headers = {header: call.headers[header] for header in _PASSED_ON if header in call.headers}
         reply = await self._backends.send(name, Inner(call, headers, call.body, new_model), None)
-        return reply.status, self._backends.without_key(name, await _whole(reply))
+        return reply.status, self._backends.hiding_of(name).in_an_answer(await _whole(reply))
 
 
 async def _whole(reply: Reply) -> bytes:

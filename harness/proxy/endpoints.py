@@ -44,6 +44,11 @@ class Endpoint(NamedTuple):
         return self.kind in ("turn", "count", "compact")
 
     @property
+    def is_billed(self) -> bool:
+        """Whether a model reads its history, and the answer says how many tokens that took."""
+        return self.kind in ("turn", "compact")
+
+    @property
     def answer(self) -> Literal["opaque", "resource", "response"]:
         """What is recorded of the answer to a request without a history."""
         if self.kind == "make" or self.shows_a_batch:

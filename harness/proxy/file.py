@@ -13,7 +13,7 @@ from harness.documents.flaw import Flaw
 from harness.documents.secrets import secret, secret_flaws
 from harness.documents.typed import read_typed
 from harness.documents.urls import url_flaws
-from harness.policy import Api, Constraints, ErrorRule, Mode, Model, Tuning
+from harness.policy import Api, Constraints, ErrorRule, Mode, Model, Prices, Tuning
 from harness.proxy.connection_flaws import connection_flaws
 from harness.proxy.endpoints import OPENED_PATH
 from harness.proxy.platforms import PlatformName, platform_named
@@ -63,6 +63,9 @@ class Backend(Model, frozen=True, kw_only=True):
         Annotated[dict[Text, str | None], Meta(min_length=1)] | None,
         Meta(description="By a pattern, the models that it has, each with its name there or none. Default: all."),
     ] = None
+    model_prices: Annotated[
+        dict[Text, Prices], Meta(description="By a pattern for the client's model. Any other model costs `prices`.")
+    ] = {}
     weight: Annotated[float, Meta(ge=0, le=1e6, description="Its share of new conversations. 0 drains it.")] = 1
     apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that it speaks.")] = _ALL_APIS
     shared_ids: Annotated[
@@ -94,6 +97,11 @@ class Backend(Model, frozen=True, kw_only=True):
             return model
         return next((name or model for pattern, name in self.models.items() if fnmatchcase(model, pattern)), None)
 
+    def prices_of(self, model: str) -> Prices | None:
+        return next(
+            (prices for pattern, prices in self.model_prices.items() if fnmatchcase(model, pattern)), self.prices
+        )
+
     def settings(self) -> Model:
         """Backends without a `model` all run the one that the client names."""
         fields = {field: getattr(self, field) for field in Model.__struct_fields__}
@@ -111,8 +119,21 @@ class Route(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Tenant(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A client of the proxy. It shares nothing that is remembered with any other."""
 
-    key_env: Annotated[Text, Meta(description="The environment variable that holds the key that it must send.")]
+    key_env: Annotated[
+        Text | tuple[Text, ...], Meta(description="The environment variable that holds its key, or a list of those.")
+    ] = ()
+    key_file: Annotated[
+        Text | tuple[Text, ...], Meta(description="The file that holds its key, relative to this one, or a list.")
+    ] = ()
     constraints: Annotated[Constraints, Meta(description="What a backend must satisfy to serve it.")] = Constraints()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return (self.key_env,) if isinstance(self.key_env, str) else self.key_env
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.key_file,) if isinstance(self.key_file, str) else self.key_file
 
 
 class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -133,7 +154,8 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Meta(description="By name. With these, every request needs a key."),
     ] = None
     allowed_hosts: Annotated[
-        tuple[Text, ...], Meta(description="Without `clients`: more names that `Host` and `Origin` may have.")
+        tuple[Text, ...],
+        Meta(description="Hosts whose web pages may call it. Without `clients`, `Host` may be one too."),
     ] = ()
     store: Annotated[
         str, Meta(description="A Redis URL, or a SQLite file. Default: this file's name, ending in .sqlite.")
@@ -141,6 +163,8 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     store_env: Annotated[str, Meta(description="The environment variable that holds `store`, with its password.")] = ""
     tuning: Annotated[Tuning, Meta(description="How reluctant the policy is to switch.")] = Tuning()
     mode: Annotated[Mode, Meta(description="Only `apply` protects conversations.")] = "apply"
+    capture: Annotated[str, Meta(description="A file to which each exchange is appended, with its text.")] = ""
+    capture_max_mib: Annotated[int, Meta(ge=1, le=256, description="The capture's largest size.")] = 256
     max_body_mib: Annotated[int, Meta(ge=1, le=2048, description="The largest request, compressed or not.")] = 32
     timeout_seconds: Annotated[
         float, Meta(ge=0.1, le=86400, description="How long a backend may be silent, and SIGTERM waits for streams.")
@@ -171,6 +195,8 @@ def flaws_of(file: ProxyFile, *, needs_keys: bool) -> Iterator[Flaw]:
     for index in [index for index, path in enumerate(file.paths) if not OPENED_PATH.fullmatch(path)]:
         hint = "as in POST /v1/rerank or GET /v1/jobs/*"
         yield Flaw(("paths", index), "this must be a method and a path, with no query, escape or `..`", hint)
+    if not file.capture.isprintable():
+        yield Flaw(("capture",), "this must be the path of a file")
     yield from _client_flaws(file, needs_keys)
     yield from secret_flaws(("store_env",), file.store_env, must_be_set=needs_keys)
     if file.store and file.store_env:
@@ -206,10 +232,14 @@ def _client_flaws(file: ProxyFile, needs_keys: bool) -> Iterator[Flaw]:
         limits = client.constraints
         if not _NAME.fullmatch(name):
             yield Flaw(place, f"{quoted(name)} is not a name", "use letters, digits and . - _ : / @ +", at_key=True)
-        yield from secret_flaws((*place, "key_env"), client.key_env, must_be_set=needs_keys)
-        key = secret(client.key_env) if needs_keys else client.key_env
-        if key and owners.setdefault(key, name) != name:
-            yield Flaw((*place, "key_env"), f"{owners[key]} has the same key, so the two cannot be told apart")
+        if not (client.variables or client.files):
+            yield Flaw(place, "a client needs a key", "add key_env or key_file", at_key=True)
+        for index, variable in enumerate(client.variables):
+            at = (*place, "key_env") if isinstance(client.key_env, str) else (*place, "key_env", index)
+            yield from (flaw._replace(path=at) for flaw in secret_flaws(("key_env",), variable, must_be_set=needs_keys))
+            key = secret(variable) if needs_keys else variable
+            if key and owners.setdefault(key, name) != name:
+                yield Flaw(at, f"{owners[key]} has the same key, so the two cannot be told apart")
         for field, unknown in (
             ("allowed", _unknown(limits.allowed or (), file.backends, "backend")),
             ("unsafe", _unknown(limits.unsafe, file.backends, "backend")),

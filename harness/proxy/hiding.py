@@ -30,14 +30,14 @@ class Hiding:
 
     def in_an_error(self, data: bytes) -> bytes:
         """An error may quote any part of its request."""
-        return _hidden(data, _forms_of(self._keys() + self._settings, _MIN_LENGTH))
+        return _hidden(data, _own_forms_of(self._keys() + self._settings, _MIN_LENGTH))
 
     def in_an_answer(self, data: bytes) -> bytes:
         """A model's words stay as they are. But an answer that has begun may still end in an error."""
         hidden = self.in_an_error(data)
         if hidden == data or _ERROR.search(data):
             return hidden
-        return _hidden(data, _forms_of(self._keys(), _MIN_RANDOM_LENGTH))
+        return _hidden(data, _own_forms_of(self._keys(), _MIN_RANDOM_LENGTH))
 
     def in_headers(self, headers: Mapping[str, str]) -> Mapping[str, str]:
         values = _as_bytes("\n".join(headers.values()))
@@ -51,12 +51,19 @@ class Hiding:
         return (*(self._credentials.secrets if self._credentials else ()), *self._keys_in_settings)
 
 
-@lru_cache(256)
-def _forms_of(secrets: tuple[str, ...], min_length: int) -> list[bytes]:
+def without_secrets(data: bytes, secrets: Iterable[str]) -> bytes:
+    return _hidden(data, _forms_of(secrets, _MIN_LENGTH))
+
+
+def _forms_of(secrets: Iterable[str], min_length: int) -> list[bytes]:
     """Each with and without a scheme such as Bearer: as it is, in a URL, and as PHP and .NET write it in JSON."""
-    plain = [form for secret in secrets for form in (secret.rpartition(" ")[2], secret) if len(form) >= min_length]
+    texts = [secret for secret in secrets if secret.isascii()]
+    plain = [form for secret in texts for form in (secret.rpartition(" ")[2], secret) if len(form) >= min_length]
     escaped = [(form, quote(form, safe=""), form.replace("/", r"\/"), form.replace("+", r"\u002B")) for form in plain]
-    return list(dict.fromkeys(form.encode() for forms in escaped for form in forms))
+    return list(dict.fromkeys(_as_bytes(form) for forms in escaped for form in forms))
+
+
+_own_forms_of = lru_cache(256)(_forms_of)
 
 
 def _hidden(data: bytes, forms: Iterable[bytes]) -> bytes:

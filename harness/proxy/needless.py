@@ -13,8 +13,9 @@ from harness.documents.typed import read_with_warnings
 from harness.proxy.file import Backend, ProxyFile, Route, flaws_of
 from harness.proxy.patterns import covers, overlap
 from harness.proxy.platforms import platform_named
-from harness.support.problems import Problem
+from harness.support.problems import InvalidInputError, Problem
 from harness.support.text import quoted
+from harness.targets.http import require_extra
 
 _OF_A_BACKEND = {
     "priority": "order backends with a route's fallback, or share them out by weight",
@@ -29,6 +30,15 @@ def read_proxy_with_warnings(path: Path, *, needs_keys: bool) -> tuple[ProxyFile
     return read_with_warnings(path, ProxyFile, partial(flaws_of, needs_keys=needs_keys), _needless)
 
 
+def read_runnable(path: Path) -> tuple[ProxyFile, str]:
+    """A file whose keys are set and whose packages are installed, and the lines that warn of what it says in vain."""
+    file, warnings = read_proxy_with_warnings(path, needs_keys=True)
+    require_extra("aiohttp", "prometheus_client", extra="proxy")
+    for backend in file.backends.values():
+        require_extra(*platform_named(backend.platform).extra_packages(backend), extra="cloud")
+    return file, str(InvalidInputError({str(path): warnings}))
+
+
 def _needless(file: ProxyFile, written: Any) -> Iterator[Flaw]:
     """`written` is the file as it was parsed. Only that shows a setting which repeats its default."""
     for name, backend in file.backends.items():
@@ -40,8 +50,8 @@ def _needless(file: ProxyFile, written: Any) -> Iterator[Flaw]:
         yield Flaw(("tuning", field), _DOES_NOTHING, hint, at_key=True)
     for pattern, route in file.routes.items():
         yield from (flaw.under("routes", pattern) for flaw in _of_route(file, pattern, route))
-    if file.clients and file.allowed_hosts:
-        yield Flaw(("allowed_hosts",), "with clients, any host is allowed, so this does nothing", at_key=True)
+    if "capture_max_mib" in written and not file.capture:
+        yield Flaw(("capture_max_mib",), "without a capture, this does nothing", at_key=True)
 
 
 def _of_backend(file: ProxyFile, name: str, backend: Backend) -> Iterator[Flaw]:
@@ -53,6 +63,9 @@ def _of_backend(file: ProxyFile, name: str, backend: Backend) -> Iterator[Flaw]:
     for index, api in enumerate(backend.apis if backend.states_its_apis else ()):
         if api not in platform_named(backend.platform).apis:
             yield Flaw(("apis", index), "its platform does not serve this API, so this does nothing")
+    for model in backend.model_prices:
+        if earlier := _hider_of(model, backend.model_prices):
+            yield _hidden_by(earlier).under("model_prices", model)
     for model in backend.models or ():
         if earlier := _hider_of(model, backend.models or ()):
             yield _hidden_by(earlier).under("models", model)

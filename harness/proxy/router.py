@@ -1,7 +1,7 @@
 """Gives a request to the guard, with the backends of its route as the candidates."""
 
-from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -17,15 +17,13 @@ from harness.policy import (
     Proposal,
     Reply,
     Request,
-    Store,
-    StoreError,
     api_error,
-    ids_digest,
     read_identity,
 )
 from harness.proxy.backends import Backends
 from harness.proxy.batches import with_results_here
 from harness.proxy.call import Call, Outcome
+from harness.proxy.capture import CaptureFile, Record
 from harness.proxy.catalog import Catalog
 from harness.proxy.file import ProxyFile
 from harness.proxy.renaming import other_model, renamed_for
@@ -33,25 +31,13 @@ from harness.proxy.routes import PROPOSAL, Candidates, Routes
 
 
 class Router:
-    def __init__(
-        self, file: ProxyFile, store: Store, backends: Backends, on_store_error: Callable[[StoreError], None]
-    ) -> None:
+    def __init__(self, file: ProxyFile, guard: AsyncGuard, backends: Backends, capture: CaptureFile) -> None:
         self._file = file
         self._routes = Routes(file)
         self._backends = backends
+        self._capture = capture
         self._catalog = Catalog(file, self._routes, backends, self._may_use)
-        self.guard = AsyncGuard(
-            {name: backend.settings() for name, backend in file.backends.items()},
-            store=store,
-            tuning=file.tuning,
-            limits_delegates=False,
-            checks_ids=bool(file.clients),
-            shared_ids={name: backend.shared_ids for name, backend in file.backends.items()},
-            error_rules={name: backend.error_rules for name, backend in file.backends.items()},
-            weights={name: backend.weight for name, backend in file.backends.items()},
-            trusts_send=True,
-            on_store_error=on_store_error,
-        )
+        self.guard = guard
 
     async def serve(self, call: Call, outcome: Outcome) -> Reply:
         """Raises `UnservedError`."""
@@ -61,7 +47,7 @@ class Router:
         outcome.route = route.pattern
         # Constraints are the client's, and the same for all its agents. So no sub-agent needs to find its parent.
         identity = replace(read_identity(call.api, call.headers, call.body, tenant=call.client or None), parent=None)
-        outcome.session = ids_digest(identity)
+        outcome.session = _digest_of(identity.session or "")
         kind = call.endpoint.kind
         reply: Reply = await self.guard.serve(
             call.api,
@@ -74,6 +60,7 @@ class Router:
             requested_model=call.model if kind in ("turn", "compact") else f"{kind} of {call.model}",
             client_keys=self._backends.passed_keys(call, route.members),
             on_failure=outcome.failures.append,
+            receipt=outcome.receipt,
             **(self._as_turn(call, route) if call.endpoint.has_history else self._as_pass_through(call, route)),
         )
         return with_results_here(reply) if call.endpoint.shows_a_batch else reply
@@ -129,6 +116,7 @@ class Router:
 
     async def _send(self, call: Call, route: Candidates, outcome: Outcome, dispatch: Dispatch) -> Reply:
         outcome.backend = dispatch.model
+        outcome.is_billed = call.endpoint.is_billed
         outcome.reason = dispatch.decision.reason
         outcome.explanation = dispatch.decision.explanation
         outcome.edits_by_backend[dispatch.model] = dispatch.edits
@@ -137,7 +125,15 @@ class Router:
             self._file.backends[dispatch.model], call, dispatch, is_routed_by_name=route.is_by_name
         )
         on_edit = None if self._file.mode == "observe" else partial(outcome.add_edit, dispatch.model)
-        return await self._backends.send(dispatch.model, inner, on_edit)
+        if not (self._capture.is_on and call.endpoint.is_billed):
+            return await self._backends.send(dispatch.model, inner, on_edit)
+        record = Record(self._capture, inner, outcome, self._backends.hiding_of(dispatch.model))
+        return await record.of(self._backends.send(dispatch.model, inner, on_edit))
+
+
+def _digest_of(session: str) -> str:
+    """An id may name a person, so it is not logged. Whoever has it can work this out with `sha256sum`."""
+    return session and sha256(session.encode(errors="replace")).hexdigest()[:24]
 
 
 def _summary_of(dispatch: Dispatch) -> dict[str, object]:

@@ -10,7 +10,7 @@ from msgspec import convert
 from harness.measure.analysis import analyse
 from harness.measure.outcomes import Exchange, Header, Outcome, Outcomes, Play
 from harness.measure.plan import Plan
-from harness.providers.usage import Usage
+from harness.policy import Usage
 from tests.measure.runs import PRICES, arms_of, measure, saying, sessions
 
 

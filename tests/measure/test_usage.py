@@ -3,7 +3,7 @@
 import pytest
 
 from harness.measure.plan import Prices
-from harness.providers.usage import Usage, usage_in
+from harness.policy import Usage, usage_in
 from tests.measure.runs import USAGE, arms_of, measure, saying, sessions
 
 
@@ -85,7 +85,11 @@ CHAT = {"prompt_tokens": 90, "completion_tokens": 2}
             Usage(90, 2, None, 40, 30),
         ),
         ("openai-responses", {"input_tokens": 90, "output_tokens": 2, "total_tokens": 392}, Usage(90, 302)),
-        ("gemini", {"promptTokenCount": 9, "toolUsePromptTokenCount": 80, "totalTokenCount": 89}, Usage(89, 0, 0)),
+        (
+            "gemini",
+            {"promptTokenCount": 9, "toolUsePromptTokenCount": 80, "totalTokenCount": 89},
+            Usage(89, 0, 0, from_tools=80),
+        ),
         ("gemini", {"promptTokenCount": 9, "candidatesTokenCount": 2, "totalTokenCount": 89}, Usage(9, 80, 0)),
         ("anthropic-messages", {"input_tokens": 9, "output_tokens": 2, "iterations": [{"input_tokens": "9"}]}, None),
     ],
@@ -104,7 +108,7 @@ def test_tokens_that_one_request_writes_and_reads_are_priced_as_both():
     details = {"cached_tokens": 80, "cache_write_tokens": 80}
     usage = usage_in("openai-chat", [{"usage": CHAT | {"prompt_tokens_details": details}}])
     prices = Prices(prompt=10, output=0, cached_input=1, cache_write=3)
-    assert prices.cost_of(usage) == pytest.approx((10 * 10 + 80 * 1 + 80 * 3) / 1e6)
+    assert usage.cost(prices) == pytest.approx((10 * 10 + 80 * 1 + 80 * 3) / 1e6)
 
 
 def iteration(kind, prompt, output, **more):

@@ -13,7 +13,8 @@ PUBLIC = """
     read_messages stored_ids_in Api AsyncPolicy BodyError ReasoningBlock RedisStore StoreError read_body
     CLIENTS Client read_identity AsyncGuard Dispatch Guard Dialect prepare UnservedError
     Capability Constraints Exclusion FailedAttempt Role Reply SQLiteStore
-    ErrorRule Failure PassThrough api_error credentials_in from_json ids_digest joined_headers
+    ErrorRule Failure PassThrough api_error credentials_in from_json joined_headers
+    Receipt Standing Usage usage_in
 """
 
 

@@ -66,7 +66,6 @@ def test_a_port_in_use_or_a_store_that_fails_stops_the_start(tmp_path):
             "Address already in use": {"port": taken.getsockname()[1]},
             "is damaged": {"store": "notes"},
             "No such file or directory": {"store": "no/folder.sqlite"},
-            "Redis failed": {"store": f"redis://127.0.0.1:{free_port()}"},
         }
         for words, more in starts.items():
             with (
@@ -119,7 +118,7 @@ def test_sigterm_lets_an_upload_finish_and_does_not_wait_for_one_that_stalls(wor
             upload.sendall(head + body[:10])
             soon(lambda: "routing_open_requests 1.0" in client.get("/metrics").text)
             process.send_signal(signal.SIGTERM)
-            soon(lambda: _is_closed(address))
+            soon(lambda: client.get("/ready").status_code == 503)
             upload.sendall(body[10:] if finishes else b"")
             assert upload.recv(4096).split()[1] == status
             assert process.wait(40) == 0

@@ -77,15 +77,27 @@ class World(ExitStack):
 
     def proxy(self, backends, store=None, **more):
         """A client of it. The lines that it writes gather in `log` and `problems`."""
-        file = read_proxy(proxy_file(self.folder, backends, **more), needs_keys=True)
+        path = proxy_file(self.folder, backends, **more)
+        file = read_proxy(path, needs_keys=True)
         store = store or self.enter_context(closing(SQLiteStore(self.folder / "proxy.sqlite")))
-        telemetry = Telemetry(lambda line: self.log.append(json.loads(line)), self.problems.append)
+        telemetry = Telemetry(self._take_line, self.problems.append)
 
         stack = AsyncExitStack()
-        server = self.server.wait_for(stack.enter_async_context(serving(file, self.folder, store, telemetry)))
+        server = self.server.wait_for(stack.enter_async_context(serving(file, path, store, telemetry)))
+        self.last_server = server
         self.callback(lambda: self.server.wait_for(stack.aclose()))
         self.callback(lambda: self.server.wait_for(server.stop()))
         return self.enter_context(client_of(server.url))
+
+    def reload(self, backends, **more):
+        """Of the proxy that was made last. Returns what it says to that."""
+        proxy_file(self.folder, backends, **more)
+        self.server.wait_for(self.last_server.reload())
+        return self.problems[-1].decode()
+
+    def _take_line(self, line):
+        self.log.append(json.loads(line))
+        return True
 
     def asked(self):
         return [entry.backend for entry in self.providers.take_journal()]

@@ -1,7 +1,7 @@
 """What `measure` counts agrees with the totals that real providers stated."""
 
+from harness.policy import usage_in
 from harness.providers.parts import dig
-from harness.providers.usage import usage_in
 from tests.traffic.recordings import every_cassette, exchanges
 
 TOTALS = (("usage", "total_tokens"), ("response", "usage", "total_tokens"), ("usageMetadata", "totalTokenCount"))

@@ -13,7 +13,7 @@ from harness.policy.identity import Identity, digest_under, ids_digest, tenant_d
 from harness.policy.memory.health import OUT_FOR_LONG_SECONDS
 from harness.policy.stores.protocol import Write
 from harness.policy.wire.facts import Facts
-from harness.policy.wire.items import Usage
+from harness.policy.wire.usage import Usage
 
 _CLIENT_CLOCK_SECONDS = 1
 """A client that gives up after 30 seconds began to count before its request reached a backend."""
@@ -45,10 +45,12 @@ def continued_prompt_key(identity: Identity, facts: Facts) -> str:
     return digest_under(identity, facts.prefix_hashes[1] + facts.earlier_system_hash)
 
 
-def note_prompt(identity: Identity, facts: Facts, model: str, usage: Usage, now: float) -> list[Write]:
+def note_prompt(identity: Identity, facts: Facts, model: str, usage: Usage | None, now: float) -> list[Write]:
     if not facts.prefix_hashes:
         return []
-    prompt = Prompt(model, now, usage.prompt, usage.cached, facts.prompt_tokens, tenant_digest(identity.tenant))
+    tokens = usage.prompt - usage.from_tools if usage else 0
+    in_the_cache = usage.prompt - usage.uncached if usage else 0
+    prompt = Prompt(model, now, tokens, in_the_cache, facts.prompt_tokens, tenant_digest(identity.tenant))
     return [Write(Prompt, digest_under(identity, facts.history + facts.system_hash), lambda _: prompt, must_land=True)]
 
 

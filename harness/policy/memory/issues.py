@@ -48,6 +48,8 @@ class Issue(Struct, frozen=True, omit_defaults=True, gc=False, tag_field="format
     """The model's, if it has one. It outlasts the model's name."""
     saw_less: bool = False
     """Whether a chained block was made while some of the client's earlier blocks were withheld."""
+    conversation: str = ""
+    """The name of its conversation, if that has no ids."""
 
     def is_alive(self, now: float) -> bool:
         return now - self.used_at <= self.lifetime_seconds

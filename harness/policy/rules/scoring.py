@@ -88,5 +88,5 @@ def _pressures(config: Config) -> dict[str, float]:
 
 def _checkout_cost(prices: Prices) -> float:
     """What a million tokens cost over a cache hit when the cache must be written again."""
-    surcharge = (prices.prompt if prices.cache_write is None else prices.cache_write) - prices.cached_input
+    surcharge = (prices.prompt if prices.cache_write is None else prices.cache_write) - (prices.cached_input or 0)
     return surcharge if surcharge > 0 else prices.prompt

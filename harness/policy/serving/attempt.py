@@ -27,9 +27,10 @@ from harness.policy.serving.failures import Examiner, Failure, RawAnswer
 from harness.policy.serving.headers import for_the_client, joined_headers
 from harness.policy.serving.reply import WHAT_TO_RETURN, Reply, is_whole
 from harness.policy.wire import Api, format_of
-from harness.policy.wire.items import Stage, Usage
+from harness.policy.wire.items import Stage
 from harness.policy.wire.reported import error_in, status_of
 from harness.policy.wire.streams import TEXT, StreamDecoder, as_bytes, parsed
+from harness.policy.wire.usage import Meter, Usage
 
 MAX_HOLD_SECONDS = 10
 MAX_HELD_BYTES = 4 * 1024 * 1024
@@ -58,8 +59,8 @@ class Progress(Struct, frozen=True):
     payloads: list[object]
     is_accepted: bool = False
     """Whether the backend has just shown that it takes the request. This is so only once."""
-    usage: Usage | None = None
-    """The count of tokens, when the answer has just finished or has just corrected that count."""
+    has_new_usage: bool = False
+    """Whether the answer has just finished, or has just corrected its count of tokens."""
     headers: Mapping[str, str] = {}
     """The reply's, in the first progress alone."""
     is_whole: bool = False
@@ -82,7 +83,7 @@ class Attempt:
         self._decoder = StreamDecoder(self._format.PLAIN_FIELDS)
         self._state = State.SILENT
         self._error: dict[str, Any] | None = None
-        self._usage = Usage()
+        self.meter = Meter(api)
         self._has_ended = False
         """Whether the connection has ended, whatever the state is."""
         self._has_last_line = not self._format.LAST_LINE
@@ -94,6 +95,7 @@ class Attempt:
         """The last piece that was not empty."""
         self._unsaved: list[object] = []
         self._has_told_acceptance = False
+        self._has_told_success = False
         self._told_usage: Usage | None = None
         self._has_told_failure = False
 
@@ -257,13 +259,14 @@ class Attempt:
         if payload == "[DONE]" and self._state is not State.SILENT:
             self._has_last_line = True
             self._advance("last")
-        if self._error or not isinstance(payload, (dict, Mapping)):
+        if not isinstance(payload, (dict, Mapping)):
             return
-        self._error = error_in(payload)
-        if not self._error:
+        has_counts = self.meter.take(payload)
+        self._error = self._error or error_in(payload)
+        if self._error:
+            self.meter.is_final |= has_counts  # A response that has failed may still say what it used.
+        else:
             self._advance(self._format.stage(payload))
-            # Some APIs count once at the start, and again or only in part at the end.
-            self._usage = max(self._usage, self._format.usage(payload))
 
     def _advance(self, stage: Stage) -> None:
         if self._error:
@@ -272,22 +275,25 @@ class Attempt:
             self._state = max(self._state, State.OPENED)
         else:
             self._state = State.FINISHED if stage == "last" else State.OUTPUT
+        self.meter.is_final = self._state is State.FINISHED
 
     def _take_progress(self) -> Progress:
         is_accepted = self._state >= State.OUTPUT or self._is_background
-        has_new_usage = self._state is State.FINISHED and self._usage != self._told_usage
+        is_finished = self._state is State.FINISHED
+        has_new_usage = is_finished and (self.meter.usage != self._told_usage or not self._has_told_success)
         progress = Progress(
             self._unsaved,
             is_accepted=is_accepted and not self._has_told_acceptance,
-            usage=self._usage if has_new_usage else None,
-            is_whole=has_new_usage and self._told_usage is None,
+            has_new_usage=has_new_usage,
+            is_whole=is_finished and not self._has_told_success,
             failure=None if self._has_told_failure else self._late_failure(),
         )
         self._unsaved = []
         self._has_told_acceptance = is_accepted
         self._has_told_failure |= progress.failure is not None
         if has_new_usage:
-            self._told_usage = self._usage
+            self._has_told_success = True
+            self._told_usage = self.meter.usage
         return progress
 
     def _late_failure(self) -> Failure | None:

@@ -27,8 +27,10 @@ from harness.policy.serving.commands import Dispatch, Steps
 from harness.policy.serving.failover import Failover
 from harness.policy.serving.failures import Examiner, Failure
 from harness.policy.serving.headers import safe_to_pass_on
+from harness.policy.serving.overview import Overview
 from harness.policy.serving.ownership import Ownership
 from harness.policy.serving.policy import Policy, log, warn_of_lost_write
+from harness.policy.serving.receipt import Receipt, conversation_name
 from harness.policy.serving.recording import Recorder
 from harness.policy.serving.reply import Reply
 from harness.policy.serving.reporting import HealthReport
@@ -58,6 +60,8 @@ class Options(Struct, frozen=True, kw_only=True):
     is_turn: bool
     """What is no turn, such as a count of tokens, goes where a turn would, and moves no conversation."""
     on_failure: Callable[[Failure], object] | None
+    receipt: Receipt
+    overview: Overview
 
 
 class Exchange:
@@ -85,7 +89,10 @@ class Exchange:
         yield from self._note_silences()
         decision, attempt, reply = yield from self._until_one_answers()
         self._body = {}  # A stream may last for minutes, and a thousand may be open.
-        yield from attempt.relay(reply, partial(self._save_progress, decision, Recorder(self._policy.config, decision)))
+        receipt = self._options.receipt
+        receipt._meter = attempt.meter
+        recorder = Recorder(self._policy.config, decision, "" if self._snapshot.record_key else receipt.conversation)
+        yield from attempt.relay(reply, partial(self._save_progress, decision, recorder))
 
     def client_left(self) -> Save | None:
         """What to save if the client leaves now. A backend that has sent no output may be one that hangs."""
@@ -106,6 +113,9 @@ class Exchange:
     def _load(self) -> Steps[None]:
         ids = self._request.facts.stored_ids if self._options.ownership.matters else ()
         yield from self._load_with_ids(ids)
+        self._options.receipt.conversation = conversation_name(
+            self._request.identity, self._request.facts, self._snapshot
+        )
 
     def _load_with_ids(self, ids: Sequence[str]) -> Steps[None]:
         """Loads the snapshot, and refuses the request unless its tenant may use these stored ids."""
@@ -115,6 +125,8 @@ class Exchange:
             log.warning("the store could not be read: %s", loaded.error)
         self._stored = loaded.values
         self._snapshot = lookup.snapshot(loaded)
+        if Health not in loaded.errors:
+            self._options.overview.note(self._options.health.key, self._snapshot.health, self._clock())
         if ids:
             yield from self._check_ownership(ids)
 
@@ -291,9 +303,9 @@ class Exchange:
         writes = self._acceptance_writes(decision) if progress.is_accepted else []
         if progress.payloads:
             writes += self._policy._record(recorder, self._options.api, progress.payloads).writes
-        if progress.usage is not None and self._options.is_turn:
+        if progress.has_new_usage and self._options.is_turn:
             writes += note_prompt(
-                self._request.identity, self._request.facts, decision.model, progress.usage, self._clock()
+                self._request.identity, self._request.facts, decision.model, self._attempt.meter.usage, self._clock()
             )
         if progress.is_whole:
             writes += self._report.of_success(decision.model, self._attempt.sent_at)
@@ -318,6 +330,8 @@ class Exchange:
         saved: Result = yield Save(writes, self._stored)
         for kind, values in saved.values.items():
             self._stored.setdefault(kind, {}).update(values)
+        if health := saved.get(Health, self._options.health.key):
+            self._options.overview.note(self._options.health.key, health, self._clock())
         if saved.errors:
             warn_of_lost_write("what this request brought", saved.error)
         return saved

@@ -22,9 +22,11 @@ from harness.policy.serving.drivers import Send, drive, drive_async
 from harness.policy.serving.exchange import UNREADABLE, Exchange, Options
 from harness.policy.serving.failures import Failure
 from harness.policy.serving.headers import joined_headers
+from harness.policy.serving.overview import Overview, Standing
 from harness.policy.serving.ownership import Ownership
 from harness.policy.serving.pass_through import PassThrough, PassThroughExchange, facts_of
 from harness.policy.serving.policy import Policy
+from harness.policy.serving.receipt import Receipt
 from harness.policy.serving.reply import BareReply, Reply, is_whole
 from harness.policy.serving.unserved import own_error, too_deep
 from harness.policy.stores.breaker import Breaker
@@ -39,6 +41,20 @@ if TYPE_CHECKING:
 
 _STORE_THREADS = 256
 """There are so many that requests wait for a slow store side by side, and not in a queue. They start when needed."""
+
+
+class _Lasting:
+    """What a guard hands on to the one that replaces it."""
+
+    def __init__(self, store: Breaker) -> None:
+        self.store = store
+        self.overview = Overview()
+
+    @cached_property
+    def threads(self) -> "Executor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="guard-store")
 
 
 class _BaseGuard:
@@ -62,6 +78,7 @@ class _BaseGuard:
         trusts_send: bool = False,
         on_store_error: Callable[[StoreError], object] | None = None,
         clock: Callable[[], float] = time.time,
+        replaces: "_BaseGuard | None" = None,
     ) -> None:
         """`retries` is how often one request may wait and ask a model again, when no other may take it.
 
@@ -74,6 +91,7 @@ class _BaseGuard:
         a failure of its backend and no `TypeError`.
         `on_store_error` is told of each use of the store that fails, perhaps from another thread.
         If `clock` has a method `sleep(seconds)`, the guard waits with that.
+        A guard that `replaces` another, as after a change of settings, has its store and the writes that await that.
         """
         if budget_tokens is not None:
             check_budget(budget_tokens)
@@ -88,8 +106,13 @@ class _BaseGuard:
             records_responses=True,
             limits_delegates=limits_delegates,
         )
-        self.policy = Policy(config, store=store, clock=clock)
-        self._store = Breaker(self.policy.store, clock, on_store_error)
+        if replaces and store not in (None, replaces.policy.store):
+            raise PolicyError("store", "must be that of the guard which this one replaces")
+        self.policy: Policy = Policy(config, store=replaces.policy.store if replaces else store, clock=clock)
+        self._lasting: _Lasting = (
+            replaces._lasting if replaces else _Lasting(Breaker(self.policy.store, clock, on_store_error))
+        )
+        self._store = self._lasting.store
         self._ownership = Ownership(checks_ids, _checked_patterns(shared_ids or {}, config))
         self._retries = retries
         self._clients = clients
@@ -98,6 +121,16 @@ class _BaseGuard:
         self._weights = checked_weights(weights or {}, config.models)
         self._draining = [model for model, weight in self._weights.items() if not weight]
         self._trusts_send = trusts_send
+
+    @property
+    def store_is_up(self) -> bool:
+        """Whether the store worked when it was last used."""
+        return self._store.is_up
+
+    def health(self) -> dict[str, Standing]:
+        """Of each model, as this guard's own requests last found it in the store."""
+        now = self.policy.clock()
+        return {model: self._lasting.overview.standing(model, now) for model in self.policy.config.models}
 
     def _exchange(
         self,
@@ -112,6 +145,7 @@ class _BaseGuard:
         is_turn: bool = True,
         pass_through: PassThrough | None = None,
         on_failure: Callable[[Failure], object] | None = None,
+        receipt: Receipt | None = None,
         **fields: Any,
     ) -> Exchange:
         request, body = self._read(api, headers, body, tenant, pass_through, fields)
@@ -132,6 +166,8 @@ class _BaseGuard:
             trusts_send=self._trusts_send,
             is_turn=is_turn and pass_through is None,
             on_failure=on_failure,
+            receipt=receipt or Receipt(),
+            overview=self._lasting.overview,
         )
         if pass_through:
             return PassThroughExchange(request, body, options, pass_through)
@@ -204,6 +240,7 @@ class Guard(_BaseGuard):
         `is_turn=False` routes a request as a turn that moves no conversation, such as a count of tokens.
         `pass_through=` takes a `PassThrough`, for a request that has no history.
         `on_failure=` is called with each `Failure`.
+        `receipt=` takes a `Receipt`, which gets the conversation's name and the answer's usage.
         Other keywords are fields of the `Request`, such as `constraints`, `role` and `candidates`.
         """
         exchange = self._exchange(
@@ -244,7 +281,7 @@ class AsyncGuard(_BaseGuard):
         exchange = self._exchange(
             api, headers, body, proposal=proposal, tenant=tenant, requested_model=requested_model, **fields
         )
-        run = drive_async(exchange, self._sender(api, send), self._store, self.policy.clock, self._threads)
+        run = drive_async(exchange, self._sender(api, send), self._store, self.policy.clock, self._lasting.threads)
         reply = await anext(run)
         if not is_whole(reply):
             return _as_given(reply, run, run.aclose)
@@ -253,14 +290,12 @@ class AsyncGuard(_BaseGuard):
 
     async def catch_up(self) -> None:
         """As `Guard.catch_up`."""
-        while self._store.is_behind and await in_thread(self._threads, self._store.catch_up):
+        while self._store.is_behind and await in_thread(self._lasting.threads, self._store.catch_up):
             pass
 
-    @cached_property
-    def _threads(self) -> "Executor":
-        from concurrent.futures import ThreadPoolExecutor
-
-        return ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="guard-store")
+    async def check_store(self) -> None:
+        """Uses the store once, so that `store_is_up` is current although no request comes."""
+        await in_thread(self._lasting.threads, self._store.check)
 
 
 def _with_proposal(

@@ -25,11 +25,12 @@ class Recording(Struct, frozen=True):
 class Recorder:
     """Reads one response, whole or in any number of events."""
 
-    def __init__(self, config: Config, decision: Decision) -> None:
+    def __init__(self, config: Config, decision: Decision, conversation: str = "") -> None:
         plan = decision._plan
         assert plan, "a rejected request has no response"
         self._config = config
         self._model = decision.model
+        self._conversation = conversation
         self._role = decision.final_role
         self._identity = plan.identity
         self._facts = plan.facts
@@ -71,13 +72,13 @@ class Recorder:
 
     def _issue_for(self, issued: Issued, now: float) -> Issue:
         if not issued.is_chained:
-            return Issue(self._model, now, role=self._role, is_vague=issued.is_vague)
+            return Issue(self._model, now, role=self._role, is_vague=issued.is_vague, conversation=self._conversation)
         after = self._chain[-1] if self._chain else ""
         issue = Issue(
             self._model, now, after, len(self._chain), self._role, self._facts.is_compacted, saw_less=self._saw_less
         )
         self._chain.append(issued.key)
-        return issue
+        return replace(issue, conversation=self._conversation)
 
     def _open_all(self) -> dict[str, Issue]:
         """All that came with a call is needed when its result arrives, such as the id of a stored response."""

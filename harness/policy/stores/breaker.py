@@ -69,6 +69,13 @@ class Breaker:
         """Whether `catch_up` has anything to do."""
         return self._state is not _State.UP or bool(self._backlog)
 
+    @property
+    def is_up(self) -> bool:
+        return self._state is _State.UP
+
+    def check(self) -> None:
+        self.run(_READ_PROBE)
+
     def run(self, batch: Load | Save, *, may_block: bool = True) -> Result:
         """A failure of the store is in the result. Unless it `may_block`, this can raise `WouldBlockError`."""
         # A request probes only at its start, so that it never waits twice.

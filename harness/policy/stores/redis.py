@@ -42,6 +42,10 @@ return answers
 _AS_EXPECTED = 1
 
 
+class _RefusedError(StoreError):
+    """The server works, so waiting will not help."""
+
+
 class _Update(NamedTuple):
     kind: Kind
     key: str
@@ -77,6 +81,15 @@ class RedisStore(BatchStore):
         self._joining = threading.Lock()
         self._outages = 0
         self._last_outage = ""
+
+    def check_login(self) -> None:
+        """Raises `StoreError` if the server refuses this client, as for a wrong password. One that is down passes."""
+        try:
+            self._get([self._prefix])
+        except _RefusedError:
+            raise
+        except StoreError:
+            return
 
     def close(self) -> None:
         """Close the connections, unless the client was passed in."""
@@ -196,7 +209,9 @@ class RedisStore(BatchStore):
             if isinstance(error, (errors.ConnectionError, errors.TimeoutError)):
                 self._last_outage = cause
                 self._outages += 1
-            raise StoreError(cause) from None
+            refusals = (errors.AuthenticationError, errors.NoPermissionError)
+            is_refused = isinstance(error, refusals) or type(error) is errors.ResponseError
+            raise (_RefusedError if is_refused else StoreError)(cause) from None
 
 
 def _options(timeout_seconds: float) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from harness.policy.wire.access import Body, Path, lenient
 from harness.policy.wire.edits import Fit, capped
 from harness.policy.wire.facts import Facts, Message, Place
 from harness.policy.wire.fold import Fold
-from harness.policy.wire.items import Item, Piece, Stage, Usage
+from harness.policy.wire.items import Item, Piece, Stage
 from harness.policy.wire.sizes import size_of, strings_in
 from harness.policy.wire.tables import IdFields, uploads_in
 
@@ -54,8 +54,6 @@ class Format(Protocol):
         """Reads a response, or one event of a stream. `so_far` keeps the text that arrives in pieces."""
 
     def stage(self, event: Body) -> Stage: ...
-
-    def usage(self, payload: Body) -> Usage: ...
 
     def error(self, status: int, message: str, code: str | None) -> dict[str, Any]:
         """The body of an error."""

@@ -6,7 +6,7 @@ from typing import Any
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, by_entry, cutting, with_field, without
-from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece, Stage, Usage
+from harness.policy.wire.items import PAUSE, PINNED, REPLY, Item, Piece, Stage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     IdFields,
@@ -295,13 +295,6 @@ def stage(event: Body) -> Stage:
     if kind == "ping" or (kind == "message_start" and not lenient(event, "message", "content", kind=list)):
         return "opening"
     return "last" if kind == "message_stop" else "output"
-
-
-def usage(payload: Body) -> Usage:
-    """`input_tokens` leaves out what the cache has."""
-    counts = lenient(payload.get("message", payload), "usage", kind=dict)
-    cached = sum(lenient(counts, f"cache_{use}_input_tokens", kind=int) for use in ("read", "creation"))
-    return Usage(lenient(counts, "input_tokens", kind=int) + cached, cached)
 
 
 def error(status: int, message: str, code: str | None) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from harness.policy.wire.edits import (
     without,
     without_cache_marks,
 )
-from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece, Stage, Usage
+from harness.policy.wire.items import NEEDED, PAUSE, REPLY, Item, Piece, Stage
 from harness.policy.wire.streams import STRING
 from harness.policy.wire.tables import (
     IN_CALL_ID,
@@ -288,13 +288,6 @@ def stage(event: Body) -> Stage:
         return "last"
     deltas = [lenient(choice, "delta", kind=dict) for choice in choices]
     return "output" if any(value for delta in deltas for key, value in delta.items() if key != "role") else "opening"
-
-
-def usage(payload: Body) -> Usage:
-    counts = lenient(payload, "usage", kind=dict)
-    return Usage(
-        lenient(counts, "prompt_tokens", kind=int), lenient(counts, "prompt_tokens_details", "cached_tokens", kind=int)
-    )
 
 
 def error(status: int, message: str, code: str | None) -> dict[str, Any]:

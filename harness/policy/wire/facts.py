@@ -121,6 +121,8 @@ class Facts(Struct, frozen=True, kw_only=True):
     """The ids by which the request asks for what a provider stores."""
     opening: str = ""
     """The digest of the first thing that was said, by which a conversation without ids is known."""
+    first_turn: str = ""
+    """The digest of all that was said before the first reply, which names a conversation without ids."""
     last_words: tuple[str, ...] = ()
     """In a tool loop, the digest of each line of the user's since the last reply, without clients' reminders."""
     last_result: str = ""

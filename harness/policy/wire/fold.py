@@ -47,6 +47,7 @@ class _Hashes(Struct, frozen=True):
     short_call: tuple[str, str] | None = None
     prefix_hashes: tuple[str, ...] = ()
     opening: str = ""
+    first_turn: str = ""
 
 
 class Fold:
@@ -86,6 +87,7 @@ class Fold:
         self._loop_start_before_reply = 0
         self._blocks_before_reply = 0
         self._texts_before_reply = 0
+        self._texts_before_first_reply: int | None = None
         self._prompts_before_reply = 0
         self._uploads_before_reply = 0
 
@@ -147,6 +149,7 @@ class Fold:
             prefix_hashes=hashes.prefix_hashes,
             stored_ids=tuple(self._stored_ids),
             opening=hashes.opening,
+            first_turn=hashes.first_turn,
             last_words=() if self._neutral else self._last_words(),
             last_result=unique_key(self._last_result) if self._last_result and not self._neutral else "",
             fallback_credit=self._fallback_credit,
@@ -163,6 +166,8 @@ class Fold:
         self._add_texts(item.value)
 
     def _on_reply(self, _: Item) -> None:
+        if not self._replies:
+            self._texts_before_first_reply = len(self._texts)
         self._reply = ReplyMarks([])
         self._replies.append(self._reply)
         self._said_since_reply = []
@@ -341,7 +346,8 @@ class Fold:
         is_whole = self._server_state.keys().isdisjoint(_STANDS_FOR_HISTORY)
         prefix_hashes = (history, before_reply) if is_whole else ()
         opening = digest(self._texts[0]) if self._texts else ""
-        return _Hashes(history, system_hash, earlier_system_hash, short_call, prefix_hashes, opening)
+        first_turn = digest(opening + "".join(self._texts[1 : self._texts_before_first_reply]))
+        return _Hashes(history, system_hash, earlier_system_hash, short_call, prefix_hashes, opening, first_turn)
 
     def _key_short_calls(self, hasher: PrefixHasher) -> str:
         """A call whose id is not unique is known by all that was said before it.

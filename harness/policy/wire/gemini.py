@@ -8,7 +8,7 @@ from typing import Any
 from harness.policy.errors import BodyError
 from harness.policy.wire.access import Body, Path, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import Fit, by_entry, last_index, with_placeholders, without_fields
-from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece, Stage, Usage
+from harness.policy.wire.items import NAMED, PAUSE, REPLY, Item, Piece, Stage
 from harness.policy.wire.marking import canonical
 from harness.policy.wire.tables import (
     PLACEHOLDER,
@@ -219,11 +219,6 @@ def stage(event: Body) -> Stage:
         return "last"
     parts = [part for candidate in candidates for part in lenient(candidate, "content", "parts", kind=list)]
     return "output" if any(part not in ({}, {"text": ""}) for part in parts) else "opening"
-
-
-def usage(payload: Body) -> Usage:
-    counts = lenient(payload.get("response", payload), "usageMetadata", kind=dict)
-    return Usage(lenient(counts, "promptTokenCount", kind=int), lenient(counts, "cachedContentTokenCount", kind=int))
 
 
 def error(status: int, message: str, code: str | None) -> dict[str, Any]:

@@ -44,14 +44,6 @@ Stage = Literal["opening", "output", "last"]
 """What an event means to its stream. One that says nothing, wherever it stands, is `opening`."""
 
 
-class Usage(NamedTuple):
-    """A prompt's tokens, as a provider counted them. 0 is unknown."""
-
-    prompt: int = 0
-    cached: int = 0
-    """How many of them were read from the provider's cache, or written there."""
-
-
 class Item(Struct, frozen=True, gc=False):
     """One thing that a reader found in a body."""
 

@@ -7,7 +7,7 @@ from harness.policy.errors import BodyError
 from harness.policy.wire import chat
 from harness.policy.wire.access import Body, Path, identifier, lenient, optional, required, says_something, wrong
 from harness.policy.wire.edits import CallIds, Fit, cutting, with_field, without_cache_marks, without_fields
-from harness.policy.wire.items import PAUSE, PINNED, REPLY, STORED, Item, Piece, Stage, Usage
+from harness.policy.wire.items import PAUSE, PINNED, REPLY, STORED, Item, Piece, Stage
 from harness.policy.wire.tables import (
     IN_CALL_ID,
     IdFields,
@@ -341,13 +341,6 @@ def stage(event: Body) -> Stage:
     if family != "response" or name in ("created", "queued", "in_progress", "metadata"):
         return "opening"
     return "last" if name in ("completed", "incomplete", "cancelled", "done") else "output"
-
-
-def usage(payload: Body) -> Usage:
-    counts = lenient(payload.get("response", payload), "usage", kind=dict)
-    return Usage(
-        lenient(counts, "input_tokens", kind=int), lenient(counts, "input_tokens_details", "cached_tokens", kind=int)
-    )
 
 
 error = chat.error

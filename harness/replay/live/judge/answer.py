@@ -8,7 +8,7 @@ from harness.providers.emulator import STREAM_FAILURES, Entry
 from harness.providers.events import events_for_a_client, events_in
 from harness.providers.parts import Counts, of_kind
 from harness.providers.quotas import quota_headers
-from harness.providers.usage import usage_in
+from harness.providers.usage import told_in
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.live import meaning
 from harness.replay.live.equivalents import has_header
@@ -126,12 +126,13 @@ def _of_extras(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
 
 
 def _of_usage(trip: RoundTrip, served: Entry, sent: Counts) -> Iterator[Difference]:
-    if (usage := usage_in(trip.api, trip.payloads)) is None:
-        was_reported = served.response and usage_in(served.api, served.response.payloads)
-        why = ", or counts that contradict each other" if was_reported else _NOT_ASKED_FOR.format(served.backend)
-        yield Difference(f"gets no usage{why}", "drops-usage all")
+    if (told := told_in(trip.api, trip.payloads)) is None:
+        was_reported = served.response and told_in(served.api, served.response.payloads)
+        yield Difference(
+            f"gets no usage{'' if was_reported else _NOT_ASKED_FOR.format(served.backend)}", "drops-usage all"
+        )
         return
-    got = {"input": usage.prompt, "cached": usage.cached or 0, "output": usage.output}
+    got = told._asdict()
     counts = [leaf.value for leaf in Arrived(trip.payloads).leaves if leaf.path[-1] in _COUNTS_OF_REASONING]
     got["reasoning"] = max((count for count in counts if isinstance(count, int)), default=0)
     for name, count in got.items():

@@ -1,0 +1,33 @@
+"""Reads the proxy's file and its keys again, while it runs."""
+
+import asyncio
+import traceback
+
+from harness.proxy.needless import read_runnable
+from harness.proxy.setup import Lasting, Setup, set_up
+from harness.support.problems import InvalidInputError
+from harness.targets import TargetError
+
+_FIXED = ("host", "port", "store", "store_env")
+
+
+async def reload(running: Setup, lasting: Lasting) -> Setup:
+    """The setup for the next request. If anything is wrong, it is the one that is running, and stderr says why."""
+    telemetry = lasting.telemetry
+    try:
+        file, warnings = await asyncio.to_thread(read_runnable, lasting.path)
+        if changed := [field for field in _FIXED if getattr(file, field) != getattr(running.file, field)]:
+            raise OSError(f"a new {' and '.join(changed)} needs a restart")
+        setup = await set_up(file, lasting, running)
+    except (InvalidInputError, OSError, TargetError) as error:
+        cause = str(error)
+    except Exception as error:
+        # Its message is left out, since that may quote a key.
+        cause = f"internal {type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}"
+    else:
+        telemetry.metrics.reload_failed.set(0)
+        telemetry.tell(f"reloaded {lasting.path}, in front of {', '.join(file.backends)}\n{warnings}".rstrip())
+        return setup
+    telemetry.metrics.reload_failed.set(1)
+    telemetry.tell(f"{lasting.path} was not reloaded, and nothing has changed:\n{cause}")
+    return running
