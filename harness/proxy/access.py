@@ -1,5 +1,6 @@
 """Who may use the proxy."""
 
+import hmac
 import re
 from collections.abc import Mapping
 from hashlib import sha256
@@ -11,6 +12,7 @@ from harness.documents.secrets import secret
 from harness.policy import Api, api_error, credentials_in
 from harness.proxy.credentials import CredentialsError
 from harness.proxy.file import ProxyFile, Tenant
+from harness.proxy.gemini_files import PASS, pass_for
 from harness.proxy.keys import KeyFromFile
 from harness.support.addresses import is_loopback
 
@@ -27,6 +29,8 @@ class Caller(NamedTuple):
     """It is empty where the file has no clients."""
     headers: dict[str, str]
     query: str
+    key: bytes = b""
+    """The hash of its key."""
 
 
 class Access:
@@ -39,7 +43,7 @@ class Access:
                     raise OSError(f"the clients {owner} and {name} have the same key, so they cannot be told apart")
         self._hosts = {host.lower() for host in file.allowed_hosts}
 
-    def admit(self, api: Api, headers: dict[str, str], query: str) -> Caller:
+    def admit(self, api: Api, headers: dict[str, str], query: str, *, takes_a_pass: bool) -> Caller:
         """Raises `UnservedError`. A client's key is taken out here, so that no later step can pass it on."""
         if not self._clients:
             self.check_host(api, headers)
@@ -51,10 +55,14 @@ class Access:
         ]
         offered += [value for name, value in parse_qsl(query) if name == "key"]
         keys = [key for key in offered if _hashed(key) in self._clients]
-        if not keys:
+        passes = [value for name, value in parse_qsl(query) if name == PASS and takes_a_pass]
+        known = [*map(_hashed, keys), *(key for one in passes[:1] for key in self._clients if _opens(one, key, query))]
+        if not known:
             raise api_error(api, 401, "invalid_api_key", "The key is not that of one of the proxy's clients.")
+        keys += passes
         return Caller(
-            client=self._clients[_hashed(keys[0])],
+            client=self._clients[known[0]],
+            key=known[0],
             headers={name: value for name, value in headers.items() if set(keys).isdisjoint(_words(value))},
             query="&".join(pair for pair in query.split("&") if unquote_plus(pair.partition("=")[2]) not in keys),
         )
@@ -89,6 +97,10 @@ def preflight(headers: Mapping[str, str]) -> dict[str, str]:
         "access-control-allow-private-network": "true",
         "access-control-max-age": "600",
     }
+
+
+def _opens(given: str, key: bytes, query: str) -> bool:
+    return hmac.compare_digest(_hashed(given), _hashed(pass_for(key, query)))
 
 
 def _host_in(url: str) -> str:

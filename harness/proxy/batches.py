@@ -75,9 +75,11 @@ def with_results_here(reply: Reply) -> Reply:
 def _batch_of(requests: Iterable[_Carried], api: Api, must_be_read: bool) -> Batch:
     models: dict[str, None] = {}
     ids: dict[str, None] = {}
+    embeds_at = None
     for place, endpoint, body in requests:
         if endpoint and isinstance(body, dict) and isinstance(model := body.get("model"), str) and model:
             models[model] = None
+            embeds_at = endpoint if endpoint.kind == "embed" else embeds_at
             try:
                 ids |= dict.fromkeys(stored_ids_in(body, endpoint.api if endpoint.has_history else None))
                 continue
@@ -87,7 +89,7 @@ def _batch_of(requests: Iterable[_Carried], api: Api, must_be_read: bool) -> Bat
             problem = "it must be a request with a model, to a path that the proxy serves"
         if must_be_read:
             raise api_error(api, 400, "bad_request", f"{place} of the batch cannot be checked: {problem}.")
-    return Batch(tuple(models), tuple(ids))
+    return Batch(tuple(models), tuple(ids), embeds_at)
 
 
 def _geminis_batch(call: Call, must_be_read: bool) -> Batch:

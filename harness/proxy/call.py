@@ -17,6 +17,8 @@ class Batch(NamedTuple):
 
     models: tuple[str, ...]
     ids: tuple[str, ...]
+    embeds_at: Endpoint | None = None
+    """The endpoint of its embeddings, if it has any."""
 
 
 @dataclass(slots=True)
@@ -30,6 +32,8 @@ class Call:
     path: re.Match[str]
     """The path, with the `model` or the `id` that it names."""
     client: str = ""
+    key: bytes = b""
+    """The hash of the client's key."""
     constraints: Constraints = field(default_factory=Constraints)
     data: bytes = b""
     """The body, decompressed."""
@@ -44,6 +48,12 @@ class Call:
 
     def in_path(self, part: str) -> str:
         return self.path.groupdict().get(part) or ""
+
+    @property
+    def stored_id(self) -> str:
+        """The one that its path names. Gemini's v1 has OpenAI's path for files, and `files/` is part of its ids."""
+        name = self.in_path("id")
+        return f"files/{name}" if name and self.api == "gemini" and self.endpoint.api is None else name
 
     @property
     def model(self) -> str:

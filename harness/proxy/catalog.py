@@ -62,11 +62,16 @@ class Catalog:
             for name in (self._routes.backends_of(call.model) if call.model else self._routed)
             if self._file.backends[name].speaks(apis) and self._may_use(call.constraints, name)
         ]
+        get_the_key = [name for name in names if self._file.backends[name].pass_client_key]
+        vendors = self._routes.vendors
+        trusted = set(vendors.that_may_have(call.api, names)) - set(vendors.that_seem_to_lack(call.api, names))
+        if trusted and not call.model:
+            names = [name for name in names if name in trusted or name not in get_the_key]
         answers = dict(zip(names, await asyncio.gather(*(self._ask(name, call) for name in names)), strict=True))
-        for name, answer in answers.items():
-            if answer.status == 401 and self._file.backends[name].pass_client_key:
-                outcome.backend = name
-                raise UnservedError(401, "", headers=_JSON, body=answer.error, reason="backend_error")
+        verdicts = {answers[name].status: name for name in names if name in get_the_key}
+        if 401 in verdicts and 200 not in verdicts:
+            outcome.backend = verdicts[401]
+            raise UnservedError(401, "", headers=_JSON, body=answers[outcome.backend].error, reason="backend_error")
         models: dict[str, Entry] = {}
         for name, answer in answers.items():
             for model, entry in self._offers(name, answer, call.model):

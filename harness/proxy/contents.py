@@ -8,12 +8,15 @@ from harness.proxy.batches import batch_in_body, batch_in_file
 from harness.proxy.bodies import json_object
 from harness.proxy.call import Call
 from harness.proxy.forms import Part, parts_of
+from harness.proxy.gemini_files import refuse_a_chosen_name
 
 
 async def read_contents(call: Call, *, is_form: bool, checks_ids: bool) -> None:
     """Fills in the call from its `data`. A batch may be large, so a thread reads it. Raises `UnservedError`."""
     endpoint = call.endpoint
-    if endpoint.takes_a_file and is_form:
+    if endpoint.is_geminis_upload and checks_ids:
+        refuse_a_chosen_name(call, is_form=is_form)
+    elif endpoint.takes_a_file and is_form:
         await _read_form(call, checks_ids)
     elif endpoint.takes_a_file and endpoint.kind == "make" and call.api == "gemini":
         return

@@ -44,6 +44,10 @@ class Endpoint(NamedTuple):
         return self.kind in ("turn", "count", "compact")
 
     @property
+    def is_geminis_upload(self) -> bool:
+        return self.takes_a_file and self.api == "gemini"
+
+    @property
     def is_billed(self) -> bool:
         """Whether a model reads its history, and the answer says how many tokens that took."""
         return self.kind in ("turn", "compact")

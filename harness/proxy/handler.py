@@ -68,7 +68,8 @@ class Handler:
         file = setup.file
         found = find_endpoint(request.method, request.path.removesuffix("/"), setup.endpoints)
         api: Api = (found and found.endpoint.api) or likely_api(request.path, headers)
-        caller = setup.access.admit(api, headers, request.rel_url.raw_query_string)
+        takes_a_pass = found is not None and found.endpoint.is_geminis_upload
+        caller = setup.access.admit(api, headers, request.rel_url.raw_query_string, takes_a_pass=takes_a_pass)
         outcome.client = caller.client
         if self.is_stopping:
             raise api_error(api, 503, "stopping", "The proxy is stopping.", headers={"retry-after": "1"})
@@ -83,6 +84,7 @@ class Handler:
         setup.backends.refuse_a_loop(call)
         if file.clients:
             call.constraints = file.clients[call.client].constraints
+            call.key = caller.key
         call.data = await self.uploads.read(request, api, file.max_body_mib << 20)
         # To Gemini, a plain slash would start the path of another resource.
         call.quotes_slashes = api == "gemini" or "%2f" in request.rel_url.raw_path.lower()

@@ -25,7 +25,9 @@ from harness.proxy.batches import with_results_here
 from harness.proxy.call import Call, Outcome
 from harness.proxy.capture import CaptureFile, Record
 from harness.proxy.catalog import Catalog
+from harness.proxy.endpoints import Endpoint
 from harness.proxy.file import ProxyFile
+from harness.proxy.gemini_files import with_upload_here
 from harness.proxy.renaming import other_model, renamed_for
 from harness.proxy.routes import PROPOSAL, Candidates, Routes
 
@@ -63,6 +65,8 @@ class Router:
             receipt=outcome.receipt,
             **(self._as_turn(call, route) if call.endpoint.has_history else self._as_pass_through(call, route)),
         )
+        if call.endpoint.is_geminis_upload and call.client:
+            return with_upload_here(reply, call.headers, call.key)
         return with_results_here(reply) if call.endpoint.shows_a_batch else reply
 
     def _as_turn(self, call: Call, route: Candidates) -> dict[str, Any]:
@@ -78,12 +82,16 @@ class Router:
     def _as_pass_through(self, call: Call, route: Candidates) -> dict[str, Any]:
         """No model could read the files of two accounts, so these requests are not spread."""
         endpoint = call.endpoint
-        stored_id = call.in_path("id") or _upload_id(call)
-        candidates = self._of_one_model(call, route) if endpoint.kind == "embed" else route.members
+        stored_id = call.stored_id or _upload_id(call)
+        embeds_at = endpoint if endpoint.kind == "embed" else call.batch and call.batch.embeds_at
+        candidates = self._of_one_model(call, route, embeds_at) if embeds_at else route.members
         if stored_id:
             # What a backend holds can still be fetched after it has been taken out of the routes.
             candidates = list(dict.fromkeys(candidates + self._routes.speakers(call)))
-        is_upload = endpoint.kind == "make" and PROPOSAL not in call.headers
+        is_proposed = PROPOSAL in call.headers
+        is_a_search = call.path.string.endswith("/search")
+        # While the proxy only observes, turns stay on a drained backend. And a file may have to join what that holds.
+        drains = self._file.mode == "apply" and not (endpoint.kind == "make" and is_proposed)
         return {
             "proposal": candidates[0],
             "candidates": candidates,
@@ -94,16 +102,16 @@ class Router:
                 id=stored_id.strip(),
                 ids_in_body=call.batch.ids if call.batch else None,
                 answer=endpoint.answer,
-                follows_session=is_upload,
+                follows_session=endpoint.kind == "make" and not is_proposed,
+                changes_it=endpoint.kind == "fetch" and call.method != "GET" and not is_a_search,
             ),
-            # While the proxy only observes, turns stay on a drained backend. Their uploads must too.
-            **({} if self._file.mode == "apply" else {"draining": ()}),
+            **({} if drains else {"draining": ()}),
         }
 
-    def _of_one_model(self, call: Call, route: Candidates) -> list[str]:
+    def _of_one_model(self, call: Call, route: Candidates, endpoint: Endpoint) -> list[str]:
         """The vectors of two models cannot be compared. The first backend that the client may use sets the model."""
         models = {
-            name: other_model(self._file.backends[name], call.endpoint, is_routed_by_name=route.is_by_name)
+            name: other_model(self._file.backends[name], endpoint, is_routed_by_name=route.is_by_name)
             for name in route.members
         }
         first = next((name for name in route.members if self._may_use(call.constraints, name)), route.members[0])
@@ -142,8 +150,7 @@ def _summary_of(dispatch: Dispatch) -> dict[str, object]:
 
 def _upload_id(call: Call) -> str:
     """Gemini takes a file in two requests, which an id in the query joins."""
-    is_geminis_upload = call.endpoint.takes_a_file and call.api == "gemini"
-    ids = parse_qs(call.query).get("upload_id", [""]) if is_geminis_upload else [""]
+    ids = parse_qs(call.query).get("upload_id", [""]) if call.endpoint.is_geminis_upload else [""]
     if len(ids) > 1:
         raise api_error(call.api, 400, "bad_request", "The query has more than one upload_id.")
     return ids[0]

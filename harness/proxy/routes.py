@@ -34,7 +34,7 @@ class Routes:
         self._backends = file.backends
         self._applies = file.mode == "apply"
         self._routes = file.all_routes
-        self._vendors = Vendors(file)
+        self.vendors = Vendors(file)
         self._speakers: dict[tuple[Endpoint, Api], list[str]] = {}
         routed = [name for route in self._routes.values() for name in route.to]
         spare = [name for route in self._routes.values() for name in route.fallback]
@@ -56,9 +56,12 @@ class Routes:
         if first or proposal or call.endpoint.kind not in ("make", "stateless"):
             unsuited = self._lacking_a_feature(call, members)
         else:
-            members = self._vendors.that_may_have(call.api, members) or members
-            unsuited = self._vendors.that_seem_to_lack(call.api, members)
-        is_overruled = self._applies and proposal and (proposal in unsuited or not self._backends[proposal].weight)
+            members = self.vendors.that_may_have(call.api, members) or members
+            if call.endpoint.kind == "stateless":  # Its model is the provider's default, which `models` may not have.
+                members.sort(key=lambda name: bool(self._backends[name].models))
+            unsuited = self.vendors.that_seem_to_lack(call.api, members)
+        is_drained = proposal and not self._backends[proposal].weight and call.endpoint.kind != "make"
+        is_overruled = self._applies and (proposal in unsuited or is_drained)
         if proposal and not is_overruled:
             return Candidates(pattern, [proposal], list(dict.fromkeys([proposal, *members])), unsuited)
         return Candidates(pattern, [name for name in members if name in route.to] or members[:1], members, unsuited)

@@ -86,7 +86,8 @@ class Upstream:
         if status >= 400:
             return self._platform.unwrap_error(call, status, headers_of_reply, await _error_of(response))
         is_small = 0 < (response.content_length or 0) <= _MAX_WHOLE_ANSWER_BYTES
-        if response.content_type == "application/json" and (is_small or call.endpoint.kind == "count"):
+        is_rewritten = call.endpoint.kind == "count" or call.endpoint.shows_a_batch
+        if response.content_type == "application/json" and (is_small or is_rewritten):
             reply = Reply(status=status, headers=headers_of_reply, body=await response.read())
         else:
             reply = Reply(status=status, headers=headers_of_reply, body=Chunks(response), close=response.close)

@@ -30,8 +30,11 @@ def is_loopback(host: str) -> bool:
 def joined_url(base: str, path: str) -> str:
     """`path` starts with its API's version. A base that ends in a version, as many providers state theirs, keeps it."""
     base = base.rstrip("/")
-    has_version = re.search(r"[^/]/v\d+(?:alpha|beta)?(?:/openai)?$", base)
-    return base + re.sub(r"^/v\d\w*", "", path) if has_version else base + path
+    version = re.search(r"(?<=[^/])/v\d+(?:alpha|beta)?(?:/openai)?$", base)
+    if not version:
+        return base + path
+    # Gemini's /upload and /download come before the version.
+    return base[: version.start()] + re.sub(r"/v\d\w*", version[0], path, count=1)
 
 
 def cause_of(error: OSError | UnicodeError) -> str:

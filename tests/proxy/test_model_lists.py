@@ -98,3 +98,11 @@ def test_a_renamed_model_is_described_by_its_backend_under_the_clients_name(worl
     for path in ("", "/acme/coder", "/acme%2Fcoder"):
         answer = json.loads(client.get(f"/v1/models{path}").content)
         assert [(one["id"], one["own"]) for one in answer.get("data", [answer])] == [("acme/coder", True)]
+
+
+def test_a_client_s_key_goes_to_no_other_vendor_and_one_backend_that_takes_it_is_enough(world):
+    passed, refuses = {"pass_client_key": True}, lambda _: web.Response(status=401)
+    backends = world.scripted("anthropic", listing("claude-1"), **passed)
+    backends |= world.scripted("openai", refuses, **passed) | world.scripted("other", refuses, **passed)
+    assert listed(world.proxy(backends), **AS_ANTHROPIC) == ["claude-1"]
+    assert {one.backend for one in world.seen} == {"anthropic", "other"}

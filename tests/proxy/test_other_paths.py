@@ -151,11 +151,15 @@ def test_a_batch_does_not_follow_its_file_out_of_its_route(world):
     assert json.loads(world.seen[-1].data)["requests"][0]["params"]["model"] == "own"
 
 
-def test_anthropics_sdk_gets_a_batchs_results_through_the_proxy(world):
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_anthropics_sdk_gets_a_batchs_results_through_the_proxy(world, is_chunked):
     def answer(request):
         result = {"custom_id": "1", "result": {"type": "expired"}}
         batch = {"id": "b_1", "results_url": f"http://{request.host}/v1/messages/batches/b_1/results"}
-        return web.json_response(result if request.path.endswith("results") else batch)
+        response = web.json_response(result if request.path.endswith("results") else batch)
+        if is_chunked:
+            response.enable_chunked_encoding()
+        return response
 
     url = str(world.proxy(world.scripted("east", answer, key_env="EAST_KEY")).base_url)
     with anthropic.Anthropic(base_url=url, api_key="clients-own") as sdk:
@@ -181,3 +185,40 @@ def test_a_batch_may_use_the_skills_that_belong_to_nobody(world):
     params = HELLO | {"container": {"skills": [{"type": "anthropic", "skill_id": "pptx"}]}}
     client = world.proxy(both(world), clients=CLIENTS)
     assert client.post("/v1/messages/batches", json={"requests": [{"params": params}]}, headers=A).status_code == 200
+
+
+@pytest.mark.parametrize("status", [404, 405])
+def test_a_backend_that_lacks_a_path_passes_its_request_on(world, status):
+    backends = world.scripted("own", lambda _: web.Response(status=status)) | world.scripted("west")
+    client = world.proxy(backends, routes={"*": {"to": ["own"], "fallback": ["west"]}}, paths=["GET /v1/jobs/*"])
+    answers = [client.post("/v1/images/generations", json={"model": "m"}), client.get("/v1/jobs/1")]
+    assert list(map(backend_of, answers)) == ["west", "west"]
+
+
+def test_a_request_that_names_no_model_goes_last_to_a_backend_with_models(world):
+    client = world.proxy(world.scripted("own", models={"bge": None}) | world.scripted("west"))
+    assert backend_of(client.post("/v1/moderations", json={"input": "Hi."})) == "west"
+
+
+def test_a_batch_of_embeddings_never_falls_back_to_another_model(world):
+    backends = world.scripted("east", lambda _: web.Response(status=500)) | world.scripted("spare", model="bge")
+    client = world.proxy(backends, routes={"vectors": {"to": ["east"], "fallback": ["spare"]}})
+    assert client.post(**batch_file({"model": "vectors"}, url="/v1/embeddings")).status_code == 500
+    assert client.post(**batch_file({"model": "vectors"})).status_code == 200
+
+
+def test_what_is_shared_can_be_read_and_searched_and_not_changed(world):
+    client = world.proxy(both(world, shared_ids=["file-*", "vs_kb"]), clients=CLIENTS)
+    asked = [
+        ("GET", "files/file-abc", 200),
+        ("POST", "vector_stores/vs_kb/search", 200),
+        ("DELETE", "files/file-abc", 403),
+        ("POST", "vector_stores/vs_kb", 403),
+        ("DELETE", "vector_stores/vs_kb/files/file-abc", 403),
+        ("POST", "files", 200),
+        ("POST", "vector_stores/made_1/files", 200),
+        ("DELETE", "files/made_1", 200),
+    ]
+    assert [
+        (method, path, client.request(method, f"/v1/{path}", headers=A).status_code) for method, path, _ in asked
+    ] == asked

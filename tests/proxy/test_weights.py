@@ -69,6 +69,13 @@ def test_a_drained_backend_keeps_what_it_holds_and_gets_nothing_new(world):
     assert backend_of(client.post("/v1/conversations")) == "west"
 
 
+@pytest.mark.parametrize("headers", [{"x-session-id": "s"}, {"x-routing-proposal": "east"}])
+def test_an_upload_can_still_join_what_a_drained_backend_holds(world, headers):
+    asked = {"model": "agent", "input": "Hello."}
+    world.proxy(world.emulators()).post("/v1/responses", json=asked, headers={"x-routing-proposal": "east"} | headers)
+    assert backend_of(draining_east(world).post("/v1/conversations", headers=headers)) == "east"
+
+
 def test_a_drained_backend_serves_when_nothing_else_can(world):
     world.providers.script = FaultScript(failures={"west": "500"})
     assert backend_of(Agent(MESSAGES).ask(draining_east(world))) == "east"

@@ -29,6 +29,9 @@ class Ownership(Struct, frozen=True):
         """The ids that the tenant may not use."""
         return [name for name in _unissued(ids, snapshot) if not self._sharers(name)] if self.is_checked else []
 
+    def is_only_shared(self, name: str, snapshot: Snapshot) -> bool:
+        return bool(name and self.is_checked and _unissued([name], snapshot) and self._sharers(name))
+
     def with_shared(self, config: Config, ids: Sequence[str], snapshot: Snapshot, now: float) -> Snapshot:
         """The snapshot, as if each shared id had been issued by the model that holds it."""
         shared = {}

@@ -5,7 +5,7 @@ move no conversation.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -20,6 +20,7 @@ from harness.policy.serving.commands import Steps
 from harness.policy.serving.exchange import Exchange, Options
 from harness.policy.serving.failures import Failure
 from harness.policy.serving.recording import Recorder
+from harness.policy.serving.unserved import api_error
 from harness.policy.stores.protocol import Write
 from harness.policy.wire.facts import Facts
 from harness.policy.wire.resources import ids_made_by, stored_ids_in, upload_ids_in
@@ -36,6 +37,8 @@ class PassThrough(Struct, frozen=True, kw_only=True):
     """A new `resource`, such as a file, or a stored `response` is recorded, so that its ids lead back to its model."""
     follows_session: bool = False
     """Whether it goes to the owner of its session, as an upload should. Otherwise it goes to the proposal."""
+    changes_it: bool = False
+    """Whether it changes or deletes what `id` names. With `checks_ids`, an id that is only shared then gets 403."""
 
 
 def facts_of(body: Mapping[str, Any], kind: PassThrough) -> Facts:
@@ -60,12 +63,24 @@ class PassThroughExchange(Exchange):
         if self._kind.follows_session and record and record.owner in request.candidates:
             self._proposal = Proposal(model=record.owner)
             request = replace(request, unsuited=[model for model in request.unsuited if model != record.owner])
+            # Its conversation may be bound there, and could not then use a file that lies elsewhere.
+            request = replace(request, draining=[model for model in request.draining if model != record.owner])
         # What is put into a container or a conversation goes where that is.
         keys = map(digest, ids[:1] if self._kind.id else ids)
         known = [key for key in keys if (issue := self._snapshot.issues.get(key)) and issue.model]
         facts = Facts(server_state=("file",), held=known[:1]) if known else Facts()
         self._request = replace(request, identity=Identity(tenant=request.identity.tenant), facts=facts)
         self._snapshot = replace(self._snapshot, record=None, record_key=None)
+
+    def _check_ownership(self, ids: Sequence[str]) -> Steps[None]:
+        is_forbidden = self._kind.changes_it and self._options.ownership.is_only_shared(self._kind.id, self._snapshot)
+        if is_forbidden and not self._snapshot.error:
+            raise api_error(
+                self._options.api, 403, "shared", "What all clients share cannot be changed by one of them."
+            )
+        if is_forbidden:
+            raise api_error(self._options.api, 503, "store_unavailable", "Whose this is cannot be looked up.")
+        yield from super()._check_ownership(ids)
 
     def _attempt_for(self, decision: Decision) -> Attempt:
         parses = self._kind.answer != "opaque"
@@ -80,7 +95,7 @@ class PassThroughExchange(Exchange):
         return replace(failure, kind="account" if self._is_a_miss(failure) else failure.kind, refusal=None)
 
     def _is_a_miss(self, failure: Failure) -> bool:
-        """A backend that lacks an id, or the path of an upload, has not failed. The next may have it."""
+        """A backend that lacks an id, or a path, has not failed. The next may have it."""
         if failure.answer is None:
             return False
         status, _, body = failure.answer
@@ -88,7 +103,9 @@ class PassThroughExchange(Exchange):
             return status in (403, 404)
         # Anthropic has OpenAI's path for files, and asks such an upload for a header of its own.
         is_another_api = status == 400 and b"anthropic-version" in body and self._options.api != "anthropic-messages"
-        return self._kind.answer == "resource" and (status in (404, 405) or is_another_api)
+        if self._kind.answer == "resource":
+            return status in (404, 405) or is_another_api
+        return status in (404, 405) and failure.kind != "down"
 
     def _failure_writes(self, failure: Failure, *, is_cut_off: bool = False) -> list[Write]:
         if failure.kind == "account" and (self._names_an_id or self._is_a_miss(failure)):
