@@ -4,12 +4,14 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import socket
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
@@ -135,3 +137,8 @@ def without_signed(api, body, blocks):
 def agent_request(api, history, model="m", *, stream=False):
     """It declares tools and asks for reasoning, so an emulator may follow any script."""
     return APIS[api].request(list(history), model, tools=[READ], reasons=True, stream=stream)
+
+
+def require_tool(name):
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("REQUIRE_TEST_TOOLS") else pytest.skip)(f"{name} is not installed")

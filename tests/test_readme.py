@@ -1,18 +1,14 @@
 """The README's examples give what it shows. Its router runs in test_docs.py, and its measure in tests/measure."""
 
-import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from harness.report.read import read_report
 from harness.report.terminal import summary_lines
-from tests.support import cli, code_blocks, on_free_ports, write
+from tests.support import cli, code_blocks, on_free_ports, require_tool, write
 from tests.test_task_pages import check_session
 
 ROOT = Path(__file__).parent.parent
@@ -26,8 +22,7 @@ def test_the_gate_prints_those_lines(shipped_report):
 
 
 def test_the_gateway_fails_as_shown(tmp_path):
-    if not shutil.which("nginx") and not os.environ.get("REQUIRE_TEST_TOOLS"):
-        pytest.skip("nginx is not installed")
+    require_tool("nginx")
     files = sorted((ROOT / "docs/examples/gateways").glob("nginx-round-robin.*"))
     for path, text in zip(files, on_free_ports(*map(Path.read_text, files)), strict=True):
         write(tmp_path, text, path.relative_to(ROOT))

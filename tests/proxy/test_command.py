@@ -54,7 +54,9 @@ def test_check_needs_no_keys(tmp_path):
 
 def test_the_files_of_init_and_of_the_manual_are_valid(tmp_path):
     assert "routing-harness proxy proxy.yaml" in cli("init", tmp_path, "--proxy").stdout
-    examples = code_blocks("docs/proxy.md", "yaml") + code_blocks("docs/platforms.md", "yaml")
+    examples = [
+        text for page in ("proxy", "platforms", "monitoring") for text in code_blocks(f"docs/{page}.md", "yaml")
+    ]
     pages = [write(tmp_path, text, f"{place}.yaml") for place, text in enumerate(examples)]
     assert {cli("check", path).stdout[:14] for path in (tmp_path / "proxy.yaml", *pages)} == {"Valid: a proxy"}
 

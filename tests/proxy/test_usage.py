@@ -3,6 +3,11 @@
 import asyncio
 import hashlib
 import json
+import os
+import re
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -12,6 +17,7 @@ from harness.providers.apis import APIS, asking_for_usage
 from harness.providers.emulator import FaultScript
 from harness.providers.parts import Counts, Reply
 from tests.proxy.world import ANSWER, CHAT, HELLO, LAST, MESSAGES, RESPONSES, WORD, Agent, soon
+from tests.support import code_blocks, require_tool, write
 
 PRICES = {"prompt": 3, "cached_input": 0.3, "output": 15}
 PATH = "/v1/chat/completions"
@@ -198,3 +204,37 @@ def test_a_session_s_id_leads_to_the_lines_of_all_its_agents(world):
         Agent(RESPONSES, headers={"x-session-id": "alice-7", "x-agent-id": agent}).ask(client)
     assert {line["session"] for line in lines(world, 2)} == {hashlib.sha256(b"alice-7").hexdigest()[:24]}
     assert (len({line["conversation"] for line in world.log}), "alice" in repr(world.log)) == (2, False)
+
+
+def test_the_manual_s_queries_answer_their_questions(world, monkeypatch):
+    require_tool("jq")
+    monkeypatch.setenv("A_KEY", "a")
+    monkeypatch.setenv("B_KEY", "b")
+    backends = world.scripted("east", lambda _: web.Response(status=500))
+    backends |= world.scripted("west", ANSWER | {"usage": USED}, model_prices={"agent": PRICES})
+    client = world.proxy(backends, clients={"a": {"key_env": "A_KEY"}, "b": {"key_env": "B_KEY"}})
+    for key, model, session in (("a", "agent", "mine"), ("a", "agent", "2"), ("a", "other", "3"), ("b", "agent", "4")):
+        headers = {"x-api-key": key, "x-session-id": session, "x-routing-proposal": "east"}
+        client.post(PATH, json=HELLO | {"model": model}, headers=headers)
+    yesterday = [line | {"time": (datetime.now(UTC) - timedelta(1)).isoformat()} for line in lines(world, 4)]
+    write(world.folder, "\n".join(["Ready: here", *map(json.dumps, [*yesterday, world.log[-1]])]), "proxy.log")
+
+    def answers(query):
+        said = subprocess.check_output(query, shell=True, cwd=world.folder, env=os.environ | {"SESSION": "mine"})
+        return [json.loads(line) for line in said.splitlines()]
+
+    spent, moved = map(answers, code_blocks("docs/monitoring.md", "sh")[:2])
+    assert spent == [
+        {"client": "a", "cost": 0.00576, "tokens": 3300, "unknown": 1},
+        {"client": "b", "cost": 0.00288, "tokens": 1100, "unknown": 0},
+    ]
+    assert [(line["backend"], line["failures"][0]["cause"]) for line in moved] == [("west", "status 500")]
+    assert code_blocks("docs/monitoring.md", "json")[0].count('":') == json.dumps(world.log[0]).count('":')
+
+
+def test_the_manual_names_every_metric(world):
+    families = text_string_to_metric_families(world.proxy(world.scripted("east")).get("/metrics").text)
+    names = {family.name for family in families if family.name.startswith("routing_")}
+    page = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
+    named = {name.removesuffix("_total") for name in re.findall(r"`(routing_\w+)`", page)}
+    assert {name.removesuffix("_created") for name in names} == named

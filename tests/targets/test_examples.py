@@ -1,19 +1,16 @@
 import json
-import os
 import shlex
-import shutil
 
 import pytest
 
 from harness.support.files import shipped
-from tests.support import cli, code_blocks, run, write
+from tests.support import cli, code_blocks, require_tool, run, write
 from tests.targets.helpers import ROOT, validator
 
 
 @pytest.fixture
 def node_router():
-    if not shutil.which("node"):
-        (pytest.fail if os.environ.get("REQUIRE_TEST_TOOLS") else pytest.skip)("node is not installed")
+    require_tool("node")
     return "exec:" + shlex.join(["node", str(ROOT / "docs/examples/router.mjs")])
 
 
