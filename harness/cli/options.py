@@ -9,7 +9,6 @@ from harness.corpus.load import load_corpus
 from harness.corpus.model import Corpus
 from harness.replay.trials.fit import playable
 from harness.support.files import portable_corpus, shipped
-from harness.targets.gateway.file import read_gateway
 from harness.targets.schemes import BUILT_IN, DEFAULT_TIMEOUT, FORMS, TargetName, checked_timeout
 
 # Paths are checked where they are read, so that a missing one gets the same kind of message as a bad one.
@@ -39,7 +38,7 @@ def choose(path: Path | None, target: TargetName, *, portable: bool, live: bool,
     whole = load_corpus(
         path or (portable_corpus() if portable else shipped("corpus/live" if live else "corpus")), draft=draft
     )
-    corpus = playable(whole, read_gateway(Path(target.argument))) if live and target.is_gateway else whole
+    corpus = playable(whole, *target.gateway_files()) if live and target.is_gateway else whole
     return Choice(whole, corpus, (*target.options(), *(["--portable"] if portable else ["--live"] if live else [])))
 
 

@@ -34,7 +34,6 @@ from harness.report.model import RunReport, to_json
 from harness.report.phrases import CorpusLocation, relative
 from harness.support.files import is_device
 from harness.support.text import printable
-from harness.targets.gateway.file import read_gateway
 from harness.targets.schemes import TargetName, open_target
 
 _RENDERERS: dict[str, Callable[[RunReport, Sequence[Finding]], str]] = {
@@ -101,6 +100,7 @@ def run(
     evidence_paths = [_beside(report_path)] if target.is_gateway and not is_device(report_path) else []
     inputs = [*(file.path for file in corpus.files), *filter(None, [known_failures, target.file])]
     refuse_overwriting(inputs, [report_path, *evidence_paths, *renderings.values()])
+    scope = target.scope()
     with progress("Replaying", corpus.step_count * (1 if target.is_built_in else 2)) as tick:
         report, error, stories, said = run_twice(corpus, target, timeout, tick)
     report = report if known is None else with_known_failures(report, known)
@@ -115,7 +115,8 @@ def run(
         save(path, _RENDERERS[name](report, for_readers).encode())
     _print_failures(report, findings_of(report.rows, stories, location, accepted), location)
     show(terminal.summary_lines(report, verbose=verbose))
-    show(map(printable, [f"Report: {report_path}", *(f"Evidence: {path}" for path in evidence_paths if stories)]))
+    evidence = [f"Evidence: {path}" for path in evidence_paths if stories]
+    show(map(printable, [*scope, f"Report: {report_path}", *evidence]))
     if error:
         raise error
     if not report.accepted:
@@ -129,8 +130,8 @@ def _beside(report_path: Path) -> Path:
 def _playable(corpus: Corpus, target: TargetName, timeout: float) -> Iterator[Scenario]:
     """A gateway's file says what it can play. Any other target has to be asked."""
     if target.is_gateway:
-        file = read_gateway(Path(target.argument))
-        yield from (scenario for scenario in corpus.scenarios() if not needs_of(scenario, file))
+        files = target.gateway_files()
+        yield from (scenario for scenario in corpus.scenarios() if not needs_of(scenario, *files))
         return
     with closing(open_target(target, timeout)) as router:
         player = player_for(router, is_ours=target.is_built_in)

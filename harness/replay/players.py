@@ -12,6 +12,7 @@ from harness.replay.needs import unmet_needs
 from harness.report.model import Inconclusive
 from harness.targets import Capabilities, Target
 from harness.targets.gateway.target import Gateway
+from harness.targets.proxy.target import Proxy
 
 
 class Player(Protocol):
@@ -80,4 +81,8 @@ def player_for(target: Target, *, is_ours: bool) -> Player:
         from harness.replay.trials.player import GatewayPlayer  # It needs the http extra.
 
         return GatewayPlayer(target)
+    if isinstance(target, Proxy):
+        from harness.replay.trials.lanes import ProxyPlayer
+
+        return ProxyPlayer(target)
     return StepPlayer(target, is_ours=is_ours)

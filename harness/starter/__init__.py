@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.support.files import shipped
-from harness.targets.schemes import TargetName
+from harness.targets.schemes import PROXY, TargetName
 
 WORKFLOW = ".github/workflows/routing-gate.yml"
 SHORTHANDS = {
@@ -15,7 +15,8 @@ SHORTHANDS = {
 }
 _HERE = Path(__file__).parent
 _STAND_IN = "stand_in_proxy.yaml"
-_PACKAGES = {"gateway": " aiohttp prometheus-client psutil uvloop", "litellm": " aiohttp litellm"}
+_SERVERS = " aiohttp prometheus-client psutil uvloop"
+_PACKAGES = {"gateway": _SERVERS, "proxy": f"{_SERVERS} botocore", "litellm": " aiohttp litellm"}
 
 
 class Starter(NamedTuple):
@@ -34,7 +35,7 @@ def starter_for(target: TargetName, folder: Path) -> Starter:
     files = {} if is_theirs else files
     stand_in, inputs = next(iter(files), ""), [own] if files or (own and (folder / own).exists()) else []
     arguments = (*target.options(), *([] if target.is_built_in else ["--strict"]))
-    schema = "gateway" if target.is_gateway else "corpus"
+    schema = target.scheme if target.is_gateway else "corpus"
     files[f"schemas/{schema}.schema.json"] = (shipped("schemas") / f"{schema}.schema.json").read_bytes()
     if not target.is_gateway:
         arguments, inputs = ("corpus", *arguments), ["corpus", *inputs]
@@ -54,6 +55,8 @@ def proxy_files() -> dict[str, bytes]:
 
 def _own_files(target: TargetName) -> tuple[str, dict[str, bytes]]:
     """The file that the target names, and a working start for it."""
+    if target.scheme == PROXY:
+        return target.argument, {target.argument: (_HERE / "proxy.yaml").read_bytes()}
     if target.is_gateway:
         path = Path(target.argument)
         schemas = "../" * (len(path.parts) - 1) + "schemas"

@@ -2,19 +2,22 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.targets import _litellm, _python
 from harness.targets._policy import PolicyTarget
-from harness.targets.gateway.file import read_gateway
-from harness.targets.gateway.target import Gateway
+from harness.targets.gateway.file import GatewayFile, read_gateway
+from harness.targets.gateway.target import open_gateway
 from harness.targets.process import import_path
 from harness.targets.protocol import Target, TargetError
+from harness.targets.proxy.lanes import read_plan
+from harness.targets.proxy.target import Proxy
 
 BUILT_IN = "policy"
 GATEWAY = "gateway"
+PROXY = "proxy"
 DEFAULT_TIMEOUT = 30.0
 
 _MAX_TIMEOUT = 86400
@@ -38,7 +41,8 @@ SCHEMES = {
     "python": Scheme("package.module:factory", _python.is_factory_name, _python.build),
     "exec": Scheme("COMMAND", shlex.split, None),
     "litellm": Scheme("CONFIG.yaml", bool, _litellm.build, _litellm.check, start_seconds=120),
-    GATEWAY: Scheme("GATEWAY.yaml", bool, None, read_gateway, connect=Gateway),
+    GATEWAY: Scheme("GATEWAY.yaml", bool, None, read_gateway, connect=open_gateway),
+    PROXY: Scheme("PROXY.yaml", bool, None, read_plan, connect=Proxy),
 }
 _FORMS = [f"{name}:{scheme.form}" if scheme.form else name for name, scheme in SCHEMES.items()]
 FORMS = f"{', '.join(_FORMS[:-1])} or {_FORMS[-1]}"
@@ -65,7 +69,17 @@ class TargetName(NamedTuple):
 
     @property
     def is_gateway(self) -> bool:
-        return self.scheme == GATEWAY
+        """Our proxy is gated as one."""
+        return self.scheme in (GATEWAY, PROXY)
+
+    def gateway_files(self) -> Sequence[GatewayFile]:
+        """Of a gateway. A proxy's file stands for one in each of its lanes."""
+        path = Path(self.argument)
+        return read_plan(path).lanes if self.scheme == PROXY else [read_gateway(path)]
+
+    def scope(self) -> list[str]:
+        """Lines on what is gated and what is not, where the target's file has several parts."""
+        return read_plan(Path(self.argument)).lines() if self.scheme == PROXY else []
 
     @property
     def file(self) -> Path | None:

@@ -5,12 +5,17 @@ import re
 from msgspec.structs import replace
 
 from harness.providers.emulator import Response
-from harness.providers.parts import Json, RefusalError
+from harness.providers.parts import Api, Json, RefusalError
 from harness.providers.platforms.direct import Platform
 from harness.providers.platforms.request import Unwrapped
 
 _DEPLOYMENT = re.compile(r"/openai/deployments/([^/]+)/")
 _RULES_OF_AZURES_FRONT = ("unknown-key", "unknown-path", "azure-api-version")
+
+
+def apis_at(path: str) -> tuple[Api, ...]:
+    """Responses names its deployment in the body."""
+    return ("openai-chat",) if _DEPLOYMENT.match(path) else ("openai-chat", "openai-responses")
 
 
 class Azure(Platform):
@@ -21,9 +26,7 @@ class Azure(Platform):
         path = self.request.path
         if not (path.startswith("/openai/v1/") or self.request.query.get("api-version")):
             raise RefusalError("azure-api-version", "Resource not found", status=404)
-        # Responses names its deployment in the body.
-        is_served = self.api == "openai-chat" or (self.api == "openai-responses" and not _DEPLOYMENT.match(path))
-        if not is_served:
+        if self.api not in apis_at(path):
             raise self.unknown_path()
 
     def has_key(self, key: str, data: bytes) -> bool:

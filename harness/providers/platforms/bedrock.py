@@ -19,7 +19,7 @@ from harness.providers.platforms.sigv4 import is_signed_with
 from harness.providers.stored import count_tokens
 
 _ENDPOINT = re.compile(r"/model/(?P<model>[^/]+)/(?P<action>invoke|invoke-with-response-stream|count-tokens)")
-_LACKED = claude.LACKED_BY_BOTH | {"web search"}
+LACKED = claude.LACKED_BY_BOTH | {"web search"}
 _MAX_BODY_BYTES = 25_000_000
 _STRING_HEADER = 7
 
@@ -78,7 +78,7 @@ class Bedrock(Platform):
         claude.check_version(body)
         if refused_betas(unwrapped.headers, backend):
             raise RefusalError("bedrock-beta", "invalid beta flag")
-        claude.check_features(body, _LACKED)
+        claude.check_features(body, LACKED)
         if self._action == "count-tokens":
             _check_room_for_output(body)
 

@@ -40,11 +40,11 @@ def check_version(body: Json) -> None:
 
 
 def check_features(body: Json, lacked: frozenset[str]) -> None:
-    if needed := lacked.intersection(_features_of(body)):
+    if needed := lacked.intersection(features_of(body)):
         raise RefusalError("platform-feature", f"This platform does not support {', '.join(sorted(needed))}.")
 
 
-def _features_of(body: Json) -> Iterator[str]:
+def features_of(body: Json) -> Iterator[str]:
     for node in nodes_of(body):
         if feature := _FEATURE_OF_SOURCE.get(string(node, "source", "type")):
             yield feature

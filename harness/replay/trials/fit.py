@@ -7,11 +7,14 @@ from msgspec.structs import asdict, replace
 
 from harness.corpus.model import Corpus, Scenario
 from harness.corpus.steps.live import LiveStep
-from harness.providers.parts import Backend, Quirks
+from harness.providers.parts import Api, Backend, Quirks
+from harness.providers.platforms import LACKED
+from harness.providers.platforms.claude import features_of
 from harness.replay.needs import unmet_needs
 from harness.replay.trials.retelling import retold
 from harness.targets.gateway.file import GatewayFile
 from harness.targets.gateway.target import capabilities_of
+from harness.targets.proxy.lanes import Lane
 
 _USUAL = asdict(Quirks())
 _MAX_LIMIT_SECONDS = 2
@@ -22,7 +25,12 @@ _LEFT_OUT = (
 )
 
 
-def needs_of(scenario: Scenario, file: GatewayFile) -> tuple[str, ...]:
+def needs_of(scenario: Scenario, *files: GatewayFile) -> tuple[str, ...]:
+    """Those that it has of the gateway which comes nearest to playing it."""
+    return min((_needs_of(scenario, file) for file in files), key=len)
+
+
+def _needs_of(scenario: Scenario, file: GatewayFile) -> tuple[str, ...]:
     scenario = retold(scenario, file.apis) or scenario
     if scenario.world is None:
         return (
@@ -46,6 +54,15 @@ def _more_needs(scenario: Scenario, file: GatewayFile) -> Iterator[str]:
         yield from ["a very slow backend"] if (step.takes_seconds or 0) > _MAX_DELAY_SECONDS else []
         if not isinstance(step.down, str):
             yield from (f"the backend {name}" for name in step.down if name not in file.backends)
+        if isinstance(file, Lane) and all(_lacks(one, step, scenario.world.api) for one in file.platforms):
+            yield "a feature that the backends' platforms lack"
+
+
+def _lacks(platform: str | None, step: LiveStep, api: Api) -> bool:
+    if platform is None:
+        return False
+    features = features_of({"messages": list(step.messages), **step.settings}) if api == "anthropic-messages" else ()
+    return step.attaches or not LACKED[platform].isdisjoint(features)
 
 
 def harm_of(scenario: Scenario) -> int:
@@ -69,7 +86,7 @@ def before(scenario: Scenario, file: GatewayFile) -> Scenario:
     return replace(scenario, world=replace(scenario.world, backends=backends))
 
 
-def playable(corpus: Corpus, file: GatewayFile) -> Corpus:
+def playable(corpus: Corpus, *gateways: GatewayFile) -> Corpus:
     """Of the shipped scenarios, what a gateway can play. Its file, and not each scenario, says how clients send ids."""
 
     def without_proposals(scenario: Scenario) -> Scenario:
@@ -81,7 +98,8 @@ def playable(corpus: Corpus, file: GatewayFile) -> Corpus:
 
     files = []
     for one in corpus.files:
-        kept = [it for it in one.scenarios if it.world and it.world.client == "identified" and not needs_of(it, file)]
+        identified = [it for it in one.scenarios if it.world and it.world.client == "identified"]
+        kept = [it for it in identified if not needs_of(it, *gateways)]
         missing = (*one.missing_coverage, _LEFT_OUT) if kept else ()
         files.append(replace(one, scenarios=tuple(map(without_proposals, kept)), missing_coverage=missing))
     return replace(corpus, files=tuple(files))

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,7 +29,11 @@ def is_listening(address: tuple[str, int], timeout: float) -> bool:
 
 @contextmanager
 def started(
-    command: Sequence[str], folder: Path, address: tuple[str, int], timeout: float
+    command: Sequence[str],
+    folder: Path,
+    address: tuple[str, int],
+    timeout: float,
+    variables: Mapping[str, str] | None = None,
 ) -> Iterator[Callable[[bool], list[str]]]:
     """Gives a function for the last lines that the command wrote, which stops it first if it is told to."""
     if is_listening(address, timeout):
@@ -37,6 +41,7 @@ def started(
     words = [word.replace("{python}", sys.executable) for word in command]
     # Debian keeps its servers where an ordinary user's PATH does not look.
     environment = os.environ | {"PATH": os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin"])}
+    environment |= variables or {}
     said: deque[bytes] = deque(maxlen=_KEPT_LINES)
     with subprocess.Popen(
         [sys.executable, "-P", _KEEPER, *words],

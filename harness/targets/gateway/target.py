@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -41,13 +41,22 @@ def capabilities_of(file: GatewayFile, name: str) -> Capabilities:
     )
 
 
+def shown_name(path: Path) -> str:
+    return os.fsencode(path.name).decode(errors="backslashreplace")
+
+
+def open_gateway(path: Path, timeout: float) -> "Gateway":
+    file, key = read_gateway(path), os.environ.get(KEY_VARIABLE, "").strip()
+    if not key.isprintable():
+        raise TargetError(f"{KEY_VARIABLE} holds a character that no header can")
+    return Gateway(file, path, timeout, key, {})
+
+
 class Gateway:
-    def __init__(self, path: Path, timeout: float) -> None:
-        self.file, self.timeout = read_gateway(path), timeout
-        self.capabilities = capabilities_of(self.file, os.fsencode(path.name).decode(errors="backslashreplace"))
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not self._key.isprintable():
-            raise TargetError(f"{KEY_VARIABLE} holds a character that no header can")
+    def __init__(self, file: GatewayFile, path: Path, timeout: float, key: str, variables: Mapping[str, str]) -> None:
+        """The client sends `key`, and the file's `start` gets `variables` in its environment."""
+        self.file, self.timeout, self._key, self._variables = file, timeout, key, variables
+        self.capabilities = capabilities_of(file, shown_name(path))
         self._trials: WeakValueDictionary[bytes, Providers] = WeakValueDictionary()
         self._strays = Providers(self.file.backends, journal=0)
         self._last_words: Callable[[bool], list[str]] = lambda _: []
@@ -126,7 +135,8 @@ class Gateway:
         address = address_of(self.file.url)
         assert address
         began = time.monotonic()
-        self._last_words = self._process.enter_context(started(self.file.start, self._folder, address, self.timeout))
+        process = started(self.file.start, self._folder, address, self.timeout, self._variables)
+        self._last_words = self._process.enter_context(process)
         self.start_seconds = time.monotonic() - began
 
     def _providers_for(self, body: bytes) -> Providers:

@@ -1,0 +1,1 @@
+"""Our own proxy on an operator's file, gated as a gateway."""

@@ -1,0 +1,163 @@
+"""What there is to gate in a proxy's file.
+
+The route, the model, the API and the client decide which backends a request may reach. The judge expects a gateway to
+use all its backends, so each such set is gated as a gateway of its own, which is called a lane.
+"""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from harness.documents.builder import read_document
+from harness.documents.encoding import reading, to_utf8
+from harness.documents.files import read_bytes
+from harness.policy import Api, Config, Constraints, Facts, Identity, Policy, Proposal, Request
+from harness.providers.platforms import apis_under
+from harness.proxy.file import Backend, ProxyFile, read_proxy
+from harness.proxy.vendors import Vendors
+from harness.support.problems import InvalidInputError
+from harness.targets.gateway.file import GatewayFile, Upstream
+from harness.targets.proxy.names import names_for
+
+_IDS = {"x-session-id": "{session}", "x-conversation-id": "{conversation}", "x-agent-id": "{agent}"}
+
+
+class Lane(GatewayFile, frozen=True, kw_only=True):
+    """It gets its addresses when it is started."""
+
+    route: str
+    client: str
+    platforms: frozenset[str | None]
+
+    @property
+    def label(self) -> str:
+        return f"the route {self.route}, asked for {self.model}" + (f" by {self.client}" if self.client else "")
+
+
+class Plan(NamedTuple):
+    lanes: list[Lane]
+    gaps: list[str]
+    """What no lane covers, and why."""
+    only_observes: bool
+    written: dict[str, Any]
+    """The file as it was parsed."""
+
+    def lines(self) -> list[str]:
+        lanes = [] if self.only_observes else self.lanes
+        return [
+            *(f"Gated: {lane.label}, in {', '.join(lane.apis)}, on {', '.join(lane.backends)}" for lane in lanes),
+            *(f"Not gated: {gap}" for gap in self.gaps),
+        ]
+
+
+class _Reach(NamedTuple):
+    """The backends that some requests may reach."""
+
+    route: str
+    model: str
+    client: str
+    api: Api
+    backends: tuple[str, ...]
+
+
+def read_plan(path: Path) -> Plan:
+    """Raises InvalidInputError."""
+    file = read_proxy(path, needs_keys=False)
+    with reading(path):
+        written = read_document(to_utf8(read_bytes(path))).value
+    reaches, vendors = list(_reaches(file)), Vendors(file)
+    served = [reach for reach in reaches if _may_be_served(file, vendors, reach)]
+    gaps = list(_gaps(file, reaches, served))
+    if not served:
+        raise InvalidInputError.about(path, "nothing in it can be gated", f"look at {gaps[0]}")
+    return Plan(_lanes(file, served), gaps, file.mode == "observe", written)
+
+
+def _reaches(file: ProxyFile) -> Iterator[_Reach]:
+    policy = Policy(Config(models={name: backend.settings() for name, backend in file.backends.items()}))
+    clients = {name: replace(client.constraints, max_cost=None) for name, client in (file.clients or {}).items()}
+    allowed = {
+        client: {name for name in file.backends if _may_use(policy, constraints, name)}
+        for client, constraints in (clients or {"": Constraints()}).items()
+    }
+    for pattern, route in file.all_routes.items():
+        members = {name: file.backends[name] for name in route.to + route.fallback}
+        for model in names_for(pattern, [model for backend in members.values() for model in backend.models or ()]):
+            if next((other for other in file.all_routes if fnmatchcase(model, other)), None) != pattern:
+                continue
+            for api in get_args(Api):
+                able = [name for name, backend in members.items() if backend.name_for(model) and backend.speaks([api])]
+                for client, names in allowed.items():
+                    if backends := tuple(name for name in able if name in names):
+                        yield _Reach(pattern, model, client, api, backends)
+
+
+def _may_use(policy: Policy, constraints: Constraints, name: str) -> bool:
+    request = Request(identity=Identity(), facts=Facts(), candidates=[name], constraints=constraints)
+    return not policy.decide(request, Proposal(model=name)).rejected
+
+
+def _may_be_served(file: ProxyFile, vendors: Vendors, reach: _Reach) -> bool:
+    """A backend without `apis` is sent all four, but no client asks in one that its `url` rules out."""
+    backends = [file.backends[name] for name in vendors.that_may_have(reach.api, reach.backends)]
+    return any(one.states_its_apis or reach.api in apis_under(urlsplit(one.url).path) for one in backends)
+
+
+def _lanes(file: ProxyFile, reaches: list[_Reach]) -> list[Lane]:
+    """One model and one client stand for all that reach the same backends of a route."""
+    firsts: dict[object, _Reach] = {}
+    for reach in reaches:
+        firsts.setdefault((reach.route, reach.api, reach.backends), reach)
+    apis: dict[tuple[str, str, str, tuple[str, ...]], list[Api]] = {}
+    for route, model, client, api, backends in firsts.values():
+        apis.setdefault((route, model, client, backends), []).append(api)
+    return [
+        Lane(
+            schema_version="routing-harness-gateway.v1",
+            url="",
+            model=model,
+            apis=tuple(spoken),
+            headers=_IDS,
+            backends={name: _emulator_of(file.backends[name]) for name in backends},
+            route=route,
+            client=client,
+            platforms=frozenset(file.backends[name].platform for name in backends),
+        )
+        for (route, model, client, backends), spoken in apis.items()
+    ]
+
+
+def _emulator_of(backend: Backend) -> Upstream:
+    return Upstream(
+        port=0,
+        boundary=backend.boundary,
+        dialect=backend.dialect or "openai",
+        context_window=backend.context_window,
+        max_output_tokens=backend.max_output_tokens,
+        capabilities=backend.capabilities,
+    )
+
+
+def _gaps(file: ProxyFile, reaches: list[_Reach], served: list[_Reach]) -> Iterator[str]:
+    for pattern, route in file.all_routes.items():
+        apis = {reach.api for reach in reaches if reach.route == pattern}
+        gated = [reach for reach in served if reach.route == pattern]
+        if not apis:
+            to_whom = " to any client" if file.clients else ""
+            yield f"the route {pattern}, since no model's name was found that it serves{to_whom}"
+        if others := [api for api in get_args(Api) if api in apis - {reach.api for reach in gated}]:
+            yield f"the route {pattern} in {', '.join(others)}, since its backends' urls rule that out"
+        for name in dict.fromkeys(route.to + route.fallback) if gated else ():
+            if not any(name in reach.backends for reach in gated):
+                yield f"the backend {name} in the route {pattern}, since no request was found that may reach it"
+    routed = {name for route in file.all_routes.values() for name in route.to + route.fallback}
+    yield from (f"the backend {name}, since it is in no route" for name in file.backends if name not in routed)
+    for name, client in (file.clients or {}).items():
+        if not any(reach.client == name for reach in served):
+            yield f"the client {name}, since its constraints allow no backend that is gated"
+        elif client.constraints.max_cost is not None:
+            yield f"the max_cost of the client {name}, since the judge knows no prices"
