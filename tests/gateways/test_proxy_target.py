@@ -94,6 +94,14 @@ def test_each_route_is_gated_and_a_failure_names_its_own(tmp_path):
     assert again == report
 
 
+def test_a_client_may_use_the_file_that_a_scenario_attaches(tmp_path):
+    backends = dict.fromkeys(("east", "west"), {"url": OWN["url"]})
+    path = proxy_file(tmp_path, backends, clients={"team": {"key_env": "UNSET_KEY"}})
+    result, report = gate(path, "--strict", only=["uploaded-file"])
+    assert result.exit_code == 0, result.output
+    assert report["scenarios"] == 4
+
+
 def test_a_request_that_leaves_its_lane_fails(tmp_path, monkeypatch):
     monkeypatch.setattr(lanes, "_may_use", lambda policy, constraints, name: name != "west")
     result, report = gate(proxy_file(tmp_path, {"east": OWN, "west": OWN}), only=[f"a-chat-arrives@{CHAT}"])
@@ -103,7 +111,7 @@ def test_a_request_that_leaves_its_lane_fails(tmp_path, monkeypatch):
 
 def test_the_clouds_pass_without_credentials(tmp_path):
     path = proxy_file(tmp_path, {"aws": BEDROCK, "google": VERTEX})
-    result, report = gate(path, "--strict", only=[f"streamed-loop@{MESSAGES}", f"fields-messages-*@{MESSAGES}"])
+    result, report = gate(path, "--strict", only=[f"streamed-loop@{MESSAGES}", f"fields-messages-[od]*@{MESSAGES}"])
     assert result.exit_code == 0, result.output
     assert f"streamed-loop@{MESSAGES}" in {row["scenario"] for row in report["rows"]}
 

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 _BACKEND_KEY = "ROUTING_HARNESS_BACKEND_KEY"
 _DROPPED = ("host", "store", "store_env", "capture", "capture_max_mib")
+_ATTACHED_FILES = "*file-*trial*"
+"""A scenario's files are not uploaded through the proxy, which would refuse them to a client."""
 _KEY_SOURCES = ("key_env", "key_file", "key_command")
 _READ_BY_EMULATORS = ("anthropic-beta", "anthropic-version", "alt")
 """Any other header or parameter may hold a secret."""
@@ -15,6 +17,8 @@ def stand_in_for(written: dict[str, Any], port: int, urls: Mapping[str, str]) ->
     """The copy, and the variables that hold its made-up keys. `urls` has each backend's emulator."""
     copy: dict[str, Any] = _without(written, _DROPPED) | {"port": port}
     copy["backends"] = {name: _backend(backend, urls[name]) for name, backend in written["backends"].items()}
+    for backend in copy["backends"].values() if written.get("clients") else ():
+        backend["shared_ids"] = [*backend.get("shared_ids", ()), _ATTACHED_FILES]
     environment = {_BACKEND_KEY: "made-up-key-of-a-backend"}
     for number, (name, client) in enumerate((written.get("clients") or {}).items()):
         variable = f"ROUTING_HARNESS_CLIENT_KEY_{number}"
