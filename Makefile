@@ -19,7 +19,7 @@ endef
 
 .DEFAULT_GOAL := help
 .PHONY: help install bench stale-report test test-litellm test-clients test-python-clients gateways scorecard \
-	scorecard-litellm lint perf perf-gateways mutation measure schemas
+	scorecard-litellm lint perf perf-gateways soak mutation measure schemas
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-20s %s\n", $$1, $$2 }' Makefile
@@ -88,6 +88,9 @@ perf: $(READY) ## Measure speed and memory against their limits
 
 perf-gateways: $(READY) .gateways/.ready .venv-proxy/.ready .venv-vllm-router/.ready ## Measure the proxy beside vllm-router, Portkey and LiteLLM
 	$(BIN)/python -m tests.perf gateways
+
+soak: $(READY) ## Send 100,000 requests through two replicas in all kinds of trouble
+	$(BIN)/python -m tests.soak $(OPTIONS)
 
 mutation: .venv-mutation/.ready ## Count the library's mutants that the gate catches, in reports/mutation.md
 	.venv-mutation/bin/python -m tests.mutation $(if $(CORPUS),--corpus "$(CORPUS)") $(OPTIONS) $(ONLY)

@@ -67,7 +67,7 @@ def test_the_copy_has_no_secret_store_or_capture():
     kept = dict.fromkeys(("store", "store_env", "capture", "capture_max_mib", "host"), SECRET)
     written = {
         "backends": {"east": own | {"key_command": SECRET}, "aws": BEDROCK, "google": VERTEX},
-        "clients": {"team": {"key_env": [SECRET, SECRET]}},
+        "clients": {"team": {"key_env": [SECRET, SECRET], "key_file": SECRET}},
         **kept,
     }
     copy, environment = stand_in_for(written, 4001, dict.fromkeys(written["backends"], "http://127.0.0.1:9101"))

@@ -24,7 +24,8 @@ def stand_in_for(written: dict[str, Any], port: int, urls: Mapping[str, str]) ->
         variable = f"ROUTING_HARNESS_CLIENT_KEY_{number}"
         environment[variable] = key_of_client(name)
         constraints = _without(client.get("constraints", {}), ("max_cost",))
-        copy["clients"] = copy["clients"] | {name: client | {"key_env": variable, "constraints": constraints}}
+        own = _without(client, _KEY_SOURCES) | {"key_env": variable, "constraints": constraints}
+        copy["clients"] = copy["clients"] | {name: own}
     return copy, environment
 
 
