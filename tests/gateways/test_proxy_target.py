@@ -95,7 +95,7 @@ def test_each_route_is_gated_and_a_failure_names_its_own(tmp_path):
 
 
 def test_a_client_may_use_the_file_that_a_scenario_attaches(tmp_path):
-    backends = dict.fromkeys(("east", "west"), {"url": OWN["url"]})
+    backends = {name: {"url": OWN["url"]} for name in ("east", "west")}
     path = proxy_file(tmp_path, backends, clients={"team": {"key_env": "UNSET_KEY"}})
     result, report = gate(path, "--strict", only=["uploaded-file"])
     assert result.exit_code == 0, result.output

@@ -1,4 +1,4 @@
-"""Two replicas on Redis under all kinds of trouble. No loop may be lost, nothing may leak, and the tokens must add up."""
+"""Two replicas on Redis under all kinds of trouble. No loop may be lost, nothing may leak, and tokens must add up."""
 
 import argparse
 import asyncio
@@ -16,8 +16,8 @@ from tests.soak.backends import NAMES, Backends, Trickling
 from tests.soak.replicas import Replicas
 
 ROUNDS = 10
-MAX_GROWTH = 1.15
-"""Of a replica's memory, from the highest in the first half to the highest in the second."""
+MAX_GROWTH_MIB = 16
+"""From a replica's highest memory in the first half to that in the second. Its allocator may keep so much free."""
 MAX_FILES = 30 + AGENTS * (len(NAMES) + 1)
 """An idle replica may keep a connection for each agent, to each backend and to Redis."""
 
@@ -38,7 +38,7 @@ async def play(requests, crowd, replicas):
 def leaks(footprints):
     for history in zip(*footprints, strict=True):
         memory, files = zip(*history, strict=True)
-        if max(memory[ROUNDS // 2 :]) > MAX_GROWTH * max(memory[: ROUNDS // 2]):
+        if max(memory[ROUNDS // 2 :]) > max(memory[: ROUNDS // 2]) + MAX_GROWTH_MIB:
             yield f"a replica's memory grew: {memory}"
         if max(files) > MAX_FILES:
             yield f"a replica kept too many files open: {files}"
