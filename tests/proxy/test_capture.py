@@ -10,8 +10,9 @@ from aiohttp import web
 from harness.providers.apis import APIS
 from harness.providers.emulator import FaultScript
 from harness.proxy.capture import CaptureFile
-from tests.proxy.world import ANSWER, HELLO, MESSAGES, WORD, Agent, soon
-from tests.support import cli, free_port, write
+from tests.proxy.world import ANSWER, HELLO, MESSAGES, WORD, Agent, proxy_file, soon
+from tests.scorecard.card import EXAMPLES, copy
+from tests.support import cli, free_port, require_tool, write
 
 CHAT = "/v1/chat/completions"
 NAME = "capture.jsonl"
@@ -44,6 +45,20 @@ def test_import_finds_a_loop_that_moved_and_none_that_stayed(world, api, stream,
     answers = [agent.ask(client, to) for to in ("east", "west")]
     assert [record["id"] for record in records(world, 2)] == [answer.headers["x-routing-id"] for answer in answers]
     assert f"1 scenario, 2 steps, {incidents}" in imported(world).stdout
+
+
+def test_an_incident_fails_on_a_balancer_and_passes_on_the_proxys_file(world):
+    client, agent = world.proxy(world.emulators(), capture=NAME, mode="observe"), Agent(MESSAGES)
+    assert [agent.ask(client, to).status_code for to in ("east", "west")] == [200, 400]
+    records(world, 2)
+    imported(world)
+    require_tool("nginx")
+    copy(EXAMPLES, world.folder)
+    mended = proxy_file(world.folder, world.emulators(), capture=NAME)
+    for target, verdict in ((f"gateway:{world.folder}/nginx-round-robin.yaml", "FAIL"), (f"proxy:{mended}", "PASS")):
+        result = cli("run", world.folder / "incident.yaml", "--target", target, "--report", world.folder / "out.json")
+        assert f"{verdict}: " in result.stdout, result.output
+    assert len(records(world, 2)) == 2
 
 
 def test_each_attempt_is_a_record_and_a_fallback_is_no_incident(world):
