@@ -16,10 +16,10 @@ from harness.measure import page, words
 from harness.measure.outcomes import Outcomes, begin, resume
 from harness.measure.plan import Plan, check_keys, read_plan
 from harness.report.model import to_json
+from harness.support.extras import require_extra
 from harness.support.files import is_device
 from harness.support.text import counted, printable
 from harness.targets import TargetError
-from harness.targets.http import require_extra
 
 _REPORT = Path("reports/measure.json")
 
@@ -34,7 +34,7 @@ def measure(path: Path, report_path: Path, html: Path | None, resumes: bool) -> 
     outputs = [report_path, *filter(None, [html])]
     remove_old_outputs([path], outputs)
     plan = read_plan(path)
-    require_extra("aiohttp", "psutil", "scipy", extra="measure")
+    require_extra("measure", "aiohttp", "psutil", "scipy")
     from harness.measure.analysis import analyse
 
     beside = _REPORT if is_device(report_path) else report_path

@@ -15,6 +15,7 @@ from harness.proxy.file import ProxyFile, Tenant
 from harness.proxy.gemini_files import PASS, pass_for
 from harness.proxy.keys import KeyFromFile
 from harness.support.addresses import is_loopback
+from harness.support.files import path_from
 
 ROUTING_KEY = "x-routing-key"
 """A client's key may come in this header, beside a login that is passed on."""
@@ -112,7 +113,7 @@ def _host_in(url: str) -> str:
 
 def _keys_of(name: str, client: Tenant, folder: Path) -> list[str]:
     try:
-        in_files = [KeyFromFile(folder / Path(path).expanduser()).fetch(was_refused=False) for path in client.files]
+        in_files = [KeyFromFile(path_from(folder, path)).fetch(was_refused=False) for path in client.files]
     except CredentialsError as error:
         raise OSError(f"the client {name} has no key: {error}") from None
     return [*map(secret, client.variables), *(token.value for token in in_files)]

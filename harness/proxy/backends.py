@@ -5,13 +5,14 @@ import gc
 import secrets
 from collections.abc import Callable, Iterable
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import aiohttp
 
 from harness.policy import Failure, Reply, UnservedError, api_error, credentials_in
 from harness.proxy.call import Call
-from harness.proxy.credentials import MissingCredentialsError
+from harness.proxy.credentials import HangError, MissingCredentialsError
 from harness.proxy.file import ProxyFile
 from harness.proxy.hiding import Hiding
 from harness.proxy.platforms import Inner
@@ -22,6 +23,7 @@ MAX_HEADER_BYTES = 64 * 1024
 _MAX_GARBAGE_BYTES = 16 * 1024 * 1024
 _FINAL = {"x-should-retry": "false"}
 _NOT_PASSED_ON = ("x-routing-", "x-http-method", "x-method-override")
+_KEY_SOURCE = attrgetter("url", "platform", "aws_region", "key_env", "key_file", "key_command")
 
 
 class Pool(Connections):
@@ -44,16 +46,26 @@ class Backends:
             name: Upstream(backend, pool, file.timeout_seconds, folder) for name, backend in file.backends.items()
         }
 
-    async def start(self, on_problem: Callable[[str, str], object]) -> None:
-        """Raises `OSError` for credentials that are missing. `on_problem` is given a backend's name, and words."""
+    async def start(self, on_problem: Callable[[str, str], object], earlier: "Backends | None") -> None:
+        """Raises `OSError` for credentials that are missing. `on_problem` is given a backend's name, and words.
+
+        A search that hangs is left to the first request, unless that would replace `earlier` credentials untried.
+        """
 
         async def start(name: str, upstream: Upstream) -> str:
+            if not (credentials := upstream.credentials):
+                return ""
+            before = earlier._upstreams.get(name) if earlier else None
+            is_unchanged = before is not None and _KEY_SOURCE(before.backend) == _KEY_SOURCE(upstream.backend)
+            if before and before.credentials and is_unchanged:
+                credentials.inherit(before.credentials)
+            credentials.on_problem = partial(on_problem, name)
             try:
-                if upstream.credentials:
-                    upstream.credentials.on_problem = partial(on_problem, name)
-                    await upstream.credentials.start()
-            except MissingCredentialsError as error:
-                return f"the backend {name} has no credentials: {error}"
+                await credentials.start()
+            except (MissingCredentialsError, HangError) as error:
+                if isinstance(error, MissingCredentialsError) or (earlier and not is_unchanged):
+                    return f"the backend {name} has no credentials: {error}"
+                on_problem(name, str(error))
             return ""
 
         problems = await asyncio.gather(*(start(name, upstream) for name, upstream in self._upstreams.items()))

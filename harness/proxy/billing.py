@@ -17,7 +17,7 @@ class Bill(NamedTuple):
 
 
 def bill_for(usage: Usage | None, model: str, prices_of: Callable[[str], Prices | None]) -> Bill:
-    """`model` is the one that the client asked for."""
+    """`model` is the one that ran, unless the usage names another."""
     if usage is None:
         return Bill(None, None, "usage")
     runs = usage.billed()

@@ -17,7 +17,7 @@ from harness.proxy.encoding import parsed_object, to_json
 from harness.proxy.hiding import Hiding, without_secrets
 from harness.proxy.log import Log
 from harness.proxy.platforms import Inner
-from harness.support.credentials import holds_credential
+from harness.support.credentials import holds_credential, redacted
 
 _OPENING = b'{"'
 _MAX_ANSWER_BYTES = 32 * 1024 * 1024
@@ -72,7 +72,7 @@ class CaptureFile:
             for line in lines:
                 if size == self._full_at or size + len(line) > self._max_bytes:
                     self._full_at = size or None
-                    raise OSError(f"it has reached its limit of {self._max_bytes >> 20} MiB")
+                    raise OSError(f"the next record would take it past its limit of {self._max_bytes >> 20} MiB")
                 if file.write(line) != len(line):
                     raise OSError("its disk is full")
                 size += len(line)
@@ -102,7 +102,7 @@ class Record:
                 "api": inner.call.api,
                 "url": inner.call.path.string,
                 "model": outcome.backend,
-                "headers": inner.headers,
+                "headers": {name: redacted(value) for name, value in inner.headers.items()},
                 "request": self._without_credentials(settings, "", _MAX_DEPTH) | history,
             }
         )
@@ -144,6 +144,8 @@ class Record:
 
     def _without_credentials(self, node: Any, parent: str, depth: int) -> Any:
         """A request's settings may hold some, as for an MCP server, and its answer may repeat them."""
+        if isinstance(node, str):
+            return redacted(node)
         if isinstance(node, list) and depth:
             return [self._without_credentials(one, parent, depth - 1) for one in node]
         if not (isinstance(node, dict) and depth):

@@ -36,6 +36,10 @@ class MissingCredentialsError(CredentialsError):
     """There are none, and waiting will not help."""
 
 
+class HangError(CredentialsError):
+    """The search has not ended, so nobody knows whether there are any."""
+
+
 class Token(NamedTuple):
     value: Any
     secrets: tuple[str, ...]
@@ -70,11 +74,16 @@ class Credentials:
         return [secret for token in self._tokens for secret in token.secrets]
 
     async def start(self) -> None:
-        """Raises `MissingCredentialsError`. A search that hangs is left to the first request."""
+        """Raises `MissingCredentialsError` or `HangError`."""
         try:
             await _in_a_thread(self.find)
         except TimeoutError:
-            self.on_problem(f"its credentials were not found within {FETCH_SECONDS} s")
+            raise HangError(f"its credentials were not found within {FETCH_SECONDS} s") from None
+
+    def inherit(self, earlier: "Credentials") -> None:
+        """Its last token serves until a new one has been fetched."""
+        self._tokens.extend(earlier._tokens)
+        self._is_refused = earlier._is_refused
 
     async def token(self) -> Token:
         """Raises `CredentialsError`. One that is about to expire is still used while the next is fetched."""

@@ -64,7 +64,7 @@ class Backend(Model, frozen=True, kw_only=True):
         Meta(description="By a pattern, the models that it has, each with its name there or none. Default: all."),
     ] = None
     model_prices: Annotated[
-        dict[Text, Prices], Meta(description="By a pattern for the client's model. Any other model costs `prices`.")
+        dict[Text, Prices], Meta(description="By a pattern for the model. Any other model costs `prices`.")
     ] = {}
     weight: Annotated[float, Meta(ge=0, le=1e6, description="Its share of new conversations. 0 drains it.")] = 1
     apis: Annotated[tuple[Api, ...], Meta(min_length=1, description="The APIs that it speaks.")] = _ALL_APIS
@@ -219,6 +219,9 @@ def _backend_flaws(name: str, backend: Backend, needs_keys: bool) -> Iterator[Fl
     yield from url_flaws(backend.url, example="https://api.openai.com")
     yield from secret_flaws(("key_env",), backend.key_env, must_be_set=needs_keys)
     yield from connection_flaws(backend)
+    priced = {("prices",): backend.prices} | {("model_prices", key): one for key, one in backend.model_prices.items()}
+    for place in [place for place, prices in priced.items() if prices and prices.output and not prices.prompt]:
+        yield Flaw(place, "a price for output needs one for prompt, above 0", "input would count as free", at_key=True)
     if backend.model and backend.models:
         hint = "model serves every request with one model, and models names those that the backend has"
         yield Flaw(("models",), "give either model or models", hint, at_key=True)

@@ -59,8 +59,8 @@ class Handler:
         finally:
             self.open_requests -= 1
             if outcome.is_billed:
-                prices_of = setup.file.backends[outcome.backend].prices_of
-                outcome.bill = bill_for(outcome.receipt.usage, outcome.model, prices_of)
+                backend = setup.file.backends[outcome.backend]
+                outcome.bill = bill_for(outcome.receipt.usage, backend.model or outcome.model, backend.prices_of)
             self._telemetry.note(outcome)
 
     async def _read(self, setup: Setup, request: web.BaseRequest, headers: dict[str, str], outcome: Outcome) -> Call:
@@ -115,8 +115,11 @@ async def _reply_to(setup: Setup, call: Call, outcome: Outcome) -> Reply:
     try:
         return await setup.router.serve(call, outcome)
     except UnservedError as error:
-        outcome.is_billed = False
+        last_asked = outcome.backend
         outcome.backend = error.failure.model if error.failure else "none"
+        # An HTTP error is free, but a stream that has opened is not.
+        has_opened = error.status == 200 or bool(error.failure and error.failure.opening)
+        outcome.is_billed &= has_opened and outcome.backend == last_asked
         if error.decision:
             outcome.explanation = error.decision.explanation
         if error.failure and error.failure.opening:

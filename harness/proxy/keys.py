@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness.documents.secrets import secret
 from harness.proxy import credentials
-from harness.proxy.credentials import Credentials, CredentialsError, MissingCredentialsError, Token
+from harness.proxy.credentials import Credentials, HangError, MissingCredentialsError, Token
 from harness.proxy.encoding import parsed_object
 
 _MAX_KEY_BYTES = 64 * 1024
@@ -23,18 +23,11 @@ _ONLY_A_KEY = re.compile(r"""(?![A-Z]+(_[A-Z]+)*=[^=])((?i:bearer|basic) )?[^\s"
 """Not a sentence, JSON or a line of a `.env` file."""
 
 
-class _HangError(CredentialsError):
-    """The command has not ended, so nobody knows whether there is a key."""
-
-
 class Key(Credentials):
     """It is put into a header by whoever knows the request's API."""
 
     def find(self) -> None:
-        try:
-            self.keep(self.fetch(was_refused=False))
-        except _HangError as error:
-            self.on_problem(str(error))
+        self.keep(self.fetch(was_refused=False))
 
 
 class KeyFromVariable(Key):
@@ -86,7 +79,7 @@ class KeyFromCommand(Key):
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-                raise _HangError(f"its key_command did not end within {seconds:g} s") from None
+                raise HangError(f"its key_command did not end within {seconds:g} s") from None
         if process.returncode:
             raise MissingCredentialsError(f"its key_command exited with status {process.returncode}")
         return output

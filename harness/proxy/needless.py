@@ -13,9 +13,9 @@ from harness.documents.typed import read_with_warnings
 from harness.proxy.file import Backend, ProxyFile, Route, flaws_of
 from harness.proxy.patterns import covers, overlap
 from harness.proxy.platforms import platform_named
+from harness.support.extras import require_extra
 from harness.support.problems import InvalidInputError, Problem
 from harness.support.text import quoted
-from harness.targets.http import require_extra
 
 _OF_A_BACKEND = {
     "priority": "order backends with a route's fallback, or share them out by weight",
@@ -33,9 +33,9 @@ def read_proxy_with_warnings(path: Path, *, needs_keys: bool) -> tuple[ProxyFile
 def read_runnable(path: Path) -> tuple[ProxyFile, str]:
     """A file whose keys are set and whose packages are installed, and the lines that warn of what it says in vain."""
     file, warnings = read_proxy_with_warnings(path, needs_keys=True)
-    require_extra("aiohttp", "prometheus_client", extra="proxy")
+    require_extra("proxy", "aiohttp", "prometheus_client")
     for backend in file.backends.values():
-        require_extra(*platform_named(backend.platform).extra_packages(backend), extra="cloud")
+        require_extra("cloud", *platform_named(backend.platform).extra_packages(backend))
     return file, str(InvalidInputError({str(path): warnings}))
 
 

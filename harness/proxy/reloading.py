@@ -6,7 +6,6 @@ import traceback
 from harness.proxy.needless import read_runnable
 from harness.proxy.setup import Lasting, Setup, set_up
 from harness.support.problems import InvalidInputError
-from harness.targets import TargetError
 
 _FIXED = ("host", "port", "store", "store_env")
 
@@ -19,7 +18,7 @@ async def reload(running: Setup, lasting: Lasting) -> Setup:
         if changed := [field for field in _FIXED if getattr(file, field) != getattr(running.file, field)]:
             raise OSError(f"a new {' and '.join(changed)} needs a restart")
         setup = await set_up(file, lasting, running)
-    except (InvalidInputError, OSError, TargetError) as error:
+    except (InvalidInputError, OSError) as error:
         cause = str(error)
     except Exception as error:
         # Its message is left out, since that may quote a key.

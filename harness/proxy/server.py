@@ -22,6 +22,7 @@ from harness.proxy.reloading import reload
 from harness.proxy.setup import Lasting, Setup, set_up
 from harness.proxy.telemetry import Telemetry
 from harness.support.addresses import cause_of
+from harness.support.files import path_from
 
 _BACKLOG = 4096
 _LOCK_SECONDS = 0.5
@@ -58,7 +59,7 @@ def _open_store(file: ProxyFile, path: Path) -> RedisStore | SQLiteStore:
     place = file.store or secret(file.store_env)
     if place.startswith(REDIS_SCHEMES):
         return RedisStore(place)
-    path = path.parent / Path(place).expanduser() if place else path.with_suffix(".sqlite")
+    path = path_from(path.parent, place) if place else path.with_suffix(".sqlite")
     return SQLiteStore(path, timeout_seconds=_LOCK_SECONDS)
 
 

@@ -12,6 +12,7 @@ from harness.proxy.endpoints import Patterns, with_opened
 from harness.proxy.file import ProxyFile
 from harness.proxy.router import Router
 from harness.proxy.telemetry import Telemetry
+from harness.support.files import path_from
 
 
 class Lasting(NamedTuple):
@@ -38,7 +39,7 @@ async def set_up(file: ProxyFile, lasting: Lasting, earlier: Setup | None = None
     folder, telemetry = lasting.path.parent, lasting.telemetry
     access = await asyncio.to_thread(Access, file, folder)
     backends = Backends(file, folder, lasting.pool)
-    await backends.start(telemetry.note_backend_problem)
+    await backends.start(telemetry.note_backend_problem, earlier.backends if earlier else None)
     guard = AsyncGuard(
         {name: backend.settings() for name, backend in file.backends.items()},
         store=lasting.store,
@@ -53,7 +54,7 @@ async def set_up(file: ProxyFile, lasting: Lasting, earlier: Setup | None = None
         replaces=earlier.router.guard if earlier else None,
     )
     router = Router(file, guard, backends, lasting.capture)
-    lasting.capture.use(folder / Path(file.capture).expanduser() if file.capture else None, file.capture_max_mib)
+    lasting.capture.use(path_from(folder, file.capture) if file.capture else None, file.capture_max_mib)
     has_prices = {name: bool(backend.prices or backend.model_prices) for name, backend in file.backends.items()}
     telemetry.metrics.expect(file.clients or [""], has_prices)
     return Setup(file, access, with_opened(file.paths), backends, router)

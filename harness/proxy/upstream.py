@@ -23,6 +23,7 @@ from harness.proxy.keys import Key, KeyFromCommand, KeyFromFile, KeyFromVariable
 from harness.proxy.platforms import Inner, claude, platform_named
 from harness.support.addresses import proxy_for
 from harness.support.connections import Chunks, Connections
+from harness.support.files import path_from
 
 _CONNECT_SECONDS = 10
 _MAX_WHOLE_ANSWER_BYTES = 4 * 1024 * 1024
@@ -128,7 +129,7 @@ def _key_of(backend: Backend, folder: Path) -> Credentials | None:
     if backend.key_command:
         return KeyFromCommand(backend.key_command, folder)
     if backend.key_file:
-        return KeyFromFile(folder / Path(backend.key_file).expanduser())
+        return KeyFromFile(path_from(folder, backend.key_file))
     return KeyFromVariable(backend.key_env) if backend.key_env else None
 
 

@@ -31,7 +31,7 @@ def holds_credential(holder: dict[str, Any], name: str, parent: str) -> bool:
     if name == "value" and isinstance(label := holder.get("name"), str):
         name = label
     is_count = isinstance(value, int | float) and "token" in name.lower()
-    is_schema = parent == "properties" and isinstance(value, dict)
+    is_schema = parent in ("properties", "$defs", "definitions") and isinstance(value, dict)
     is_state = name in _OF_THE_APIS or (name == "token" and parent in _HOLD_A_TOKEN)
     return _names_one(name) and not (is_count or is_schema or is_state or isinstance(value, bool))
 

@@ -47,3 +47,8 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def path_from(folder: Path, written: str) -> Path:
+    """A path that a file in `folder` names. As in a shell, the `~` of an unknown user stays as it is."""
+    return folder / os.path.expanduser(written)  # noqa: PTH111

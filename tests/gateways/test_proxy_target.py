@@ -177,6 +177,16 @@ def test_azure_is_asked_only_in_the_api_that_it_has(tmp_path):
     assert lanes_in(proxy_file(tmp_path, {"azure": AZURE})) == [("*", "agent", "", (CHAT,), ["azure"])]
 
 
+def test_no_emulator_answers_in_an_api_that_its_vendor_lacks(tmp_path):
+    path = proxy_file(
+        tmp_path, {"east": {"url": "https://api.anthropic.com"}, "west": {"url": "https://api.openai.com"}}
+    )
+    assert [lane[3:] for lane in lanes_in(path)] == [((CHAT, "openai-responses"), ["west"]), ((MESSAGES,), ["east"])]
+    _, report = gate(path, only=[f"{name}@openai-responses" for name in ("outage-in-a-loop", "a-chat-arrives")])
+    assert [one["scenario"] for one in report["inconclusive"]] == ["outage-in-a-loop@openai-responses"]
+    assert causes(report) == []
+
+
 def test_the_manual_shows_what_is_gated(tmp_path):
     plan = read_plan(write(tmp_path, code_blocks("docs/gateway.md", "yaml")[-1], "proxy.yaml"))
     assert plan.lines() == code_blocks("docs/gateway.md", "text")[-1].splitlines()

@@ -153,3 +153,21 @@ def test_no_small_record_follows_one_that_did_not_fit(tmp_path):
         capture._write([line])
     capture.close()
     assert (tmp_path / NAME).read_bytes() == b'{"first": 1}\n'
+
+
+def test_a_credential_inside_a_value_is_not_kept_and_a_schema_is(world):
+    headers = {
+        "x-gateway-config": '{"api_key":"made-up"}',
+        "x-virtual": "sk-made-up-made-up-made-up",
+        "referer": "https://app.example/?token=made-up",
+    }
+    schema = {"$defs": {"ApiKey": {"type": "string"}}, "$ref": "#/$defs/ApiKey"}
+    body = HELLO | {"api_base": "https://user:made-up@host.example", "response_format": schema}
+    world.proxy(world.scripted("east"), capture=NAME).post(CHAT, json=body, headers=headers)
+    (record,) = records(world, 1)
+    assert ("made-up" in repr(record), record["request"]["response_format"]) == (False, schema), record
+
+
+def test_a_path_in_the_home_of_no_user_is_an_ordinary_path(world):
+    world.proxy(world.scripted("east"), capture="~no-such-user/capture.jsonl").post(CHAT, json=HELLO)
+    assert b"No such file or directory" in soon(lambda: world.problems)[0]

@@ -335,3 +335,26 @@ def test_a_forward_proxy_is_found_as_the_sdks_find_it(monkeypatch, variables, pr
             proxy_for("https://east.example")
     else:
         assert proxy_for("https://east.example") == proxy
+
+
+def test_a_reload_keeps_a_key_whose_command_hangs_and_takes_no_new_command_that_does(world, monkeypatch):
+    script = "import time\nif run > 1:\n    time.sleep(60)\nprint('made-up-token')"
+    backends = world.scripted("east", takes_only("made-up-token"), key_command=command(world.folder, script))
+    client = world.proxy(backends)
+    monkeypatch.setattr("harness.proxy.credentials.FETCH_SECONDS", 1)
+    assert "nothing has changed" not in world.reload(backends)
+    assert client.post(CHAT, json=HELLO).status_code == 200
+    changed = {"east": backends["east"] | {"key_command": "sleep 60"}}
+    assert "nothing has changed:\nthe backend east has no credentials: its key_command" in world.reload(changed)
+    assert client.post(CHAT, json=HELLO).status_code == 200
+
+
+def test_a_reload_keeps_a_clouds_token_while_no_new_one_comes(world, monkeypatch):
+    tokens = ["made-up-google-token"]
+    monkeypatch.setattr("google.auth.default", lambda scopes: (MadeUpGoogle(tokens.pop), "acme"))
+    backends = world.scripted("east", MESSAGE, platform="vertex")
+    backends["east"]["url"] += VERTEX_PATH
+    client = world.proxy(backends)
+    for _ in range(2):
+        assert client.post("/v1/messages", json=HELLO).status_code == 200
+        world.reload(backends)

@@ -150,7 +150,7 @@ def test_the_alerts_name_only_series_that_the_proxy_has(world, tmp_path):
         assert [one for one in series if not re.search(rf"(?m)^{one[0]}\b.*{one[1]}", page)] == []
 
 
-def test_systemd_accepts_the_unit_and_its_check_accepts_the_file(tmp_path):
+def test_systemd_accepts_the_unit_and_check_accepts_the_file(tmp_path):
     require_tool("systemd-analyze")
     text = (EXAMPLES / "routing-proxy.service").read_text()
     unit = write(tmp_path, text.replace("/opt/routing-harness", sys.prefix), "routing-proxy.service")

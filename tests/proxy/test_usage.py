@@ -9,6 +9,7 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import httpx
 import pytest
 from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
@@ -16,8 +17,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from harness.providers.apis import APIS, asking_for_usage
 from harness.providers.emulator import FaultScript
 from harness.providers.parts import Counts, Reply
-from tests.proxy.world import ANSWER, CHAT, HELLO, LAST, MESSAGES, RESPONSES, WORD, Agent, soon
-from tests.support import code_blocks, require_tool, write
+from tests.proxy.world import ANSWER, CHAT, HELLO, LAST, MESSAGES, RESPONSES, WORD, Agent, proxy_file, soon
+from tests.support import cli, code_blocks, require_tool, write
 
 PRICES = {"prompt": 3, "cached_input": 0.3, "output": 15}
 PATH = "/v1/chat/completions"
@@ -238,3 +239,25 @@ def test_the_manual_names_every_metric(world):
     page = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
     named = {name.removesuffix("_total") for name in re.findall(r"`(routing_\w+)`", page)}
     assert {name.removesuffix("_created") for name in names} == named
+
+
+def test_a_backend_with_a_model_of_its_own_costs_what_that_does(world):
+    model_prices = {"agent": PRICES, "small": {"prompt": 1, "cached_input": 1, "output": 1}}
+    client = world.proxy(world.scripted("east", ANSWER | {"usage": USED}, model="small", model_prices=model_prices))
+    client.post(PATH, json=HELLO)
+    assert lines(world, 1)[0]["cost"] == 0.0011
+
+
+@pytest.mark.parametrize("settings", [{"prices": {"output": 15}}, {"model_prices": {"*": {"output": 15}}}])
+def test_input_without_a_price_is_not_taken_to_be_free(world, settings):
+    result = cli("check", proxy_file(world.folder, world.emulators("east", **settings)))
+    assert (result.exit_code, "a price for output needs one for prompt" in result.stderr) == (2, True)
+
+
+def test_a_stream_that_only_opened_has_its_input_counted(world):
+    opening = sse({"type": "message_start", "message": {"role": "assistant", "usage": {"input_tokens": 1000}}})
+    client = world.proxy(world.scripted("east", lambda _: web.Response(body=opening, content_type="text/event-stream")))
+    with pytest.raises(httpx.RemoteProtocolError):
+        client.post("/v1/messages", json=HELLO | {"stream": True})
+    assert lines(world, 1)[0]["usage"] == {"input": 1000, "cached": 0, "output": None}
+    assert samples(client, "routing_unknown_cost_total") == {("east", "", "usage"): 1}

@@ -18,3 +18,8 @@ groups:
         for: 30m
         annotations:
           summary: "{{ $labels.backend }} keeps failing. Look at its key, credit and quota, before the others run out too."
+      - alert: ReloadWasRefused
+        expr: routing_reload_failed == 1
+        for: 2m
+        annotations:
+          summary: A replica still runs on its old file and keys. Its stderr names the cause.

@@ -90,7 +90,6 @@ class Exchange:
         decision, attempt, reply = yield from self._until_one_answers()
         self._body = {}  # A stream may last for minutes, and a thousand may be open.
         receipt = self._options.receipt
-        receipt._meter = attempt.meter
         recorder = Recorder(self._policy.config, decision, "" if self._snapshot.record_key else receipt.conversation)
         yield from attempt.relay(reply, partial(self._save_progress, decision, recorder))
 
@@ -214,6 +213,7 @@ class Exchange:
                 decision.model, self._snapshot.health.named_wait(decision.model, self._clock())
             )
             self._attempt = attempt = self._attempt_for(decision)
+            self._options.receipt._meter = attempt.meter
             outcome = yield from attempt.send(self._dispatch(decision))
             if isinstance(outcome, Reply):
                 return decision, attempt, outcome

@@ -16,7 +16,7 @@ class Receipt:
 
     @property
     def usage(self) -> Usage | None:
-        """That of the answer which the client got. It is None if the backend stated none."""
+        """That of the last attempt, as far as it came. It is None if the backend stated none."""
         return self._meter.usage if self._meter else None
 
 

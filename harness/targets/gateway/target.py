@@ -16,7 +16,7 @@ from harness.targets.events import Event
 from harness.targets.gateway.backends import listening
 from harness.targets.gateway.file import KEY_VARIABLE, GatewayFile, read_gateway
 from harness.targets.gateway.process import is_listening, started
-from harness.targets.http import require_extra
+from harness.targets.http import require_http
 from harness.targets.protocol import Capabilities, Setup, TargetError
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class Gateway:
         self._cleanup.close()
 
     def _open(self, cleanup: ExitStack) -> None:
-        require_extra("aiohttp", *(["psutil"] if self.file.start else []))
+        require_http(*(["psutil"] if self.file.start else []))
         from harness.targets.gateway.client import Client
 
         self._server = cleanup.enter_context(listening(self.file, self._providers_for))

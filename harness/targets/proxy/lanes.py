@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     """What no lane covers, and why."""
     only_observes: bool
     written: dict[str, Any]
-    """The file as it was parsed."""
+    """The file as it was parsed, with the `apis` that its backends' hosts imply."""
 
     def lines(self) -> list[str]:
         lanes = [] if self.only_observes else self.lanes
@@ -70,7 +70,12 @@ def read_plan(path: Path) -> Plan:
     with reading(path):
         written = read_document(to_utf8(read_bytes(path))).value
     reaches, vendors = list(_reaches(file)), Vendors(file)
-    served = [reach for reach in reaches if _may_be_served(file, vendors, reach)]
+    narrowed = [one._replace(backends=tuple(vendors.that_may_have(one.api, one.backends))) for one in reaches]
+    served = [reach for reach in narrowed if _may_be_served(file, reach)]
+    for name, backend in file.backends.items():
+        # Its emulator would answer in another vendor's API too, and so pass a failover that cannot happen.
+        if (apis := [api for api in backend.apis if vendors.that_may_have(api, [name])]) != [*backend.apis]:
+            written["backends"][name] = written["backends"][name] | {"apis": apis}
     gaps = list(_gaps(file, reaches, served))
     if not served:
         raise InvalidInputError.about(path, "nothing in it can be gated", f"look at {gaps[0]}")
@@ -101,9 +106,9 @@ def _may_use(policy: Policy, constraints: Constraints, name: str) -> bool:
     return not policy.decide(request, Proposal(model=name)).rejected
 
 
-def _may_be_served(file: ProxyFile, vendors: Vendors, reach: _Reach) -> bool:
+def _may_be_served(file: ProxyFile, reach: _Reach) -> bool:
     """A backend without `apis` is sent all four, but no client asks in one that its `url` rules out."""
-    backends = [file.backends[name] for name in vendors.that_may_have(reach.api, reach.backends)]
+    backends = [file.backends[name] for name in reach.backends]
     return any(one.states_its_apis or reach.api in apis_under(urlsplit(one.url).path) for one in backends)
 
 

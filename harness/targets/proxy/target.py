@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from harness.providers.emulator import Providers
 from harness.targets.events import Event
 from harness.targets.gateway.target import Gateway, capabilities_of, shown_name
-from harness.targets.http import require_extra, start_server
+from harness.targets.http import require_http, start_server
 from harness.targets.process import import_path
 from harness.targets.protocol import Setup, TargetError
 from harness.targets.proxy.lanes import Lane, read_plan
@@ -24,7 +24,7 @@ _COPY = "proxy.yaml"
 
 class Proxy:
     def __init__(self, path: Path, timeout: float) -> None:
-        require_extra("aiohttp")
+        require_http("prometheus_client", "psutil")
         self.plan, self._timeout = read_plan(path), timeout
         ran = f"the proxy on {shown_name(path)}, over HTTP, before emulated backends; no model is called"
         apis = tuple(dict.fromkeys(api for lane in self.plan.lanes for api in lane.apis))
