@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from harness.policy import Reply
 
@@ -80,7 +80,7 @@ class Credentials:
         except TimeoutError:
             raise HangError(f"its credentials were not found within {FETCH_SECONDS} s") from None
 
-    def inherit(self, earlier: "Credentials") -> None:
+    def inherit(self, earlier: Self) -> None:
         """Its last token serves until a new one has been fetched."""
         self._tokens.extend(earlier._tokens)
         self._is_refused = earlier._is_refused

@@ -355,6 +355,9 @@ def test_a_reload_keeps_a_clouds_token_while_no_new_one_comes(world, monkeypatch
     backends = world.scripted("east", MESSAGE, platform="vertex")
     backends["east"]["url"] += VERTEX_PATH
     client = world.proxy(backends)
+    monkeypatch.setattr("harness.proxy.credentials.FETCH_SECONDS", 1)
     for _ in range(2):
         assert client.post("/v1/messages", json=HELLO).status_code == 200
         world.reload(backends)
+        monkeypatch.setattr("google.auth.default", lambda scopes: time.sleep(3))
+    assert client.post("/v1/messages", json=HELLO).status_code == 200

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 from harness.documents.flaw import Flaw
@@ -92,6 +92,10 @@ class _GoogleCredentials(Credentials):
             self._found, _ = google.auth.default(scopes=[_SCOPE])
         except GoogleAuthError:
             raise MissingCredentialsError("google-auth finds no credentials that it can use") from None
+
+    def inherit(self, earlier: Self) -> None:
+        super().inherit(earlier)
+        self._found = earlier._found
 
     def fetch(self, *, was_refused: bool) -> Token:
         from google.auth.transport.requests import Request
