@@ -32,5 +32,5 @@ def test_facts_that_were_stored_with_their_marks_are_migrated_whole():
     (stream,) = msgspec.json.decode(text, type=_Streams).waiting
     answer = {"role": "assistant", "content": "Hello.", "reasoning_content": "A greeting."}
     body = {"messages": [{"role": "user", "content": "Hi."}, answer, {"role": "user", "content": "More."}]}
-    never_stored = {"places": [], "opening": "", "signatures_are_extensions": False}
+    never_stored = {"places": [], "opening": "", "first_turn": "", "signatures_are_extensions": False}
     assert stream.as_decision()._ticket.unread == replace(read_body("openai-chat", body), **never_stored)
