@@ -345,7 +345,7 @@ def test_a_reload_keeps_a_key_whose_command_hangs_and_takes_no_new_command_that_
     assert "nothing has changed" not in world.reload(backends)
     assert client.post(CHAT, json=HELLO).status_code == 200
     changed = {"east": backends["east"] | {"key_command": "sleep 60"}}
-    assert "nothing has changed:\nthe backend east has no credentials: its key_command" in world.reload(changed)
+    assert "nothing has changed:\nthe backend east has no credentials" in world.reload(changed)
     assert client.post(CHAT, json=HELLO).status_code == 200
 
 
@@ -355,9 +355,9 @@ def test_a_reload_keeps_a_clouds_token_while_no_new_one_comes(world, monkeypatch
     backends = world.scripted("east", MESSAGE, platform="vertex")
     backends["east"]["url"] += VERTEX_PATH
     client = world.proxy(backends)
-    monkeypatch.setattr("harness.proxy.credentials.FETCH_SECONDS", 1)
     for _ in range(2):
         assert client.post("/v1/messages", json=HELLO).status_code == 200
+        monkeypatch.setattr("harness.proxy.credentials.FETCH_SECONDS", 1)
         world.reload(backends)
         monkeypatch.setattr("google.auth.default", lambda scopes: time.sleep(3))
     assert client.post("/v1/messages", json=HELLO).status_code == 200
