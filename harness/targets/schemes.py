@@ -12,8 +12,7 @@ from harness.targets.gateway.file import GatewayFile, read_gateway
 from harness.targets.gateway.target import open_gateway
 from harness.targets.process import import_path
 from harness.targets.protocol import Target, TargetError
-from harness.targets.proxy.lanes import read_plan
-from harness.targets.proxy.target import Proxy
+from harness.targets.proxy.target import Proxy, plan_of
 
 BUILT_IN = "policy"
 GATEWAY = "gateway"
@@ -42,7 +41,7 @@ SCHEMES = {
     "exec": Scheme("COMMAND", shlex.split, None),
     "litellm": Scheme("CONFIG.yaml", bool, _litellm.build, _litellm.check, start_seconds=120),
     GATEWAY: Scheme("GATEWAY.yaml", bool, None, read_gateway, connect=open_gateway),
-    PROXY: Scheme("PROXY.yaml", bool, None, read_plan, connect=Proxy),
+    PROXY: Scheme("PROXY.yaml", bool, None, plan_of, connect=Proxy),
 }
 _FORMS = [f"{name}:{scheme.form}" if scheme.form else name for name, scheme in SCHEMES.items()]
 FORMS = f"{', '.join(_FORMS[:-1])} or {_FORMS[-1]}"
@@ -75,11 +74,11 @@ class TargetName(NamedTuple):
     def gateway_files(self) -> Sequence[GatewayFile]:
         """Of a gateway. A proxy's file stands for one in each of its lanes."""
         path = Path(self.argument)
-        return read_plan(path).lanes if self.scheme == PROXY else [read_gateway(path)]
+        return plan_of(path).lanes if self.scheme == PROXY else [read_gateway(path)]
 
     def scope(self) -> list[str]:
         """Lines on what is gated and what is not, where the target's file has several parts."""
-        return read_plan(Path(self.argument)).lines() if self.scheme == PROXY else []
+        return plan_of(Path(self.argument)).lines() if self.scheme == PROXY else []
 
     @property
     def file(self) -> Path | None:

@@ -14,7 +14,7 @@ from harness.replay.needs import unmet_needs
 from harness.replay.trials.retelling import retold
 from harness.targets.gateway.file import GatewayFile
 from harness.targets.gateway.target import capabilities_of
-from harness.targets.proxy.lanes import Lane
+from harness.targets.proxy.plan import Lane
 
 _USUAL = asdict(Quirks())
 _MAX_LIMIT_SECONDS = 2

@@ -13,7 +13,7 @@ from harness.replay.trials.player import GatewayPlayer, Result
 from harness.report.causes import in_order
 from harness.report.model import Inconclusive
 from harness.targets import TargetError
-from harness.targets.proxy.lanes import Lane
+from harness.targets.proxy.plan import Lane
 from harness.targets.proxy.target import Proxy
 
 _OBSERVES = "the file has `mode: observe`, in which the proxy protects no conversation. Gate it with `mode: apply`"

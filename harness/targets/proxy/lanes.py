@@ -7,7 +7,7 @@ use all its backends, so each such set is gated as a gateway of its own, which i
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -20,38 +20,11 @@ from harness.providers.platforms import apis_under
 from harness.proxy.file import Backend, ProxyFile, read_proxy
 from harness.proxy.vendors import Vendors
 from harness.support.problems import InvalidInputError
-from harness.targets.gateway.file import GatewayFile, Upstream
+from harness.targets.gateway.file import Upstream
 from harness.targets.proxy.names import names_for
+from harness.targets.proxy.plan import Lane, Plan
 
 _IDS = {"x-session-id": "{session}", "x-conversation-id": "{conversation}", "x-agent-id": "{agent}"}
-
-
-class Lane(GatewayFile, frozen=True, kw_only=True):
-    """It gets its addresses when it is started."""
-
-    route: str
-    client: str
-    platforms: frozenset[str | None]
-
-    @property
-    def label(self) -> str:
-        return f"the route {self.route}, asked for {self.model}" + (f" by {self.client}" if self.client else "")
-
-
-class Plan(NamedTuple):
-    lanes: list[Lane]
-    gaps: list[str]
-    """What no lane covers, and why."""
-    only_observes: bool
-    written: dict[str, Any]
-    """The file as it was parsed, with the `apis` that its backends' hosts imply."""
-
-    def lines(self) -> list[str]:
-        lanes = [] if self.only_observes else self.lanes
-        return [
-            *(f"Gated: {lane.label}, in {', '.join(lane.apis)}, on {', '.join(lane.backends)}" for lane in lanes),
-            *(f"Not gated: {gap}" for gap in self.gaps),
-        ]
 
 
 class _Reach(NamedTuple):

@@ -15,17 +15,24 @@ from harness.targets.gateway.target import Gateway, capabilities_of, shown_name
 from harness.targets.http import require_http, start_server
 from harness.targets.process import import_path
 from harness.targets.protocol import Setup, TargetError
-from harness.targets.proxy.lanes import Lane, read_plan
+from harness.targets.proxy.plan import Lane, Plan
 from harness.targets.proxy.stand_in import key_of_client, stand_in_for
 
 _HOST = "127.0.0.1"
 _COPY = "proxy.yaml"
 
 
+def plan_of(path: Path) -> Plan:
+    """The proxy's modules take 30 ms to import, which no other target should pay."""
+    from harness.targets.proxy.lanes import read_plan
+
+    return read_plan(path)
+
+
 class Proxy:
     def __init__(self, path: Path, timeout: float) -> None:
         require_http("prometheus_client", "psutil")
-        self.plan, self._timeout = read_plan(path), timeout
+        self.plan, self._timeout = plan_of(path), timeout
         ran = f"the proxy on {shown_name(path)}, over HTTP, before emulated backends; no model is called"
         apis = tuple(dict.fromkeys(api for lane in self.plan.lanes for api in lane.apis))
         capabilities = capabilities_of(replace(self.plan.lanes[0], apis=apis), "")
