@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote_plus, urlsplit
+from urllib.parse import parse_qs, unquote_plus, urlsplit
 
 from harness.documents.secrets import secret
 from harness.policy import Api, api_error, credentials_in
@@ -54,9 +54,10 @@ class Access:
             for value in (headers.get(ROUTING_KEY, ""), *credentials_in(headers).values())
             for word in _words(value)
         ]
-        offered += [value for name, value in parse_qsl(query) if name == "key"]
+        parameters = parse_qs(query)
+        offered += parameters.get("key", [])
         keys = [key for key in offered if _hashed(key) in self._clients]
-        passes = [value for name, value in parse_qsl(query) if name == PASS and takes_a_pass]
+        passes = parameters.get(PASS, []) if takes_a_pass else []
         known = [*map(_hashed, keys), *(key for one in passes[:1] for key in self._clients if _opens(one, key, query))]
         if not known:
             raise api_error(api, 401, "invalid_api_key", "The key is not that of one of the proxy's clients.")

@@ -175,6 +175,10 @@ class ProxyFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """Without routes, all backends are equals."""
         return self.routes or {EVERY_MODEL: Route(to=tuple(self.backends))}
 
+    def route_of(self, model: str) -> tuple[str, Route | None]:
+        """The first whose pattern fits, with that pattern."""
+        return next(((key, route) for key, route in self.all_routes.items() if fnmatchcase(model, key)), ("", None))
+
 
 def read_proxy(path: Path, *, needs_keys: bool) -> ProxyFile:
     return read_typed(path, ProxyFile, partial(flaws_of, needs_keys=needs_keys))

@@ -6,7 +6,7 @@ leads back here, and has a pass that stands for the client's key in this one upl
 
 import hmac
 from collections.abc import Mapping
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from msgspec.structs import replace
 
@@ -18,9 +18,13 @@ PASS = "routing_pass"
 _URL_HEADER = "x-goog-upload-url"
 
 
+def upload_ids(query: str) -> list[str]:
+    return parse_qs(query).get("upload_id", [])
+
+
 def pass_for(key: bytes, query: str) -> str:
     """It is empty unless the query has exactly one upload's id."""
-    ids = [value for name, value in parse_qsl(query) if name == "upload_id"]
+    ids = upload_ids(query)
     return hmac.digest(key, ids[0].encode(errors="replace"), "sha256").hex() if len(ids) == 1 else ""
 
 
@@ -37,7 +41,7 @@ def with_upload_here(reply: Reply, request_headers: Mapping[str, str], key: byte
 
 def refuse_a_chosen_name(call: Call, *, is_form: bool) -> None:
     """Once its file has gone, another client could choose the same name, and the first would still own that."""
-    if "upload_id" in dict(parse_qsl(call.query)):
+    if upload_ids(call.query):
         return
     file = json_object(call.data, call.api, must_be_read=True).get("file") if call.data and not is_form else None
     if is_form or (isinstance(file, dict) and file.get("name")):

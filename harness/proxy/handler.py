@@ -5,7 +5,6 @@ import re
 import socket
 import struct
 import time
-import traceback
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing, suppress
 
@@ -20,7 +19,7 @@ from harness.proxy.contents import read_contents
 from harness.proxy.endpoints import find_endpoint, likely_api
 from harness.proxy.setup import Setup
 from harness.proxy.status import STATUS_PATHS, status_page
-from harness.proxy.telemetry import Telemetry
+from harness.proxy.telemetry import Telemetry, crash_report
 
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _MAX_MODEL_LENGTH = 200
@@ -102,9 +101,7 @@ class Handler:
         return await status_page(path, setup, self._telemetry.metrics, is_stopping=self.is_stopping)
 
     def _crashed(self, request: web.BaseRequest, error: Exception, outcome: Outcome) -> web.StreamResponse:
-        # The error's message is left out, since that may quote the request.
-        said = [f"internal {type(error).__name__} in {outcome.id}\n", *traceback.format_tb(error.__traceback__)]
-        self._telemetry.tell("".join(said).rstrip())
+        self._telemetry.tell(crash_report(error, outcome.id))
         if outcome.first_byte is not None:
             return _break_off(request, web.Response(), outcome)
         api = likely_api(request.path, request.headers)

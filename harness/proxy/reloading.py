@@ -1,10 +1,10 @@
 """Reads the proxy's file and its keys again, while it runs."""
 
 import asyncio
-import traceback
 
 from harness.proxy.needless import read_runnable
 from harness.proxy.setup import Lasting, Setup, set_up
+from harness.proxy.telemetry import crash_report
 from harness.support.problems import InvalidInputError
 
 _FIXED = ("host", "port", "store", "store_env")
@@ -21,8 +21,7 @@ async def reload(running: Setup, lasting: Lasting) -> Setup:
     except (InvalidInputError, OSError) as error:
         cause = str(error)
     except Exception as error:
-        # Its message is left out, since that may quote a key.
-        cause = f"internal {type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}"
+        cause = crash_report(error)
     else:
         telemetry.metrics.reload_failed.set(0)
         telemetry.tell(f"reloaded {lasting.path}, in front of {', '.join(file.backends)}\n{warnings}".rstrip())

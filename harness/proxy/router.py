@@ -3,20 +3,14 @@
 from functools import partial
 from hashlib import sha256
 from typing import Any
-from urllib.parse import parse_qs
 
 from msgspec.structs import replace
 
 from harness.policy import (
     AsyncGuard,
-    Constraints,
     Dispatch,
-    Facts,
-    Identity,
     PassThrough,
-    Proposal,
     Reply,
-    Request,
     api_error,
     read_identity,
 )
@@ -27,9 +21,9 @@ from harness.proxy.capture import CaptureFile, Record
 from harness.proxy.catalog import Catalog
 from harness.proxy.endpoints import Endpoint
 from harness.proxy.file import ProxyFile
-from harness.proxy.gemini_files import with_upload_here
+from harness.proxy.gemini_files import upload_ids, with_upload_here
 from harness.proxy.renaming import other_model, renamed_for
-from harness.proxy.routes import PROPOSAL, Candidates, Routes
+from harness.proxy.routes import PROPOSAL, Candidates, Routes, may_use
 
 
 class Router:
@@ -38,6 +32,7 @@ class Router:
         self._routes = Routes(file)
         self._backends = backends
         self._capture = capture
+        self._may_use = partial(may_use, guard.policy)
         self._catalog = Catalog(file, self._routes, backends, self._may_use)
         self.guard = guard
 
@@ -117,11 +112,6 @@ class Router:
         first = next((name for name in route.members if self._may_use(call.constraints, name)), route.members[0])
         return [name for name in route.members if models[name] == models[first]]
 
-    def _may_use(self, constraints: Constraints, name: str) -> bool:
-        request = Request(identity=Identity(), facts=Facts(), candidates=[name], constraints=constraints)
-        # Without ids or a history, this reads nothing from the store.
-        return not self.guard.policy.decide(request, Proposal(model=name)).rejected
-
     async def _send(self, call: Call, route: Candidates, outcome: Outcome, dispatch: Dispatch) -> Reply:
         outcome.backend = dispatch.model
         outcome.is_billed = call.endpoint.is_billed
@@ -150,7 +140,7 @@ def _summary_of(dispatch: Dispatch) -> dict[str, object]:
 
 def _upload_id(call: Call) -> str:
     """Gemini takes a file in two requests, which an id in the query joins."""
-    ids = parse_qs(call.query).get("upload_id", [""]) if call.endpoint.is_geminis_upload else [""]
+    ids = upload_ids(call.query) if call.endpoint.is_geminis_upload else []
     if len(ids) > 1:
         raise api_error(call.api, 400, "bad_request", "The query has more than one upload_id.")
-    return ids[0]
+    return ids[0] if ids else ""

@@ -1,9 +1,8 @@
 """From the model that a client names to the backends that may serve it. No other backend sees the request."""
 
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from harness.policy import Api, api_error
+from harness.policy import Api, Constraints, Facts, Identity, Policy, Proposal, Request, api_error
 from harness.proxy.call import Call
 from harness.proxy.endpoints import Endpoint, apis_with
 from harness.proxy.file import EVERY_MODEL, ProxyFile, Route
@@ -29,15 +28,21 @@ class Candidates(NamedTuple):
         return self.pattern not in ("", EVERY_MODEL)
 
 
+def may_use(policy: Policy, constraints: Constraints, name: str) -> bool:
+    request = Request(identity=Identity(), facts=Facts(), candidates=[name], constraints=constraints)
+    # Without ids or a history, this reads nothing from the store.
+    return not policy.decide(request, Proposal(model=name)).rejected
+
+
 class Routes:
     def __init__(self, file: ProxyFile) -> None:
         self._backends = file.backends
         self._applies = file.mode == "apply"
-        self._routes = file.all_routes
+        self._route_of = file.route_of
         self.vendors = Vendors(file)
         self._speakers: dict[tuple[Endpoint, Api], list[str]] = {}
-        routed = [name for route in self._routes.values() for name in route.to]
-        spare = [name for route in self._routes.values() for name in route.fallback]
+        routed = [name for route in file.all_routes.values() for name in route.to]
+        spare = [name for route in file.all_routes.values() for name in route.fallback]
         self._without_a_model = Route(to=tuple(routed), fallback=tuple(spare))
 
     def candidates_for(self, call: Call) -> Candidates:
@@ -98,12 +103,6 @@ class Routes:
             message = f"No backend of this route has the model {model[:200]!r}."
             raise api_error(call.api, 404, "model_not_found", message)
         return pattern, route, members
-
-    def _route_of(self, model: str) -> tuple[str, Route | None]:
-        for pattern, route in self._routes.items():
-            if fnmatchcase(model, pattern):
-                return pattern, route
-        return "", None
 
     def _lacking_a_feature(self, call: Call, members: list[str]) -> list[str]:
         """Each platform reads the body once, and only where there is a choice."""

@@ -1,6 +1,7 @@
 """What the proxy tells its operator: one JSON line for each request, problems, and the metrics."""
 
 import time
+import traceback
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -40,6 +41,12 @@ class Telemetry:
         if (now := time.monotonic()) >= self._next_warnings.get(subject, 0):
             self._next_warnings[subject] = now + _REPEAT_SECONDS
             self.tell(message)
+
+
+def crash_report(error: Exception, place: str = "") -> str:
+    """The error's message is left out, since that may quote a request or a key."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return f"internal {type(error).__name__}{place and f' in {place}'}\n{frames}".rstrip()
 
 
 def _line_of(outcome: Outcome) -> dict[str, object]:

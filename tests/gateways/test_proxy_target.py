@@ -103,7 +103,7 @@ def test_a_client_may_use_the_file_that_a_scenario_attaches(tmp_path):
 
 
 def test_a_request_that_leaves_its_lane_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr(lanes, "_may_use", lambda policy, constraints, name: name != "west")
+    monkeypatch.setattr(lanes, "may_use", lambda policy, constraints, name: name != "west")
     result, report = gate(proxy_file(tmp_path, {"east": OWN, "west": OWN}), only=[f"a-chat-arrives@{CHAT}"])
     assert result.exit_code == 1
     assert causes(report)

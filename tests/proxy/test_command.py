@@ -1,10 +1,8 @@
 """The command: its file, its start and its end."""
 
-import asyncio
 import json
 import signal
 import socket
-import threading
 
 import pytest
 from aiohttp import web
@@ -90,17 +88,9 @@ def _is_closed(address):
         return probe.connect_ex(address) != 0
 
 
-def test_sigterm_lets_a_stream_finish(world):
-    release = threading.Event()
-
-    async def answer(request):
-        await (stream := web.StreamResponse()).prepare(request)
-        await stream.write(WORD)
-        await asyncio.to_thread(release.wait, 60)
-        await stream.write(LAST)
-        return stream
-
-    with running(proxy_file(world.folder, world.scripted("east", answer))) as process, client_of(process.url) as client:
+def test_sigterm_lets_a_stream_finish(world, held):
+    backends, release = held
+    with running(proxy_file(world.folder, backends)) as process, client_of(process.url) as client:
         with client.stream("POST", "/v1/chat/completions", json=HELLO | {"stream": True}) as response:
             process.send_signal(signal.SIGTERM)
             soon(lambda: _is_closed((client.base_url.host, client.base_url.port)))

@@ -18,7 +18,7 @@ import yaml
 from aiohttp import web
 
 from harness.targets.gateway.process import started
-from tests.proxy.world import HELLO, LAST, MESSAGES, WORD, Agent, World, client_of, running
+from tests.proxy.world import HELLO, LAST, MESSAGES, WORD, Agent, client_of, running
 from tests.support import cli, free_port, require_tool, write
 
 ROOT = Path(__file__).parents[2]
@@ -43,12 +43,6 @@ def replica(stack, folder, backends, store):
     for name, backend in file["backends"].items():
         backend |= backends[name]
     return stack.enter_context(running(write(folder, yaml.safe_dump(file), "proxy.yaml"), STORE=store))
-
-
-@pytest.fixture
-def world(tmp_path):
-    with World(tmp_path) as world:
-        yield world
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import anthropic
 import pytest
 from aiohttp import web
 
-from tests.proxy.world import HELLO, proxy_file
+from tests.proxy.world import HELLO, backend_of, proxy_file
 from tests.support import cli
 
 ROUTES = {"claude-*": {"to": ["east"]}, "gpt-*": {"to": ["west"]}}
@@ -14,11 +14,6 @@ CLIENTS = {"a": {"key_env": "A_KEY"}, "b": {"key_env": "B_KEY"}}
 A, B = ({"authorization": f"Bearer secret-of-{name}"} for name in "ab")
 TO_WEST = {"x-routing-proposal": "west"}
 FILE = {"file": b"\xff\r\n--x"}
-
-
-def backend_of(answer):
-    assert answer.status_code == 200, answer.text
-    return answer.headers["x-routing-backend"]
 
 
 def both(world, answer=None, **wests):

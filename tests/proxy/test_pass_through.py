@@ -6,15 +6,10 @@ import json
 import pytest
 from aiohttp import web
 
-from tests.proxy.world import GEMINI, HELLO, MESSAGES, RESPONSES, Agent, soon
+from tests.proxy.world import GEMINI, HELLO, MESSAGES, RESPONSES, Agent, backend_of, soon
 
 TO_EAST, TO_WEST = ({"x-routing-proposal": name} for name in ("east", "west"))
 ASKED = {"model": "agent", "input": "Hello."}
-
-
-def backend_of(answer):
-    assert answer.status_code == 200, answer.text
-    return answer.headers["x-routing-backend"]
 
 
 def test_counting_is_no_turn(world):

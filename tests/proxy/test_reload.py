@@ -1,40 +1,17 @@
 """Reloads, keys that rotate, readiness, and a stop."""
 
-import asyncio
 import json
 import signal
-import threading
 
 import pytest
 from aiohttp import web
 
 from harness.policy import RedisStore
 from harness.providers.emulator import FaultScript
-from tests.proxy.world import HELLO, LAST, MESSAGES, WORD, Agent, client_of, proxy_file, running, soon
+from tests.proxy.world import HELLO, LAST, MESSAGES, WORD, Agent, backend_of, client_of, proxy_file, running, soon
 from tests.support import free_port, write
 
 CHAT = "/v1/chat/completions"
-
-
-@pytest.fixture
-def held(world):
-    """A backend whose stream waits for `release`."""
-    release = threading.Event()
-
-    async def answer(request):
-        await (stream := web.StreamResponse()).prepare(request)
-        await stream.write(WORD)
-        await asyncio.to_thread(release.wait, 60)
-        await stream.write(LAST)
-        return stream
-
-    yield world.scripted("old", answer), release
-    release.set()
-
-
-def backend_of(response):
-    assert response.status_code == 200, response.text
-    return response.headers["x-routing-backend"]
 
 
 def test_sighup_takes_the_new_file_and_cuts_no_stream_of_a_backend_that_is_gone(world, held):

@@ -6,18 +6,13 @@ import pytest
 
 from harness.providers.apis import APIS
 from harness.providers.emulator import FaultScript
-from tests.proxy.world import MESSAGES, Agent
+from tests.proxy.world import MESSAGES, Agent, backend_of
 
 ROUTES = {
     "claude-*": {"to": ["cloud"]},
     "private-*": {"to": ["local"]},
     "any": {"to": ["local"], "fallback": ["cloud"]},
 }
-
-
-def backend_of(answer):
-    assert answer.status_code == 200, answer.text
-    return answer.headers["x-routing-backend"]
 
 
 @pytest.mark.parametrize("headers", [{}, {"x-session-id": "s"}], ids=["without ids", "with ids"])

@@ -7,17 +7,12 @@ from aiohttp import web
 
 from harness.policy import Guard, PolicyError
 from harness.providers.emulator import FaultScript
-from tests.proxy.world import ANSWER, CHAT, HELLO, MESSAGES, Agent
+from tests.proxy.world import ANSWER, CHAT, HELLO, MESSAGES, Agent, backend_of
 
 SEARCH = {"type": "web_search_20250305", "name": "web_search"}
 SAID = {"role": "assistant", "content": [{"type": "text", "text": "Hi."}], "stop_reason": "end_turn"}
 CALL = {"type": "tool_use", "id": "toolu_Zq81LmN0pQ2rS3tU", "name": "read", "input": {}}
 CLOUD = {"platform": "bedrock", "key_env": "EAST_KEY"}
-
-
-def backend_of(answer):
-    assert answer.status_code == 200, answer.text
-    return answer.headers["x-routing-backend"]
 
 
 def placed(weights, *, has_ids=True):

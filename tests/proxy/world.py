@@ -42,6 +42,11 @@ def soon(condition, seconds=60):
     return found
 
 
+def backend_of(answer):
+    assert answer.status_code == 200, answer.text
+    return answer.headers["x-routing-backend"]
+
+
 class World(ExitStack):
     def __init__(self, folder, **providers):
         super().__init__()

@@ -7,8 +7,8 @@ from collections import Counter
 
 import aiohttp
 
-from harness.providers.apis import APIS
-from tests.proxy.world import CHAT, Agent
+from harness.providers.apis import APIS, asking_for_usage
+from tests.proxy.world import Agent
 from tests.soak.backends import LEAVES, TROUBLE
 
 AGENTS = 32
@@ -84,8 +84,7 @@ class Crowd:
         if self._chance.random() < 0.3:
             more["x-routing-proposal"] = self._chance.choice(self._replicas.backends)
         request = agent.request(**more)
-        if agent.stream and agent.api == CHAT:
-            request["json"]["stream_options"] = {"include_usage": True}  # Or the backend states none.
+        request["json"] = asking_for_usage(agent.api, request["json"])
         request["url"] = self._chance.choice(self._replicas.urls) + request["url"]
         async with session.post(**request) as response:
             response.is_whole = response.status == 200 and await self._hear(agent, response, trouble)

@@ -5,7 +5,6 @@ use all its backends, so each such set is gated as a gateway of its own, which i
 """
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, get_args
 from urllib.parse import urlsplit
@@ -15,9 +14,10 @@ from msgspec.structs import replace
 from harness.documents.builder import read_document
 from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
-from harness.policy import Api, Config, Constraints, Facts, Identity, Policy, Proposal, Request
+from harness.policy import Api, Config, Constraints, Policy
 from harness.providers.platforms import apis_under
 from harness.proxy.file import Backend, ProxyFile, read_proxy
+from harness.proxy.routes import may_use
 from harness.proxy.vendors import Vendors
 from harness.support.problems import InvalidInputError
 from harness.targets.gateway.file import Upstream
@@ -59,24 +59,19 @@ def _reaches(file: ProxyFile) -> Iterator[_Reach]:
     policy = Policy(Config(models={name: backend.settings() for name, backend in file.backends.items()}))
     clients = {name: replace(client.constraints, max_cost=None) for name, client in (file.clients or {}).items()}
     allowed = {
-        client: {name for name in file.backends if _may_use(policy, constraints, name)}
+        client: {name for name in file.backends if may_use(policy, constraints, name)}
         for client, constraints in (clients or {"": Constraints()}).items()
     }
     for pattern, route in file.all_routes.items():
         members = {name: file.backends[name] for name in route.to + route.fallback}
         for model in names_for(pattern, [model for backend in members.values() for model in backend.models or ()]):
-            if next((other for other in file.all_routes if fnmatchcase(model, other)), None) != pattern:
+            if file.route_of(model)[0] != pattern:
                 continue
             for api in get_args(Api):
                 able = [name for name, backend in members.items() if backend.name_for(model) and backend.speaks([api])]
                 for client, names in allowed.items():
                     if backends := tuple(name for name in able if name in names):
                         yield _Reach(pattern, model, client, api, backends)
-
-
-def _may_use(policy: Policy, constraints: Constraints, name: str) -> bool:
-    request = Request(identity=Identity(), facts=Facts(), candidates=[name], constraints=constraints)
-    return not policy.decide(request, Proposal(model=name)).rejected
 
 
 def _may_be_served(file: ProxyFile, reach: _Reach) -> bool:
