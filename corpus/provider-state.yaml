@@ -6,6 +6,7 @@ missing_coverage:
   - Our own policy is called in one process. Only a gateway target is tested over HTTP.
   - Outside a fleet, live turns go through `Guard`, so `AsyncGuard` meets only what fleets have.
   - No step gives the library bad input, so its refusals are left to the unit tests.
+  - No step asserts a receipt or a cost, or replaces a guard as a reload does. Those are left to the unit tests and the soak.
 requires: [provider-bound, provider-release]
 models:
   small: {vendor: acme}

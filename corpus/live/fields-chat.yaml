@@ -6,7 +6,7 @@ missing_coverage:
   - No provider was called. The requests follow the SDK's types, and no one model takes all of these settings.
   - Media are inline. A gateway may fetch an address, so none is sent.
   - The backend gives one choice of text, whatever n, logprobs and modalities ask for.
-  - Every answer ends well. A stop at the limit, at a stop sequence or by a filter is not played.
+  - No live answer ends at a stop sequence, or is stopped by a filter once it has begun.
   - Custom tools are declared and never called. The deprecated functions and function_call are not sent.
 models:
   east: {}
