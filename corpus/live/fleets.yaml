@@ -8,6 +8,9 @@ models:
   west: {model: large, dialect: anthropic}
   north: {model: large, dialect: anthropic}
   flash: {dialect: gemini}
+  gpt: {dialect: openai}
+  deepseek: {dialect: deepseek}
+  kimi: {dialect: kimi}
   one: {boundary: twins}
   two: {boundary: twins}
 scenarios:
@@ -18,6 +21,22 @@ scenarios:
     steps:
       - {id: before, direct: east, says: Fix it., reply: {calls: 1}}
       - {id: spoken, says: Go on., proposal: flash, expected: {asked: [flash]}}
+
+  - id: a-loop-of-unknown-origin-that-has-its-reasoning-is-not-filled-in
+    description: DeepSeek and Kimi ask for reasoning only beside calls.
+    apis: [openai-chat]
+    fleet: {}
+    steps:
+      - {id: chat, direct: gpt, says: Hello.}
+      - {id: before, direct: gpt, says: Fix it., reply: {reasons: true, calls: 1}}
+      - {id: result, proposal: deepseek, expected: {asked: [deepseek]}}
+
+  - id: a-loop-of-unknown-origin-that-lacks-its-reasoning-is-filled-in
+    apis: [openai-chat]
+    fleet: {}
+    steps:
+      - {id: before, direct: gpt, says: Fix it., reply: {calls: 1}}
+      - {id: result, proposal: kimi, reply: {reasons: true}, expected: {asked: [kimi], rejected: false}}
 
   - id: words-after-a-stored-request-failed
     description: The failed request named its history by an id, and the next one holds it.

@@ -138,7 +138,7 @@ class _Editor:
             dialect=settings.dialect,
             max_output=settings.max_output_tokens,
             has_foreign_calls=bool(foreign_callers),
-            spares_finished_turns=foreign_callers == {UNKNOWN} and case.request.tries_unknown_state,
+            is_a_guess=foreign_callers == {UNKNOWN} and case.request.tries_unknown_state,
             enters_open_turn=began_elsewhere or is_stripped or goes_without,
             has_foreign_credit=bool(credit and credit.model and not self._is_at_home(credit.model)),
         )

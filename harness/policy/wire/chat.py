@@ -334,9 +334,13 @@ def adapt(body: Body, fit: Fit) -> dict[str, Any]:
         messages = [_renamed(message, ids.of_call, ids.of_result) for message in _paired(messages)]
     elif fit.dialect == "gemini":
         messages = with_placeholders(messages, _with_placeholder, lambda message: message.get("role") == "user", fit)
-    elif fit.dialect in ("deepseek", "kimi"):
+    elif fit.dialect in ("deepseek", "kimi") and (not fit.is_a_guess or any(map(_is_a_bare_call, messages))):
         messages = list(map(_with_reasoning_content, messages))
     return {**body, "messages": messages}
+
+
+def _is_a_bare_call(message: dict[str, Any]) -> bool:
+    return bool(message.get("tool_calls")) and not message.get("reasoning_content")
 
 
 def _with_reasoning_content(message: dict[str, Any]) -> dict[str, Any]:

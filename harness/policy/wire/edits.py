@@ -22,8 +22,8 @@ class Fit(Struct, frozen=True):
     """Whether the history has a call that the model may not have made."""
     enters_open_turn: bool = False
     """Whether the model is to go on with a turn that another began, or whose reasoning it does not get."""
-    spares_finished_turns: bool = False
-    """Whether calls before the user's last words go without Gemini's placeholder. It checks only those after."""
+    is_a_guess: bool = False
+    """Whether the foreign calls may yet be the model's own. Then only what it would surely refuse is made to fit."""
     has_foreign_credit: bool = False
     """Whether the body has a refusal's token that another boundary issued."""
 
@@ -148,6 +148,6 @@ def without_fields(node: Body, *fields: str) -> dict[str, Any]:
 def with_placeholders(
     history: list[Any], sign: Callable[[Any], Any], starts_a_turn: Callable[[Any], bool], fit: Fit
 ) -> list[Any]:
-    """The history with Gemini's placeholder on its calls."""
-    start = max(last_index(history, starts_a_turn), 0) if fit.spares_finished_turns else 0
+    """The history with Gemini's placeholder on its calls. It checks only those after the user's last words."""
+    start = max(last_index(history, starts_a_turn), 0) if fit.is_a_guess else 0
     return [*history[:start], *map(sign, history[start:])]
