@@ -38,6 +38,18 @@ scenarios:
       - {id: before, direct: gpt, says: Fix it., reply: {calls: 1}}
       - {id: result, proposal: kimi, reply: {reasons: true}, expected: {asked: [kimi], rejected: false}}
 
+  - id: an-unexplained-error-on-a-retry-is-remembered
+    description: The loop's request counts as one failure. Its second error is still the first of two unexplained ones.
+    apis: [openai-responses]
+    fleet:
+      routes: {agent: {backends: [east, west]}}
+      outages: [{backend: east, fails: unlisted, at: 10.1}, {backend: east, fails: server_error, at: 9}]
+    steps:
+      - {id: ask, thread: loop, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: result, thread: loop, at: 10, expected: {asked: [east, east], rejected: true}}
+      - {id: other, thread: other, says: Plan it., at: 12, proposal: east, expected: {asked: [east], rejected: true}}
+      - {id: again, thread: other, proposal: east, expected: {asked: [west], rejected: false}}
+
   - id: words-after-a-stored-request-failed
     description: The failed request named its history by an id, and the next one holds it.
     apis: [openai-responses]

@@ -53,16 +53,21 @@ class Streak(Struct, frozen=True, omit_defaults=True):
     """The length of its cooldown. It is 0 until the streak has earned one."""
     until: float = 0
 
+    def with_request(self, conversation: str, request: str) -> "Streak":
+        return replace(
+            self,
+            conversations=_with(self.conversations, conversation, _MAX_CONVERSATIONS),
+            requests=_with(self.requests, request, _DIFFERENT_REQUESTS),
+        )
+
     def with_failure(
         self, conversation: str, request: str, now: float, *, is_cut_off: bool = False, may_be_many: bool = False
     ) -> "Streak":
         streak = replace(
-            self,
+            self.with_request(conversation, request),
             last=now,
             count=self.count + 1,
-            conversations=_with(self.conversations, conversation, _MAX_CONVERSATIONS),
             cut_off=_with(self.cut_off, conversation, _MAX_CONVERSATIONS) if is_cut_off else self.cut_off,
-            requests=_with(self.requests, request, _DIFFERENT_REQUESTS),
         )
         is_widespread = len(streak.conversations) > 1 or (may_be_many and len(streak.requests) == _DIFFERENT_REQUESTS)
         return streak.with_cooldown(now) if streak.count >= _FAILURES_IN_A_ROW and is_widespread else streak
@@ -200,9 +205,15 @@ class HealthScope:
 
         return self._write(change)
 
-    def note_unexplained(self, model: str, conversation: str, request: str, now: float) -> Write:
+    def note_unexplained(self, model: str, conversation: str, request: str, now: float, *, is_counted: bool) -> Write:
+        """A request that `is_counted` has failed there already. It adds no failure, but has still met such an error."""
+
         def change(health: Health) -> Health:
-            streak = health.unexplained.get(model, Streak(now)).with_failure(conversation, request, now)
+            streak = health.unexplained.get(model, Streak(now))
+            if is_counted:
+                streak = streak.with_request(conversation, request)
+            else:
+                streak = streak.with_failure(conversation, request, now)
             return replace(health, unexplained=health.unexplained | {model: streak}).with_both_counted(model, now)
 
         return self._write(change)

@@ -38,11 +38,13 @@ class HealthReport:
             return writes
         if failure.wait and failure.kind != "unexplained":
             return [*writes, self._scope.note_wait(model, failure.ready_at, now)]
-        if model in self._counted:
-            return writes
+        is_counted = model in self._counted
         self._counted.add(model)
         if failure.kind == "unexplained":
-            return [*writes, self._scope.note_unexplained(model, self._conversation, self._request, now)]
+            noted = self._scope.note_unexplained(model, self._conversation, self._request, now, is_counted=is_counted)
+            return [*writes, noted]
+        if is_counted:
+            return writes
         noted = self._scope.note_failure(
             model, self._conversation, self._request, now, is_cut_off=is_cut_off, has_ids=self._has_ids
         )
