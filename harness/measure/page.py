@@ -27,24 +27,35 @@ svg text { fill: var(--quiet); font-size: 11px; text-anchor: middle; }
 
 
 def render(report: MeasureReport) -> str:
-    head, *rows = arm_table(report)
     lines = [
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
-        f"<title>{escaped(headline(report))}</title><style>{_STYLE}</style></head><body>",
         f'<h1 class="{report.verdict}">{report.verdict.capitalize()}</h1>',
         *(f"<p>{escaped(line)}</p>" for line in (headline(report), *remarks(report))),
-        "<section><h2>Each arm</h2><table>",
-        _row("th", head),
-        *(_row("td", row) for row in rows),
-        "</table></section>",
+        *table("Each arm", arm_table(report)),
     ]
     for name, comparison in report.comparisons.items():
         lines += [f"<section><h2>{escaped(name)} against {escaped(report.baseline)}</h2><table>"]
         lines += [*_rows(comparison), "</table></section>"]
     legend = "A bar is a paired 95% interval. The grey line is no difference, and the shade lies past a threshold."
-    return "\n".join([*lines, f"<footer><p>{legend}</p></footer></body></html>"]) + "\n"
+    return document(headline(report), lines, legend)
+
+
+def document(title: str, body: list[str], footer: str) -> str:
+    """The body is markup, and the rest is text."""
+    lines = [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
+        f"<title>{escaped(title)}</title><style>{_STYLE}</style></head><body>",
+        *body,
+        f"<footer><p>{escaped(footer)}</p></footer></body></html>",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def table(title: str, cells: list[list[str]]) -> list[str]:
+    head, *rows = cells
+    opening = f"<section><h2>{escaped(title)}</h2><table>"
+    return [opening, _row("th", head), *(_row("td", row) for row in rows), "</table></section>"]
 
 
 def _row(tag: str, cells: list[str]) -> str:
@@ -58,11 +69,11 @@ def _rows(comparison: Comparison) -> Iterator[str]:
         verdict = (
             f'<b class="{check.verdict}">{check.verdict}</b><br><small>{escaped(check.note)}</small>' if check else ""
         )
-        drawing = _drawing(name, interval, check) if interval else ""
-        yield f"<tr><th>{title}</th><td>{interval_text(name, interval)}</td><td>{drawing}</td><td>{verdict}</td></tr>"
+        drawn = drawing(name, interval, check) if interval else ""
+        yield f"<tr><th>{title}</th><td>{interval_text(name, interval)}</td><td>{drawn}</td><td>{verdict}</td></tr>"
 
 
-def _drawing(name: str, interval: Interval, check: Check | None) -> str:
+def drawing(name: str, interval: Interval, check: Check | None) -> str:
     """No difference is in the middle. A ratio's scale is logarithmic, so that half and double look alike."""
     is_difference = name in DIFFERENCES
     even = 0 if is_difference else 1

@@ -9,18 +9,17 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import force_setattr, replace
+from msgspec.structs import replace
 
-from harness import policy
 from harness.documents.flaw import Flaw
 from harness.documents.secrets import secret_flaws
 from harness.documents.typed import read_typed
 from harness.documents.urls import url_flaws
 from harness.measure.sessions import Example, Session, Text, Tool, read_sessions, session_flaws, tool_flaws
 from harness.providers.parts import Api
+from harness.support.prices import Price, Prices
 from harness.targets.gateway.file import command_flaws, header_flaws
 
-Price = Annotated[float, Meta(ge=0, le=1e9)]
 _SET_BY_THE_PLAN = (
     "model",
     "messages",
@@ -58,19 +57,6 @@ class Arm(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_de
         tuple[Text, ...],
         Meta(description="The command that runs it, in this file's folder. {python} is our interpreter."),
     ] = ()
-
-
-class Prices(policy.Prices, frozen=True, kw_only=True):
-    """Per million tokens."""
-
-    prompt: Annotated[Price, Meta(description="Of input that is not cached.")]
-    output: Annotated[Price, Meta(description="Of output, with reasoning.")]
-    cached_input: Annotated[Price | None, Meta(description="Of input read from the cache. Default: `prompt`.")] = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.cached_input is None:
-            force_setattr(self, "cached_input", self.prompt)
 
 
 class Accept(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

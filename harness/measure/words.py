@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.measure.outcomes import Outcomes
 from harness.measure.report import Interval, MeasureReport
-from harness.support.text import counted, printable, quoted
+from harness.support.text import aligned, counted, printable, quoted
 
 
 def _money(amount: float) -> str:
@@ -86,7 +86,7 @@ def first_failures(report: MeasureReport, outcomes: Outcomes) -> Iterator[str]:
 
 
 def terminal_lines(report: MeasureReport) -> Iterator[str]:
-    yield from _aligned(arm_table(report))
+    yield from aligned(arm_table(report))
     for name, comparison in report.comparisons.items():
         checks = {
             one.figure: f"limit {figure_text(one.figure, one.threshold)}: {one.verdict}" for one in comparison.checks
@@ -95,11 +95,5 @@ def terminal_lines(report: MeasureReport) -> Iterator[str]:
             [f"  {title}", interval_text(figure, getattr(comparison, figure)), checks.get(figure, "")]
             for figure, title in COMPARED.items()
         ]
-        yield from ("", printable(f"{name} against {report.baseline}, with 95% intervals:"), *_aligned(rows))
+        yield from ("", printable(f"{name} against {report.baseline}, with 95% intervals:"), *aligned(rows))
     yield from map(printable, ("", *remarks(report), headline(report)))
-
-
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    rows = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 # Control codes, line separators, bidirectional overrides, surrogates, and the two code points that XML forbids.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -32,3 +33,10 @@ def counted(count: int, noun: str) -> str:
 
 def json_path(path: tuple[str | int, ...]) -> str:
     return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+
+
+def aligned(rows: list[list[str]]) -> Iterator[str]:
+    """The lines of a table for a terminal."""
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
