@@ -1,6 +1,7 @@
 """Generates the published schemas from the types: `python -m harness.schemas`."""
 
 from harness.corpus.formats import corpus_schema
+from harness.cost.report import CostReport
 from harness.measure.plan import Plan
 from harness.measure.report import MeasureReport
 from harness.proxy.file import ProxyFile
@@ -18,6 +19,7 @@ def generated() -> dict[str, bytes]:
     schemas["proxy"] = schema_of(ProxyFile, title="routing-harness proxy")
     schemas["measure"] = schema_of(Plan, title="routing-harness measure plan")
     schemas["measure-report"] = schema_of(MeasureReport, title="routing-harness measure report")
+    schemas["cost-report"] = schema_of(CostReport, title="routing-harness cost report")
     return {f"{name}.schema.json": to_json(schema) for name, schema in schemas.items()}
 
 

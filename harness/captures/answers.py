@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from harness.captures import fields
+from harness.policy import Usage, usage_in
 from harness.providers.apis import APIS
 from harness.providers.parts import Api, Json, dig, listed, string
 
@@ -19,6 +20,7 @@ class Answer(NamedTuple):
     whole: Json | None
     model: str
     status: int | None
+    usage: Usage | None
 
 
 def answer_in(api: Api, parsed: Any, captured_status: int | None) -> Answer:
@@ -30,7 +32,8 @@ def answer_in(api: Api, parsed: Any, captured_status: int | None) -> Answer:
     whole = payloads[0] if isinstance(parsed, dict) else _assembled(api, payloads)
     if whole and not (APIS[api].returned(whole) or ("output" in whole and "id" in whole) or _continuation([whole])):
         whole = None
-    return Answer(whole, next(filter(None, map(_model_in, payloads)), ""), _status(captured_status, payloads))
+    model = next(filter(None, map(_model_in, payloads)), "")
+    return Answer(whole, model, _status(captured_status, payloads), usage_in(api, payloads))
 
 
 def tokens_in(node: Any, field: str = "") -> Iterator[str]:

@@ -15,6 +15,7 @@ from harness.captures.formats import read_capture
 from harness.captures.formats.recording import Recording
 from harness.captures.models import name_models
 from harness.captures.privacy import Placeholders, Scrubber
+from harness.captures.source import Source
 from harness.captures.steps import steps_of
 from harness.corpus.model import Scenario
 from harness.corpus.write import corpus_text
@@ -49,7 +50,7 @@ class Import:
 def import_captures(paths: Iterable[Path], name: str, *, keeps_text: bool = False) -> Import:
     """The scenarios' ids start with `name`."""
     result = Import()
-    exchanges = _exchanges(paths, Scrubber() if keeps_text else Placeholders(), result)
+    exchanges = exchanges_in(paths, Scrubber() if keeps_text else Placeholders(), result)
     name_models(exchanges, keeps_text=keeps_text)
     models = {exchange.model: Model() for exchange in exchanges}
     drafts = [
@@ -73,12 +74,12 @@ def import_captures(paths: Iterable[Path], name: str, *, keeps_text: bool = Fals
     return result
 
 
-def _exchanges(paths: Iterable[Path], scrubber: Scrubber, result: Import) -> list[Exchange]:
+def exchanges_in(captures: Iterable[Path | Source], scrubber: Scrubber, result: Import) -> list[Exchange]:
     """Each recording is reduced as soon as it is read, so only one is ever held."""
     exchanges = []
     repeats = _Repeats()
     all_have_times = True
-    for recording in _recordings(paths, result):
+    for recording in _recordings(captures, result):
         all_have_times &= recording.time is not None
         try:
             exchange = exchange_of(recording, scrubber)
@@ -93,9 +94,10 @@ def _exchanges(paths: Iterable[Path], scrubber: Scrubber, result: Import) -> lis
     return exchanges
 
 
-def _recordings(paths: Iterable[Path], result: Import) -> Iterator[Recording]:
-    for path in paths:
-        for found in read_capture(path):
+def _recordings(captures: Iterable[Path | Source], result: Import) -> Iterator[Recording]:
+    for capture in captures:
+        path = capture.path if isinstance(capture, Source) else capture
+        for found in read_capture(capture):
             if isinstance(found, Problem):
                 result.damage[str(path)].append(found)
                 result.unjudged += 1

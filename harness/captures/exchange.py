@@ -14,7 +14,7 @@ from harness.captures.endpoints import api_of, is_other_conversation
 from harness.captures.formats.recording import Recording
 from harness.captures.privacy import Scrubber
 from harness.documents.encoding import UnreadableError
-from harness.policy import BodyError, Identity, read_body, read_identity
+from harness.policy import BodyError, Identity, Usage, read_body, read_identity
 from harness.providers.events import events_in
 from harness.providers.parts import Api, Json, string
 
@@ -47,6 +47,9 @@ class Exchange:
     asked: str
     served: str
     """The model that the capture or the response names, if either does."""
+    requested: str
+    """The one that the request itself names."""
+    usage: Usage | None
     time: float | None
     model: str = ""
     """The name in the corpus of the model that it went to."""
@@ -75,8 +78,8 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
         raise SkippedError("not a request to one of the four APIs", may_hide_incident=may_converse)
     if not isinstance(body, dict):
         raise SkippedError("its body is not a JSON object" if recording.request else "its body was not captured")
-    response, served, status = answer_in(api, _parsed(recording.response), recording.status)
-    asked = string(body, "model").strip() or "".join(_MODEL_IN_PATH.findall(path)[-1:])
+    response, served, status, usage = answer_in(api, _parsed(recording.response), recording.status)
+    asked = requested = string(body, "model").strip() or "".join(_MODEL_IN_PATH.findall(path)[-1:])
     if recording.model.strip():
         asked = served = recording.model.strip()
     if not (asked or served):
@@ -102,6 +105,8 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
         host=(address["host"] or "").lower(),
         asked=asked,
         served=served,
+        requested=requested,
+        usage=usage,
         time=recording.time,
     )
 

@@ -18,7 +18,7 @@ CHUNK = 64 * 1024
 
 class Source:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         # `read_bytes` holds a pipe, which can be read only once, and refuses a file that is missing or too large.
         self._held = None if _is_file_within_limit(path) else read_bytes(path)
         with self._bytes() as stream:
@@ -55,9 +55,9 @@ class Source:
     @contextmanager
     def _bytes(self) -> Iterator[BinaryIO]:
         try:
-            file = self._path.open("rb") if self._held is None else io.BytesIO(self._held)
+            file = self.path.open("rb") if self._held is None else io.BytesIO(self._held)
         except OSError as error:
-            refuse(error, self._path)
+            refuse(error, self.path)
         with file:
             yield unpacking(file)
 

@@ -10,7 +10,7 @@ from harness.cli.exits import Program
 TASKS = {
     "Find what a router or a gateway breaks": ("run", "init", "check", "diff", "providers"),
     "Keep conversations whole": ("proxy",),
-    "Measure whether routing pays": ("measure",),
+    "Measure whether routing pays": ("cost", "measure"),
     "Write scenarios": ("record", "explain", "import"),
     "Find what a corpus misses": ("simulate", "explore", "audit"),
     "Test a target's protocol": ("serve",),

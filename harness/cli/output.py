@@ -12,9 +12,9 @@ from harness.support.files import is_device, write_atomically
 from harness.support.problems import InvalidInputError
 
 _OF_A_RUN = re.compile(
-    r'\{\s*"schema_version": "routing-harness-(report|evidence|measure-report)\.'
+    r'\{\s*"schema_version": "routing-harness-(report|evidence|measure-report|cost-report)\.'
     r'|<\?xml [^>]*>\s*<testsuites name="routing-harness"'
-    r"|<!doctype html>.*?<title>(PASS|FAIL|INCONCLUSIVE) after \d+ session"
+    r"|<!doctype html>.*?<title>((PASS|FAIL|INCONCLUSIVE) after \d+ session|Cost: (not measured|[\d.]+ times))"
     r"|(## . |<!doctype html>.*?<title>)(PASS|FAIL|INCOMPLETE): \d+/\d+ ",
     re.DOTALL,
 )

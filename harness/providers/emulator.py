@@ -31,6 +31,7 @@ from harness.providers.parts import (
     mapping,
     merged,
     of_kind,
+    string,
 )
 from harness.providers.quotas import quota_headers
 
@@ -98,6 +99,8 @@ class Entry(Struct, kw_only=True):
     body: Json
     headers: Mapping[str, str] = {}
     """With their names in lower case."""
+    model: str = ""
+    """The one that it asks for."""
     history: list[Part] = []
     """What arrived, with any stored history that it refers to, and with each part's issuer."""
     lost: list[Part] = []
@@ -150,10 +153,19 @@ class Providers:
         """The script that began each backend's rate limit, and the time at which that ends."""
 
     def handle(
-        self, backend: str, api: Api, body: Json, *, stream: bool, headers: Mapping[str, str] | None = None
+        self,
+        backend: str,
+        api: Api,
+        body: Json,
+        *,
+        stream: bool,
+        headers: Mapping[str, str] | None = None,
+        model: str = "",
     ) -> Response:
+        """`model` is the one that the path names, for a body that names none."""
         context = self.context(backend)
         entry = Entry(backend=backend, api=api, body=body, headers=headers or {}, lost=context.lost, time=self.clock())
+        entry.model = model or string(body, "model")
         self.journal.append(entry)
         self.asked.add((backend, api))
         self._follow_the_script(entry)

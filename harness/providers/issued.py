@@ -39,7 +39,7 @@ def key_of(part: Part) -> str:
 class Issued:
     def __init__(self, seed: str) -> None:
         self.by_key: dict[str, Issue] = {}
-        self._seed = seed
+        self.seed = seed
         self._serials = count()
 
     def find(self, part: Part) -> Issue | None:
@@ -52,7 +52,7 @@ class Issued:
                 issue.boundary = ""
 
     def random(self, size: int) -> bytes:
-        return hashlib.shake_128(f"{self._seed} {next(self._serials)}".encode(errors="replace")).digest(size)
+        return hashlib.shake_128(f"{self.seed} {next(self._serials)}".encode(errors="replace")).digest(size)
 
 
 class BackendContext:

@@ -99,7 +99,9 @@ class Server:
         except RefusalError as refusal:
             return _whole(platform, platform.refuse(refusal))
         script = providers.script
-        response = providers.handle(backend, platform.api, inner.body, stream=inner.stream, headers=inner.headers)
+        response = providers.handle(
+            backend, platform.api, inner.body, stream=inner.stream, headers=inner.headers, model=platform.model_in_path
+        )
         if script.delay_seconds:
             await asyncio.sleep(script.delay_seconds)
         if response.stall == "before_answer":

@@ -20,7 +20,7 @@ def bodies():
 
 
 def _played(scenario, api):
-    agent, providers = Agent(scenario, api), Providers(scenario.world.backends)
+    agent, providers = Agent.of(scenario, api), Providers(scenario.world.backends)
     backend = next(iter(scenario.world.backends))
     for step in scenario.steps:
         agent.begin(step)

@@ -33,10 +33,11 @@ def _inside(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
-def read_capture(path: Path) -> Iterator[Recording | Problem]:
+def read_capture(capture: Path | Source) -> Iterator[Recording | Problem]:
     """A problem stands for a record, or for the rest of the file. An empty file has neither."""
     try:
-        yield from _read(Source(path), str(path))
+        source = capture if isinstance(capture, Source) else Source(capture)
+        yield from _read(source, str(source.path))
     except UnreadableError as error:
         yield error.problem
 

@@ -10,6 +10,7 @@ from harness.providers.platforms.sigv4 import is_signed_with
 from harness.providers.stored import Handler, endpoint_at
 
 _KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+_GEMINIS_MODEL = re.compile(r"/models/(.+):\w+$")
 _PLAIN_PATHS_OF_AWS = ("/anthropic/", "/openai/v1/")
 _PLAIN_SERVICES_OF_AWS = ("bedrock", "bedrock-mantle")
 
@@ -33,6 +34,11 @@ class Platform:
         self.api = api or self.api
         if api is None or not (self.handler or request.method == "POST"):
             raise self.unknown_path()
+
+    @property
+    def model_in_path(self) -> str:
+        found = _GEMINIS_MODEL.search(self.request.path) if self.api == "gemini" else None
+        return found[1] if found else ""
 
     def unknown_path(self) -> RefusalError:
         message = f"No such endpoint: {self.request.method} {self.request.path[:200]}"

@@ -37,7 +37,7 @@ class Conversation:
         self._journal = journal
         self._backends = Backends(providers, self._world.api, self._fleet)
         # The mark gives it ids and words that no other conversation has.
-        self._agent = Agent(scenario, self._world.api, f" ({thread})")
+        self._agent = Agent.of(scenario, self._world.api, f" ({thread})")
         self._routes = self._fleet.all_routes(tuple(self._world.backends))
         self._route = next(iter(self._routes))
         self._tenant = ""

@@ -85,17 +85,22 @@ def _tool(declared: DeclaredTool) -> Tool:
 
 
 class Agent:
-    def __init__(self, scenario: Scenario, api: Api, mark: str = "") -> None:
+    def __init__(self, session: str, api: Api, mark: str, *, reasons: bool) -> None:
         """`mark` goes into each thread's first message and each result, for a backend to know whose request it has."""
         self.api, self._adapter, self._mark = api, APIS[api], mark
-        self._reasons = any(isinstance(step, LiveStep) and step.reply.reasons for step in scenario.steps)
-        self._first_identity = Identity(session=scenario.id, conversation="main")
+        self._reasons = reasons
+        self._first_identity = Identity(session=session, conversation="main")
         self._numbers = count(1)
         self._threads: dict[str, Story] = {}
         self._identities: dict[str, Identity] = {}
         self._prompts: dict[str, Prompt] = {}
         self._asked: dict[str, Story] = {}
         self._ended: dict[str, Story] = {}
+
+    @classmethod
+    def of(cls, scenario: Scenario, api: Api, mark: str = "") -> "Agent":
+        reasons = any(isinstance(step, LiveStep) and step.reply.reasons for step in scenario.steps)
+        return cls(scenario.id, api, mark, reasons=reasons)
 
     def identity(self, step: LiveStep) -> Identity:
         """A thread keeps the ids that a step gave it."""

@@ -14,9 +14,9 @@ from harness.corpus.steps.live import LiveStep
 from harness.policy import Config, read_identity
 from harness.providers.apis import APIS
 from harness.providers.emulator import STREAM_FAILURES, FaultScript, Providers
-from harness.providers.parts import Json
 from harness.replay.failures import Failure, Invariant, mismatches, missed, verdicts
 from harness.replay.kinds.shape import Examination
+from harness.replay.live import dispatch
 from harness.replay.live.agent import Agent, Story
 from harness.replay.live.clients import headers_of
 from harness.replay.live.environment import Environment
@@ -59,7 +59,7 @@ class LiveSession:
             Providers(world.backends, seed=scenario.id, clock=lambda: self._now)
         )
         self._providers = self._environment.providers
-        self._agent = Agent(scenario, world.api, self._environment.mark)
+        self._agent = Agent.of(scenario, world.api, self._environment.mark)
         self._judge = Judge(self._environment, _as_honoured(scenario.config, target))
         self._transcript = Transcript(scenario.id, world.api, list(world.backends), self._environment.cleaned)
         self._config, self._lineage = scenario.config, Lineage()
@@ -241,8 +241,8 @@ class LiveSession:
         self._is_streaming = step.stream
         began = self._providers.clock()
         answer = yield turn
-        is_dispatched = not (capabilities.calls_backends or self._has_made_its_attempts(answer))
-        payloads = self._dispatch(turn, answer) if is_dispatched else answer.response
+        is_dispatched = not (capabilities.calls_backends or dispatch.has_made_its_attempts(self._providers, answer))
+        payloads = dispatch.make_attempts(self._providers, turn, answer) if is_dispatched else answer.response
         got = APIS[api].assemble(payloads) if step.stream else next(iter(payloads), None)
         has_left = step.leaves or (is_failing and step.fails == "hang" and got is None)
         if has_left or (answer.relayed and answer.relayed.breaks):
@@ -276,34 +276,12 @@ class LiveSession:
         return _Sent(turn, trip, is_dispatched)
 
     def _backend_reply(self, attempt: Attempt) -> BackendReply:
-        api = self._world.api
         self._wait_until(attempt.time)
-        response = self._providers.handle(
-            attempt.model, api, attempt.body or {}, stream=self._is_streaming, headers=attempt.headers
-        )
-        if response.stall == "before_answer":
-            return BackendReply(status=0)  # The router's own time limit ends the wait.
-        body = b"".join(response.frames(api)).decode()
-        headers = {"content-type": "text/event-stream" if response.is_stream else "application/json"} | response.headers
-        return BackendReply(status=response.status, headers=headers, body=body, breaks=response.is_cut)
+        return dispatch.backend_reply(self._providers, self._world.api, attempt, stream=self._is_streaming)
 
     def _wait_until(self, time: float) -> None:
         self._waited += max(time - self._now, 0)
         self._now = max(time, self._now)
-
-    def _has_made_its_attempts(self, answer: TurnAnswer) -> bool:
-        """A target may be built on ours, and then answer with other attempts than the front door made."""
-        sent = [entry.body for entry in self._providers.journal if entry.backend == answer.model]
-        return bool(sent) and answer.body in (None, *sent) and not answer.other_attempts
-
-    def _dispatch(self, turn: Turn, answer: TurnAnswer) -> list[Json]:
-        """Makes the target's attempts for it. The client gets the first that a backend takes."""
-        assert turn.request
-        api, taken = turn.request.api, []
-        for attempt in (Attempt(model=answer.model, body=answer.body), *answer.other_attempts) if answer.model else ():
-            body = turn.request.body if attempt.body is None else attempt.body
-            taken.append(self._providers.handle(attempt.model, api, body, stream=turn.request.stream))
-        return next((response.payloads for response in taken if response.status == 200), [])
 
     def _land(self, sent: _Sent) -> None:
         turn = sent.turn

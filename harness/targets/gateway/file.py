@@ -11,6 +11,7 @@ from harness.documents.flaw import Flaw
 from harness.documents.typed import read_typed
 from harness.providers.parts import Api, Backend
 from harness.support.addresses import address_of
+from harness.support.prices import Prices
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
@@ -27,6 +28,12 @@ class Upstream(Backend, frozen=True, kw_only=True):
     port: Annotated[int, Meta(ge=1, le=65535, description="Where it listens.")]
     host: Annotated[Text, Meta(description="The address that it listens on.")] = "127.0.0.1"
     key: Annotated[str, Meta(description="A made-up key that it demands. Backends with keys may share a port.")] = ""
+    prices: Annotated[Prices | None, Meta(description="For `cost`. Default: 1.25 for input, 0.1 cached, 5 output.")] = (
+        None
+    )
+    model_prices: Annotated[
+        dict[Text, Prices], Meta(description="By a pattern for the model that it is asked for. Others cost `prices`.")
+    ] = {}
 
 
 class GatewayFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -6,8 +6,9 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 from harness.providers.emulator import Providers
@@ -21,6 +22,8 @@ from harness.targets.protocol import Capabilities, Setup, TargetError
 
 if TYPE_CHECKING:
     from harness.targets.gateway.client import Call
+
+Hosted = TypeVar("Hosted", bound=Providers)
 
 _MARK = re.compile(rb"trial[0-9a-f]{16}")
 _MAX_LINE = 500
@@ -56,7 +59,8 @@ class Gateway:
     def __init__(self, file: GatewayFile, path: Path, timeout: float, key: str, variables: Mapping[str, str]) -> None:
         """The client sends `key`, and the file's `start` gets `variables` in its environment."""
         self.file, self.timeout, self._key, self._variables = file, timeout, key, variables
-        self.capabilities = capabilities_of(file, shown_name(path))
+        self.name = shown_name(path)
+        self.capabilities = capabilities_of(file, self.name)
         self._trials: WeakValueDictionary[bytes, Providers] = WeakValueDictionary()
         self._strays = Providers(self.file.backends, journal=0)
         self._last_words: Callable[[bool], list[str]] = lambda _: []
@@ -71,9 +75,12 @@ class Gateway:
                 raise self._shown(f"the target failed to start: {error}", error.stderr) from None
             self._cleanup = cleanup.pop_all()
 
-    def host(self, make_providers: Callable[[str], Providers]) -> tuple[Providers, str]:
-        """Providers that get every request in which the mark appears, for as long as they are held."""
-        mark = f"trial{secrets.token_hex(8)}"
+    def host(self, make_providers: Callable[[str], Hosted], name: str = "") -> tuple[Hosted, str]:
+        """Providers that get every request in which the mark appears, for as long as they are held.
+
+        The same `name` gives the same mark in every run. Without one, no mark is used twice.
+        """
+        mark = f"trial{sha256(name.encode()).hexdigest()[:16] if name else secrets.token_hex(8)}"
         providers = self._trials[mark.encode()] = make_providers(mark)
         return providers, f" {mark}"
 

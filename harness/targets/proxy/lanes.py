@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 from urllib.parse import urlsplit
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from harness import policy
 from harness.documents.builder import read_document
 from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
@@ -19,6 +20,7 @@ from harness.providers.platforms import apis_under
 from harness.proxy.file import Backend, ProxyFile, read_proxy
 from harness.proxy.routes import may_use
 from harness.proxy.vendors import Vendors
+from harness.support.prices import Prices
 from harness.support.problems import InvalidInputError
 from harness.targets.gateway.file import Upstream
 from harness.targets.proxy.names import names_for
@@ -95,17 +97,28 @@ def _lanes(file: ProxyFile, reaches: list[_Reach]) -> list[Lane]:
             model=model,
             apis=tuple(spoken),
             headers=_IDS,
-            backends={name: _emulator_of(file.backends[name]) for name in backends},
+            backends={name: _emulator_of(file.backends[name], model) for name in backends},
             route=route,
             client=client,
             platforms=frozenset(file.backends[name].platform for name in backends),
+            unpriced=tuple(name for name in backends if not _is_complete(_prices_of(file.backends[name], model))),
         )
         for (route, model, client, backends), spoken in apis.items()
     ]
 
 
-def _emulator_of(backend: Backend) -> Upstream:
+def _prices_of(backend: Backend, model: str) -> policy.Prices | None:
+    return backend.prices_of(backend.model or model)
+
+
+def _is_complete(prices: policy.Prices | None) -> bool:
+    return prices is None or None not in (prices.output, prices.cached_input)
+
+
+def _emulator_of(backend: Backend, model: str) -> Upstream:
+    prices = _prices_of(backend, model)
     return Upstream(
+        prices=Prices(**asdict(prices)) if prices and _is_complete(prices) else None,
         port=0,
         boundary=backend.boundary,
         dialect=backend.dialect or "openai",

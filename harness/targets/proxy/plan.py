@@ -11,6 +11,8 @@ class Lane(GatewayFile, frozen=True, kw_only=True):
     route: str
     client: str
     platforms: frozenset[str | None]
+    unpriced: tuple[str, ...]
+    """The backends that have only some of their prices."""
 
     @property
     def label(self) -> str:

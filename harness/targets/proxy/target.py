@@ -33,7 +33,8 @@ class Proxy:
     def __init__(self, path: Path, timeout: float) -> None:
         require_http("prometheus_client", "psutil")
         self.plan, self._timeout = plan_of(path), timeout
-        ran = f"the proxy on {shown_name(path)}, over HTTP, before emulated backends; no model is called"
+        self.name = shown_name(path)
+        ran = f"the proxy on {self.name}, over HTTP, before emulated backends; no model is called"
         apis = tuple(dict.fromkeys(api for lane in self.plan.lanes for api in lane.apis))
         capabilities = capabilities_of(replace(self.plan.lanes[0], apis=apis), "")
         self.capabilities = replace(capabilities, evidence=". ".join([ran, *self.plan.lines()]))
