@@ -1,5 +1,6 @@
 """`routing-harness measure`."""
 
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from harness.cli.options import PATH
 from harness.cli.output import refuse_overwriting, remove_old_outputs, save, show
 from harness.cli.progress import progress
 from harness.measure import page, words
+from harness.measure.caps import CappedError
 from harness.measure.outcomes import Outcomes, begin, resume
 from harness.measure.plan import Plan, check_keys, read_plan
 from harness.report.model import to_json
@@ -64,14 +66,12 @@ def _fresh(outcomes_path: Path, plan: Plan, path: Path) -> Outcomes:
 
 def _play(plan: Plan, path: Path, outcomes: Outcomes) -> TargetError | KeyboardInterrupt | None:
     """The turns that are left. Gives what stopped it, unless that was a cap."""
-    from harness.measure.player import CappedError, play_plan
+    from harness.measure.player import play_plan
 
     if not (left := plan.turn_count - sum(1 for _ in outcomes)):
         return None
     check_keys(path)
-    most = min(left * plan.rounds, plan.max_requests or sys.maxsize)
-    requests = counted(most, "request") if most <= left else f"{left} to {most} requests"
-    _say(f"Playing {counted(left, 'turn')} through {len(plan.arms)} arms, in {requests}.")
+    _announce(plan, outcomes, left)
     try:
         with _shown_progress(left) as tick:
             play_plan(plan, path.parent, outcomes, tick)
@@ -81,6 +81,20 @@ def _play(plan: Plan, path: Path, outcomes: Outcomes) -> TargetError | KeyboardI
         _say("The run stopped. Its outcomes so far are kept: go on with --resume.")
         return error
     return None
+
+
+def _announce(plan: Plan, outcomes: Outcomes, left: int) -> None:
+    tasks = [session for session in plan.sessions if session.run]
+    runs_left = len(tasks) * len(plan.arms) * plan.repeats - sum(1 for one in outcomes if one.task)
+    if runs_left:
+        first = shlex.join(tasks[0].run)
+        _say(f"This plan runs programs with your rights, {counted(runs_left, 'time')}. The first it lists is: {first}")
+        cap = plan.max_requests
+        requests = f"at most {counted(cap, 'request')}" if cap else "as many requests as the programs make"
+    else:
+        most = min(left * plan.rounds, plan.max_requests or sys.maxsize)
+        requests = counted(most, "request") if most <= left else f"{left} to {most} requests"
+    _say(f"Playing {counted(left, 'turn')} through {len(plan.arms)} arms, in {requests}.")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.measure.intervals import Estimate, Fraction, difference, ratio
-from harness.measure.outcomes import Outcome, Outcomes, Play
+from harness.measure.outcomes import Exchange, Outcome, Outcomes, Play
 from harness.measure.plan import Accept, Plan
 from harness.measure.report import ArmFigures, Comparison, MeasureReport
 from harness.measure.verdicts import Limit, judge, overall
@@ -27,6 +27,7 @@ class _Arm:
         self._plan = plan
         self._turns = [turn for session in sessions for turn in session]
         self._billed = [one for turn in self._turns for one in turn.exchanges if not one.is_free]
+        self.requests = sum(len(turn.exchanges) for turn in self._turns)
         self.errors = sum(bool(turn.error) for turn in self._turns)
         self.lost = sum(turn.is_lost for turn in self._turns)
         self.quality = [(sum(turn.solved for turn in session), len(session)) for session in sessions]
@@ -45,7 +46,7 @@ class _Arm:
             turns=len(self._turns),
             solved=sum(turn.solved for turn in self._turns),
             errors=self.errors,
-            requests=sum(len(turn.exchanges) for turn in self._turns),
+            requests=self.requests,
             quality=_quotient(self.quality),
             cost=_rounded(math.fsum(cost for cost, _ in self.cost)) if self.cost else None,
             cost_per_solved=_quotient(self.cost_per_solved),
@@ -65,7 +66,7 @@ def analyse(plan: Plan, outcomes: Outcomes) -> MeasureReport:
     finished = [
         session.id
         for session in plan.sessions
-        if all(len(turns_of(arm, session.id)) == len(session.turns) * plan.repeats for arm in plan.arms)
+        if all(len(turns_of(arm, session.id)) == session.turn_count * plan.repeats for arm in plan.arms)
     ]
     arms = {name: _Arm(plan, [turns_of(name, session) for session in finished]) for name in plan.arms}
     baseline, *others = arms
@@ -110,22 +111,30 @@ def _adjusted(plan: Plan, arm: _Arm, baseline: _Arm) -> dict[str, Estimate | Non
     Cost and time have no worst case, so they compare the turns that were affected in neither arm.
     """
     best_quality: list[Fraction] = []
+    for theirs in baseline.sessions:
+        excused = _affected(theirs)
+        best_quality.append((sum(turn.solved or place in excused for place, turn in enumerate(theirs)), len(theirs)))
+    whole_arm, whole_baseline = _without(_cut_short, plan, arm, baseline)
+    prompt_arm, prompt_baseline = _without(_delayed, plan, arm, baseline)
+    return {
+        "quality": _estimate("quality", arm.quality, best_quality),
+        "cost": _estimate("cost", whole_arm.cost, whole_baseline.cost),
+        "latency": _estimate("latency", prompt_arm.latency, prompt_baseline.latency),
+    }
+
+
+def _without(
+    places_in: Callable[[list[Outcome]], set[int]], plan: Plan, arm: _Arm, baseline: _Arm
+) -> tuple[_Arm, _Arm]:
+    """Both arms, without the turns that the function finds in either."""
     our_sessions: list[list[Outcome]] = []
     their_sessions: list[list[Outcome]] = []
     for ours, theirs in zip(arm.sessions, baseline.sessions, strict=True):
-        excused = _affected(theirs)
-        best_quality.append((sum(turn.solved or place in excused for place, turn in enumerate(theirs)), len(theirs)))
-        affected = excused | _affected(ours)
-        if intact := [place for place in range(len(ours)) if place not in affected]:
+        left_out = places_in(ours) | places_in(theirs)
+        if intact := [place for place in range(len(ours)) if place not in left_out]:
             our_sessions.append([ours[place] for place in intact])
             their_sessions.append([theirs[place] for place in intact])
-    intact_arm = _Arm(plan, our_sessions)
-    intact_baseline = _Arm(plan, their_sessions)
-    return {
-        "quality": _estimate("quality", arm.quality, best_quality),
-        "cost": _estimate("cost", intact_arm.cost, intact_baseline.cost),
-        "latency": _estimate("latency", intact_arm.latency, intact_baseline.latency),
-    }
+    return _Arm(plan, our_sessions), _Arm(plan, their_sessions)
 
 
 def _affected(session: list[Outcome]) -> set[int]:
@@ -138,6 +147,18 @@ def _affected(session: list[Outcome]) -> set[int]:
         if turn.repeat in broken_repeats:
             places.add(place)
     return places
+
+
+def _cut_short(session: list[Outcome]) -> set[int]:
+    """An agent that gave up on a request has spent less, even if its task was solved by then."""
+    gave_up = {place for place, turn in enumerate(session) if turn.task and turn.task.unanswered_requests}
+    return _affected(session) | gave_up
+
+
+def _delayed(session: list[Outcome]) -> set[int]:
+    """An agent waits before it asks again, so even a failure that it made good adds to its time."""
+    waited = {place for place, turn in enumerate(session) if turn.task and turn.task.failed_requests}
+    return _affected(session) | waited
 
 
 def _limits(accept: Accept) -> Iterator[Limit]:
@@ -156,16 +177,24 @@ def _objection(accept: Accept, arm: _Arm, baseline: _Arm) -> str:
         return "the arm had errors, which only a quality_loss can weigh"
     if not any(solved for solved, _ in arm.quality):
         return "the arm solved no turn"
+    if not (arm.requests and baseline.requests):
+        return "an arm got no request from the programs"
     return ""
 
 
 def _seconds(turn: Outcome) -> float:
-    return sum(exchange.seconds for exchange in turn.exchanges)
+    return turn.task.seconds if turn.task else sum(exchange.seconds for exchange in turn.exchanges)
 
 
 def _first_tokens(session: list[Outcome]) -> Fraction:
-    waits = [wait for turn in session if (wait := turn.exchanges[0].first_token_seconds) is not None]
-    return math.fsum(waits), len(waits)
+    waits = [one.first_token_seconds for turn in session for one in _openings(turn)]
+    known = [wait for wait in waits if wait is not None]
+    return math.fsum(known), len(known)
+
+
+def _openings(turn: Outcome) -> tuple[Exchange, ...]:
+    """A task holds many turns, and its first request is often a side call. So all of its requests count."""
+    return turn.exchanges if turn.task else turn.exchanges[:1]
 
 
 def _cached_tokens(session: list[Outcome]) -> Fraction:
@@ -174,6 +203,8 @@ def _cached_tokens(session: list[Outcome]) -> Fraction:
 
 
 def _moves(turn: Outcome) -> int:
+    if turn.task:
+        return turn.task.moves_in_loops
     servers = [(one.model, one.backend) for one in turn.exchanges if one.model or one.backend]
     return sum(one != following for one, following in pairwise(servers))
 

@@ -1,8 +1,9 @@
-"""Asks one arm as its API's SDK would, and times the answer. A request that fails is not tried again."""
+"""Sends one arm a request, and times and meters the answer. A request that fails is not tried again."""
 
 import json
 import time
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
 import aiohttp
@@ -13,15 +14,39 @@ from harness.measure.plan import Plan
 from harness.policy import usage_in
 from harness.providers.apis import APIS, as_sent, asking_for_usage
 from harness.providers.events import events_in
-from harness.providers.parts import Json, mapping
+from harness.providers.parts import Api, Json, json_bytes, listed, mapping
 from harness.support.addresses import cause_of, joined_url, proxy_for
-from harness.support.connections import Connections
+from harness.support.connections import Chunks, Connections
 from harness.targets import TargetError
 from harness.targets.gateway.file import PLACEHOLDER
 
-_LONGEST_ANSWER = 64 * 1024 * 1024
-_LONGEST_ERROR = 300
+_MAX_ANSWER = 64 * 1024 * 1024
+_MAX_ERROR = 300
 _WRONG_ADDRESS = (401, 403, 404)
+_BETAS = "anthropic-beta"
+ABOUT_THE_KEY = (401, 403)
+"""An error with such a status may quote a part of the key."""
+
+
+class Request(NamedTuple):
+    """It has the arm's model and key, and still lacks the arm's own headers."""
+
+    api: Api
+    path: str
+    headers: dict[str, str]
+    data: bytes
+    method: str = "POST"
+    is_billed: bool = True
+
+
+class Listener(Protocol):
+    """Gets an answer as it arrives. One that breaks off has no `end`."""
+
+    async def begin(self, status: int, headers: Mapping[str, str]) -> None: ...
+
+    async def take(self, chunk: bytes) -> None: ...
+
+    async def end(self) -> None: ...
 
 
 class Heard(NamedTuple):
@@ -33,70 +58,108 @@ class Heard(NamedTuple):
 class Client:
     def __init__(self, plan: Plan, name: str, connections: Connections, keys: list[str]) -> None:
         """`keys` are taken out of all that it hears."""
-        self._plan, self._name, self._connections, self._keys = plan, name, connections, keys
-        self._arm, self._api = plan.arms[name], plan.api_of(name)
-        self._key, self._proxy = secret(self._arm.key_env), proxy_for(self._arm.url)
+        self.arm = plan.arms[name]
+        self._plan = plan
+        self._name = name
+        self._connections = connections
+        self._keys = keys
+        self._key = secret(self.arm.key_env)
+        self._proxy = proxy_for(self.arm.url)
         self._has_answered = False
 
+    @property
+    def key(self) -> str:
+        """An SDK sends one even to a server that needs none."""
+        return self._key or "no-key"
+
+    @property
+    def more_fields(self) -> Json:
+        return self._plan.body | self.arm.body
+
     async def ask(self, body: Json, session_id: str, proposal: str) -> Heard:
+        """As the API's SDK would. Raises `TargetError` if the arm cannot be reached."""
+        api = self._plan.api_of(self._name)
+        body = asking_for_usage(api, body) | self.more_fields
+        path, headers, body = as_sent(api, body, self.arm.model, self.key, stream=self._plan.stream)
+        headers["content-type"] = "application/json"
+        return await self.send(Request(api, quote(path, "/:?="), headers, json_bytes(body)), session_id, proposal)
+
+    async def send(self, request: Request, session_id: str, proposal: str, listener: Listener | None = None) -> Heard:
         """Raises `TargetError` if the arm cannot be reached."""
         began = time.perf_counter()
         try:
-            async with await self._post(body, session_id, proposal) as response:
-                data, first_token = await self._read(response)
+            async with await self._open(request, session_id, proposal) as response:
+                self._has_answered |= request.is_billed and response.status == 200
+                data, first_token = await self._read(response, request.api, listener)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = cause_of(getattr(error, "os_error", error))
-            raise TargetError(f"the arm {self._name} cannot be reached at {self._arm.url}: {cause}") from None
+            raise TargetError(f"the arm {self._name} cannot be reached at {self.arm.url}: {cause}") from None
         except (aiohttp.ClientError, TimeoutError) as error:
             return Heard(Exchange(seconds=_since(began)), error=f"the answer broke off with {type(error).__name__}")
-        seconds, data = _since(began), self._without_keys(data)
+        seconds = _since(began)
+        if not request.is_billed:
+            return Heard(Exchange(seconds=seconds, is_free=True))
+        data = self._without_keys(data)
         if response.status != 200:
             return self._refused(response.status, data, seconds)
-        self._has_answered, speech = True, APIS[self._api]
-        events = events_in(data)
-        whole = _assembled(events, speech.assemble(events)) if events else _object_in(data)
+        speech = APIS[request.api]
+        document = _parsed(data)
+        # Gemini streams one JSON array unless it is asked for server-sent events.
+        events = events_in(data) or [mapping(event) for event in listed(document)]
+        whole = _assembled(events, speech.assemble(events)) if events else mapping(document)
         payloads = events or [whole or {}]
         exchange = Exchange(
             seconds=seconds,
             first_token_seconds=first_token and _since(began, first_token),
             model=next(filter(None, map(speech.model_in, reversed(payloads))), ""),
             backend=self._without_keys(response.headers.get("x-routing-backend", "").encode(errors="replace")).decode(),
-            usage=usage_in(self._api, payloads),
+            usage=usage_in(request.api, payloads),
         )
         if not whole or whole.get("error"):
-            return Heard(exchange, error=f"the answer is not whole: {data[-_LONGEST_ERROR:].decode(errors='replace')}")
+            return Heard(exchange, error=f"the answer is not whole: {data[-_MAX_ERROR:].decode(errors='replace')}")
         return Heard(exchange, whole)
 
-    async def _post(self, body: Json, session_id: str, proposal: str) -> aiohttp.ClientResponse:
-        arm, values = self._arm, {"session": session_id, "key": self._key}
-        body = asking_for_usage(self._api, body) | self._plan.body | arm.body
-        path, headers, body = as_sent(self._api, body, arm.model, self._key or "no-key", stream=self._plan.stream)
-        headers |= {"x-routing-proposal": proposal} if proposal else {}
-        headers |= {
-            name.lower(): PLACEHOLDER.sub(lambda one: values[one[1]], text) for name, text in arm.headers.items()
-        }
-        url = joined_url(arm.url, quote(path, "/:?="))
-        return await self._connections.request("POST", url, json=body, headers=headers, proxy=self._proxy)
+    async def _open(self, request: Request, session_id: str, proposal: str) -> aiohttp.ClientResponse:
+        values = {"session": session_id, "key": self._key}
+        own = {"x-routing-proposal": proposal} if proposal else {}
+        for name, text in self.arm.headers.items():
+            own[name.lower()] = PLACEHOLDER.sub(lambda one: values[one[1]], text)
+        if _BETAS in own and _BETAS in request.headers:
+            # An agent's body has fields that are refused without its own betas.
+            own[_BETAS] = f"{request.headers[_BETAS]},{own[_BETAS]}"
+        url = joined_url(self.arm.url, request.path)
+        return await self._connections.request(
+            request.method, url, data=request.data or None, headers=request.headers | own, proxy=self._proxy
+        )
 
-    async def _read(self, response: aiohttp.ClientResponse) -> tuple[bytes, float | None]:
+    async def _read(
+        self, response: aiohttp.ClientResponse, api: Api, listener: Listener | None
+    ) -> tuple[bytes, float | None]:
         """And when the first token came."""
-        data, first_token, looked_at = bytearray(), None, 0
-        async for chunk in response.content.iter_any():
+        data = bytearray()
+        first_token = None
+        looked_at = 0
+        if listener:
+            await listener.begin(response.status, response.headers)
+        async for chunk in Chunks(response):
             data += chunk
-            if len(data) > _LONGEST_ANSWER:
+            if len(data) > _MAX_ANSWER:
                 raise aiohttp.ClientPayloadError
             if first_token is None:
-                if any(map(APIS[self._api].is_output, events_in(bytes(data[looked_at:])))):
+                if any(map(APIS[api].is_output, events_in(bytes(data[looked_at:])))):
                     first_token = time.perf_counter()
                 looked_at = max(looked_at, data.rfind(b"\n\n", looked_at))
+            if listener:
+                await listener.take(chunk)
+        if listener:
+            await listener.end()
         return bytes(data), first_token
 
     def _refused(self, status: int, data: bytes, seconds: float) -> Heard:
         if status in _WRONG_ADDRESS and not self._has_answered:
             hint = "check its url, its model and its key"
             raise TargetError(f"the arm {self._name} refused its first request with status {status}: {hint}")
-        # An error about a key may quote a part of it.
-        words = "" if status in (401, 403) else data[:_LONGEST_ERROR].decode(errors="replace")
+        words = "" if status in ABOUT_THE_KEY else data[:_MAX_ERROR].decode(errors="replace")
         return Heard(Exchange(seconds=seconds, is_free=True), error=f"status {status} {words}".strip())
 
     def _without_keys(self, data: bytes) -> bytes:
@@ -114,8 +177,8 @@ def _assembled(events: list[Json], whole: Json | None) -> Json | None:
     return whole or (mapping(events[-1], "response") if events[-1].get("type") == "response.incomplete" else None)
 
 
-def _object_in(data: bytes) -> Json | None:
+def _parsed(data: bytes) -> Any:
     try:
-        return mapping(json.loads(data))
+        return json.loads(data)
     except (ValueError, RecursionError):
         return None

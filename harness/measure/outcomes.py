@@ -3,7 +3,7 @@
 import os
 import secrets
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -20,7 +20,8 @@ from harness.support.files import write_atomically
 from harness.support.problems import InvalidInputError, Position, Problem
 
 ENDLESS_LOOP = "the tool loop went on past"
-"""The start of the one error that a model's own answers cause."""
+ENDLESS_TASK = "the program went on past"
+"""These two start the only errors that a model's own answers cause."""
 
 
 class Header(Struct, frozen=True, kw_only=True):
@@ -50,6 +51,34 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [(usage.model or self.model, usage) for usage in self.usage.billed()]
 
 
+def cost_of(exchanges: Iterable[Exchange], plan: Plan) -> float | None:
+    """None where a price or a count of tokens is missing."""
+    total = 0.0
+    for exchange in exchanges:
+        if exchange.usage is None and not exchange.is_free:
+            return None
+        for model, usage in exchange.usages():
+            prices = plan.prices_of(model)
+            if prices is None or (cost := usage.cost(prices)) is None:
+                return None
+            total += cost
+    return total
+
+
+class TaskRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How a session's program went."""
+
+    status: int | None
+    """It is None if the program was ended at its time limit."""
+    seconds: float
+    output: tuple[str, ...] = ()
+    """The last lines that it wrote, unless it solved its task."""
+    moves_in_loops: int = 0
+    failed_requests: int = 0
+    unanswered_requests: int = 0
+    """The requests that failed, and that no retry made good."""
+
+
 class Play(NamedTuple):
     """One session through one arm."""
 
@@ -59,7 +88,7 @@ class Play(NamedTuple):
 
 
 class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Of one turn."""
+    """Of one turn, or of a whole task."""
 
     arm: str
     session: str
@@ -73,24 +102,15 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
     exchanges: tuple[Exchange, ...]
     history: list[dict[str, Any]]
     """What the turn added, from which a resumed run goes on."""
+    task: TaskRun | None = None
 
     @property
     def is_lost(self) -> bool:
         """A request failed, so the turn does not show what the model would have done."""
-        return bool(self.error) and not self.error.startswith(ENDLESS_LOOP)
+        return bool(self.error) and not self.error.startswith((ENDLESS_LOOP, ENDLESS_TASK))
 
     def cost(self, plan: Plan) -> float | None:
-        """None where a price or a count of tokens is missing."""
-        total = 0.0
-        for exchange in self.exchanges:
-            if exchange.usage is None and not exchange.is_free:
-                return None
-            for model, usage in exchange.usages():
-                prices = plan.prices_of(model)
-                if prices is None or (cost := usage.cost(prices)) is None:
-                    return None
-                total += cost
-        return total
+        return cost_of(self.exchanges, plan)
 
 
 class Outcomes:
@@ -132,10 +152,10 @@ def resume(path: Path, plan: Plan) -> Outcomes:
     numbered = enumerate(lines[1 : -1 if is_torn else None], 2)
     played = {number: _decoded(path, number, line, Outcome) for number, line in numbered if line.strip()}
     _refuse_another_plan(path, outcomes.header, plan, played.values())
-    lengths = {session.id: len(session.turns) for session in plan.sessions}
+    lengths = {session.id: session.turn_count for session in plan.sessions}
     for number, one in played.items():
         earlier = outcomes.of(Play(one.arm, one.session, one.repeat))
-        is_planned = one.arm in plan.arms and 0 <= one.repeat < plan.repeats and one.exchanges
+        is_planned = one.arm in plan.arms and 0 <= one.repeat < plan.repeats and (one.exchanges or one.task)
         if not (is_planned and len(earlier) == one.turn < lengths.get(one.session, 0)):
             raise InvalidInputError({str(path): [Problem(Position(number), "this outcome is out of its place")]})
         earlier.append(one)

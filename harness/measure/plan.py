@@ -91,6 +91,9 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     max_rounds: Annotated[int, Meta(ge=1, le=1000, description="A turn that needs more requests is unsolved.")] = 8
     concurrency: Annotated[int, Meta(ge=1, le=256, description="How many sessions are under way at once.")] = 1
     timeout_seconds: Annotated[float, Meta(ge=0.1, le=86400, description="For one request, or a start.")] = 300
+    task_timeout_seconds: Annotated[
+        float, Meta(ge=0.1, le=86400, description="A session's program that runs longer is ended, and is unsolved.")
+    ] = 1800
     max_requests: Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="The run stops at so many.")] = None
     max_cost: Annotated[Price | None, Meta(description="The run stops once it has cost so much.")] = None
 
@@ -108,11 +111,17 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
 
     @property
     def turn_count(self) -> int:
-        return len(self.arms) * self.repeats * sum(len(session.turns) for session in self.sessions)
+        return len(self.arms) * self.repeats * sum(session.turn_count for session in self.sessions)
+
+    @property
+    def has_tasks(self) -> bool:
+        return any(session.run for session in self.sessions)
 
     def fingerprints(self) -> dict[str, str]:
         """Of each part that shapes an outcome, under the words for that part."""
         parts = {name: getattr(self, name) for name in self.__struct_fields__ if name not in _SHAPE_NO_OUTCOME}
+        if not self.has_tasks:
+            del parts["task_timeout_seconds"]
         parts |= {part_name("arm", name): arm for name, arm in self.arms.items()}
         parts |= {part_name("session", session.id): session for session in self.sessions}
         return {name: sha256(msgspec.json.encode(part)).hexdigest()[:16] for name, part in parts.items()}

@@ -12,10 +12,13 @@ import aiohttp
 from msgspec.structs import replace
 
 from harness.documents.secrets import secret
+from harness.measure.caps import Caps
 from harness.measure.client import Client
 from harness.measure.outcomes import ENDLESS_LOOP, Exchange, Outcome, Outcomes, Play
 from harness.measure.plan import Plan
 from harness.measure.sessions import Session, Turn
+from harness.measure.tasks.meter import Meter
+from harness.measure.tasks.program import run_task
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.parts import Json, Part, Tool, call_of, call_text, mapping, name_of, of_kind
 from harness.support.addresses import address_of
@@ -25,10 +28,6 @@ from harness.targets import TargetError
 from harness.targets.gateway.process import started
 
 _CONNECT_SECONDS = 15
-
-
-class CappedError(Exception):
-    """The run has reached one of its plan's caps."""
 
 
 def schedule(plan: Plan) -> list[tuple[Session, list[Play]]]:
@@ -55,7 +54,7 @@ def play_plan(plan: Plan, folder: Path, outcomes: Outcomes, on_turn: Callable[[]
             except TargetError as error:
                 said = tuple(_without(keys, line) for line in error.stderr)
                 raise TargetError(_without(keys, f"the arm {name} failed to start: {error}"), said) from None
-        asyncio.run(_Player(plan, outcomes, on_turn).play_all(keys))
+        asyncio.run(_Player(plan, folder, keys, outcomes, on_turn).play_all())
 
 
 def _without(keys: list[str], text: str) -> str:
@@ -65,19 +64,22 @@ def _without(keys: list[str], text: str) -> str:
 
 
 class _Player:
-    def __init__(self, plan: Plan, outcomes: Outcomes, on_turn: Callable[[], object]) -> None:
-        self._plan, self._outcomes, self._on_turn = plan, outcomes, on_turn
-        self._requests = sum(len(outcome.exchanges) for outcome in outcomes)
-        self._spent: float | None = 0.0
-        for outcome in outcomes:
-            self._add_cost(outcome)
+    def __init__(
+        self, plan: Plan, folder: Path, keys: list[str], outcomes: Outcomes, on_turn: Callable[[], object]
+    ) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._keys = keys
+        self._outcomes = outcomes
+        self._on_turn = on_turn
+        self._caps = Caps(plan, outcomes)
         self._clients: dict[str, Client] = {}
 
-    async def play_all(self, keys: list[str]) -> None:
+    async def play_all(self) -> None:
         plan, blocks = self._plan, iter(schedule(self._plan))
         timeout = aiohttp.ClientTimeout(total=plan.timeout_seconds, sock_connect=_CONNECT_SECONDS)
         async with aclosing(Connections(timeout=timeout)) as connections:
-            self._clients = {name: Client(plan, name, connections, keys) for name in plan.arms}
+            self._clients = {name: Client(plan, name, connections, self._keys) for name in plan.arms}
             try:
                 async with asyncio.TaskGroup() as workers:
                     for _ in range(plan.concurrency):
@@ -88,10 +90,19 @@ class _Player:
     async def _play_some(self, blocks: Iterator[tuple[Session, list[Play]]]) -> None:
         for session, plays in blocks:
             for play in plays:
-                for number in range(len(self._outcomes.of(play)), len(session.turns)):
-                    self._outcomes.add(outcome := await self._turn(play, number, session.turns[number]))
-                    self._add_cost(outcome)
+                for number in range(len(self._outcomes.of(play)), session.turn_count):
+                    if session.run:
+                        outcome = await self._task(play, session.run)
+                    else:
+                        outcome = await self._turn(play, number, session.turns[number])
+                        self._caps.add_cost(outcome.exchanges)
+                    self._outcomes.add(outcome)
                     self._on_turn()
+
+    async def _task(self, play: Play, command: tuple[str, ...]) -> Outcome:
+        self._caps.check()
+        meter = Meter(self._clients[play.arm], self._caps, lambda step: self._proposal(play, 0, step))
+        return await run_task(self._plan, self._folder, self._keys, play, command, meter)
 
     async def _turn(self, play: Play, number: int, turn: Turn) -> Outcome:
         api = self._plan.api_of(play.arm)
@@ -114,7 +125,7 @@ class _Player:
 
         added = list(asked)
         for step in range(self._plan.rounds):
-            self._count_request()
+            self._caps.count_request()
             mark, proposal = self._mark(play), self._proposal(play, number, step)
             exchange, whole, error = await self._clients[play.arm].ask(self._body(play, added), mark, proposal)
             exchanges.append(exchange)
@@ -157,20 +168,6 @@ class _Player:
         scripted = (one.result for one in turn.results if one.fits(name, arguments))
         otherwise = (tool.otherwise for tool in self._plan.tools if tool.name == name)
         return Part("result", next(scripted, "") or next(otherwise, "There is no such tool."), call.id, at=name)
-
-    def _count_request(self) -> None:
-        plan = self._plan
-        if plan.max_requests is not None and self._requests >= plan.max_requests:
-            raise CappedError(f"it has made the {plan.max_requests} requests that max_requests allows")
-        if plan.max_cost is not None and self._spent is None:
-            raise CappedError("an answer has no usage or no price, so max_cost cannot be kept")
-        if plan.max_cost is not None and (self._spent or 0) >= plan.max_cost:
-            raise CappedError(f"it has reached the max_cost of {plan.max_cost:g}")
-        self._requests += 1
-
-    def _add_cost(self, outcome: Outcome) -> None:
-        cost = outcome.cost(self._plan)
-        self._spent = None if cost is None or self._spent is None else self._spent + cost
 
 
 def _arguments(call: Part) -> Json | None:

@@ -15,8 +15,10 @@ from harness.documents.limits import MOST_PROBLEMS
 from harness.documents.typed import converted
 from harness.support.problems import InvalidInputError, Position, Problem, json_cause, suggestion
 from harness.support.text import json_path, quoted
+from harness.targets.gateway.file import command_flaws
 
 Text = Annotated[str, Meta(min_length=1)]
+PLAN_FOLDER = "{plan_folder}"
 _Entry = TypeVar("_Entry")
 _NUMBER = re.compile(r"(?:(?<![\w.])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 _TOOL_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
@@ -94,11 +96,24 @@ class Turn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
         return tool in named and not any(call.fits(tool, arguments) for call in forbidden)
 
 
-class Session(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """One conversation. It is the unit of the statistics."""
+class Session(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One conversation, or one task for a program. It is the unit of the statistics."""
 
     id: Annotated[Text, Meta(description="Its name.")]
-    turns: Annotated[tuple[Turn, ...], Meta(min_length=1, description="In their order.")]
+    turns: Annotated[tuple[Turn, ...], Meta(min_length=1, description="In their order.")] = ()
+    run: Annotated[
+        tuple[str, ...],
+        Meta(
+            min_length=1,
+            description="In place of turns: a command, which runs in an empty folder and exits 0 if it has solved its "
+            "task. {plan_folder} is the plan's folder, and {python} is our interpreter.",
+        ),
+    ] = ()
+
+    @property
+    def turn_count(self) -> int:
+        """A task counts as one turn."""
+        return len(self.turns) or 1
 
 
 class Example(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -139,9 +154,25 @@ def session_flaws(session: Session, tools: Sequence[Tool], taken: set[str]) -> I
     if session.id in taken:
         yield Flaw(("id",), f"there is already a session {quoted(session.id)}")
     taken.add(session.id)
+    if not (session.turns or session.run):
+        yield Flaw((), "the session has nothing to play", "give turns, or a command to run")
+    if session.turns and session.run:
+        yield Flaw(("run",), "a session has either turns or run", at_key=True)
+    if session.run:
+        yield from _run_flaws(session.run)
     for index, turn in enumerate(session.turns):
         flaws = [*_unknown_tools(("results",), turn.results, tools), *_answer_flaws(turn.answer, tools)]
         yield from (flaw.under("turns", index) for flaw in flaws)
+
+
+def _run_flaws(command: tuple[str, ...]) -> Iterator[Flaw]:
+    yield from (flaw._replace(path=("run", flaw.path[-1])) for flaw in command_flaws(command))
+    program = command[0]
+    if not program:
+        yield Flaw(("run", 0), "the program's name is empty")
+    elif "/" in program and not program.startswith(("/", PLAN_FOLDER)):
+        hint = f"start a path beside the plan with {PLAN_FOLDER}/"
+        yield Flaw(("run", 0), f"a task starts in an empty folder, which has no {quoted(program)}", hint)
 
 
 def _answer_flaws(answer: Answer, tools: Sequence[Tool]) -> Iterator[Flaw]:

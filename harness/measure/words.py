@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from harness.measure.outcomes import Outcomes
+from harness.measure.outcomes import Outcome, Outcomes
 from harness.measure.report import Interval, MeasureReport
 from harness.support.text import aligned, counted, printable, quoted
 
@@ -80,9 +80,27 @@ def first_failures(report: MeasureReport, outcomes: Outcomes) -> Iterator[str]:
         turns = [one for one in outcomes if one.arm == name]
         if lost := [one for one in turns if one.is_lost]:
             yield printable(f"{name} lost {counted(len(lost), 'turn')} to failed requests. The first: {lost[0].error}")
-        elif turns and not arm.solved and not turns[0].forbidden_calls:
+        elif turns and not (arm.solved or turns[0].forbidden_calls or turns[0].task):
             what = turns[0].error or f"it said {quoted(turns[0].answer)}"
             yield printable(f"{name} solved no turn. In the first, {what}")
+        yield from map(printable, _suspect_tasks(name, [one for one in turns if one.task]))
+
+
+def _suspect_tasks(arm: str, tasks: list[Outcome]) -> Iterator[str]:
+    if silent := [one for one in tasks if not one.exchanges]:
+        yield f"{arm} got no request from {counted(len(silent), 'task')}: check the command, and its agent's base URL."
+        yield from _ending(silent[0])
+    elif tasks and not any(one.solved for one in tasks):
+        yield f"{arm} solved no task."
+        yield from _ending(tasks[0])
+
+
+def _ending(outcome: Outcome) -> Iterator[str]:
+    assert outcome.task
+    status = outcome.task.status
+    how = "was ended at its time limit" if status is None else f"exited with status {status}"
+    yield f"  The program of {quoted(outcome.session)} {how}."
+    yield from (f"  | {line}" for line in outcome.task.output)
 
 
 def terminal_lines(report: MeasureReport) -> Iterator[str]:

@@ -234,7 +234,7 @@ def test_the_shipped_outcomes_give_the_shipped_report_and_the_manuals_figures(tm
 
 
 def test_the_manuals_plan_is_valid(tmp_path):
-    (plan,) = code_blocks("docs/measure.md", "yaml")
+    plan = code_blocks("docs/measure.md", "yaml")[0]
     assert cli("check", write(tmp_path, plan)).stdout.startswith("Valid: a plan with 2 arms")
 
 

@@ -1,0 +1,37 @@
+"""Keeps a run within its plan's `max_requests` and `max_cost`."""
+
+from collections.abc import Iterable
+
+from harness.measure.outcomes import Exchange, Outcomes, cost_of
+from harness.measure.plan import Plan
+
+
+class CappedError(Exception):
+    """The run has reached one of its plan's caps."""
+
+
+class Caps:
+    def __init__(self, plan: Plan, earlier: Outcomes) -> None:
+        self._plan = plan
+        self._requests = sum(len(outcome.exchanges) for outcome in earlier)
+        self._spent: float | None = 0.0
+        for outcome in earlier:
+            self.add_cost(outcome.exchanges)
+
+    def check(self) -> None:
+        """Raises `CappedError` unless one more request may be made."""
+        plan = self._plan
+        if plan.max_requests is not None and self._requests >= plan.max_requests:
+            raise CappedError(f"it has made the {plan.max_requests} requests that max_requests allows")
+        if plan.max_cost is not None and self._spent is None:
+            raise CappedError("an answer has no usage or no price, so max_cost cannot be kept")
+        if plan.max_cost is not None and (self._spent or 0) >= plan.max_cost:
+            raise CappedError(f"it has reached the max_cost of {plan.max_cost:g}")
+
+    def count_request(self) -> None:
+        self.check()
+        self._requests += 1
+
+    def add_cost(self, exchanges: Iterable[Exchange]) -> None:
+        cost = cost_of(exchanges, self._plan)
+        self._spent = None if cost is None or self._spent is None else self._spent + cost
