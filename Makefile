@@ -19,7 +19,7 @@ endef
 
 .DEFAULT_GOAL := help
 .PHONY: help install bench stale-report test test-litellm test-clients test-python-clients gateways scorecard \
-	scorecard-litellm lint perf perf-gateways soak mutation measure schemas
+	scorecard-litellm lint perf perf-gateways soak mutation measure cost-tables placement schemas
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-20s %s\n", $$1, $$2 }' Makefile
@@ -97,6 +97,12 @@ mutation: .venv-mutation/.ready ## Count the library's mutants that the gate cat
 
 measure: .venv-models/.ready ## Compare three ways of routing on two small real models, in reports/measure/
 	.venv-models/bin/python -m tests.real_models $(OPTIONS)
+
+cost-tables: $(READY) gateways .venv-proxy/.ready ## Price the example gateways and routers on TRACES, as the manual does
+	$(BIN)/python -m tests.scorecard.costs $(TRACES)
+
+placement: $(READY) ## Count the loops that quotas cut on TRACES, with and without placement
+	$(BIN)/python -m tests.placement $(TRACES) $(OPTIONS)
 
 schemas: $(READY) ## Regenerate schemas/ and docs/reference/api.md from the types
 	$(BIN)/python -m harness.schemas

@@ -15,6 +15,8 @@ from harness.policy.stores.protocol import Write
 from harness.policy.wire.facts import Facts
 from harness.policy.wire.usage import Usage
 
+CACHE_SECONDS = 300
+"""How long providers keep a prompt, unless they are asked for more."""
 _CLIENT_CLOCK_SECONDS = 1
 """A client that gives up after 30 seconds began to count before its request reached a backend."""
 
@@ -33,6 +35,8 @@ class Prompt(Struct, frozen=True, omit_defaults=True, gc=False, tag_field="forma
     estimate: int = 0
     """Our own count. How far the next turn's is above it says how much has been added."""
     tenant: str = ""
+    lasts_an_hour: bool = False
+    """Whether its client has paid for Anthropic's longer cache."""
 
     def is_cached(self, now: float) -> bool:
         return now - self.served_at <= self.lifetime_seconds
@@ -50,7 +54,9 @@ def note_prompt(identity: Identity, facts: Facts, model: str, usage: Usage | Non
         return []
     tokens = usage.prompt - usage.from_tools if usage else 0
     in_the_cache = usage.prompt - usage.uncached if usage else 0
-    prompt = Prompt(model, now, tokens, in_the_cache, facts.prompt_tokens, tenant_digest(identity.tenant))
+    lasts_an_hour = bool(usage and usage.written_1h)
+    tenant = tenant_digest(identity.tenant)
+    prompt = Prompt(model, now, tokens, in_the_cache, facts.prompt_tokens, tenant, lasts_an_hour)
     return [Write(Prompt, digest_under(identity, facts.history + facts.system_hash), lambda _: prompt, must_land=True)]
 
 

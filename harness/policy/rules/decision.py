@@ -130,6 +130,7 @@ def _decide_around_cooldowns(
             pool=pool,
             proposal=proposal.model if proposal.model in left else _best(left, scores),
             scores=scores,
+            short_of_quota=proposal.short_of_quota if isinstance(proposal, Equals) else (),
         )
         rule, choice = choose(case)
         if choice.model or not resting:
@@ -145,6 +146,7 @@ def _decision(case: Case, rule: Rule, choice: Choice, proposed: str) -> Decision
     model = choice.model
     previous = rule.previous(case.situation)
     explanation = rule.explain(case, choice)
+    explanation += wording.why_it_left(case, model)
     if case.request.cold_cache:
         explanation += f"; the cache is cold: {case.request.cold_cache}"
     foreign, plan = plan_for(case, model, previous) if model else ((), None)

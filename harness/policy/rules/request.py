@@ -174,6 +174,9 @@ class Proposal(Struct, frozen=True, kw_only=True):
 class Equals(Proposal, frozen=True):
     """Several models that are equally good. Its scores only mark them, and cannot be weighed against a cache."""
 
+    short_of_quota: tuple[str, ...] = ()
+    """Those that would be equals too, if they had more of their quota left."""
+
 
 def checked_scores(request: Request, proposal: Proposal) -> Mapping[str, float]:
     """The proposal's scores, once they are known to fit the request."""

@@ -70,6 +70,7 @@ class Case(Struct, frozen=True, kw_only=True):
     proposal: str
     """The router's, or the best of the rest where that one cannot be chosen. It is empty when nothing is left."""
     scores: Mapping[str, float]
+    short_of_quota: tuple[str, ...] = ()
 
 
 def holder_of(config: Config, snapshot: Snapshot, request: Request) -> Holder:

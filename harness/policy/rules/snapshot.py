@@ -29,6 +29,7 @@ from harness.policy.memory.inheritance import (
     relatives_of,
 )
 from harness.policy.memory.issues import RECORDS_RESPONSES, Issue, TenantIssues
+from harness.policy.memory.quotas import NO_QUOTAS, Quotas
 from harness.policy.memory.record import Holder, Record, holder_key, living
 from harness.policy.memory.removed import with_heirs, without_removed
 from harness.policy.rules.request import Request, held_keys, state_headers
@@ -49,6 +50,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     # Only a guard loads the rest. It never causes a rejection, and a store that fails only takes it away.
     health: Health = ALL_WELL
     """What is known of each backend."""
+    quotas: Quotas = NO_QUOTAS
     prompt: Prompt | None = None
     """The cached prompt that this request goes on from."""
     has_spoken_since_unserved: bool = False
@@ -64,7 +66,14 @@ class Lookup:
     """The keys that a request needs, and the snapshot that their values make."""
 
     def __init__(
-        self, config: Config, request: Request, now: float, *, health_key: str = "", more_issues: Iterable[str] = ()
+        self,
+        config: Config,
+        request: Request,
+        now: float,
+        *,
+        health_key: str = "",
+        quotas_key: str = "",
+        more_issues: Iterable[str] = (),
     ) -> None:
         """A guard gives a `health_key`, and then gets all that only guards store."""
         self._config = config
@@ -86,6 +95,8 @@ class Lookup:
             keys[Health] = [health_key]
             keys[Prompt] = _present([continued_prompt_key(identity, request.facts)])
             keys[Abandoned] = [self._request_key]
+        if quotas_key:
+            keys[Quotas] = [quotas_key]
         if health_key and request.facts.last_words:
             keys[Unserved] = unserved_keys(identity, request.facts)
         self.load = Load({kind: of_kind for kind, of_kind in keys.items() if of_kind}, in_bulk=(Issue,))
@@ -111,6 +122,7 @@ class Lookup:
             record=snapshot.record and without_removed(snapshot.record, holder_key(config, identity), known),
             issues=with_heirs(config, snapshot.issues, known),
             health=_only(loaded, Health) or ALL_WELL,
+            quotas=_only(loaded, Quotas) or NO_QUOTAS,
             prompt=prompt if prompt and prompt.is_cached(self._now) else None,
             has_spoken_since_unserved=unserved is not None and unserved.lacked_words_of(facts),
             silences={model: silence for model, silence in silences.items() if silence.is_failure},

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from harness.policy.memory.record import UNKNOWN
 from harness.policy.rules.progress_gate import GateVerdict
+from harness.policy.rules.prompt_cache import last_model
 from harness.policy.rules.request import FailedAttempt
 from harness.policy.rules.scoring import Score
 from harness.policy.rules.situation import Case
 from harness.policy.wire.facts import ReasoningBlock
 
 _MAX_NAMES = 5
+_SHORT_OF_QUOTA = "has less of its quota left than another"
 
 
 def terms(case: Case, model: str) -> dict[str, object]:
@@ -52,6 +54,13 @@ def why_nothing_is_left(case: Case) -> str:
     return "no model is eligible: " + "; ".join(f"{model} {why_out(case, model)}" for model in case.request.candidates)
 
 
+def why_it_left(case: Case, model: str) -> str:
+    """A clause for a move that a quota has caused, where no rule names it."""
+    last = last_model(case.request, case.snapshot) if case.short_of_quota else UNKNOWN
+    is_named = last == case.situation.owner and last not in case.pool.reachable
+    return f"; {last} {_SHORT_OF_QUOTA}" if last in case.short_of_quota and last != model and not is_named else ""
+
+
 def why_out(case: Case, model: str) -> str:
     """Words that go on from the name of a model that cannot be chosen."""
     if objection := case.pool.objections.get(model):
@@ -68,6 +77,8 @@ def why_out(case: Case, model: str) -> str:
         return "refused its state"
     if model in case.pool.cooling:
         return "is cooling down"
+    if model in case.short_of_quota:
+        return _SHORT_OF_QUOTA
     if not case.request.is_route:
         return "is not a candidate"
     return "is only a fallback" if model in case.request.candidates else "is outside the route"

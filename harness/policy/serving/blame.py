@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 from harness.policy.config import Settings
 from harness.policy.errors import PolicyError
 from harness.policy.serving.headers import joined_headers
-from harness.policy.serving.waits import MAX_NAMED_WAIT_SECONDS, retry_after, until_windows_reset, wait_in
+from harness.policy.serving.waits import MAX_NAMED_WAIT_SECONDS, retry_after, wait_in
+from harness.policy.serving.windows import until_windows_reset
 from harness.policy.wire.error_body import ErrorBody, read_error
 from harness.policy.wire.error_table import LISTED_CODES, TABLE, Cause
 from harness.policy.wire.facts import Facts

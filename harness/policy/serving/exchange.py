@@ -17,9 +17,10 @@ from harness.policy.identity import digest
 from harness.policy.memory.earlier import note_client_left, note_prompt, note_unserved
 from harness.policy.memory.health import OUT_FOR_LONG_SECONDS, TRY_SECONDS, Health, HealthScope
 from harness.policy.memory.inheritance import keep_limits
+from harness.policy.memory.quotas import note_windows
 from harness.policy.rules.decision import Decision
 from harness.policy.rules.preparation import edited
-from harness.policy.rules.request import Proposal, Request, boundaries_of, would_be_refused_elsewhere
+from harness.policy.rules.request import Equals, Proposal, Request, boundaries_of, would_be_refused_elsewhere
 from harness.policy.rules.snapshot import Snapshot
 from harness.policy.serving.attempt import Attempt, Progress
 from harness.policy.serving.blame import ErrorRule
@@ -29,12 +30,14 @@ from harness.policy.serving.failures import Examiner, Failure
 from harness.policy.serving.headers import safe_to_pass_on
 from harness.policy.serving.overview import Overview
 from harness.policy.serving.ownership import Ownership
+from harness.policy.serving.placement import placed
 from harness.policy.serving.policy import Policy, log, warn_of_lost_write
 from harness.policy.serving.receipt import Receipt, conversation_name
 from harness.policy.serving.recording import Recorder
 from harness.policy.serving.reply import Reply
 from harness.policy.serving.reporting import HealthReport
 from harness.policy.serving.unserved import api_error, final_error, rejection, too_deep
+from harness.policy.serving.windows import windows_in
 from harness.policy.stores.breaker import WRITE_PROBE
 from harness.policy.stores.protocol import Result, Save, Values, Write
 from harness.policy.wire import Api
@@ -51,6 +54,9 @@ class Options(Struct, frozen=True, kw_only=True):
     api: Api
     proposal: Proposal
     health: HealthScope
+    quotas_key: str
+    """It is empty where a request has no choice among equals."""
+    weights: Mapping[str, float]
     ownership: Ownership
     retries: int
     error_rules: Mapping[str, Sequence[ErrorRule]]
@@ -115,10 +121,19 @@ class Exchange:
         self._options.receipt.conversation = conversation_name(
             self._request.identity, self._request.facts, self._snapshot
         )
+        if self._snapshot.quotas.by_model and isinstance(self._proposal, Equals):
+            self._request, self._proposal = placed(
+                self._request, self._proposal, self._snapshot, self._options.weights, self._clock()
+            )
 
     def _load_with_ids(self, ids: Sequence[str]) -> Steps[None]:
         """Loads the snapshot, and refuses the request unless its tenant may use these stored ids."""
-        lookup = self._policy._lookup(self._request, health_key=self._options.health.key, more_issues=map(digest, ids))
+        lookup = self._policy._lookup(
+            self._request,
+            health_key=self._options.health.key,
+            quotas_key=self._options.quotas_key,
+            more_issues=map(digest, ids),
+        )
         loaded: Result = yield lookup.load
         if loaded.errors:
             log.warning("the store could not be read: %s", loaded.error)
@@ -292,8 +307,17 @@ class Exchange:
     def _failure_writes(self, failure: Failure, *, is_cut_off: bool = False) -> list[Write]:
         self._tell_of(failure)
         writes = self._report.of_failure(failure, is_cut_off=is_cut_off)
+        if failure.answer and not is_cut_off:
+            writes += self._quota_writes(failure.model, failure.answer.headers)
         ends_the_request = is_cut_off or (failure.kind == "unexplained" and not failure.refusal)
         return [*writes, *self._unserved_writes()] if ends_the_request and failure.kind != "request" else writes
+
+    def _quota_writes(self, model: str, headers: Mapping[str, str]) -> list[Write]:
+        key = self._options.quotas_key
+        now = self._clock()
+        windows = windows_in(headers, now) if key else {}
+        is_news = windows and self._snapshot.quotas.is_news(model, windows, now)
+        return [note_windows(key, model, windows, now)] if is_news else []
 
     def _unserved_writes(self) -> list[Write]:
         return note_unserved(self._request.identity, self._request.facts) if self._options.is_turn else []
@@ -301,6 +325,8 @@ class Exchange:
     def _save_progress(self, decision: Decision, recorder: Recorder, progress: Progress) -> Steps[None]:
         assert self._attempt
         writes = self._acceptance_writes(decision) if progress.is_accepted else []
+        if progress.headers:
+            writes += self._quota_writes(decision.model, progress.headers)
         if progress.payloads:
             writes += self._policy._record(recorder, self._options.api, progress.payloads).writes
         if progress.has_new_usage and self._options.is_turn:

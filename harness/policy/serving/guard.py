@@ -13,6 +13,7 @@ from harness.policy.config import Config, Model, ProgressGate, Role, Scope, Tuni
 from harness.policy.errors import BodyError, PolicyError, StoreError
 from harness.policy.identity import Identity, trimmed
 from harness.policy.memory.health import HealthScope
+from harness.policy.memory.quotas import quotas_key
 from harness.policy.rules.request import Equals, Proposal, Request, compact_request, freed_of_its_credit
 from harness.policy.serving.async_policy import in_thread
 from harness.policy.serving.blame import ErrorRule
@@ -154,11 +155,15 @@ class _BaseGuard:
         if requested_model is None:
             requested_model = lenient(body, "model")
         client_keys = client_keys or {}
+        client_key = "".join(sorted(set(client_keys.values())))
+        has_a_choice = isinstance(proposal, Equals) and len(request.candidates) > 1 and request.mode == "apply"
         options = Options(
             policy=self.policy,
             api=api,
             proposal=proposal,
-            health=HealthScope(request.identity.tenant, requested_model, "".join(sorted(set(client_keys.values())))),
+            health=HealthScope(request.identity.tenant, requested_model, client_key),
+            quotas_key=quotas_key(requested_model, client_key) if has_a_choice else "",
+            weights=self._weights,
             ownership=self._ownership,
             retries=self._retries,
             error_rules=self._error_rules,

@@ -17,21 +17,14 @@ _DURATION = re.compile(rf"(?:{_AMOUNT.pattern}(?:,? (?:and )?)?){{1,4}}")
 _TRY_AGAIN = re.compile(rf"(?:try again|retry) (?:in|after) ({_DURATION.pattern})")
 _REGAIN_ACCESS = re.compile(r"regain access on ([0-9-]{10}) at ([0-9:]{5}) utc")
 
-# Each kind of window has a header that shows its use, the value that means spent, and the header of its reset.
-_WINDOWS = (
-    (re.compile(r"x-ratelimit-remaining(.*)"), 0, "x-ratelimit-reset{}"),
-    (re.compile(r"anthropic-ratelimit-(.+)-remaining"), 0, "anthropic-ratelimit-{}-reset"),
-    (re.compile(r"anthropic-ratelimit-(.+)-utilization"), 1, "anthropic-ratelimit-{}-reset"),
-    (re.compile(r"x-codex-(.+)-used-percent"), 100, "x-codex-{}-reset-at"),
-)
 _EARLIEST_UNIX_TIME = 1e9
 
 
 def retry_after(headers: Mapping[str, str], now: float) -> float | None:
-    if (milliseconds := _number(headers.get("retry-after-ms", ""))) is not None:
+    if (milliseconds := number_in(headers.get("retry-after-ms", ""))) is not None:
         return _bounded(milliseconds / 1000)
     value = headers.get("retry-after", "")
-    seconds = _number(value)
+    seconds = number_in(value)
     if seconds is None and value:
         seconds = _until_http_date(value, now)
     return None if seconds is None else _bounded(seconds)
@@ -41,39 +34,21 @@ def wait_in(error: ErrorBody, now: float) -> float | None:
     """A span comes before a time, since the backend's clock may differ from ours."""
     try_again = _TRY_AGAIN.search(error.text)
     regain = _REGAIN_ACCESS.search(error.text)
-    waits = _still_ahead(
+    waits = still_ahead(
         [
             _duration(error.waits.get("retryDelay", "")),
-            _number(error.waits.get("resets_in_seconds", "")),
-            _until_reset(error.waits.get("resets_at", ""), now),
+            number_in(error.waits.get("resets_in_seconds", "")),
+            until_reset(error.waits.get("resets_at", ""), now),
             _duration(try_again[1]) if try_again else None,
-            _until_reset(f"{regain[1]}T{regain[2]}Z", now) if regain else None,
+            until_reset(f"{regain[1]}T{regain[2]}Z", now) if regain else None,
         ]
     )
     return waits[0] if waits else None
 
 
-def until_windows_reset(headers: Mapping[str, str], now: float) -> float | None:
-    """Every answer names the resets of all windows, so only those that are spent count."""
-    resets = [
-        _until_reset(headers.get(reset.format(window[1]), ""), now)
-        for name, value in headers.items()
-        for gauge, spent_at, reset in _WINDOWS
-        if (window := gauge.fullmatch(name)) and _is_spent(_number(value), spent_at)
-    ]
-    return max(_still_ahead(resets), default=None)
-
-
-def _is_spent(reading: float | None, spent_at: int) -> bool:
-    """What is used can pass its limit. A remainder below zero only means that it is not known."""
-    if reading is None:
-        return False
-    return reading >= spent_at if spent_at else reading == 0
-
-
-def _until_reset(value: str, now: float) -> float | None:
+def until_reset(value: str, now: float) -> float | None:
     """Providers give a span, a date, or a Unix time in seconds or milliseconds."""
-    number = _number(value)
+    number = number_in(value)
     if number is None:
         return _duration(value) or _until_iso_date(value, now)
     if number >= _EARLIEST_UNIX_TIME * 1000:
@@ -107,7 +82,7 @@ def _duration(value: str) -> float | None:
     return sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(value))
 
 
-def _number(value: str) -> float | None:
+def number_in(value: str) -> float | None:
     try:
         number = float(value)
     except ValueError:
@@ -115,7 +90,7 @@ def _number(value: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _still_ahead(waits: Iterable[float | None]) -> list[float]:
+def still_ahead(waits: Iterable[float | None]) -> list[float]:
     return [_bounded(wait) for wait in waits if wait is not None and wait > 0]
 
 
