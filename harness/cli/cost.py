@@ -16,6 +16,7 @@ from harness.cli.options import PATH, target_option, timeout_option
 from harness.cli.output import refuse_overwriting, remove_old_outputs, save, show
 from harness.cli.progress import logged_progress
 from harness.cost import pictures
+from harness.cost.play import Client
 from harness.cost.routers import Proposals, open_router
 from harness.cost.schedule import play_all
 from harness.cost.sources import Damage, files_in, read_sessions
@@ -52,6 +53,7 @@ def _not_nan(_: click.Context, __: click.Parameter, number: float) -> float:
     metavar="COUNT",
     help=f"Play only so many. Without a trace, the default is {DEFAULT_SESSIONS}.",
 )
+@click.option("--without-ids", is_flag=True, help="Send no id of a session or an agent, as many clients do not.")
 @click.option("--full-size", is_flag=True, help="Send bodies as long as their tokens, for a router that looks at that.")
 @click.option(
     "--small-share",
@@ -77,6 +79,7 @@ def cost(
     html: Path | None,
     api: Api | None,
     sessions: int | None,
+    without_ids: bool,
     full_size: bool,
     timeout: float,
     **proposals: float,
@@ -96,8 +99,9 @@ def cost(
         open_router(target, timeout, api, Proposals(**proposals)) as router,
         logged_progress("Playing", workload.requests, "requests") as tick,
     ):
-        tallies = play_all(workload, router, workload.sha256, is_full_size=full_size, on_request=tick)
-        report = analyse(tallies, router, workload.sha256, generated=not traces, skipped=skipped)
+        client = Client(sends_ids=not without_ids, is_full_size=full_size)
+        tallies = play_all(workload, router, client, workload.sha256, on_request=tick)
+        report = analyse(tallies, router, client, workload.sha256, generated=not traces, skipped=skipped)
     save(report_path, to_json(report))
     if html:
         save(html, pictures.render(report).encode())

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from harness.cost.bill import Tally
+from harness.cost.play import Client
 from harness.cost.report import Breakdown, CostReport
 from harness.cost.routers import Router
 from harness.measure.intervals import Fraction, ratio
 
 
 def analyse(
-    tallies: Iterable[Tally], router: Router, sha256: str, *, generated: bool, skipped: Sequence[str]
+    tallies: Iterable[Tally], router: Router, client: Client, sha256: str, *, generated: bool, skipped: Sequence[str]
 ) -> CostReport:
     whole = Tally()
     routed: list[Fraction] = []
@@ -32,6 +33,7 @@ def analyse(
         schema_version="routing-harness-cost-report.v1",
         evidence=router.evidence,
         api=router.api,
+        **client._asdict(),
         generated=generated,
         sessions_sha256=sha256,
         sessions=sessions,

@@ -35,7 +35,7 @@ def headline(report: CostReport) -> str:
 def remarks(report: CostReport) -> Iterator[str]:
     kind = "generated session" if report.generated else "session"
     played = f"{counted(report.requests, 'request')} of {counted(report.sessions, kind)}"
-    yield f"Played {played}, in {report.api}, through {report.evidence}."
+    yield f"Played {played}, in {report.api}{'' if report.sends_ids else ' without ids'}, through {report.evidence}."
     if report.generated:
         yield "These sessions are made up. Give a trace, a capture or the proxy's log to price your own."
     if report.skipped:

@@ -1,6 +1,7 @@
 """One session, as the gate's agent plays it through a router."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -8,11 +9,19 @@ from harness.corpus.steps.live import LiveStep
 from harness.cost.bill import Bill, Place, Tally
 from harness.cost.routers import Router
 from harness.cost.sessions import Request, Session
+from harness.policy import Identity
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import Entry, FaultScript, Providers, Response
 from harness.providers.parts import Api, Backend, Counts, Json, Part, Reply, of_kind, string
 from harness.replay.live.agent import Agent
 from harness.targets import Turn, WireRequest
+
+
+class Client(NamedTuple):
+    """How the agent sends its requests."""
+
+    sends_ids: bool = True
+    is_full_size: bool = False
 
 
 class _Backends(Providers):
@@ -48,11 +57,11 @@ class _Backends(Providers):
 
 
 class Play:
-    def __init__(self, session: Session, name: str, router: Router, *, is_full_size: bool) -> None:
+    def __init__(self, session: Session, name: str, router: Router, client: Client) -> None:
         """No other session has this `name`. It decides the ids, and the same name gives the same requests."""
         self._requests = session.requests
         self._router = router
-        self._is_full_size = is_full_size
+        self._client = client
         self._bill = bill = Bill(session, router.prices_at, router.baseline_prices)
         self._backends, mark = router.host(name, lambda mark: _Backends(router.backends, mark, bill))
         self._agent = Agent(name, router.api, mark, reasons=any(request.thinks for request in session.requests))
@@ -82,7 +91,7 @@ class Play:
         turn = Turn(
             number=number,
             time=now,
-            identity=self._agent.identity(step),
+            identity=self._agent.identity(step) if self._client.sends_ids else Identity(),
             messages=(),
             live=True,
             request=WireRequest(api=self._router.api, body=self._agent.body(story, step), stream=step.stream),
@@ -112,7 +121,7 @@ class Play:
 
     def _step(self, request: Request) -> LiveStep:
         size = self._sizes.get(request.thread, 0)
-        padding = max(request.input - size, 0) if self._is_full_size else 0
+        padding = max(request.input - size, 0) if self._client.is_full_size else 0
         self._sizes[request.thread] = size + padding
         return LiveStep(
             id=str(request.thread),

@@ -29,6 +29,8 @@ class CostReport(Struct, frozen=True, kw_only=True):
     schema_version: Annotated[Literal["routing-harness-cost-report.v1"], Meta(description="The file's format.")]
     evidence: Annotated[str, Meta(description="What was played through, in words.")]
     api: Annotated[Api, Meta(description="The API in which the agent spoke.")]
+    sends_ids: Annotated[bool, Meta(description="Whether it filled in the ids of its sessions and agents.")]
+    is_full_size: Annotated[bool, Meta(description="Whether its bodies were as long as their tokens.")]
     generated: Annotated[bool, Meta(description="Whether the sessions are made up, since no trace was given.")]
     sessions_sha256: Annotated[str, Meta(description="Of the sessions as they were read, without their files' names.")]
     sessions: Annotated[int, Meta(description="Those that were played.")]

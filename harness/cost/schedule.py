@@ -7,7 +7,7 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator
 
 from harness.cost.bill import Tally
-from harness.cost.play import Play
+from harness.cost.play import Client, Play
 from harness.cost.routers import Router
 from harness.cost.sessions import Session
 
@@ -17,9 +17,9 @@ SESSIONS_AT_ONCE = 32
 def play_all(
     sessions: Iterable[Session],
     router: Router,
+    client: Client,
     seed: str,
     *,
-    is_full_size: bool = False,
     at_once: int = SESSIONS_AT_ONCE,
     on_request: Callable[[], object] = lambda: None,
 ) -> Iterator[Tally]:
@@ -41,7 +41,7 @@ def play_all(
         while len(due) >= at_once or (due and due[0][0] < session.start):
             yield from advance()
         start = max(session.start, now)
-        play = Play(session, f"{seed} {number}", router, is_full_size=is_full_size)
+        play = Play(session, f"{seed} {number}", router, client)
         heapq.heappush(due, (start + session.requests[0].time, number, start, play))
     while due:
         yield from advance()
