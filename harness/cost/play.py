@@ -113,7 +113,7 @@ class Play:
         served = _whose(self._router.api, whole, answered)
         place = _place_of(served)
         has_moved = in_loop and place != self._places[request.thread]
-        self.tally.counts.update(moves_in_loops=has_moved)
+        self.tally.counts.update(moves_in_loops=int(has_moved))
         self._note_loop(request.thread, in_loop=in_loop, is_cut=has_moved)
         self._places[request.thread] = place
         self._bill.add(number, place, [_place_of(entry) for entry in answered if entry is not served])
@@ -142,7 +142,7 @@ class Play:
             self._is_whole.pop(thread, None)
             return
         was_whole = self._is_whole.get(thread, True)
-        self.tally.counts.update(loops=thread not in self._is_whole, loops_cut=was_whole and is_cut)
+        self.tally.counts.update(loops=int(thread not in self._is_whole), loops_cut=int(was_whole and is_cut))
         self._is_whole[thread] = was_whole and not is_cut
 
 

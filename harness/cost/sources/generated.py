@@ -12,21 +12,22 @@ from harness.cost.sessions import NONE, Request, Session, session_of
 
 DEFAULT_SESSIONS = 60
 
-_REQUESTS = (53, 0.9)
+_REQUESTS = (53, 0.85)
 _MAX_REQUESTS = 500
 _SYSTEM_TOKENS = 15_360
 _OPENING_TOKENS = (4_000, 0.7)
-_RESUMED_TOKENS = (80_000, 0.6)
+_RESUMED_TOKENS = (90_000, 0.7)
 _RESUMED = 0.4
 """The share of sessions that go on from an earlier history."""
+_COMPACTED_TOKENS = (25_000, 0.8)
 _ADDED_TOKENS = (700, 1.1)
 _OUTPUT_TOKENS = (230, 1.1)
 _WINDOWS = (165_000, 165_000, 165_000, 600_000)
 """The sizes at which clients compact their histories."""
 _IN_LOOP = 0.86
-_SECONDS_IN_A_LOOP = (14, 0.7)
-_SECONDS_BETWEEN_TURNS = (24, 1.1)
-_PAUSES = 0.045
+_SECONDS_IN_A_LOOP = (17, 1.0)
+_SECONDS_BETWEEN_TURNS = (24, 1.3)
+_PAUSES = 0.035
 _SECONDS_OF_A_PAUSE = (1_200, 1.2)
 _THINKS = 0.37
 _STREAMS = 0.16
@@ -41,8 +42,8 @@ def _session(chance: random.Random) -> Session:
     def drawn(median: float, spread: float) -> int:
         return math.ceil(chance.lognormvariate(math.log(median), spread))
 
-    window = chance.choice(_WINDOWS)
     tokens = _SYSTEM_TOKENS + drawn(*(_RESUMED_TOKENS if chance.random() < _RESUMED else _OPENING_TOKENS))
+    window = chance.choice([window for window in _WINDOWS if window > tokens] or [2 * tokens])
     shared = 0
     time = 0
     in_loop = False
@@ -62,7 +63,7 @@ def _session(chance: random.Random) -> Session:
         is_full = tokens > window
         in_loop = not is_full and chance.random() < _IN_LOOP
         shared = _SYSTEM_TOKENS if is_full else tokens
-        tokens = shared + drawn(*(_OPENING_TOKENS if is_full else _ADDED_TOKENS))
+        tokens = shared + drawn(*(_COMPACTED_TOKENS if is_full else _ADDED_TOKENS))
         usual = _SECONDS_IN_A_LOOP if in_loop else _SECONDS_BETWEEN_TURNS
         time += drawn(*(_SECONDS_OF_A_PAUSE if chance.random() < _PAUSES else usual))
     return session_of(requests)

@@ -73,7 +73,7 @@ class Logs:
 
     def _add(self, text: str) -> Problem | None:
         try:
-            line = shaped(json.loads(text), _Line, "the line")
+            line = shaped(json.loads(text, parse_constant=str), _Line, "the line")
         except json.JSONDecodeError as error:
             return Problem(Position(1, error.pos + 1), f"invalid JSON: {json_cause(error)}")
         except (ValueError, RecursionError) as error:

@@ -58,7 +58,7 @@ def read_trace(source: Source) -> Session:
     source.check_encoding()
     text = source.whole()
     try:
-        trace = _shaped(json.loads(text), _Trace, ())
+        trace = _shaped(json.loads(text, parse_constant=str), _Trace, ())
         entries = sorted(_entries(trace.requests, (), 0), key=lambda one: one.time)
     except json.JSONDecodeError as error:
         raise UnreadableError(Position(error.lineno, error.colno), f"invalid JSON: {json_cause(error)}") from None
