@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
+from harness.providers.apis import APIS
 from harness.providers.drafts import Favourite
-from harness.providers.emulator import FaultScript
+from harness.providers.emulator import FaultScript, Providers
 from harness.providers.parts import Reply
 from harness.providers.server import Server
 from tests.clients import programs
-from tests.clients.backends import Scripted
 from tests.support import write
 
 MENDED = "def double(number): return 2 * number"
@@ -63,10 +63,20 @@ def gemini_cli(*place):
     return program._replace(command=[*program.command, "--approval-mode", "auto_edit"], tool=tool)
 
 
-class OnlyOneMends(Scripted):
-    def meet(self, backend):
-        is_first = all(entry.backend != backend for entry in self.turns)
-        return backend, FaultScript(reply=Reply(reasons=True, calls=int(is_first and backend == "mends")))
+class OnlyOneMends(Providers):
+    """The backend `mends` calls the program's tool once. A request without that tool is a side call."""
+
+    def __init__(self, program):
+        super().__init__({})
+        self.favourite = program.tool
+        self._has_mended = False
+
+    def handle(self, backend, api, body, **options):
+        has_the_tool = self.favourite.name in [tool.name for tool in APIS[api].ask(body).tools]
+        mends = has_the_tool and backend == "mends" and not self._has_mended
+        self._has_mended |= mends
+        self.script = FaultScript(reply=Reply(reasons=True, calls=int(mends)))
+        return super().handle(backend, api, body, **options)
 
 
 @pytest.mark.parametrize(
@@ -95,10 +105,11 @@ def test_only_the_arm_that_mends_the_code_solves_the_task(tmp_path, place, make,
         environment |= dict.fromkeys(("AWS_EC2_METADATA_DISABLED", "NO_GCE_CHECK"), "true")
         done = place.run(program._replace(command=command, environment=environment))
     said = done.stdout + done.stderr
+    assert (tmp_path / "report.json").exists(), said
     figures = json.loads((tmp_path / "report.json").read_bytes())["arms"]
     assert [(arm["solved"], arm["errors"]) for arm in figures.values()] == [(1, 0), (0, 0)], said
     assert "AssertionError: 5 != 6" in done.stdout
-    assert {entry.backend for entry in providers.journal} == set(arms)
+    assert {(entry.backend, entry.model) for entry in providers.journal} == {(name, name) for name in arms}
     for name, arm in figures.items():
         served = [entry for entry in providers.journal if entry.backend == name]
         assert (arm["requests"], arm["moves_in_loops"], arm["cost"] > 0) == (len(served), 0, True), said

@@ -39,9 +39,9 @@ def test_each_api_gets_the_arms_model_and_no_play_warms_another(world):
     _, report = measure_task(world, arms, code, prices={"*": PRICES["m*"]})
     is_warm = [entry.cached_tokens > 0 for entry in world.providers.journal]
     assert (is_warm[:2], is_warm[:8]) == ([False, True], is_warm[8:])
+    asked_for = [f"m-{outcome['arm']}" for outcome in outcomes(world) for _ in requests]
+    assert [entry.model for entry in world.providers.journal] == asked_for
     for outcome in outcomes(world):
-        # The emulated Gemini answers under its backend's name.
-        assert [one["model"] for one in outcome["exchanges"]] == [f"m-{outcome['arm']}"] * 6 + ["east"] * 2
         assert ["first_token_seconds" in one for one in outcome["exchanges"]] == [True, False] * 4
     assert [arm["cost"] > 0 for arm in report["arms"].values()] == [True, True]
 
