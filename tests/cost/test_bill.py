@@ -45,6 +45,7 @@ def test_a_cache_lasts_300_seconds(tmp_path, seconds, pauses):
 
 def test_only_whole_blocks_of_a_prefix_are_found(tmp_path):
     first = request(0, [1, 2, 3], extra=70)
+    first["hash_ids"].append(4)  # Some traces give the unfinished block an id too.
     report = priced(tmp_path, trace(first, first | {"t": 1}, request(2, [1, 9, 3])), *ALL_LARGE)
     assert report["routed"]["cached_input"] == (300 + 100) * 0.1
 
@@ -129,6 +130,13 @@ def test_a_compacted_history_begins_again(tmp_path):
     with gateway(tmp_path, lambda one: lengths.append(len(one.body["messages"])) or ["a"]) as target:
         priced(tmp_path, trace(request(0, 10), request(1, 11), request(2, [0, 70]), request(3, [0, 70, 71])), *target)
     assert lengths == [1, 3, 1, 3]
+
+
+@pytest.mark.parametrize(("stop", "moves"), [("tool_use", 1), ("end_turn", 0)])
+def test_a_result_is_in_a_loop_although_its_prompt_has_changed_if_a_call_is_open(tmp_path, stop, moves):
+    with gateway(tmp_path, in_turn("a", "b")) as target:
+        report = priced(tmp_path, trace(request(0, [1, 2], stop=stop), request(1, [3, 4, 5], result=True)), *target)
+    assert report["moves_in_loops"] == moves
 
 
 def test_sessions_are_played_in_the_order_of_their_clocks(tmp_path):

@@ -54,6 +54,15 @@ def test_our_proxy_moves_no_loop_even_when_its_store_has_an_earlier_run(tmp_path
         assert (report["cost"]["estimate"], report["moves_in_loops"], report["unserved"]) == (1, 0, 0)
 
 
+def test_an_id_has_the_same_issuer_in_every_run(tmp_path):
+    ids = []
+    for name in "aab":
+        with gateway(tmp_path, lambda seen, name=name: ids.append(str(seen.body["messages"][1:2])) or [name]) as target:
+            priced(tmp_path, LOOP, *target)
+    first, again, elsewhere = (text.partition("toolu_")[2][:24] for text in ids[1::3])
+    assert first == again != elsewhere
+
+
 def test_without_ids_no_header_is_filled_in(tmp_path):
     with gateway(tmp_path, lambda seen: ["b" if "x-session-id" in seen.headers else "a"]) as target:
         assert priced(tmp_path, LOOP, *target, "--without-ids")["served_by"] == {"a": 3, "b": 0}

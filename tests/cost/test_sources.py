@@ -153,3 +153,16 @@ def test_a_log_goes_on_in_its_next_file_and_past_a_damaged_line(tmp_path):
     _, report = cost(tmp_path, tmp_path / "in", *ALL_LARGE)
     assert (report["sessions"], report["requests"], report["routed"]["cached_input"]) == (2, 3, 100)
     assert [line.split("in/")[1].split(":")[:2] for line in report["skipped"]] == [["a.log", "2"], ["a.log.1", "2"]]
+
+
+def test_a_logs_sessions_are_played_by_its_one_clock(tmp_path):
+    lines = [logged(second, 100, 0, session=name) for name, second in zip("cbbaa", (9, 2, 8, 1, 3), strict=True)]
+    seen = []
+    with gateway(tmp_path, lambda one: seen.append(one.headers["x-session-id"]) or ["a"]) as target:
+        priced(tmp_path, "".join(lines), *target)
+    assert [list(dict.fromkeys(seen)).index(name) for name in seen] == [0, 1, 0, 1, 2]
+
+
+def test_the_log_of_a_proxy_that_only_observes_shows_its_loops(tmp_path):
+    result = logged(1, 1100, 1000, reason="observe_only", apply_would={"reason": "tool_or_protocol_state"})
+    assert priced(tmp_path, logged(0, 1000, 0) + result)["loops"] == 1

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from harness.policy import Constraints, Guard, MemoryStore, Model, Reply
+from harness.policy.memory.issues import Issue
 from harness.policy.memory.quotas import Quotas
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import FaultScript, Providers
@@ -155,7 +156,7 @@ def test_it_leaves_for_far_more_room_only_when_its_cache_is_cold(name, pause, is
 @pytest.mark.parametrize(
     "learnt",
     [
-        {"a": subscription(0.95), "b": subscription(0.9)},
+        {"a": subscription(0.9), "b": subscription(0.83)},
         {"a": subscription(0.95, seconds=100)},
         {"a": {"x-ratelimit-remaining-tokens": "1", "x-ratelimit-limit-tokens": "900"}},
     ],
@@ -180,9 +181,32 @@ def test_a_side_call_does_not_take_a_warm_conversation_away():
 def test_it_stays_rather_than_take_a_fallback(name, obstacle):
     fleet = Fleet("abcf", weights={"b": int(obstacle != "drained")})
     conversation = begun_on_a(fleet, name)
-    fleet.learns(a=subscription(0.95), c=subscription(0.95))
+    fleet.learns(a=subscription(0.99), c=subscription(0.9))
     fleet.down = {"b"} if obstacle == "down" else set()
     assert conversation.asks(constraints=Constraints(unsafe=("b",) if obstacle == "forbidden" else ())) == "a"
+
+
+@pytest.mark.parametrize("is_drained", [True, False])
+def test_room_on_a_backend_that_takes_nobody_moves_no_conversation(is_drained):
+    fleet = Fleet("abc", weights={"b": int(not is_drained)})
+    conversation = begun_on_a(fleet)
+    fleet.down = {"b"}
+    Conversation(fleet, "").asks(on="b")
+    fleet.learns(a=subscription(0.9), c=subscription(0.83))
+    assert conversation.asks() == "a"
+
+
+def test_a_loop_whose_calls_are_forgotten_does_not_move_for_a_quota():
+    class Forgetful(MemoryStore):
+        def load_many(self, kind, keys):
+            return [None] * len(keys) if kind is Issue else super().load_many(kind, keys)
+
+    fleet = Fleet(store=Forgetful())
+    conversation = begun_on_a(fleet, "", calls=1)
+    fleet.learns(a=subscription(0.99))
+    fleet.providers.take_journal()
+    conversation.asks()
+    assert [entry.backend for entry in fleet.providers.journal] == ["a"]
 
 
 def test_a_refusal_tells_the_other_tenants():
