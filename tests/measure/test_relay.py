@@ -2,17 +2,23 @@
 
 import asyncio
 import json
-from itertools import count
+from itertools import count, cycle
+from unittest.mock import Mock
 
+import psutil
 import pytest
 from aiohttp import web
 
+from harness.measure.client import Heard, Request
+from harness.measure.outcomes import Exchange
 from harness.measure.tasks.marks import add_mark
+from harness.measure.tasks.meter import Meter
 from harness.providers.apis import APIS, as_sent, parts_of
-from harness.providers.parts import Part, Tool
+from harness.providers.emulator import Providers
+from harness.providers.parts import Backend, Part, Tool
 from tests.measure.runs import PRICES, USAGE, arms_of, saying
 from tests.measure.tasks import measure_task, notes, outcomes
-from tests.proxy.world import LAST, WORD
+from tests.proxy.world import LAST, WORD, Agent
 from tests.support import free_port
 
 KEY = "sk-made-up-for-the-arm"
@@ -146,6 +152,26 @@ def test_a_stream_arrives_at_once_and_is_metered_although_its_client_asks_for_no
     assert [(arm["solved"], arm["cost"]) for arm in report["arms"].values()] == [(1, pytest.approx(3 * 950e-6))] * 2
 
 
+def test_an_answer_that_comes_after_the_program_has_gone_is_metered(world):
+    async def late(_):
+        pid = notes(world)[-1]
+        (world.folder / f"asked-{pid}").touch()
+        while psutil.pid_exists(pid):
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.3)
+        return web.json_response(saying())
+
+    code = """
+    import threading, time
+    note(os.getpid())
+    threading.Thread(target=ask, daemon=True).start()
+    while not (HERE / f"asked-{os.getpid()}").exists():
+        time.sleep(0.01)
+    """
+    _, report = measure_task(world, arms_of(world, late, late), code, task_timeout_seconds=20)
+    assert [arm["cost"] for arm in report["arms"].values()] == [pytest.approx(950e-6)] * 2
+
+
 def test_an_answer_that_breaks_off_breaks_off_for_the_program(world):
     async def cut(request):
         await (stream := await opened(request)).write(WORD)
@@ -185,6 +211,27 @@ def test_only_a_tools_result_can_move(world):
     new = answering(lambda _: f"m{len(world.seen)}")
     _, report = measure_task(world, arms_of(world, old, new), code, prices=PRICES)
     assert [(arm["solved"], arm["moves_in_loops"]) for arm in report["arms"].values()] == [(1, 0), (1, 1)]
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_move_is_seen_in_each_api(api):
+    """The emulator makes the calls, and its two backends take turns."""
+    providers = Providers({}, default=Backend(boundary="one"))
+    backends = cycle(("east", "west"))
+
+    class Arm:
+        async def send(self, request, *_):
+            backend = next(backends)
+            (whole,) = providers.handle(backend, api, json.loads(request.data), stream=False).payloads
+            agent.hear(json.dumps(whole))
+            return Heard(Exchange(seconds=1, backend=backend), whole)
+
+    agent = Agent(api)
+    meter = Meter(Arm(), Mock(), lambda _: "")
+    for _ in range(4):
+        body = agent.request()["json"]
+        asyncio.run(meter.send(Request(api, "", {}, json.dumps(body).encode()), body, None))
+    assert meter.moves_in_loops() == 2
 
 
 def test_no_real_key_reaches_the_program_or_an_output_and_no_proxy_diverts_it(world):

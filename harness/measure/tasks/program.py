@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,13 +29,11 @@ async def run_task(
     keys = [*arms_keys, *own_keys()]
     words = [word.replace(PLAN_FOLDER, str(plan_folder.absolute())) for word in with_our_python(command)]
     relay = Relay(meter, keys)
-    async with relay.listening() as url:
-        with TemporaryDirectory(prefix="routing-harness-task-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
-            with kept("task", words, folder, environment_for(plan, keys, folder, url, relay.key)) as program:
-                run = await _finished(program, relay, plan.task_timeout_seconds)
-                if cause := program.why_it_never_ran():
-                    raise TargetError(f"{part_name('session', play.session)} failed to start: {cause}")
+    async with relay.listening() as url, _fresh_folder() as folder:
+        with kept("task", words, folder, environment_for(plan, keys, folder, url, relay.key)) as program:
+            run = await _finished(program, relay, plan.task_timeout_seconds)
+            if cause := program.why_it_never_ran():
+                raise TargetError(f"{part_name('session', play.session)} failed to start: {cause}")
     solved = run.status == 0
     lasting_errors = meter.lasting_errors()
     run = replace(
@@ -49,12 +49,21 @@ async def run_task(
     )
 
 
+@asynccontextmanager
+async def _fresh_folder() -> AsyncIterator[Path]:
+    directory = TemporaryDirectory(prefix="routing-harness-task-", ignore_cleanup_errors=True)
+    with directory as name:
+        yield Path(name)
+        # Removing a task's packages may take seconds, and other plays are being timed meanwhile.
+        await asyncio.to_thread(directory.cleanup)
+
+
 async def _finished(program: Kept, relay: Relay, max_seconds: float) -> TaskRun:
     began = time.monotonic()
     await relay.serve_until(lambda: program.status() is not None or time.monotonic() - began > max_seconds)
     status = program.status()
     seconds = round(time.monotonic() - began, 6)
-    # A program may take seconds to end, and other plays are being timed meanwhile.
+    # A program may take seconds to end, and other plays must not wait for that.
     output = await asyncio.to_thread(program.last_words)
     return TaskRun(status=status, seconds=seconds, output=tuple(output))
 
