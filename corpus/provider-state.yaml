@@ -7,6 +7,7 @@ missing_coverage:
   - Outside a fleet, live turns go through `Guard`, so `AsyncGuard` meets only what fleets have.
   - No step gives the library bad input, so its refusals are left to the unit tests.
   - No step asserts a receipt or a cost, or replaces a guard as a reload does. Those are left to the unit tests and the soak.
+  - No backend's quota runs low, so no step shows placement. That is left to the unit tests and `make placement`.
 requires: [provider-bound, provider-release]
 models:
   small: {vendor: acme}

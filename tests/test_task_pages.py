@@ -6,6 +6,9 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from tests.scorecard.card import copy
+from tests.support import cli, code_blocks, require_tool, write
+
 DOCS = Path(__file__).parent.parent / "docs"
 
 
@@ -61,3 +64,14 @@ def test_gating_a_pull_request(tmp_path):
 def test_turning_an_incident_into_a_test(tmp_path):
     follow("incident.md", tmp_path)
     assert not re.search("Refund|name: refund|1041|secret", (tmp_path / "corpus/refund.yaml").read_text())
+
+
+def test_pricing_a_gateway(tmp_path):
+    require_tool("nginx")
+    copy(DOCS / "examples/cost", examples := tmp_path / "docs/examples/cost")
+    check_session(*code_blocks("docs/cost.md", "console"), tmp_path)
+    assert (tmp_path / "reports/cost.html").exists()
+    trace = write(tmp_path, *code_blocks("docs/cost.md", "json"), "trace.json")
+    assert "Tool loops cut: 0 of 1," in cli("cost", trace, "--report", tmp_path / "cost.json").stdout
+    gateway = (examples / "nginx-four-accounts.yaml").read_text().partition("backends:")[0]
+    assert cli("check", write(tmp_path, gateway + code_blocks("docs/cost.md", "yaml")[0], "g.yaml")).exit_code == 0

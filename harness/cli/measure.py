@@ -2,9 +2,6 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 import click
@@ -12,7 +9,7 @@ import click
 from harness.cli.exits import FAILED
 from harness.cli.options import PATH
 from harness.cli.output import refuse_overwriting, remove_old_outputs, save, show
-from harness.cli.progress import progress
+from harness.cli.progress import logged_progress
 from harness.measure import page, words
 from harness.measure.caps import CappedError
 from harness.measure.outcomes import Outcomes, begin, resume
@@ -73,7 +70,7 @@ def _play(plan: Plan, path: Path, outcomes: Outcomes) -> TargetError | KeyboardI
     check_keys(path)
     _announce(plan, outcomes, left)
     try:
-        with _shown_progress(left) as tick:
+        with logged_progress("Measuring", left, "turns") as tick:
             play_plan(plan, path.parent, outcomes, tick)
     except CappedError as cap:
         _say(f"The run stopped, since {cap}. Mend the plan, and go on with --resume.")
@@ -95,19 +92,6 @@ def _announce(plan: Plan, outcomes: Outcomes, left: int) -> None:
         most = min(left * plan.rounds, plan.max_requests or sys.maxsize)
         requests = counted(most, "request") if most <= left else f"{left} to {most} requests"
     _say(f"Playing {counted(left, 'turn')} through {len(plan.arms)} arms, in {requests}.")
-
-
-@contextmanager
-def _shown_progress(total: int) -> Iterator[Callable[[], None]]:
-    """A run takes minutes, so a log gets a line for each tenth of it."""
-    done = count(1)
-
-    def tell() -> None:
-        if (number := next(done)) * 10 // total > (number - 1) * 10 // total:
-            _say(f"{number} of {total} turns")
-
-    with progress("Measuring", total) as tick:
-        yield tick if sys.stderr.isatty() else tell
 
 
 def _say(line: str) -> None:

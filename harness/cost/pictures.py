@@ -47,6 +47,8 @@ def remarks(report: CostReport) -> Iterator[str]:
         yield f"Cached: {report.cached_share:.1%} of the input, against {at_best}."
     yield f"Tool loops cut: {report.loops_cut} of {report.loops}, with {counted(report.moves_in_loops, 'move')}."
     yield "Served by " + ", ".join(f"{name}: {count}" for name, count in report.served_by.items()) + "."
+    if len(report.served_by) > 1 == sum(map(bool, report.served_by.values())):
+        yield "Only one backend was used, so this shows nothing of what spreading the sessions would cost."
 
 
 def terminal_lines(report: CostReport) -> Iterator[str]:
@@ -62,8 +64,6 @@ def terminal_lines(report: CostReport) -> Iterator[str]:
 
 def render(report: CostReport) -> str:
     lines = [f"<h1>{escaped(headline(report))}</h1>"]
-    if report.cost:
-        lines.append(page.drawing("cost", report.cost, None))
     lines += [f"<p>{escaped(line)}</p>" for line in remarks(report)]
     if report.cost:
         key = " ".join(
@@ -77,7 +77,7 @@ def render(report: CostReport) -> str:
             f"<p>{key}</p></section>",
             *page.table("As a share of the cost on one backend", _table(report)),
         ]
-    return page.document(headline(report), lines, f"The grey line is the cost on one backend. {_LIMITS}")
+    return page.document(headline(report), lines, _LIMITS)
 
 
 def _shown(report: CostReport) -> list[str]:

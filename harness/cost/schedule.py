@@ -38,7 +38,7 @@ def play_all(
             heapq.heappush(due, (start + play.next_time, number, start, play))
 
     for number, session in enumerate(sessions):
-        while len(due) >= at_once or (due and due[0][0] < session.start):
+        while len(due) >= at_once:
             yield from advance()
         start = max(session.start, now)
         play = Play(session, f"{seed} {number}", router, client)

@@ -69,11 +69,11 @@ def _rows(comparison: Comparison) -> Iterator[str]:
         verdict = (
             f'<b class="{check.verdict}">{check.verdict}</b><br><small>{escaped(check.note)}</small>' if check else ""
         )
-        drawn = drawing(name, interval, check) if interval else ""
-        yield f"<tr><th>{title}</th><td>{interval_text(name, interval)}</td><td>{drawn}</td><td>{verdict}</td></tr>"
+        drawing = _drawing(name, interval, check) if interval else ""
+        yield f"<tr><th>{title}</th><td>{interval_text(name, interval)}</td><td>{drawing}</td><td>{verdict}</td></tr>"
 
 
-def drawing(name: str, interval: Interval, check: Check | None) -> str:
+def _drawing(name: str, interval: Interval, check: Check | None) -> str:
     """No difference is in the middle. A ratio's scale is logarithmic, so that half and double look alike."""
     is_difference = name in DIFFERENCES
     even = 0 if is_difference else 1

@@ -14,12 +14,12 @@ class Scripted(Providers):
         super().__init__({}, default=Backend(dialect=program.dialect))
         self.favourite, self.turns, self.served = program.tool, [], 0
 
-    def handle(self, backend, api, body, *, stream, headers=None):
+    def handle(self, backend, api, body, *, stream, **options):
         if self.favourite.name not in [tool.name for tool in APIS[api].ask(body).tools]:
             self.script = FaultScript()
-            return super().handle(backend, api, body, stream=stream, headers=headers)
+            return super().handle(backend, api, body, stream=stream, **options)
         backend, self.script = self.meet(backend)
-        response = super().handle(backend, api, body, stream=stream, headers=headers)
+        response = super().handle(backend, api, body, stream=stream, **options)
         self.turns.append(self.journal[-1])
         self.served += self.journal[-1].is_served
         return response
@@ -41,12 +41,12 @@ class Front(Scripted):
     def struck(self):
         return self.asked_since[0]
 
-    def handle(self, backend, api, body, *, stream, headers=None):
+    def handle(self, backend, api, body, *, stream, **options):
         if self.served >= self._after_turns:
             self.asked_since.append(backend)
             if backend == self.struck and len(self.asked_since) <= self._fault.lasts:
                 return self._fail(backend, api, body, stream)
-        return super().handle(backend, api, body, stream=stream, headers=headers)
+        return super().handle(backend, api, body, stream=stream, **options)
 
     def _fail(self, backend, api, body, stream):
         fault = self._fault

@@ -65,7 +65,8 @@ def test_an_id_has_the_same_issuer_in_every_run(tmp_path):
 
 def test_without_ids_no_header_is_filled_in(tmp_path):
     with gateway(tmp_path, lambda seen: ["b" if "x-session-id" in seen.headers else "a"]) as target:
-        assert priced(tmp_path, LOOP, *target, "--without-ids")["served_by"] == {"a": 3, "b": 0}
+        result, report = cost(tmp_path, write(tmp_path, LOOP, "t.json"), *target, "--without-ids")
+    assert (report["served_by"], "Only one backend was used" in result.stdout) == ({"a": 3, "b": 0}, True)
 
 
 def test_a_proxys_file_brings_its_prices(tmp_path):
@@ -99,7 +100,7 @@ def test_the_terminal_and_the_page_draw_where_the_money_went(tmp_path):
     page = tmp_path / "cost.html"
     with gateway(tmp_path, in_turn("a", "<b>"), **{"a": {}, "<b>": {}}) as target:
         result, _ = cost(tmp_path, write(tmp_path, LOOP, "t.json"), *target, "--html", page)
-    assert result.stdout.startswith("Cost: 1.61 times (")
+    assert (result.stdout.startswith("Cost: 1.61 times ("), "Only one" in result.stdout) == (True, False)
     assert ["Moves", "0.0%", "66.8%", "#" * 40] in [line.split() for line in result.stdout.splitlines()]
     assert 'width="264.8" height="32" fill="#d9434f"><title>Moves: 1,500 units' in page.read_text()
     assert "&lt;b&gt;: 1" in page.read_text()

@@ -156,11 +156,12 @@ def test_a_log_goes_on_in_its_next_file_and_past_a_damaged_line(tmp_path):
 
 
 def test_a_logs_sessions_are_played_by_its_one_clock(tmp_path):
-    lines = [logged(second, 100, 0, session=name) for name, second in zip("cbbaa", (9, 2, 8, 1, 3), strict=True)]
-    seen = []
-    with gateway(tmp_path, lambda one: seen.append(one.headers["x-session-id"]) or ["a"]) as target:
-        priced(tmp_path, "".join(lines), *target)
-    assert [list(dict.fromkeys(seen)).index(name) for name in seen] == [0, 1, 0, 1, 2]
+    lines = [logged(second, 1000 * second, 0, session=str(second)) for second in range(40, 0, -1)]
+    lines.append(logged(50, 50_000, 0, session="1"))
+    sizes = []
+    with gateway(tmp_path, lambda seen: sizes.append(len(str(seen.body))) or ["a"]) as target:
+        priced(tmp_path, "".join(lines), *target, "--full-size")
+    assert (len(sizes), sizes) == (41, sorted(sizes))
 
 
 def test_the_log_of_a_proxy_that_only_observes_shows_its_loops(tmp_path):

@@ -228,9 +228,8 @@ def test_the_shipped_outcomes_give_the_shipped_report_and_the_manuals_figures(tm
     assert [
         (tmp_path / name).read_bytes() == (stored / name).read_bytes() for name in ("report.json", "report.html")
     ] == [True] * 2
-    for page in ("docs/measure.md", "README.md"):
-        (shown,) = [block for block in code_blocks(page, "text") if "against free" in block]
-        assert [line for line in shown.splitlines() if line not in result.stdout.splitlines()] == []
+    (shown,) = [block for block in code_blocks("docs/measure.md", "text") if "against free" in block]
+    assert [line for line in shown.splitlines() if line not in result.stdout.splitlines()] == []
 
 
 def test_the_manuals_plan_is_valid(tmp_path):

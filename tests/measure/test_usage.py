@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.measure.plan import Prices
 from harness.policy import Usage, usage_in
+from harness.support.prices import Prices
 from tests.measure.runs import USAGE, arms_of, measure, saying, sessions
 
 

@@ -44,7 +44,7 @@ class Cell(NamedTuple):
 def copy(examples, folder, edit=str):
     paths = [path for path in examples.rglob("*") if path.suffix in (".yaml", ".py", ".conf", ".json", ".cjs")]
     for path, text in zip(paths, on_free_ports(*(path.read_text() for path in paths)), strict=True):
-        (place := folder / path.parent.relative_to(examples)).mkdir(exist_ok=True)
+        (place := folder / path.parent.relative_to(examples)).mkdir(parents=True, exist_ok=True)
         write(place, edit(text).replace("../../../", f"{ROOT}/"), path.name)
 
 

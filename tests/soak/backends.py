@@ -29,12 +29,12 @@ class Backends(Providers):
         """What was wrong with each history that a backend refused or could not wholly use."""
         self._tried = set()
 
-    def handle(self, backend, api, body, *, stream, headers=None):
+    def handle(self, backend, api, body, *, headers, **options):
         trace = headers["traceparent"]
         trouble = headers.get(TROUBLE) if trace not in self._tried else None
         self._tried.add(trace)
         self.script = self._script(backend, trouble)
-        response = super().handle(backend, api, body, stream=stream, headers=headers)
+        response = super().handle(backend, api, body, headers=headers, **options)
         (entry,) = self.take_journal()
         self.counts["failures"] += bool(entry.failure)
         if entry.refusal or entry.lost:
