@@ -19,7 +19,7 @@ from harness.cost import pictures
 from harness.cost.play import Client
 from harness.cost.routers import Proposals, open_router
 from harness.cost.schedule import play_all
-from harness.cost.sources import Damage, files_in, read_sessions
+from harness.cost.sources import Gaps, files_in, read_sessions
 from harness.cost.sources.generated import DEFAULT_SESSIONS, generated_sessions
 from harness.cost.workload import Workload
 from harness.documents.files import refuse
@@ -47,6 +47,7 @@ def _not_nan(_: click.Context, __: click.Parameter, number: float) -> float:
 @click.option("--report", "report_path", type=PATH, default=_REPORT, show_default=True, help="The JSON report.")
 @click.option("--html", type=PATH, help="Also write one HTML page, which draws where the money went.")
 @click.option("--api", type=click.Choice(get_args(Api)), help="The API to speak. Default: the gateway's first.")
+@click.option("--model", default="", metavar="NAME", help="The model to ask a gateway for. Default: its file's.")
 @click.option(
     "--sessions",
     type=click.IntRange(1, 1_000_000),
@@ -78,6 +79,7 @@ def cost(
     report_path: Path,
     html: Path | None,
     api: Api | None,
+    model: str,
     sessions: int | None,
     without_ids: bool,
     full_size: bool,
@@ -86,6 +88,8 @@ def cost(
 ) -> None:
     """Price a router on an agent's sessions, without a model. A TRACE may also be a capture or the proxy's log."""
     _refuse_proposals(target)
+    if model and not target.is_gateway:
+        raise click.UsageError("--model is only for a gateway or a proxy")
     outputs = [report_path, *filter(None, [html])]
     inputs = [*traces, *filter(None, [target.file])]
     remove_old_outputs(inputs, outputs)
@@ -95,13 +99,13 @@ def cost(
     from harness.cost.analysis import analyse
 
     with (
-        _workload(traces, files, sessions) as (workload, skipped),
-        open_router(target, timeout, api, Proposals(**proposals)) as router,
+        _workload(traces, files, sessions) as (workload, gaps),
+        open_router(target, timeout, api, model, Proposals(**proposals)) as router,
         logged_progress("Playing", workload.requests, "requests") as tick,
     ):
         client = Client(sends_ids=not without_ids, is_full_size=full_size)
         tallies = play_all(workload, router, client, workload.sha256, on_request=tick)
-        report = analyse(tallies, router, client, workload.sha256, generated=not traces, skipped=skipped)
+        report = analyse(tallies, router, client, workload.sha256, generated=not traces, gaps=gaps)
     save(report_path, to_json(report))
     if html:
         save(html, pictures.render(report).encode())
@@ -121,23 +125,22 @@ def _refuse_proposals(target: TargetName) -> None:
 
 
 @contextmanager
-def _workload(traces: Sequence[Path], files: list[Path], count: int | None) -> Iterator[tuple[Workload, list[str]]]:
-    """With what was skipped. All is read before the gateway starts, so a bad file shows at once."""
+def _workload(traces: Sequence[Path], files: list[Path], count: int | None) -> Iterator[tuple[Workload, Gaps]]:
+    """All is read before the gateway starts, so a bad file shows at once."""
     for path in traces:
         try:
             path.stat()
         except OSError as error:
             refuse(error, path)
-    damage: Damage = {}
-    found = read_sessions(files, damage) if traces else generated_sessions(count or DEFAULT_SESSIONS)
+    gaps = Gaps()
+    found = read_sessions(files, gaps) if traces else generated_sessions(count or DEFAULT_SESSIONS)
     with TemporaryFile() as spool:
         workload = Workload(islice(found, count), spool)
-        skipped = str(InvalidInputError(damage)).splitlines()
-        if not (workload or damage):
+        if not (workload or gaps.damage):
             hint = "give traces, captures, or a log of the proxy's with requests that it has served"
-            raise InvalidInputError.about(traces[0], "there is no session to play", hint)
+            raise InvalidInputError.about(traces[0], "there is no session to play", " ".join(gaps.warnings) or hint)
         if not workload:
-            raise InvalidInputError({path: problems[:_MAX_LISTED] for path, problems in damage.items()})
-        for line in skipped[:_MAX_LISTED]:
+            raise InvalidInputError({path: problems[:_MAX_LISTED] for path, problems in gaps.damage.items()})
+        for line in gaps.skipped()[:_MAX_LISTED]:
             click.echo(f"Skipped: {line}", err=True)
-        yield workload, skipped
+        yield workload, gaps

@@ -1,17 +1,18 @@
 """From the sessions' tallies to the report. This module needs the `measure` extra."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from harness.cost.bill import Tally
 from harness.cost.play import Client
 from harness.cost.report import Breakdown, CostReport
 from harness.cost.routers import Router
+from harness.cost.sources import Gaps
 from harness.measure.intervals import Fraction, ratio
 
 
 def analyse(
-    tallies: Iterable[Tally], router: Router, client: Client, sha256: str, *, generated: bool, skipped: Sequence[str]
+    tallies: Iterable[Tally], router: Router, client: Client, sha256: str, *, generated: bool, gaps: Gaps
 ) -> CostReport:
     whole = Tally()
     routed: list[Fraction] = []
@@ -48,7 +49,8 @@ def analyse(
         routed=_breakdown(whole.routed),
         baseline=_breakdown(whole.baseline),
         served_by={name: whole.served_by[name] for name in router.backends},
-        skipped=tuple(skipped),
+        warnings=(*gaps.warnings, *router.warnings),
+        skipped=gaps.skipped(),
     )
 
 

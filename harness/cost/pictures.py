@@ -38,6 +38,7 @@ def remarks(report: CostReport) -> Iterator[str]:
     yield f"Played {played}, in {report.api}{'' if report.sends_ids else ' without ids'}, through {report.evidence}."
     if report.generated:
         yield "These sessions are made up. Give a trace, a capture or the proxy's log to price your own."
+    yield from report.warnings
     if report.skipped:
         yield f"Skipped {counted(len(report.skipped), 'damaged part')} of the input."
     if report.unserved:

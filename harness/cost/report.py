@@ -47,4 +47,5 @@ class CostReport(Struct, frozen=True, kw_only=True):
     routed: Annotated[Breakdown, Meta(description="The cost as the router had it.")]
     baseline: Annotated[Breakdown, Meta(description="The cost on one backend, at the prices of the first.")]
     served_by: Annotated[dict[str, int], Meta(description="The requests that each backend served.")]
+    warnings: Annotated[tuple[str, ...], Meta(description="What the input lacked, and what was assumed for it.")]
     skipped: Annotated[tuple[str, ...], Meta(description="What could not be read, each with its position.")]

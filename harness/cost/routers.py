@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
 from itertools import count
-from typing import NamedTuple, Protocol
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec.structs import asdict, replace
 
@@ -16,15 +17,18 @@ from harness.providers.emulator import Providers
 from harness.providers.parts import Api, Backend, Json, Part, of_kind
 from harness.replay.live import dispatch
 from harness.replay.live.hosting import backend_urls
+from harness.support.addresses import WRONG_ADDRESS
 from harness.support.prices import Prices
 from harness.support.problems import InvalidInputError
 from harness.targets import Attempt, BackendReply, Response, Setup, Target, TargetError, Turn, TurnAnswer
-from harness.targets.gateway.target import Gateway, Hosted
+from harness.targets.gateway.file import GatewayFile
+from harness.targets.gateway.target import Gateway, Hosted, gateway_of
 from harness.targets.protocol import connect, tell
-from harness.targets.proxy.target import Proxy
-from harness.targets.schemes import TargetName, open_target
+from harness.targets.proxy.plan import Lane
+from harness.targets.proxy.target import Proxy, plan_of
+from harness.targets.schemes import GATEWAY, PROXY, TargetName, open_target
 
-_WRONG_ADDRESS = (401, 403, 404)
+_File = TypeVar("_File", bound=GatewayFile)
 _MAX_ERROR = 300
 
 
@@ -35,6 +39,7 @@ class Router(Protocol):
     baseline_prices: Prices
     first_error: str
     """Why it first left a request without an answer."""
+    warnings: list[str]
 
     def prices_at(self, place: Place) -> Prices: ...
 
@@ -53,23 +58,40 @@ class Proposals(NamedTuple):
 
 
 @contextmanager
-def open_router(name: TargetName, timeout: float, api: Api | None, proposals: Proposals) -> Iterator[Router]:
-    """Raises InvalidInputError for a file that does not serve the API."""
-    files = [file for file in name.gateway_files() if api in (None, *file.apis)] if name.is_gateway else []
-    if name.is_gateway and not files:
-        raise InvalidInputError.about(name.file, f"it does not serve {api}", "leave --api out")
-    with closing(open_target(name, timeout)) as target:
-        if isinstance(target, Proxy):
-            lanes = [lane for lane in target.plan.lanes if lane in files]
-            lane = max(lanes, key=lambda lane: len(lane.backends))
-            if lane.unpriced:
-                hint = "give output and cached_input, or no prices"
-                raise InvalidInputError.about(name.file, f"the prices of {lane.unpriced[0]} are not complete", hint)
-            yield GatewayRouter(target.start(lane), api, f"the proxy on {target.name}, on {lane.label}")
-        elif isinstance(target, Gateway):
-            yield GatewayRouter(target, api, f"the gateway of {target.name}")
-        else:
+def open_router(
+    name: TargetName, timeout: float, api: Api | None, model: str, proposals: Proposals
+) -> Iterator[Router]:
+    """Raises InvalidInputError for a file that does not serve the API or the model."""
+    path = Path(name.argument)
+    if name.scheme == PROXY:
+        lane = _widest_lane(path, api, model)
+        with closing(Proxy(path, timeout)) as proxy:
+            yield GatewayRouter(
+                proxy.start(lane, keeps_weights=True), api, f"the proxy on {proxy.name}, on {lane.label}"
+            )
+    elif name.scheme == GATEWAY:
+        (file,) = _those_in(api, name.gateway_files(), path)
+        with closing(gateway_of(replace(file, model=model or file.model), path, timeout)) as gateway:
+            yield GatewayRouter(gateway, api, f"the gateway of {gateway.name}")
+    else:
+        with closing(open_target(name, timeout)) as target:
             yield TargetRouter(target, api, proposals)
+
+
+def _those_in(api: Api | None, files: Sequence[_File], path: Path) -> list[_File]:
+    if speaking := [file for file in files if api in (None, *file.apis)]:
+        return speaking
+    raise InvalidInputError.about(path, f"it does not serve {api}", "leave --api out")
+
+
+def _widest_lane(path: Path, api: Api | None, model: str) -> Lane:
+    lane = max(_those_in(api, plan_of(path, model).lanes, path), key=lambda lane: len(lane.backends))
+    if lane.is_priced_by_model and not model and lane.model != lane.route:
+        raise InvalidInputError.about(path, "its prices depend on the model", "name one with --model")
+    if lane.unpriced:
+        hint = "give output and cached_input, or no prices"
+        raise InvalidInputError.about(path, f"the prices of {lane.unpriced[0]} are not complete", hint)
+    return lane
 
 
 class GatewayRouter:
@@ -78,15 +100,25 @@ class GatewayRouter:
         self.api: Api = api or gateway.file.apis[0]
         self.evidence = evidence
         self.backends: Mapping[str, Backend] = gateway.file.backends
+        self.warnings: list[str] = []
         asked_for = gateway.file.model_in(self.api, is_side_call=False)
         self.baseline_prices = self.prices_at(Place(next(iter(self.backends)), asked_for))
         self.first_error = ""
         self._has_answered = False
 
     def prices_at(self, place: Place) -> Prices:
-        backend = self._gateway.file.backends[place.backend]
+        backends = self._gateway.file.backends
+        backend = backends[place.backend]
         by_model = (prices for pattern, prices in backend.model_prices.items() if fnmatchcase(place.model, pattern))
-        return next(by_model, backend.prices or DEFAULT_PRICES)
+        if prices := next(by_model, backend.prices):
+            return prices
+        warning = (
+            f"{place.backend} has no prices for {place.model}, so it costs the defaults. "
+            "The result is wrong unless the file's other prices are on their scale."
+        )
+        if warning not in self.warnings and any(other.prices or other.model_prices for other in backends.values()):
+            self.warnings.append(warning)
+        return DEFAULT_PRICES
 
     def host(self, name: str, make_backends: Callable[[str], Hosted]) -> tuple[Hosted, str]:
         return self._gateway.host(make_backends, name)
@@ -99,7 +131,7 @@ class GatewayRouter:
         self._gateway.send_all([Call(place, turn, True, False, lambda: backends.journal, answers.append)], 1)
         reply = answers[0].relayed
         assert reply
-        if reply.status in _WRONG_ADDRESS and not self._has_answered:
+        if reply.status in WRONG_ADDRESS and not self._has_answered:
             hint = "check the file's url and model, and ROUTING_HARNESS_KEY"
             raise TargetError(f"the gateway refused the first request with status {reply.status}: {hint}")
         self._has_answered = True
@@ -132,6 +164,7 @@ class TargetRouter:
         self._prices = {"large": DEFAULT_PRICES, "small": small}
         self.backends: Mapping[str, Backend] = dict.fromkeys(self._prices, Backend())
         self.first_error = ""
+        self.warnings: list[str] = []
         self._numbers = count()
         self._chance = random.Random(0)
         self._serving: tuple[Turn, Providers] | None = None

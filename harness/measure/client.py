@@ -15,14 +15,13 @@ from harness.policy import usage_in
 from harness.providers.apis import APIS, as_sent, asking_for_usage
 from harness.providers.events import events_in
 from harness.providers.parts import Api, Json, json_bytes, listed, mapping
-from harness.support.addresses import cause_of, joined_url, proxy_for
+from harness.support.addresses import WRONG_ADDRESS, cause_of, joined_url, proxy_for
 from harness.support.connections import Chunks, Connections
 from harness.targets import TargetError
 from harness.targets.gateway.file import PLACEHOLDER
 
 _MAX_ANSWER = 64 * 1024 * 1024
 _MAX_ERROR = 300
-_WRONG_ADDRESS = (401, 403, 404)
 _BETAS = "anthropic-beta"
 ABOUT_THE_KEY = (401, 403)
 """An error with such a status may quote a part of the key."""
@@ -156,7 +155,7 @@ class Client:
         return bytes(data), first_token
 
     def _refused(self, status: int, data: bytes, seconds: float) -> Heard:
-        if status in _WRONG_ADDRESS and not self._has_answered:
+        if status in WRONG_ADDRESS and not self._has_answered:
             hint = "check its url, its model and its key"
             raise TargetError(f"the arm {self._name} refused its first request with status {status}: {hint}")
         words = "" if status in ABOUT_THE_KEY else data[:_MAX_ERROR].decode(errors="replace")

@@ -55,6 +55,11 @@ def without_secrets(data: bytes, secrets: Iterable[str]) -> bytes:
     return _hidden(data, _forms_of(secrets, _MIN_LENGTH))
 
 
+def without_secrets_among_words(data: bytes, secrets: Iterable[str]) -> bytes:
+    """A secret that may be a common word is hidden only in an error."""
+    return _hidden(data, _forms_of(secrets, _MIN_LENGTH if _ERROR.search(data) else _MIN_RANDOM_LENGTH))
+
+
 def _forms_of(secrets: Iterable[str], min_length: int) -> list[bytes]:
     """Each with and without a scheme such as Bearer: as it is, in a URL, and as PHP and .NET write it in JSON."""
     texts = [secret for secret in secrets if secret.isascii()]

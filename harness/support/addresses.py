@@ -6,6 +6,9 @@ import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+WRONG_ADDRESS = (401, 403, 404)
+"""As the status of a run's first answer, these mean that its url, model or key is wrong."""
+
 
 def address_of(url: str) -> tuple[str, int] | None:
     """None unless it is a plain HTTP URL."""

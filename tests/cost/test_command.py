@@ -150,3 +150,35 @@ def test_memory_does_not_grow_with_the_sessions():
 
     peak(10)
     assert (peak(220) - peak(20)) / 200 < 1000, "bytes for each further session"
+
+
+def test_a_proxys_weights_count(tmp_path):
+    backend = {"url": "https://api.anthropic.com", "key_env": "UNSET_KEY"}
+    path = proxy_file(tmp_path, {"much": backend | {"weight": 10**6}, "little": backend})
+    files = [write(tmp_path, LOOP, f"{number}.json") for number in range(12)]
+    assert cost(tmp_path, *files, "--target", f"proxy:{path}")[1]["served_by"] == {"much": 36, "little": 0}
+
+
+def test_prices_that_depend_on_the_model_need_its_name(tmp_path):
+    prices = {"prompt": 2, "cache_write": 2.5, "cached_input": 0.2, "output": 10}
+    backend = {"url": "https://api.anthropic.com", "key_env": "UNSET_KEY", "model_prices": {"claude-*": prices}}
+    target = "--target", f"proxy:{proxy_file(tmp_path, {'east': backend}, routes={'c*': {'to': ['east']}})}"
+    assert priced(tmp_path, LOOP, *target, "--model", "claude-x")["routed"]["total"] == 2 * 2245
+    for options, words in (((), "name one with --model"), (("--model", "gpt"), "no route of it serves gpt")):
+        result, _ = cost(tmp_path, *target, *options)
+        assert (result.exit_code, words in result.stderr) == (2, True)
+
+
+def test_a_gateway_is_asked_for_the_model_that_is_named(tmp_path):
+    asked = set()
+    with gateway(tmp_path, lambda seen: asked.add(seen.body["model"]) or ["a"]) as target:
+        priced(tmp_path, LOOP, *target, "--model", "other")
+    assert asked == {"other"}
+    assert "only for a gateway" in cost(tmp_path, "--model", "other")[0].stderr
+
+
+@pytest.mark.parametrize("of_b", [{}, {"prices": {"prompt": 3, "output": 15}}])
+def test_default_prices_beside_real_ones_are_named(tmp_path, of_b):
+    with gateway(tmp_path, in_turn("a", "b"), a={"prices": {"prompt": 15, "output": 75}}, b=of_b) as target:
+        result, report = cost(tmp_path, write(tmp_path, LOOP, "loop.json"), *target)
+    assert ("b has no prices for agent" in result.stdout, len(report["warnings"])) == (not of_b, int(not of_b))

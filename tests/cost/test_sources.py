@@ -167,3 +167,25 @@ def test_a_logs_sessions_are_played_by_its_one_clock(tmp_path):
 def test_the_log_of_a_proxy_that_only_observes_shows_its_loops(tmp_path):
     result = logged(1, 1100, 1000, reason="observe_only", apply_would={"reason": "tool_or_protocol_state"})
     assert priced(tmp_path, logged(0, 1000, 0) + result)["loops"] == 1
+
+
+def test_conversations_without_times_do_not_march_in_step(tmp_path):
+    log = []
+    for number in range(8):
+        agent = traffic.Agent("anthropic-messages").says(f"Task {number}.")
+        log += agent.asks("east", calls=1).asks("east", calls=1).asks("east", calls=1).asks("east").log
+    with gateway(tmp_path, in_turn("a", "b")) as target:
+        report = priced(tmp_path, traffic.json_lines([line | {"time": None} for line in log]), *target)
+    assert (report["sessions"], report["loops_cut"] > 4, "no time" in report["warnings"][0]) == (8, True, True)
+
+
+def test_answers_without_usage_are_counted(tmp_path):
+    lines = logged(0, 1000, 0) + logged(1, 0, 0, usage=None) * 2 + logged(2, 0, 0, usage=None, status=429)
+    report = priced(tmp_path, lines)
+    assert (report["requests"], report["warnings"][0].startswith("The log has 2 answers without usage")) == (1, True)
+
+
+def test_a_line_that_is_in_two_logs_counts_once(tmp_path):
+    write(tmp_path, logged(0, 1000, 0, id="a") + logged(1, 1100, 1000, id="b"), "in/a.log.1")
+    write(tmp_path, logged(1, 1100, 1000, id="b") + logged(2, 1200, 1100, id="c"), "in/a.log")
+    assert cost(tmp_path, tmp_path / "in")[1]["requests"] == 3

@@ -261,3 +261,15 @@ def test_no_real_key_reaches_the_program_or_an_output_and_no_proxy_diverts_it(wo
     assert variables["MY_KEY"] == variables["ANTHROPIC_API_KEY"] != others["ANTHROPIC_API_KEY"]
     assert (variables["KEPT"], variables["no_proxy"]) == ("yes", "localhost,127.0.0.1")
     assert "CLAUDE_CODE_USE_BEDROCK" not in variables
+
+
+def test_a_key_that_is_a_common_word_garbles_nothing(world):
+    async def says_it(request):
+        return web.json_response(saying("<input placeholder>"))
+
+    code = 'note([ask().read().decode(), os.environ["TOOLS"], os.environ["COPY"]])'
+    keys = {"MY_KEY": "placeholder", "OPENAI_API_KEY": "lm-studio"}
+    arms = {name: arm | {"key_env": "MY_KEY"} for name, arm in arms_of(world, says_it, says_it).items()}
+    measure_task(world, arms, code, env=keys | {"TOOLS": "/opt/lm-studio/bin", "COPY": "Bearer placeholder"})
+    answer, tools, copy = notes(world)[0]
+    assert ("<input placeholder>" in answer, tools, copy) == (True, "/opt/lm-studio/bin", "Bearer [hidden]")

@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import mean
 
-from harness.cost.sources import files_in, read_sessions
+from harness.cost.sources import Gaps, files_in, read_sessions
 from harness.cost.sources.generated import generated_sessions
 from tests.placement.accounts import played
 
@@ -17,7 +17,7 @@ LIMITS = {0.6: (1 / 3, 1.02)}
 
 def figures(traces, load, seed, tells):
     logging.disable(logging.WARNING)
-    sessions = list(read_sessions(files_in(traces), {}) if traces else generated_sessions(100))
+    sessions = list(read_sessions(files_in(traces), Gaps()) if traces else generated_sessions(100))
     report = played(sessions, load, seed, tell_their_quotas=tells)
     return report.loops_cut, report.cost.estimate, report.unserved
 

@@ -10,6 +10,7 @@ from harness.cost.analysis import analyse
 from harness.cost.bill import DEFAULT_PRICES, Bill, Place
 from harness.cost.play import Client
 from harness.cost.schedule import play_all
+from harness.cost.sources import Gaps
 from harness.policy import Guard, Model, Reply, UnservedError
 from harness.providers.events import events_in
 from harness.providers.parts import Backend
@@ -107,4 +108,4 @@ def played(sessions, load, seed, *, tell_their_quotas, accounts=4):
     begun = sorted((replace(one, start=chance.uniform(0, period)) for one in sessions), key=lambda one: one.start)
     router = Accounts(accounts, capacity, tell_their_quotas=tell_their_quotas)
     tallies = play_all(begun, router, Client(), f"seed {seed}", at_once=len(begun))
-    return analyse(tallies, router, Client(), "", generated=False, skipped=())
+    return analyse(tallies, router, Client(), "", generated=False, gaps=Gaps())

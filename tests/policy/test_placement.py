@@ -11,6 +11,7 @@ from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import FaultScript, Providers
 from harness.providers.parts import Part, of_kind
 from harness.providers.parts import Reply as Script
+from harness.targets._outage import Unreliable
 from tests.support import agent_request
 
 API = "anthropic-messages"
@@ -244,3 +245,25 @@ def test_only_news_is_written():
     for used in (0.5, 0.5, 0.51, 0.53):
         fleet.learns(a=subscription(used), b={"x-ratelimit-remaining-tokens": "70", "x-ratelimit-limit-tokens": "99"})
     assert fleet.guard.policy.store.writes == 2
+
+
+def test_the_longer_cache_outlasts_a_turn_that_only_reads_it():
+    fleet = Fleet()
+    fleet.usage = {"cache_creation_input_tokens": 9, "cache_creation": {"ephemeral_1h_input_tokens": 9}}
+    conversation = begun_on_a(fleet, "s")
+    fleet.usage = {"cache_read_input_tokens": 9}
+    conversation.asks()
+    fleet.learns(a=subscription(0.6))
+    fleet.now += 400
+    assert conversation.asks() == "a"
+
+
+@pytest.mark.parametrize("used", [0.5, 0.9])
+def test_an_outage_of_the_store_moves_no_conversation_that_was_placed(used):
+    store = Unreliable(MemoryStore())
+    fleet = Fleet(store=store)
+    fleet.learns(a=subscription(used))
+    conversations = [Conversation(fleet, f"new {number}") for number in range(40)]
+    placed = [conversation.asks() for conversation in conversations]
+    store.down = True
+    assert [conversation.asks() for conversation in conversations] == placed

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.cost.bill import DEFAULT_PRICES, Bill, Place
-from harness.cost.sources import files_in, read_sessions
+from harness.cost.sources import Gaps, files_in, read_sessions
 from harness.cost.sources.generated import generated_sessions
 from tests.cost.runs import cost
 from tests.scorecard.card import EXAMPLES, copy
@@ -42,5 +42,5 @@ def test_our_proxy_costs_what_one_backend_does(tmp_path, traces):
 
 @pytest.mark.parametrize(("backends", "ratio"), [(2, 1.44), (4, 2.19)])
 def test_at_random_real_and_generated_sessions_cost_alike(traces, backends, ratio):
-    assert at_random(read_sessions(traces, {}), backends) == pytest.approx(ratio, abs=0.04)
+    assert at_random(read_sessions(traces, Gaps()), backends) == pytest.approx(ratio, abs=0.04)
     assert at_random(generated_sessions(300), backends) == pytest.approx(ratio, rel=0.07)

@@ -13,12 +13,22 @@ from harness.cost.sources.logs import Logs
 from harness.cost.sources.traces import read_trace
 from harness.documents.encoding import UnreadableError
 from harness.support.problems import InvalidInputError, Problem
-
-Damage = dict[str, list[Problem]]
+from harness.support.text import counted
 
 _OF_DATA = {".json", ".jsonl", ".ndjson", ".har", ".yaml", ".yml", ".log", ".gz"}
 _TELLING_KEY = re.compile(r'"(block_size|hash_ids|requests|endpoint|request|log|(?:http_)?interactions)"\s*:')
 _OF_A_TRACE = ("block_size", "hash_ids", "requests")
+
+
+class Gaps:
+    """What the files lack."""
+
+    def __init__(self) -> None:
+        self.damage: dict[str, list[Problem]] = {}
+        self.warnings: list[str] = []
+
+    def skipped(self) -> tuple[str, ...]:
+        return tuple(str(InvalidInputError(self.damage)).splitlines())
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:
@@ -30,7 +40,7 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
     ]
 
 
-def read_sessions(files: Iterable[Path], damage: Damage) -> Iterator[Session]:
+def read_sessions(files: Iterable[Path], gaps: Gaps) -> Iterator[Session]:
     """A log or a capture may go on in the next file, so their sessions come last."""
     logs = Logs()
     captures = []
@@ -50,9 +60,14 @@ def read_sessions(files: Iterable[Path], damage: Damage) -> Iterator[Session]:
         except InvalidInputError as error:
             problems += error.problems[str(path)]
         if problems:
-            damage[str(path)] = problems
+            gaps.damage[str(path)] = problems
+    if logs.without_usage:
+        gaps.warnings.append(
+            f"The log has {counted(logs.without_usage, 'answer')} without usage, which cannot be played. "
+            "A Chat stream has usage only if its client asks for that."
+        )
     yield from logs.sessions()
-    yield from read_captures(captures, damage)
+    yield from read_captures(captures, gaps.damage, gaps.warnings)
 
 
 def _telling_key(source: Source) -> str:

@@ -1,6 +1,7 @@
 """The captures that `import` reads. Their words give what two prompts share, and go no further."""
 
 import json
+import random
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
 from typing import NamedTuple
@@ -18,8 +19,8 @@ from harness.replay.reading import read_parts
 from harness.support.problems import Problem
 
 _CHARACTERS_PER_TOKEN = 4
-_UNTIMED_SECONDS = 15
-"""The pause between requests that have no time. It is the usual one in real sessions."""
+_UNTIMED_SECONDS = (5, 25)
+"""The pauses between requests that have no time. With equal ones, a round robin would meet each session in step."""
 _RECENT = 8
 
 
@@ -31,24 +32,31 @@ class _Prompt(NamedTuple):
     is_stored: bool
 
 
-def read_captures(sources: Sequence[Source], damage: dict[str, list[Problem]]) -> Iterator[Session]:
+def read_captures(
+    sources: Sequence[Source], damage: dict[str, list[Problem]], warnings: list[str]
+) -> Iterator[Session]:
     found = Import()
     exchanges = exchanges_in(sources, Scrubber(), found)
     damage |= found.damage
     has_dates = all(exchange.time is not None for exchange in exchanges)
+    if not has_dates:
+        warnings.append("A record of the capture has no time, so all pauses are made up, and no cache expires in one.")
+    chance = random.Random(0)
     for links in conversations(exchanges):
         # A provider bills no request that it has failed.
         if served := [link for link in links if link.exchange.succeeded or link.exchange.status is None]:
-            yield session_of(_requests(served, has_dates), has_dates=has_dates)
+            made_up = accumulate(chance.uniform(*_UNTIMED_SECONDS) for _ in served)
+            times = [link.exchange.time or 0 for link in served] if has_dates else list(made_up)
+            yield session_of(_requests(served, times), has_dates=has_dates)
 
 
-def _requests(links: list[Link], has_dates: bool) -> list[Request]:
+def _requests(links: list[Link], times: list[float]) -> list[Request]:
     numbers = {link.exchange: number for number, link in enumerate(links)}
     prompts: list[_Prompt] = []
     requests: list[Request] = []
     for number, link in enumerate(links):
         exchange = link.exchange
-        request, prompt = _read(exchange, (exchange.time or 0) if has_dates else number * _UNTIMED_SECONDS)
+        request, prompt = _read(exchange, times[number])
         parent = numbers.get(link.parent, NONE) if link.parent else NONE
         others = [other for other in (parent, *reversed(range(number)[-_RECENT:])) if other != NONE]
         shares = {other: _share(prompt, prompts[other]) * requests[other].input for other in others}

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from http import HTTPStatus
 from sys import intern
 from typing import Annotated, NamedTuple
 
@@ -47,6 +48,8 @@ class _Line(Struct):
     reason: str
     usage: _Usage | None
     apply_would: _Would | None = None
+    id: str = ""
+    status: int = HTTPStatus.OK
 
 
 class _Logged(NamedTuple):
@@ -58,6 +61,8 @@ class _Logged(NamedTuple):
 class Logs:
     def __init__(self) -> None:
         self._by_session: defaultdict[tuple[str, str], list[_Logged]] = defaultdict(list)
+        self._ids: set[str] = set()
+        self.without_usage = 0
 
     def read(self, source: Source) -> Iterator[Problem]:
         with source.text("replace") as text:
@@ -80,18 +85,26 @@ class Logs:
             return Problem(Position(), f"invalid JSON: {error}")
         if isinstance(line, Flaw):
             return Problem(Position(), f"{json_path(line.path)}: {line.message}", line.hint)
-        if line.endpoint.endswith(" turn") and line.usage:
-            request = Request(
-                time=line.time.replace(tzinfo=line.time.tzinfo or UTC).timestamp() - line.seconds,
-                input=line.usage.input,
-                output=line.usage.output or 0,
-                model=intern(line.model),
-                agent=intern(line.conversation),
-                in_loop=(line.apply_would or line).reason in _OF_A_LOOP,
-            )
-            session = line.client, line.session or line.conversation
-            self._by_session[session].append(_Logged(request, intern(line.backend), line.usage.cached))
+        # A rotated log may lie beside its own compressed copy.
+        if line.endpoint.endswith(" turn") and not (line.id and line.id in self._ids):
+            self._ids.add(line.id)
+            self._add_turn(line)
         return None
+
+    def _add_turn(self, line: _Line) -> None:
+        if not line.usage:
+            self.without_usage += line.status == HTTPStatus.OK
+            return
+        request = Request(
+            time=line.time.replace(tzinfo=line.time.tzinfo or UTC).timestamp() - line.seconds,
+            input=line.usage.input,
+            output=line.usage.output or 0,
+            model=intern(line.model),
+            agent=intern(line.conversation),
+            in_loop=(line.apply_would or line).reason in _OF_A_LOOP,
+        )
+        session = line.client, line.session or line.conversation
+        self._by_session[session].append(_Logged(request, intern(line.backend), line.usage.cached))
 
 
 def _link(logged: list[_Logged]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from http import HTTPStatus
 
 from aiohttp import web
 
@@ -9,7 +10,7 @@ from harness.measure.client import ABOUT_THE_KEY
 from harness.measure.tasks.requests import end_to_end
 from harness.policy import Api, UnservedError, api_error, joined_headers
 from harness.providers.events import events_in
-from harness.proxy.hiding import without_secrets
+from harness.proxy.hiding import without_secrets, without_secrets_among_words
 
 
 class Answer:
@@ -64,8 +65,9 @@ class Answer:
         if self._hides_usage:
             lines = b"".join(line for line in lines.splitlines(keepends=True) if not _holds_only_usage(line))
         if self._stream is not None and lines and self._request.transport:
+            hide = without_secrets_among_words if self._status == HTTPStatus.OK else without_secrets
             with suppress(ConnectionError):
-                await self._stream.write(without_secrets(lines, self._keys))
+                await self._stream.write(hide(lines, self._keys))
 
 
 def error_response(error: UnservedError) -> web.Response:

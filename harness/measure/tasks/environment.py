@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from harness.measure.plan import Plan
-from harness.proxy.hiding import without_secrets
+from harness.proxy.hiding import without_secrets, without_secrets_among_words
 
 _READ_BY_SDKS = ("OPENAI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
 _OF_A_PROVIDER = re.compile(
@@ -25,7 +25,7 @@ def own_keys() -> list[str]:
 def environment_for(plan: Plan, keys: list[str], folder: Path, url: str, relay_key: str) -> dict[str, str]:
     """No variable holds any of the `keys`."""
     inherited = {
-        name: os.fsdecode(without_secrets(os.fsencode(value), keys))
+        name: _without_keys(value, keys)
         for name, value in os.environ.items()
         if not (_OF_A_PROVIDER.fullmatch(name) or _LEADS_PAST_THE_RELAY.fullmatch(name))
     }
@@ -39,6 +39,12 @@ def environment_for(plan: Plan, keys: list[str], folder: Path, url: str, relay_k
         "GOOGLE_GEMINI_BASE_URL": url,
         "PWD": str(folder),
     }
+
+
+def _without_keys(value: str, keys: list[str]) -> str:
+    """A made-up key such as `lm-studio` may also be a part of a path."""
+    hide = without_secrets if set(value.split()) & set(keys) else without_secrets_among_words
+    return os.fsdecode(hide(os.fsencode(value), keys))
 
 
 def _hosts_without_a_proxy() -> str:

@@ -49,12 +49,15 @@ def continued_prompt_key(identity: Identity, facts: Facts) -> str:
     return digest_under(identity, facts.prefix_hashes[1] + facts.earlier_system_hash)
 
 
-def note_prompt(identity: Identity, facts: Facts, model: str, usage: Usage | None, now: float) -> list[Write]:
+def note_prompt(
+    identity: Identity, facts: Facts, model: str, usage: Usage | None, continued: Prompt | None, now: float
+) -> list[Write]:
     if not facts.prefix_hashes:
         return []
     tokens = usage.prompt - usage.from_tools if usage else 0
     in_the_cache = usage.prompt - usage.uncached if usage else 0
-    lasts_an_hour = bool(usage and usage.written_1h)
+    # Reading the longer cache renews it, although nothing is written.
+    lasts_an_hour = bool((usage and usage.written_1h) or (continued and continued.lasts_an_hour))
     tenant = tenant_digest(identity.tenant)
     prompt = Prompt(model, now, tokens, in_the_cache, facts.prompt_tokens, tenant, lasts_an_hour)
     return [Write(Prompt, digest_under(identity, facts.history + facts.system_hash), lambda _: prompt, must_land=True)]

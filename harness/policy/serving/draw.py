@@ -27,7 +27,7 @@ def checked_weights(weights: Mapping[str, float], models: Container[str]) -> dic
 
 
 def drawn(request: Request, equals: list[str], weights: Mapping[str, float]) -> list[str]:
-    """The ids of a conversation always draw the same order, so that it finds its backend even without the store."""
+    """The same ids and weights draw the same order, so a conversation finds its backend even without the store."""
     if request.mode != "apply":
         return equals  # Nothing would hold a loop where it was drawn.
     ids = ids_digest(request.identity)

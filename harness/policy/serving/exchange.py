@@ -17,7 +17,7 @@ from harness.policy.identity import digest
 from harness.policy.memory.earlier import note_client_left, note_prompt, note_unserved
 from harness.policy.memory.health import OUT_FOR_LONG_SECONDS, TRY_SECONDS, Health, HealthScope
 from harness.policy.memory.inheritance import keep_limits
-from harness.policy.memory.quotas import note_windows
+from harness.policy.memory.quotas import Quotas, note_windows
 from harness.policy.rules.decision import Decision
 from harness.policy.rules.preparation import edited
 from harness.policy.rules.request import Equals, Proposal, Request, boundaries_of, would_be_refused_elsewhere
@@ -141,6 +141,11 @@ class Exchange:
         self._snapshot = lookup.snapshot(loaded)
         if Health not in loaded.errors:
             self._options.overview.note(self._options.health.key, self._snapshot.health, self._clock())
+        if Quotas in loaded.errors:
+            # By the plain weights, a conversation that was placed by these would be drawn elsewhere.
+            self._snapshot = replace(self._snapshot, quotas=self._options.overview.quotas(self._options.quotas_key))
+        elif self._options.quotas_key:
+            self._options.overview.note_quotas(self._options.quotas_key, self._snapshot.quotas)
         if ids:
             yield from self._check_ownership(ids)
 
@@ -330,8 +335,10 @@ class Exchange:
         if progress.payloads:
             writes += self._policy._record(recorder, self._options.api, progress.payloads).writes
         if progress.has_new_usage and self._options.is_turn:
+            request = self._request
+            usage = self._attempt.meter.usage
             writes += note_prompt(
-                self._request.identity, self._request.facts, decision.model, self._attempt.meter.usage, self._clock()
+                request.identity, request.facts, decision.model, usage, self._snapshot.prompt, self._clock()
             )
         if progress.is_whole:
             writes += self._report.of_success(decision.model, self._attempt.sent_at)

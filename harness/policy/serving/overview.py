@@ -1,12 +1,14 @@
-"""The backends' health as this process last saw it, for a router's own pages and metrics."""
+"""The backends' health and quotas as this process last saw them, for metrics and for an outage of the store."""
 
 import threading
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
 from harness.policy.memory.health import Health
+from harness.policy.memory.quotas import NO_QUOTAS, Quotas
 
+_Value = TypeVar("_Value")
 _MAX_SCOPES = 1000
 """A client chooses the model, so it could make any number."""
 
@@ -26,15 +28,18 @@ class Overview:
     def __init__(self) -> None:
         self._troubled: dict[str, tuple[Health, float]] = {}
         """Each scope in which some backend has failed, and when that was seen. The newest comes last."""
+        self._quotas: dict[str, Quotas] = {}
         self._lock = threading.Lock()
 
     def note(self, scope: str, health: Health, now: float) -> None:
-        with self._lock:
-            self._troubled.pop(scope, None)
-            if health.by_model or health.failing or health.unexplained:
-                self._troubled[scope] = (health, now)
-            if len(self._troubled) > _MAX_SCOPES:
-                del self._troubled[next(iter(self._troubled))]
+        is_troubled = health.by_model or health.failing or health.unexplained
+        self._keep(self._troubled, scope, (health, now) if is_troubled else None)
+
+    def note_quotas(self, scope: str, quotas: Quotas) -> None:
+        self._keep(self._quotas, scope, quotas if quotas.by_model else None)
+
+    def quotas(self, scope: str) -> Quotas:
+        return self._quotas.get(scope, NO_QUOTAS)
 
     def standing(self, model: str, now: float) -> Standing:
         with self._lock:
@@ -43,3 +48,11 @@ class Overview:
         if any(ends):
             return Standing("cooldown", max(ends) - now)
         return Standing("failing" if any(health.is_try_due(model, now) for health in known) else "up")
+
+    def _keep(self, by_scope: dict[str, _Value], scope: str, value: _Value | None) -> None:
+        with self._lock:
+            by_scope.pop(scope, None)
+            if value is not None:
+                by_scope[scope] = value
+            if len(by_scope) > _MAX_SCOPES:
+                del by_scope[next(iter(by_scope))]

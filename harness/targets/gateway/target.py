@@ -49,7 +49,11 @@ def shown_name(path: Path) -> str:
 
 
 def open_gateway(path: Path, timeout: float) -> "Gateway":
-    file, key = read_gateway(path), os.environ.get(KEY_VARIABLE, "").strip()
+    return gateway_of(read_gateway(path), path, timeout)
+
+
+def gateway_of(file: GatewayFile, path: Path, timeout: float) -> "Gateway":
+    key = os.environ.get(KEY_VARIABLE, "").strip()
     if not key.isprintable():
         raise TargetError(f"{KEY_VARIABLE} holds a character that no header can")
     return Gateway(file, path, timeout, key, {})

@@ -39,12 +39,15 @@ class _Reach(NamedTuple):
     backends: tuple[str, ...]
 
 
-def read_plan(path: Path) -> Plan:
-    """Raises InvalidInputError."""
+def read_plan(path: Path, model: str = "") -> Plan:
+    """Without a model, names are made up that fit the routes. Raises InvalidInputError."""
     file = read_proxy(path, needs_keys=False)
     with reading(path):
         written = read_document(to_utf8(read_bytes(path))).value
-    reaches, vendors = list(_reaches(file)), Vendors(file)
+    reaches = list(_reaches(file, model))
+    if model and not reaches:
+        raise InvalidInputError.about(path, f"no route of it serves {model}", "name another model")
+    vendors = Vendors(file)
     narrowed = [one._replace(backends=tuple(vendors.that_may_have(one.api, one.backends))) for one in reaches]
     served = [reach for reach in narrowed if _may_be_served(file, reach)]
     for name, backend in file.backends.items():
@@ -57,7 +60,7 @@ def read_plan(path: Path) -> Plan:
     return Plan(_lanes(file, served), gaps, file.mode == "observe", written)
 
 
-def _reaches(file: ProxyFile) -> Iterator[_Reach]:
+def _reaches(file: ProxyFile, only_model: str) -> Iterator[_Reach]:
     policy = Policy(Config(models={name: backend.settings() for name, backend in file.backends.items()}))
     clients = {name: replace(client.constraints, max_cost=None) for name, client in (file.clients or {}).items()}
     allowed = {
@@ -66,7 +69,8 @@ def _reaches(file: ProxyFile) -> Iterator[_Reach]:
     }
     for pattern, route in file.all_routes.items():
         members = {name: file.backends[name] for name in route.to + route.fallback}
-        for model in names_for(pattern, [model for backend in members.values() for model in backend.models or ()]):
+        known = [model for backend in members.values() for model in backend.models or ()]
+        for model in [only_model] if only_model else names_for(pattern, known):
             if file.route_of(model)[0] != pattern:
                 continue
             for api in get_args(Api):
@@ -101,6 +105,9 @@ def _lanes(file: ProxyFile, reaches: list[_Reach]) -> list[Lane]:
             route=route,
             client=client,
             platforms=frozenset(file.backends[name].platform for name in backends),
+            is_priced_by_model=any(
+                file.backends[name].model_prices and not file.backends[name].model for name in backends
+            ),
             unpriced=tuple(name for name in backends if not _is_complete(_prices_of(file.backends[name], model))),
         )
         for (route, model, client, backends), spoken in apis.items()

@@ -11,6 +11,8 @@ class Lane(GatewayFile, frozen=True, kw_only=True):
     route: str
     client: str
     platforms: frozenset[str | None]
+    is_priced_by_model: bool
+    """Whether a backend's prices depend on the model that the client names."""
     unpriced: tuple[str, ...]
     """The backends that have only some of their prices."""
 

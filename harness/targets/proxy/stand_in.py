@@ -29,6 +29,12 @@ def stand_in_for(written: dict[str, Any], port: int, urls: Mapping[str, str]) ->
     return copy, environment
 
 
+def with_equal_weights(written: dict[str, Any]) -> dict[str, Any]:
+    """A backend that is seldom drawn would be reached in one replay and not in the other."""
+    backends = {name: one | {"weight": 1 if one.get("weight", 1) else 0} for name, one in written["backends"].items()}
+    return written | {"backends": backends}
+
+
 def key_of_client(name: str) -> str:
     return f"made-up-key-of-the-client-{name}"
 
@@ -36,8 +42,6 @@ def key_of_client(name: str) -> str:
 def _backend(written: dict[str, Any], url: str) -> dict[str, Any]:
     # The path tells the emulator which platform to be.
     copy = _without(written, _KEY_SOURCES) | {"url": url + urlsplit(written["url"]).path}
-    # A backend that is seldom drawn would be reached in one replay and not in the other.
-    copy["weight"] = 1 if written.get("weight", 1) else 0
     for field in written.keys() & {"headers", "query"}:
         copy[field] = {
             name: value if not value or name.lower() in _READ_BY_EMULATORS else "made-up"

@@ -16,17 +16,17 @@ from harness.targets.http import require_http, start_server
 from harness.targets.process import import_path
 from harness.targets.protocol import Setup, TargetError
 from harness.targets.proxy.plan import Lane, Plan
-from harness.targets.proxy.stand_in import key_of_client, stand_in_for
+from harness.targets.proxy.stand_in import key_of_client, stand_in_for, with_equal_weights
 
 _HOST = "127.0.0.1"
 _COPY = "proxy.yaml"
 
 
-def plan_of(path: Path) -> Plan:
+def plan_of(path: Path, model: str = "") -> Plan:
     """The proxy's modules take 30 ms to import, which no other target should pay."""
     from harness.targets.proxy.lanes import read_plan
 
-    return read_plan(path)
+    return read_plan(path, model)
 
 
 class Proxy:
@@ -40,7 +40,7 @@ class Proxy:
         self.capabilities = replace(capabilities, evidence=". ".join([ran, *self.plan.lines()]))
         self._cleanup = ExitStack()
 
-    def start(self, lane: Lane) -> Gateway:
+    def start(self, lane: Lane, *, keeps_weights: bool = False) -> Gateway:
         """Stops the lane before it, so that a file with many costs no more memory than one."""
         self.close()
         folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="routing-harness-")))
@@ -51,7 +51,8 @@ class Proxy:
         port, *others = _free_ports(1 + len(lane.backends))
         backends = {name: replace(backend, port=others.pop()) for name, backend in lane.backends.items()}
         urls |= {name: f"http://{_HOST}:{backend.port}" for name, backend in backends.items()}
-        copy, environment = stand_in_for(self.plan.written, port, urls)
+        written = self.plan.written if keeps_weights else with_equal_weights(self.plan.written)
+        copy, environment = stand_in_for(written, port, urls)
         (folder / _COPY).write_bytes(msgspec.json.encode(copy))
         start = ("{python}", "-P", "-m", "harness", "proxy", _COPY)
         file = replace(lane, url=f"http://{_HOST}:{port}", backends=backends, start=start)
