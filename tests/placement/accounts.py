@@ -48,6 +48,7 @@ class Accounts:
     evidence = "a guard before accounts with quotas"
     baseline_prices = DEFAULT_PRICES
     first_error = ""
+    warnings = ()
 
     def __init__(self, count, capacity, *, tell_their_quotas):
         """Accounts that do not tell leave the guard to place conversations at random, and keep them there."""
