@@ -84,7 +84,8 @@ def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]], graded: Capa
 
 def _likeliest_first(scenarios: Iterable[Scenario], *, is_live: bool) -> list[Scenario]:
     """Those of the fault's own kind, live or scripted. Each is tried in one API before any is tried in a second."""
-    seen, ranked = Counter[str](), []
+    seen = Counter[str]()
+    ranked = []
     for scenario in scenarios:
         seen[scenario.written_id] += 1
         ranked.append(((bool(scenario.world) != is_live, seen[scenario.written_id]), scenario))

@@ -16,7 +16,8 @@ _MISSING = "This is one counterexample; give it a released twin before it joins 
 
 def corpus_file(found: Counterexample) -> bytes:
     """It expects what the real policy does. A broken invariant fails its step whatever is expected."""
-    invariant, steps = found.failure.invariant, []
+    invariant = found.failure.invariant
+    steps = []
     for step, _, _, _, seen in replay(found.scenario, PolicyTarget()):
         assert seen
         must_switch = invariant == LIVENESS and step is found.scenario.steps[-1]

@@ -76,7 +76,8 @@ def explore(
 
 def _try(moves: tuple[Move, ...], scope: Scope, target: Target) -> Counterexample | None:
     """Only the last step is judged: the others were the last of a shorter sequence."""
-    replay, story = Replay(_scenario(scope), target), Walk()
+    replay = Replay(_scenario(scope), target)
+    story = Walk()
     for move in moves:
         story = story.then(move)
         if not story.idle:
@@ -94,7 +95,8 @@ def _scenario(scope: Scope, steps: tuple[Step, ...] = ()) -> Scenario:
 
 
 def _stuck(seen: Witnessed) -> Failure | None:
-    proposal, model = seen.turn.proposal, seen.answer.model
+    proposal = seen.turn.proposal
+    model = seen.answer.model
     if seen.config.scope == "conversation" and not seen.bound and model != proposal:
         return broken(LIVENESS, f"a portable turn goes to {model or 'nobody'}, though {proposal} is far ahead")
     return None

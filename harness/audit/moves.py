@@ -9,7 +9,7 @@ MODELS = ("small", "large")
 IDLE_SECONDS = 600
 
 _UNKNOWN = TurnExpectation(category="baseline")
-_SPEECH = ("human", "call", "result", "answer", "provider-state")
+_MESSAGE_EVENTS = ("human", "call", "result", "answer", "provider-state")
 
 
 class Move(NamedTuple):
@@ -23,7 +23,7 @@ class Move(NamedTuple):
 
 
 MOVES = (
-    *(Move(event, model) for event in _SPEECH for model in MODELS),
+    *(Move(event, model) for event in _MESSAGE_EVENTS for model in MODELS),
     *map(Move, ("owner-removed", "failed-dispatch", "idle-gap", "other-conversation")),
 )
 
@@ -48,13 +48,13 @@ class Walk(NamedTuple):
         fields: dict[str, Any] = {"scores": {model: 0.95 if model == proposal else 0.05 for model in MODELS}}
         if move.event == "other-conversation":
             fields |= {"conversation": "other", "append_messages": (_say("user", "Start something else."),)}
-        elif move.event in _SPEECH:
+        elif move.event in _MESSAGE_EVENTS:
             call = self.open_call or f"call-{number}"
             story = story._replace(
                 open_call=f"call-{number}" if move.event == "call" else "",
                 response_id=f"response-{number}" if move.event == "provider-state" else "",
             )
-            messages = _speech(move.event, story.open_call or call, is_open=bool(self.open_call))
+            messages = _messages_of(move.event, story.open_call or call, is_open=bool(self.open_call))
             fields |= {"append_messages": messages, "previous_response_id": story.response_id}
         else:
             # The last request again: a system message neither opens nor closes anything.
@@ -68,7 +68,7 @@ def _say(role: Any, text: str, call: str = "") -> ScriptedMessage:
     return ScriptedMessage(role=role, text=text, tool_call_id=call)
 
 
-def _speech(event: str, call: str, *, is_open: bool) -> tuple[ScriptedMessage, ...]:
+def _messages_of(event: str, call: str, *, is_open: bool) -> tuple[ScriptedMessage, ...]:
     calling = _say("assistant", "Run the tests.", call)
     if event == "call":
         return (calling,)

@@ -16,14 +16,14 @@ _STATUS_BY_CODE = {
 }
 
 
-class Answer(NamedTuple):
+class CapturedAnswer(NamedTuple):
     whole: Json | None
     model: str
     status: int | None
     usage: Usage | None
 
 
-def answer_in(api: Api, parsed: Any, captured_status: int | None) -> Answer:
+def answer_in(api: Api, parsed: Any, captured_status: int | None) -> CapturedAnswer:
     """`parsed` is a response, a stream's events, or None."""
     payloads = [one for one in (parsed if isinstance(parsed, list) else [parsed]) if isinstance(one, dict)]
     if api == "gemini":
@@ -33,18 +33,18 @@ def answer_in(api: Api, parsed: Any, captured_status: int | None) -> Answer:
     if whole and not (APIS[api].returned(whole) or ("output" in whole and "id" in whole) or _continuation([whole])):
         whole = None
     model = next(filter(None, map(_model_in, payloads)), "")
-    return Answer(whole, model, _status(captured_status, payloads), usage_in(api, payloads))
+    return CapturedAnswer(whole, model, _status(captured_status, payloads), usage_in(api, payloads))
 
 
 def tokens_in(node: Any, field: str = "") -> Iterator[str]:
-    """Every id and seal in a response. A later request may refer to any of them."""
+    """Every id and signature in a response. A later request may refer to any of them."""
     if isinstance(node, dict):
         for name, inner in node.items():
             yield from tokens_in(inner, name) if name not in fields.DATA and name != "input" else ()
     elif isinstance(node, list):
         for inner in node:
             yield from tokens_in(inner, field)
-    elif isinstance(node, str) and node and (field in fields.IDS or field in fields.SEALS):
+    elif isinstance(node, str) and node and (field in fields.IDS or field in fields.SIGNATURES):
         yield node
 
 
@@ -60,7 +60,8 @@ def _assembled(api: Api, events: list[Json]) -> Json | None:
             whole = assemble([*events, *(end | {"type": "response.completed"} for end in ends)])
             return whole and whole | {"output": whole["output"] or listed(ends[-1], "response", "output")}
         case "gemini":
-            whole, token = assemble(events), _continuation(events)
+            whole = assemble(events)
+            token = _continuation(events)
             if whole and token:
                 whole["candidates"][0]["continuationToken"] = token
             return whole
@@ -73,7 +74,8 @@ def _assembled(api: Api, events: list[Json]) -> Json | None:
 def _fill_in_blocks(events: list[Json]) -> None:
     blocks: dict[str, Json] = {}
     for event in events:
-        index, kind = str(event.get("index")), string(event, "delta", "type")
+        index = str(event.get("index"))
+        kind = string(event, "delta", "type")
         if isinstance(block := event.get("content_block"), dict):
             blocks[index] = block
         elif index in blocks and kind == "compaction_delta":
@@ -90,8 +92,8 @@ def _add_gateway_fields(message: Json, events: list[Json]) -> None:
 
 
 def _continuation(payloads: list[Json]) -> str:
-    holders = (holder for one in reversed(payloads) for holder in (dig(one, "candidates", 0), one))
-    return next(filter(None, (string(holder, "continuationToken") for holder in holders)), "")
+    parents = (parent for one in reversed(payloads) for parent in (dig(one, "candidates", 0), one))
+    return next(filter(None, (string(parent, "continuationToken") for parent in parents)), "")
 
 
 def _model_in(payload: Json) -> str:

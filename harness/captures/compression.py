@@ -17,9 +17,9 @@ _ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 
 
 def unpacking(file: BinaryIO) -> BinaryIO:
-    is_packed = file.read(len(_GZIP_MARK)) == _GZIP_MARK
+    is_compressed = file.read(len(_GZIP_MARK)) == _GZIP_MARK
     file.seek(0)
-    return cast(BinaryIO, gzip.GzipFile(fileobj=file)) if is_packed else file
+    return cast(BinaryIO, gzip.GzipFile(fileobj=file)) if is_compressed else file
 
 
 def unpacked_size(stream: BinaryIO) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from harness.captures.answers import tokens_in
-from harness.captures.exchange import Exchange
+from harness.captures.exchange import CapturedExchange
 from harness.providers.apis import HISTORY_FIELD, parts_of, reply_parts
 from harness.providers.issued import key_of
 from harness.providers.parts import Json, Part, listed, of_kind
@@ -18,15 +18,15 @@ _OF_A_REPLY = ("text", "call", "server_call", "server_result", "reasoning")
 
 
 class Link(NamedTuple):
-    exchange: Exchange
-    parent: Exchange | None
+    exchange: CapturedExchange
+    parent: CapturedExchange | None
     """The exchange whose response this request goes on from."""
     carries_state: bool
     holds_parents_state: bool
     """Whether it refers to something that a server has kept of the parent's response."""
 
 
-def conversations(exchanges: Iterable[Exchange]) -> list[list[Link]]:
+def conversations(exchanges: Iterable[CapturedExchange]) -> list[list[Link]]:
     sorter = _Sorter()
     for exchange in exchanges:
         sorter.add(exchange)
@@ -36,17 +36,19 @@ def conversations(exchanges: Iterable[Exchange]) -> list[list[Link]]:
 class _Sorter:
     def __init__(self) -> None:
         self.conversations: list[list[Link]] = []
-        self._homes: dict[Exchange, list[Link]] = {}
-        self._ranks: dict[Exchange, int] = {}
-        self._newest: dict[Hashable, Exchange] = {}
+        self._homes: dict[CapturedExchange, list[Link]] = {}
+        self._ranks: dict[CapturedExchange, int] = {}
+        self._newest: dict[Hashable, CapturedExchange] = {}
         """By session, by state that a provider accepted, and by a history that failed."""
-        self._issuers: dict[str, Exchange] = {}
-        """By each id and seal, the newest response that had it."""
-        self._sources: defaultdict[Hashable, deque[Exchange]] = defaultdict(partial(deque, maxlen=_RECENT))
+        self._issuers: dict[str, CapturedExchange] = {}
+        """By each id and signature, the newest response that had it."""
+        self._sources: defaultdict[Hashable, deque[CapturedExchange]] = defaultdict(partial(deque, maxlen=_RECENT))
 
-    def add(self, exchange: Exchange) -> None:
+    def add(self, exchange: CapturedExchange) -> None:
         parts = parts_of(exchange.api, exchange.body)
-        reading, reply, session = read_parts(parts), _last_reply(parts), exchange.identity.session
+        reading = read_parts(parts)
+        reply = _last_reply(parts)
+        session = exchange.identity.session
         parent = self._parent(reading, reply)
         if parent and reply and parent.response is None:
             parent.response = _echoed(exchange, reply)
@@ -62,39 +64,42 @@ class _Sorter:
         home.append(Link(exchange, parent, is_bound or holds or bool(reading.reasoning), holds))
         self._remember(exchange, reading)
 
-    def _parent(self, reading: Reading, reply: list[Part]) -> Exchange | None:
-        """A seal outweighs all else. The rarer another clue, the more it counts. The newest source wins a tie."""
+    def _parent(self, reading: Reading, reply: list[Part]) -> CapturedExchange | None:
+        """A signature outweighs all else. The rarer another clue, the more it counts. The newest source wins a tie."""
         opening = tuple(reading.prefixes[:1] if reply else ())
         clues: list[Hashable] = [call_key(part) if part.kind == "call" else key_of(part) for part in reply]
         # A client may add an id to a call, or drop it.
         clues += [(*opening, call.text) for call in of_kind(reply, "call")]
-        votes: defaultdict[Exchange, float] = defaultdict(float)
+        votes: defaultdict[CapturedExchange, float] = defaultdict(float)
         for clue in (*clues, *opening):
             for source in (sources := self._sources.get(clue, ())):
                 votes[source] += 1 / len(sources)
         if holders := [self._issuers[key] for key in reading.held if key in self._issuers]:
             votes[max(holders, key=self._ranks.__getitem__)] += 1
-        seals = [key_of(part) for part in of_kind(reply, "reasoning") if part.token]
-        signers = {source for seal in seals for source in self._sources.get(seal, ())}
+        signatures = [key_of(part) for part in of_kind(reply, "reasoning") if part.token]
+        signers = {source for signature in signatures for source in self._sources.get(signature, ())}
         if votes:
             return max(votes, key=lambda source: (source in signers, votes[source], self._ranks[source]))
         return next(filter(None, (self._newest.get(("held", key)) for key in reading.held)), None)
 
-    def _remember(self, exchange: Exchange, reading: Reading) -> None:
-        session, ending = exchange.identity.session, tuple(reading.prefixes[-1:])
-        self._newest["session", session], self._ranks[exchange] = exchange, len(self._ranks)
+    def _remember(self, exchange: CapturedExchange, reading: Reading) -> None:
+        session = exchange.identity.session
+        ending = tuple(reading.prefixes[-1:])
+        self._newest["session", session] = exchange
+        self._ranks[exchange] = len(self._ranks)
         if exchange.succeeded:
             self._newest |= {("held", key): exchange for key in reading.held}
         elif ending:
             self._newest[session, *ending] = exchange
         if exchange.succeeded or not exchange.status:
-            api, response = exchange.api, exchange.response or {}
+            api = exchange.api
+            response = exchange.response or {}
             calls = [(*ending, call.text) for call in of_kind(reply_parts(api, response), "call")]
             for clue in dict.fromkeys((*issued_in(api, response), *calls, *ending)):
                 self._sources[clue].append(exchange)
             self._note_issued(exchange)
 
-    def _note_issued(self, exchange: Exchange) -> None:
+    def _note_issued(self, exchange: CapturedExchange) -> None:
         self._issuers |= {key_of(Part("held", token=token)): exchange for token in tokens_in(exchange.response)}
 
 
@@ -108,7 +113,7 @@ def _last_reply(parts: list[Part]) -> list[Part]:
     return reply
 
 
-def _echoed(exchange: Exchange, reply: list[Part]) -> Json:
+def _echoed(exchange: CapturedExchange, reply: list[Part]) -> Json:
     """A response that was not captured, as the next request repeats it."""
     history = listed(exchange.body, HISTORY_FIELD[exchange.api])
     entries = [history[index] for index in sorted({part.message for part in reply})]

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness.captures.conversations import Link, conversations
-from harness.captures.exchange import Exchange, SkippedError, exchange_of
+from harness.captures.exchange import CapturedExchange, SkippedError, exchange_of
 from harness.captures.expectations import Move, judged, moves
 from harness.captures.formats import read_capture
 from harness.captures.formats.recording import Recording
@@ -74,7 +74,7 @@ def import_captures(paths: Iterable[Path], name: str, *, keeps_text: bool = Fals
     return result
 
 
-def exchanges_in(captures: Iterable[Path | Source], scrubber: Scrubber, result: Import) -> list[Exchange]:
+def exchanges_in(captures: Iterable[Path | Source], scrubber: Scrubber, result: Import) -> list[CapturedExchange]:
     """Each recording is reduced as soon as it is read, so only one is ever held."""
     exchanges = []
     repeats = _Repeats()

@@ -33,7 +33,7 @@ class SkippedError(Exception):
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
-class Exchange:
+class CapturedExchange:
     """Its bodies and ids have been scrubbed."""
 
     place: str
@@ -65,7 +65,7 @@ class Exchange:
         return self.status in _REFUSALS
 
 
-def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
+def exchange_of(recording: Recording, scrubber: Scrubber) -> CapturedExchange:
     address = _ADDRESS.match(recording.url)
     assert address
     path = unquote(address["path"]).rstrip("/")
@@ -95,7 +95,7 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> Exchange:
     except RecursionError:
         raise SkippedError("its body is nested too deeply") from None
     headers = {name: string(value, 0) or string(value) for name, value in recording.headers.items()}
-    return Exchange(
+    return CapturedExchange(
         place=recording.place,
         api=api,
         identity=scrubber.identity(read_identity(api, headers, body)),

@@ -7,7 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from harness.captures.conversations import Link
-from harness.captures.exchange import Exchange
+from harness.captures.exchange import CapturedExchange
 from harness.corpus.model import Scenario
 from harness.corpus.steps.turn import TurnExpectation, TurnStep
 from harness.corpus.vocabulary import Category
@@ -37,11 +37,12 @@ class _Retelling:
     """A scenario's ledger, filled in one step at a time."""
 
     def __init__(self, scenario: Scenario, conversation: Sequence[Link]) -> None:
-        self._stage, self._ledger = Stage(scenario), Ledger(scenario, ())
+        self._stage = Stage(scenario)
+        self._ledger = Ledger(scenario, ())
         self._steps = zip(conversation, scenario.steps, strict=True)
-        self._served: dict[Exchange, str] = {}
+        self._served: dict[CapturedExchange, str] = {}
 
-    def __iter__(self) -> Iterator[tuple[Exchange, TurnStep, Witnessed]]:
+    def __iter__(self) -> Iterator[tuple[CapturedExchange, TurnStep, Witnessed]]:
         """Each step with what binds it. `end` must follow each."""
         for (exchange, parent, _, holds_parents_state), step in self._steps:
             assert isinstance(step, TurnStep)
@@ -55,7 +56,7 @@ class _Retelling:
                 seen = self._ledger.witness(turn, TurnAnswer(model=""), issuer)
             yield exchange, step, seen
 
-    def end(self, exchange: Exchange, step: TurnStep, seen: Witnessed) -> None:
+    def end(self, exchange: CapturedExchange, step: TurnStep, seen: Witnessed) -> None:
         model = self._served[exchange] = step.expected.model or ""
         turn = replace(seen.turn, dispatch=step.dispatch)
         self._ledger.witness(turn, TurnAnswer(model=model), step.issued_by or "")
@@ -94,9 +95,11 @@ def _issuers(seen: Witnessed) -> set[str]:
     return {*seen.state_issuers, *seen.issuers.values()} - {""}
 
 
-def _verdict(exchange: Exchange, seen: Witnessed) -> tuple[str, str]:
+def _verdict(exchange: CapturedExchange, seen: Witnessed) -> tuple[str, str]:
     """The model that may serve, or none; and the incident."""
-    went_to, boundary, holders = exchange.model, seen.config.boundary, sorted(seen.state_issuers)
+    went_to = exchange.model
+    boundary = seen.config.boundary
+    holders = sorted(seen.state_issuers)
     foreign = sorted(issuer for issuer in _issuers(seen) if boundary(issuer) != boundary(went_to))
     if len({boundary(model) for model in seen.ties}) > 1:
         return "", f"it holds state of several models, and went to {went_to}"
@@ -112,7 +115,7 @@ def _verdict(exchange: Exchange, seen: Witnessed) -> tuple[str, str]:
     return went_to, ""
 
 
-def _doubt(exchange: Exchange, seen: Witnessed) -> str:
+def _doubt(exchange: CapturedExchange, seen: Witnessed) -> str:
     if seen.reading.tool_loop and not seen.loop_issuer:
         return "the capture does not show who began its tool loop"
     if seen.reading.held and not seen.state_issuers:

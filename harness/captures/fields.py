@@ -37,7 +37,7 @@ AROUND_IDS = _names("diagnostics prompt_cache_options tool_choice variables") | 
     speechConfig vertexAiSearch vertexRagStore voiceConfig
 """)
 """Of a field that is left out, the ids of stored state stay. These names stay on the way to one."""
-SEALS = _names("""
+SIGNATURES = _names("""
     continuationToken continuation_token data encrypted_content encrypted_index encrypted_stdout fallback_credit_token
     fingerprint signature thoughtSignature thought_signature thought_signatures token
 """)

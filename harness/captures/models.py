@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 
-from harness.captures.exchange import Exchange
+from harness.captures.exchange import CapturedExchange
 from harness.captures.privacy import encodable
 from harness.support.credentials import redacted
 
@@ -25,14 +25,15 @@ _TELLING = re.compile(r"(^|[\W_])ft([\W_]|$)|[0-9a-f]{10}|\.[a-z]+(:|$)|\d+(\.\d
 """Of a fine-tune, an account's or an endpoint's number, a host or a file, and an address."""
 
 
-def name_models(exchanges: Sequence[Exchange], *, keeps_text: bool) -> None:
+def name_models(exchanges: Sequence[CapturedExchange], *, keeps_text: bool) -> None:
     behind_alias: dict[tuple[str, str], str] = {}
     spellings: dict[str, str] = {}
     hosts: defaultdict[str, dict[str, int]] = defaultdict(dict)
     written = {name for exchange in exchanges for name in (exchange.asked, exchange.served)} - {""}
     placeholders = (f"model-{number}" for number in count(1) if f"model-{number}" not in written)
     for exchange in exchanges:
-        name, alias = exchange.asked, (exchange.host, exchange.asked)
+        name = exchange.asked
+        alias = (exchange.host, exchange.asked)
         if exchange.served:
             is_as_asked = _AROUND_A_NAME.sub("", exchange.served) == _AROUND_A_NAME.sub("", name)
             name = behind_alias[alias] = name if is_as_asked else exchange.served

@@ -71,8 +71,8 @@ class Scrubber:
         if isinstance(value, list):
             return [self._kept(inner, field, depth - 1) for inner in value]
         if isinstance(value, str):
-            # A seal may have a credential's form, and must stay unlike the others.
-            return encodable(value if field in fields.SEALS and field != "data" else redacted(value))
+            # A signature may have a credential's form, and must stay unlike the others.
+            return encodable(value if field in fields.SIGNATURES and field != "data" else redacted(value))
         return value
 
     def _only_stored_ids(self, name: str, value: Any, depth: int) -> Json:
@@ -140,7 +140,7 @@ class Placeholders(Scrubber):
             return self._known_word if by_tool or name in ("role", "status") else self._word
         if name in fields.IDS:
             return self._id
-        return self._seal if name in fields.SEALS else self._name if name in fields.NAMES else None
+        return self._hidden_signature if name in fields.SIGNATURES else self._name if name in fields.NAMES else None
 
     def _replaced(self, value: Any, replace: Callable[[str], str], depth: int, *, by_tool: bool) -> Any:
         if isinstance(value, dict):
@@ -168,9 +168,9 @@ class Placeholders(Scrubber):
 
     def _id(self, text: str) -> str:
         plain, signed, signature = text.partition(_SIGNED_ID)
-        return self._hidden_id(plain) + signed + self._seal(signature)
+        return self._hidden_id(plain) + signed + self._hidden_signature(signature)
 
-    def _seal(self, text: str) -> str:
+    def _hidden_signature(self, text: str) -> str:
         if not is_signature(text):
             return text
         # A client may send it back in the other base64 alphabet.
@@ -186,8 +186,8 @@ class Placeholders(Scrubber):
         return json.dumps(placeholder) if isinstance(value, str) else placeholder
 
 
-def _is_written_by_tool(holder: Json, name: str) -> bool:
-    is_result = holder.get("role") in ("tool", "function") or holder.get("type") in ("tool_result", "mcp_tool_result")
+def _is_written_by_tool(parent: Json, name: str) -> bool:
+    is_result = parent.get("role") in ("tool", "function") or parent.get("type") in ("tool_result", "mcp_tool_result")
     return name in fields.OF_A_TOOL or (name == "content" and is_result)
 
 

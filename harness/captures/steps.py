@@ -6,13 +6,13 @@ from typing import Any
 from msgspec import UNSET
 
 from harness.captures.conversations import Link
-from harness.captures.exchange import Exchange
+from harness.captures.exchange import CapturedExchange
 from harness.corpus.steps.messages import ScriptedRequest
 from harness.corpus.steps.turn import TurnExpectation, TurnStep
 from harness.providers.apis import HISTORY_FIELD
 from harness.providers.parts import Api
 
-_SHORTEST_PAUSE = 300
+_MIN_PAUSE_SECONDS = 300
 """A shorter one is left out, since any pause needs a target that honours the clock."""
 
 
@@ -20,7 +20,7 @@ def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
     """Each expects what happened."""
     ids = {link.exchange: f"request-{number}" for number, link in enumerate(conversation, 1)}
     needed = {link.parent for link in conversation if link.carries_state}
-    newest: dict[Api, Exchange] = {}
+    newest: dict[Api, CapturedExchange] = {}
     before = conversation[0].exchange
     for exchange, parent, *_ in conversation:
         base = parent if parent and parent.api == exchange.api else newest.get(exchange.api)
@@ -28,7 +28,7 @@ def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
         yield TurnStep(
             id=ids[exchange],
             **_speaker(exchange, conversation[0].exchange),
-            advance_seconds=pause if pause >= _SHORTEST_PAUSE else 0,
+            advance_seconds=pause if pause >= _MIN_PAUSE_SECONDS else 0,
             request=_request(exchange, base, ids),
             response=exchange.response or UNSET if exchange in needed else UNSET,
             proposal=exchange.model,
@@ -38,7 +38,7 @@ def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
         newest[exchange.api] = before = exchange
 
 
-def _speaker(exchange: Exchange, first: Exchange) -> dict[str, Any]:
+def _speaker(exchange: CapturedExchange, first: CapturedExchange) -> dict[str, Any]:
     """The ids that the conversation began with go without saying."""
     identity = exchange.identity
     if not identity.session:
@@ -48,8 +48,11 @@ def _speaker(exchange: Exchange, first: Exchange) -> dict[str, Any]:
     return changed | {"agent": identity.agent or ""}
 
 
-def _request(exchange: Exchange, base: Exchange | None, ids: dict[Exchange, str]) -> ScriptedRequest:
-    whole, field = ScriptedRequest(api=exchange.api, body=exchange.body), HISTORY_FIELD[exchange.api]
+def _request(
+    exchange: CapturedExchange, base: CapturedExchange | None, ids: dict[CapturedExchange, str]
+) -> ScriptedRequest:
+    whole = ScriptedRequest(api=exchange.api, body=exchange.body)
+    field = HISTORY_FIELD[exchange.api]
     if not base or not isinstance(history := exchange.body.get(field), list):
         return whole
     earlier = ScriptedRequest(api=base.api, body=base.body).entries

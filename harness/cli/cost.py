@@ -16,12 +16,11 @@ from harness.cli.options import PATH, target_option, timeout_option
 from harness.cli.output import refuse_overwriting, remove_old_outputs, save, show
 from harness.cli.progress import logged_progress
 from harness.cost import pictures
-from harness.cost.play import Client
+from harness.cost.play import ClientSettings
 from harness.cost.routers import Proposals, open_router
-from harness.cost.schedule import play_all
+from harness.cost.schedule import Workload, play_all
 from harness.cost.sources import Gaps, files_in, read_sessions
 from harness.cost.sources.generated import DEFAULT_SESSIONS, generated_sessions
-from harness.cost.workload import Workload
 from harness.documents.files import refuse
 from harness.providers.parts import Api
 from harness.report.model import to_json
@@ -103,7 +102,7 @@ def cost(
         open_router(target, timeout, api, model, Proposals(**proposals)) as router,
         logged_progress("Playing", workload.requests, "requests") as tick,
     ):
-        client = Client(sends_ids=not without_ids, is_full_size=full_size)
+        client = ClientSettings(sends_ids=not without_ids, is_full_size=full_size)
         tallies = play_all(workload, router, client, workload.sha256, on_request=tick)
         report = analyse(tallies, router, client, workload.sha256, generated=not traces, gaps=gaps)
     save(report_path, to_json(report))

@@ -13,7 +13,7 @@ from harness.support.files import is_device
 from harness.support.problems import InvalidInputError
 from harness.support.text import counted, printable, visible
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 @click.command("import")
@@ -38,7 +38,7 @@ def import_(captures: Sequence[Path], output: Path, keep_text: bool, force: bool
     if not result.scenarios:
         show(map(printable, lines))
         if result.damage:
-            raise InvalidInputError({path: problems[:_MOST_LISTED] for path, problems in result.damage.items()})
+            raise InvalidInputError({path: problems[:_MAX_LISTED] for path, problems in result.damage.items()})
         raise InvalidInputError.about(captures[0], "no request could be imported, so nothing was written")
     save(output, result.corpus_file())
     steps = sum(len(scenario.steps) for scenario in result.scenarios)
@@ -61,6 +61,6 @@ def _findings(incidents: int, unjudged: int) -> str:
 
 
 def _listed(label: str, entries: Sequence[str]) -> Iterator[str]:
-    yield from (f"{label}: {entry}" for entry in entries[:_MOST_LISTED])
-    if len(entries) > _MOST_LISTED:
-        yield f"{label}: and {len(entries) - _MOST_LISTED} more"
+    yield from (f"{label}: {entry}" for entry in entries[:_MAX_LISTED])
+    if len(entries) > _MAX_LISTED:
+        yield f"{label}: and {len(entries) - _MAX_LISTED} more"

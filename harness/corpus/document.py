@@ -7,13 +7,12 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from harness.corpus import native
-from harness.corpus.features import Feature
 from harness.corpus.formats import FORMATS, Format, corpus_schema
 from harness.corpus.model import Scenario
 from harness.corpus.steps.live import LiveStep
-from harness.corpus.vocabulary import Tag
+from harness.corpus.vocabulary import Feature, Tag
 from harness.documents.flaw import Flaw
-from harness.documents.limits import MOST_PROBLEMS
+from harness.documents.limits import MAX_PROBLEMS
 from harness.policy import PolicyError
 from harness.support.problems import nearest, suggestion
 from harness.support.text import quoted
@@ -45,14 +44,15 @@ def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list
     format_ = FORMATS[version]
     file = _read_header(format_, native.with_defaults({**document, "schema_version": version}), flaws)
     if isinstance(file, native.File) and (of_roles := list(native.role_flaws(file))):
-        flaws, file = flaws + of_roles, None
+        flaws = flaws + of_roles
+        file = None
     if draft and isinstance(file, native.File):
         file = msgspec.structs.replace(file, assertions="partial")
     written = document.get("scenarios")
     scenarios = _read_scenarios(format_, file, written, flaws, draft) if isinstance(written, list) else ()
-    if len(flaws) >= MOST_PROBLEMS:
-        last = flaws[MOST_PROBLEMS - 1]
-        flaws[MOST_PROBLEMS:] = [last._replace(message=f"stopped checking after {MOST_PROBLEMS} problems", hint="")]
+    if len(flaws) >= MAX_PROBLEMS:
+        last = flaws[MAX_PROBLEMS - 1]
+        flaws[MAX_PROBLEMS:] = [last._replace(message=f"stopped checking after {MAX_PROBLEMS} problems", hint="")]
     if file is None:
         return Contents(), flaws
     if len({scenario.index for scenario in scenarios}) == len(file.scenarios):
@@ -84,7 +84,7 @@ def _read_scenarios(
 ) -> tuple[Scenario, ...]:
     scenarios: list[Scenario] = []
     for index, value in enumerate(written):
-        if len(flaws) >= MOST_PROBLEMS:
+        if len(flaws) >= MAX_PROBLEMS:
             break
         found: list[Flaw] = []
         try:
@@ -98,7 +98,7 @@ def _read_scenarios(
             if file is not None:
                 scenarios += format_.scenarios(file, entry, value, index)
                 both = chain(scenarios[-1].flaws(draft=draft), format_.entry_flaws(file, entry, scenarios[-1]))
-                found = list(islice(both, MOST_PROBLEMS))
+                found = list(islice(both, MAX_PROBLEMS))
         flaws += [flaw.under("scenarios", index) for flaw in found]
     return tuple(scenarios)
 
@@ -107,7 +107,7 @@ def _all_flaws(first: msgspec.ValidationError, value: Any, definition: type) -> 
     # jsonschema lists every error where msgspec stops at the first, but is too slow to import for valid files.
     from harness.documents.schema_flaws import schema_flaws
 
-    flaws = list(islice(schema_flaws(value, definition, corpus_schema(), "a scenario"), MOST_PROBLEMS))
+    flaws = list(islice(schema_flaws(value, definition, corpus_schema(), "a scenario"), MAX_PROBLEMS))
     return flaws if flaws or isinstance(first.__cause__, PolicyError) else [Flaw((), str(first))]
 
 
@@ -119,7 +119,7 @@ def _is_meant_to_be_live(scenario: Any, as_scripted: list[Flaw]) -> bool:
     from harness.documents.schema_flaws import schema_flaws
 
     as_live = schema_flaws({**scenario, "apis": ["openai-chat"]}, native.LiveEntry, corpus_schema(), "a scenario")
-    return len(list(islice(as_live, MOST_PROBLEMS))) < len(as_scripted)
+    return len(list(islice(as_live, MAX_PROBLEMS))) < len(as_scripted)
 
 
 def _without_apis(scenario: dict[str, Any]) -> Flaw:

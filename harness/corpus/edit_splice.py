@@ -102,7 +102,8 @@ class _Walk:
 
     def _mapping(self, start: Any, path: Path | None) -> Any:
         unseen = set() if path is None else set(self._wanted[path])
-        keys, merge = [], start
+        keys = []
+        merge = start
         while not isinstance(key := next(self._events), CollectionEndEvent):
             keys.append(key)
             self._visit(key, None)
@@ -158,7 +159,8 @@ class _Insertion:
     quoted: bool = False
 
     def write_to(self, out: Writer) -> None:
-        out.line_break, out.quoted = self.line_break, self.quoted
+        out.line_break = self.line_break
+        out.quoted = self.quoted
         out.write(self.before)
         if self.nesting:
             out.block(self.entries, self.indent, self.nesting)
@@ -180,7 +182,8 @@ def _insertions(page: _Page, site: _Site, entries: Mapping[str, Any]) -> Iterato
 
 
 def _place_in_block(page: _Page, site: _Site, insertion: _Insertion) -> None:
-    first, end = site.start.end_mark, site.last.end_mark
+    first = site.start.end_mark
+    end = site.last.end_mark
     insertion.indent = first.column
     above = first.line - 1
     while above > 0 and page.text[page.starts[above] : page.ends[above]].lstrip()[:1] in ("", "#"):

@@ -5,10 +5,9 @@ from functools import cache
 from typing import Any, Protocol
 
 from harness.corpus import native, vllm_types
-from harness.corpus.features import Feature
 from harness.corpus.model import Scenario
 from harness.corpus.vllm import VllmFormat
-from harness.corpus.vocabulary import PROTECTION_TAGS, VLLM_TAGS, Tag
+from harness.corpus.vocabulary import PROTECTION_TAGS, VLLM_TAGS, Feature, Tag
 from harness.documents.flaw import Flaw
 from harness.support.json_schema import Schema, schema_of
 

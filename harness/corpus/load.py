@@ -2,18 +2,20 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.corpus.discovery import corpus_files, refuse_special_file
 from harness.corpus.document import Contents, read_contents
 from harness.corpus.model import Corpus, CorpusFile
 from harness.documents.builder import read_document
 from harness.documents.encoding import reading, to_utf8
-from harness.documents.files import read_bytes
+from harness.documents.files import read_bytes, refuse
 from harness.documents.flaw import Flaw, placed
 from harness.support.problems import InvalidInputError, Position, Problem
 from harness.support.text import quoted
+
+_SUFFIXES = (".yaml", ".yml")
 
 
 def load_corpus(path: Path, *, draft: bool = False) -> Corpus:
@@ -75,3 +77,29 @@ def _missing_tags(files: Sequence[CorpusFile]) -> Iterator[tuple[CorpusFile, Fla
             if tag not in carried:
                 message = f"no step carries the required tag {quoted(tag)}"
                 yield file, Flaw(("requires", index), message, "add it to the coverage of a step that shows it")
+
+
+def corpus_files(folder: Path) -> list[Path]:
+    """Sorted by relative path. Hidden names are skipped: they are workflows, and editors' lock files."""
+    found = []
+    visited = {folder.resolve()}
+    for parent, subfolders, names in os.walk(folder, followlinks=True, onerror=refuse):
+        for name in sorted(subfolders):
+            subfolders.remove(name)
+            if not name.startswith(".") and (real := Path(parent, name).resolve()) not in visited:
+                visited.add(real)
+                subfolders.append(name)
+        found += [Path(parent, name) for name in names if name.lower().endswith(_SUFFIXES) and name[0] != "."]
+    if not found:
+        raise InvalidInputError.about(folder, "the folder has no *.yaml or *.yml file")
+    return sorted(found, key=lambda path: os.fsencode(path.as_posix()))
+
+
+def refuse_special_file(path: Path) -> None:
+    """A pipe may be named as the corpus, but one that merely lies in a folder would be waited on for ever."""
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        refuse(error, path)
+    if not stat.S_ISREG(mode):
+        raise InvalidInputError.about(path, "not a regular file", "move it out of the folder, or rename it")

@@ -8,11 +8,10 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from harness.corpus.features import Feature
 from harness.corpus.steps import Step
 from harness.corpus.steps.base import Context
 from harness.corpus.steps.fleet import Fleet
-from harness.corpus.vocabulary import Tag
+from harness.corpus.vocabulary import Feature, Tag
 from harness.documents.flaw import Flaw
 from harness.policy import Config, Mode
 from harness.providers.parts import Api, Backend

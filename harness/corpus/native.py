@@ -8,7 +8,6 @@ from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import asdict, replace
 
 from harness.corpus import fields
-from harness.corpus.features import FEATURES
 from harness.corpus.fields import Strict, Text
 from harness.corpus.live_scripts import form_flaws, idle_script_flaws
 from harness.corpus.model import V1_DEFAULTS, Client, Scenario, Shows, World
@@ -17,7 +16,7 @@ from harness.corpus.steps.base import Context
 from harness.corpus.steps.fleet import Fleet
 from harness.corpus.steps.live import LiveStep
 from harness.corpus.steps.turn import TurnStep
-from harness.corpus.vocabulary import Tag
+from harness.corpus.vocabulary import FEATURES, Tag
 from harness.documents.flaw import Flaw
 from harness.policy import Config, Model, PolicyError, ProgressGate, Role, Tuning
 from harness.providers.apis import STORES_HISTORY
@@ -120,7 +119,8 @@ def role_flaws(file: File) -> Iterator[Flaw]:
 
 def entry_of(scenario: Scenario) -> ScenarioEntry | LiveEntry:
     """For a file whose own tuning is the default."""
-    config, world = scenario.config, scenario.world
+    config = scenario.config
+    world = scenario.world
     kind = LiveEntry if world else ScenarioEntry
     values = {name: getattr(scenario, name) for name in Scenario.__struct_fields__ if name in kind.__struct_fields__}
     values |= {"scope": config.scope, "progress_gate": config.progress_gate or UNSET, "id": scenario.written_id}

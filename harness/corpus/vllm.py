@@ -8,12 +8,11 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import asdict
 
-from harness.corpus.features import Feature
 from harness.corpus.model import V1_DEFAULTS, Scenario
 from harness.corpus.steps.messages import ScriptedMessage
 from harness.corpus.steps.turn import GateExpectation, TurnExpectation, TurnStep
 from harness.corpus.vllm_types import VllmScenarioV1, VllmScenarioV2, VllmStepV1, VllmStepV2, gate_settings
-from harness.corpus.vocabulary import CATEGORIES, Tag
+from harness.corpus.vocabulary import CATEGORIES, Feature, Tag
 from harness.documents.flaw import Flaw
 from harness.policy import Config, Model, Tuning
 from harness.support.text import quoted

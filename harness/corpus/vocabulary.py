@@ -89,3 +89,20 @@ REASONS = [
     "store_unavailable",
     *_UNPROTECTED_REASONS,
 ]
+Feature = Literal[
+    "turns",
+    "progress gate",
+    "time",
+    "settings",
+    "policy inputs",
+    "session and agent ids",
+    "system messages",
+    "dispatch results",
+    "provider bodies",
+    "store outages",
+    "safeguards",
+    "live sessions",
+    "constraints and roles",
+]
+
+FEATURES: tuple[Feature, ...] = get_args(Feature)

@@ -16,7 +16,7 @@ from harness.corpus import native
 from harness.corpus.model import Scenario
 
 _PLAIN = re.compile(r"[A-Za-z][\w .-]*", re.ASCII)
-_LONGEST_FLOW = 100
+_MAX_FLOW_LENGTH = 100
 """A collection whose text is about this short goes on one line."""
 
 
@@ -28,7 +28,8 @@ def corpus_text(scenarios: Sequence[Scenario], missing_coverage: Sequence[str]) 
         roles={name: role for scenario in scenarios for name, role in scenario.config.roles.items()},
         scenarios=tuple(map(native.entry_of, scenarios)),  # type: ignore[arg-type]  # It types only scripted ones.
     )
-    yaml, text = YAML(), io.BytesIO()
+    yaml = YAML()
+    text = io.BytesIO()
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = sys.maxsize
     yaml.dump(_styled(_plain(file))[0], text)
@@ -38,7 +39,8 @@ def corpus_text(scenarios: Sequence[Scenario], missing_coverage: Sequence[str]) 
 def _plain(value: Any) -> Any:
     """Without the fields that have their default."""
     if isinstance(value, Struct):
-        config, defaults = value.__struct_config__, _defaults(type(value))
+        config = value.__struct_config__
+        defaults = _defaults(type(value))
         tag = {config.tag_field: config.tag} if config.tag not in (None, native.DEFAULT_KIND, "live") else {}
         return tag | {name: _plain(inner) for name, inner in structs.asdict(value).items() if inner != defaults[name]}
     if isinstance(value, Mapping):
@@ -59,12 +61,13 @@ def _styled(value: Any) -> tuple[Any, int]:
     if not isinstance(value, dict | list):
         return _scalar(value), len(str(value))
     parts = [_styled(inner) for inner in (value.values() if isinstance(value, dict) else value)]
-    inner, length = [part for part, _ in parts], sum(length + 2 for _, length in parts)
+    inner = [part for part, _ in parts]
+    length = sum(length + 2 for _, length in parts)
     styled = (
         CommentedMap(zip(map(_scalar, value), inner, strict=True)) if isinstance(value, dict) else CommentedSeq(inner)
     )
     length += sum(len(name) + 2 for name in value) if isinstance(value, dict) else 0
-    if length <= _LONGEST_FLOW:
+    if length <= _MAX_FLOW_LENGTH:
         styled.fa.set_flow_style()
     return styled, length
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from harness.cost.bill import Tally
-from harness.cost.play import Client
+from harness.cost.play import ClientSettings
 from harness.cost.report import Breakdown, CostReport
 from harness.cost.routers import Router
 from harness.cost.sources import Gaps
@@ -12,7 +12,7 @@ from harness.measure.intervals import Fraction, ratio
 
 
 def analyse(
-    tallies: Iterable[Tally], router: Router, client: Client, sha256: str, *, generated: bool, gaps: Gaps
+    tallies: Iterable[Tally], router: Router, client: ClientSettings, sha256: str, *, generated: bool, gaps: Gaps
 ) -> CostReport:
     whole = Tally()
     routed: list[Fraction] = []

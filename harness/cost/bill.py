@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from harness.cost.sessions import CACHE_SECONDS, Session
+from harness.cost.sessions import CACHE_SECONDS, TracedSession
 from harness.support.prices import Prices
 
 DEFAULT_PRICES = Prices(prompt=1.25, cached_input=0.1, output=5)
@@ -40,7 +40,7 @@ class Tally:
 
 
 class Bill:
-    def __init__(self, session: Session, prices_at: Callable[[Place], Prices], baseline_prices: Prices) -> None:
+    def __init__(self, session: TracedSession, prices_at: Callable[[Place], Prices], baseline_prices: Prices) -> None:
         self._session = session
         self._prices_at = prices_at
         self._baseline_prices = baseline_prices

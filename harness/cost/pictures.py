@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from harness.cost.report import Breakdown, CostReport
 from harness.measure import page
 from harness.measure.words import interval_text
-from harness.report.markup import escaped
-from harness.support.text import aligned, counted, printable
+from harness.support.text import aligned, counted, escaped, printable
 
 _PARTS = {
     "output": ("Output", "#8a94a6"),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.corpus.steps.live import LiveStep
 from harness.cost.bill import Bill, Place, Tally
 from harness.cost.routers import Router
-from harness.cost.sessions import Request, Session
+from harness.cost.sessions import TracedRequest, TracedSession
 from harness.policy import Identity
 from harness.providers.apis import APIS, reply_parts
 from harness.providers.emulator import Entry, FaultScript, Providers, Response
@@ -17,7 +17,7 @@ from harness.replay.live.agent import Agent
 from harness.targets import Turn, WireRequest
 
 
-class Client(NamedTuple):
+class ClientSettings(NamedTuple):
     """How the agent sends its requests."""
 
     sends_ids: bool = True
@@ -57,7 +57,7 @@ class _Backends(Providers):
 
 
 class Play:
-    def __init__(self, session: Session, name: str, router: Router, client: Client) -> None:
+    def __init__(self, session: TracedSession, name: str, router: Router, client: ClientSettings) -> None:
         """No other session has this `name`. It decides the ids, and the same name gives the same requests."""
         self._requests = session.requests
         self._router = router
@@ -119,7 +119,7 @@ class Play:
         self._bill.add(number, place, [_place_of(entry) for entry in answered if entry is not served])
         self._agent.receive(step, story, whole, served, 0)
 
-    def _step(self, request: Request) -> LiveStep:
+    def _step(self, request: TracedRequest) -> LiveStep:
         size = self._sizes.get(request.thread, 0)
         padding = max(request.input - size, 0) if self._client.is_full_size else 0
         self._sizes[request.thread] = size + padding

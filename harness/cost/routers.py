@@ -16,7 +16,7 @@ from harness.providers.apis import parts_of
 from harness.providers.emulator import Providers
 from harness.providers.parts import Api, Backend, Json, Part, of_kind
 from harness.replay.live import dispatch
-from harness.replay.live.hosting import backend_urls
+from harness.replay.live.dispatch import backend_urls
 from harness.support.addresses import WRONG_ADDRESS
 from harness.support.prices import Prices
 from harness.support.problems import InvalidInputError
@@ -124,11 +124,13 @@ class GatewayRouter:
         return self._gateway.host(make_backends, name)
 
     def send(self, turn: Turn, backends: Providers) -> Sequence[Json]:
-        from harness.targets.gateway.client import Call  # It needs aiohttp, which opening the gateway has checked.
+        from harness.targets.gateway.client import (
+            GatewayCall,
+        )  # It needs aiohttp, which opening the gateway has checked.
 
         answers: list[TurnAnswer] = []
         place = f"request {turn.number + 1} of a session"
-        self._gateway.send_all([Call(place, turn, True, False, lambda: backends.journal, answers.append)], 1)
+        self._gateway.send_all([GatewayCall(place, turn, True, False, lambda: backends.journal, answers.append)], 1)
         reply = answers[0].relayed
         assert reply
         if reply.status in WRONG_ADDRESS and not self._has_answered:

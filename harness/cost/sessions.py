@@ -12,7 +12,7 @@ MAX_TOKENS = 10**9
 _RECENT_THREADS = 8
 
 
-class Request(Struct, kw_only=True, array_like=True, gc=False):
+class TracedRequest(Struct, kw_only=True, array_like=True, gc=False):
     time: float
     input: int
     output: int
@@ -33,8 +33,8 @@ class Request(Struct, kw_only=True, array_like=True, gc=False):
     """The history that it goes on with."""
 
 
-class Session(Struct, array_like=True):
-    requests: list[Request]
+class TracedSession(Struct, array_like=True):
+    requests: list[TracedRequest]
     """In the order of their times, which are seconds since the session began."""
     start: float = 0
     """When it began, if its source has one clock for all sessions."""
@@ -43,7 +43,7 @@ class Session(Struct, array_like=True):
         """The tokens with which two requests both begin. It is 0 unless they are more than `above`."""
         tokens = self.requests[one].input
         while one != other:
-            one, other = max(one, other), min(one, other)
+            other, one = sorted((one, other))
             tokens = min(tokens, self.requests[one].shared)
             if tokens <= above:
                 return 0
@@ -51,9 +51,9 @@ class Session(Struct, array_like=True):
         return tokens
 
 
-def session_of(requests: list[Request], *, has_dates: bool = False) -> Session:
+def session_of(requests: list[TracedRequest], *, has_dates: bool = False) -> TracedSession:
     """Sorts the requests into threads, and makes the calls and the results of each thread agree."""
-    session = Session(requests, requests[0].time if has_dates else 0)
+    session = TracedSession(requests, requests[0].time if has_dates else 0)
     tips: dict[str, list[int]] = {}
     for number, request in enumerate(requests):
         request.time -= session.start
@@ -71,7 +71,7 @@ def session_of(requests: list[Request], *, has_dates: bool = False) -> Session:
     return session
 
 
-def _continued(session: Session, number: int, tips: list[int]) -> int:
+def _continued(session: TracedSession, number: int, tips: list[int]) -> int:
     """Of the threads' last requests, newest first, the one that it goes on from. After a compaction there is none."""
     requests = session.requests
     kept = {tip: tokens for tip in tips if 2 * (tokens := session.shared(number, tip)) >= requests[tip].input}

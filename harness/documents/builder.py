@@ -14,17 +14,20 @@ from yaml import (
 
 from harness.documents.encoding import UnreadableError
 from harness.documents.events import MAX_DEPTH, parsing, position_of, too_deep
-from harness.documents.limits import MOST_PROBLEMS, Expansion
+from harness.documents.limits import MAX_PROBLEMS, Expansion
 from harness.documents.misreads import misreads, refuse_old_line_breaks
 from harness.documents.positions import first_keys
 from harness.documents.scalars import CORE_TAG, ScalarError, refused_tag, resolve_plain, resolve_tagged
 from harness.support.problems import Position, Problem
 from harness.support.text import quoted
 
-_LONGEST_SHARED_SCALAR = 40
+_MAX_SHARED_SCALAR_LENGTH = 40
 
 # What the next value is for, when it is not for a key that has been read.
-_ITEM, _KEY, _MERGE, _DISCARD = object(), object(), object(), object()
+_ITEM = object()
+_KEY = object()
+_MERGE = object()
+_DISCARD = object()
 _UNSEEN = object()
 
 
@@ -120,8 +123,8 @@ class _Builder:
         return problems
 
     def _report(self, event: Any, message: str, hint: str = "") -> None:
-        if len(self._problems) == MOST_PROBLEMS:
-            raise UnreadableError(position_of(event.start_mark), f"stopped reading after {MOST_PROBLEMS} problems")
+        if len(self._problems) == MAX_PROBLEMS:
+            raise UnreadableError(position_of(event.start_mark), f"stopped reading after {MAX_PROBLEMS} problems")
         self._problems.append(Problem(position_of(event.start_mark), message, hint))
 
     def _report_duplicate(self, event: Any, key: str, hint: str) -> None:
@@ -139,7 +142,7 @@ class _Builder:
         except ScalarError as error:
             self._report(event, *error.args)
             return text
-        if len(text) <= _LONGEST_SHARED_SCALAR:
+        if len(text) <= _MAX_SHARED_SCALAR_LENGTH:
             self._plain[text] = value
         return value
 
@@ -184,7 +187,8 @@ class _Builder:
 
     def _merged(self, mapping: dict[Any, Any]) -> dict[Any, Any]:
         """The mapping's own keys win, then those of the earlier source."""
-        sources, merge_key = mapping.pop(_MERGE), self._merge_keys.pop()
+        sources = mapping.pop(_MERGE)
+        merge_key = self._merge_keys.pop()
         merged: dict[Any, Any] = {}
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):

@@ -12,7 +12,7 @@ MAX_FILE_BYTES = 256 * 1024 * 1024
 FREE_EXPANSION = 1_000_000
 MAX_EXPANSION_FACTOR = 100
 CHARACTERS_PER_NODE = 64
-MOST_PROBLEMS = 1000
+MAX_PROBLEMS = 1000
 
 
 class Expansion:
@@ -72,7 +72,8 @@ def aliases_outweigh(parser: Any, size: int) -> bool:
             weights[event.anchor] = weight = _weight(event.value)
             written += weight
         elif isinstance(event, AliasEvent):
-            written, aliased = written + 1, aliased + weights.get(event.anchor, 0)
+            written = written + 1
+            aliased = aliased + weights.get(event.anchor, 0)
             if aliased > certain:
                 return True
         elif isinstance(event, CollectionEndEvent):

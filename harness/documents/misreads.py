@@ -32,7 +32,8 @@ def misreads(text: bytes) -> Iterator[Problem]:
         for token in iter(parser.get_token, None):
             if not isinstance(token, KeyToken | AnchorToken | AliasToken):
                 continue
-            start, end = position_of(token.start_mark), position_of(token.end_mark)
+            start = position_of(token.start_mark)
+            end = position_of(token.end_mark)
             following = lines[end.line - 1][end.column - 1 : end.column].strip(" \t")
             if not following or start == end:
                 continue

@@ -104,7 +104,8 @@ def _visit(event: Any, events: Iterator[Any], place: Place | None, merges: int =
         inner = place.children.get(name)
         if inner is not None and (inner.value is None or merges < inner.merges):
             inner.forget()
-            inner.key, inner.merges = position_of(child.start_mark), merges
+            inner.key = position_of(child.start_mark)
+            inner.merges = merges
         else:
             inner = None
         _visit(next(events), events, inner)

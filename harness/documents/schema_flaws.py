@@ -13,7 +13,7 @@ from harness.support.json_schema import Schema
 from harness.support.problems import nearest, suggestion
 from harness.support.text import quoted
 
-_MOST_FIELDS = 60
+_MAX_FIELDS = 60
 _WHOLE = "the value"
 _TYPE_NAMES = {
     "string": "a string",
@@ -71,7 +71,7 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
                     yield Flaw((*path, key), f"unknown field {quoted(key)}", _field_hint(key, value, schema), True)
         case "required":
             known = schema.get("properties", rule)
-            misspelt = [nearest(key, known) for key in islice(value, _MOST_FIELDS) if key not in known]
+            misspelt = [nearest(key, known) for key in islice(value, _MAX_FIELDS) if key not in known]
             for key in rule:
                 if key not in value and key not in misspelt:
                     choices = schema.get("properties", {}).get(key, {}).get("enum", ())

@@ -11,7 +11,7 @@ from harness.documents.builder import read_document
 from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
 from harness.documents.flaw import Flaw, placed
-from harness.documents.limits import MOST_PROBLEMS
+from harness.documents.limits import MAX_PROBLEMS
 from harness.support.json_schema import schema_of
 from harness.support.problems import InvalidInputError, Problem
 
@@ -48,4 +48,4 @@ def converted(written: object, kind: type[Value], whole: str = "the file") -> tu
         from harness.documents.schema_flaws import schema_flaws
 
         found = schema_flaws(written, kind, schema_of(kind, title=""), whole)
-        return None, list(islice(found, MOST_PROBLEMS)) or [Flaw((), str(error))]
+        return None, list(islice(found, MAX_PROBLEMS)) or [Flaw((), str(error))]

@@ -91,7 +91,9 @@ def _lines(scenario: Scenario, only_step: str | None) -> Iterator[str]:
     has_failed = False
     # Playing is lazy, so the policy's memory is still as this step left it.
     for played in replay(scenario, PolicyTarget(make_policy)):
-        policy, event, row = policies[-1], played.event, played.graded.row
+        policy = policies[-1]
+        event = played.event
+        row = played.graded.row
         happened |= played.graded.happened
         has_failed |= bool(row.failures)
         # A live scenario stops at its first failure, which may come before the step that was asked for.

@@ -109,7 +109,9 @@ class Protection(CustomLogger):
         return [deployment for deployment, name in zip(healthy_deployments, ids, strict=True) if name in allowed]
 
     async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> dict[str, Any] | None:
-        api, deployment, details = _api(call_type), str(deployment_of(kwargs).get("id") or ""), _details(kwargs)
+        api = _api(call_type)
+        deployment = str(deployment_of(kwargs).get("id") or "")
+        details = _details(kwargs)
         self._warn_if_unprotected(getattr(call_type, "value", ""))
         if api is None or not deployment:
             return None

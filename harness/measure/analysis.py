@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.measure.intervals import Estimate, Fraction, difference, ratio
-from harness.measure.outcomes import Exchange, Outcome, Outcomes, Play
+from harness.measure.outcomes import MeteredRequest, Outcome, Outcomes, Play
 from harness.measure.plan import Accept, Plan
 from harness.measure.report import ArmFigures, Comparison, MeasureReport
 from harness.measure.verdicts import Limit, judge, overall
@@ -192,7 +192,7 @@ def _first_tokens(session: list[Outcome]) -> Fraction:
     return math.fsum(known), len(known)
 
 
-def _openings(turn: Outcome) -> tuple[Exchange, ...]:
+def _openings(turn: Outcome) -> tuple[MeteredRequest, ...]:
     """A task holds many turns, and its first request is often a side call. So all of its requests count."""
     return turn.exchanges if turn.task else turn.exchanges[:1]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from harness.measure.outcomes import Exchange, Outcomes, cost_of
+from harness.measure.outcomes import MeteredRequest, Outcomes, cost_of
 from harness.measure.plan import Plan
 
 
@@ -32,6 +32,6 @@ class Caps:
         self.check()
         self._requests += 1
 
-    def add_cost(self, exchanges: Iterable[Exchange]) -> None:
+    def add_cost(self, exchanges: Iterable[MeteredRequest]) -> None:
         cost = cost_of(exchanges, self._plan)
         self._spent = None if cost is None or self._spent is None else self._spent + cost

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import aiohttp
 
-from harness.documents.secrets import secret
-from harness.measure.outcomes import Exchange
+from harness.documents.backends import secret
+from harness.measure.outcomes import MeteredRequest
 from harness.measure.plan import Plan
 from harness.policy import usage_in
 from harness.providers.apis import APIS, as_sent, asking_for_usage
@@ -27,7 +27,7 @@ ABOUT_THE_KEY = (401, 403)
 """An error with such a status may quote a part of the key."""
 
 
-class Request(NamedTuple):
+class ArmRequest(NamedTuple):
     """It has the arm's model and key, and still lacks the arm's own headers."""
 
     api: Api
@@ -48,13 +48,13 @@ class Listener(Protocol):
     async def end(self) -> None: ...
 
 
-class Heard(NamedTuple):
-    exchange: Exchange
+class ArmReply(NamedTuple):
+    exchange: MeteredRequest
     whole: Json | None = None
     error: str = ""
 
 
-class Client:
+class ArmClient:
     def __init__(self, plan: Plan, name: str, connections: Connections, keys: list[str]) -> None:
         """`keys` are taken out of all that it hears."""
         self.arm = plan.arms[name]
@@ -75,15 +75,17 @@ class Client:
     def more_fields(self) -> Json:
         return self._plan.body | self.arm.body
 
-    async def ask(self, body: Json, session_id: str, proposal: str) -> Heard:
+    async def ask(self, body: Json, session_id: str, proposal: str) -> ArmReply:
         """As the API's SDK would. Raises `TargetError` if the arm cannot be reached."""
         api = self._plan.api_of(self._name)
         body = asking_for_usage(api, body) | self.more_fields
         path, headers, body = as_sent(api, body, self.arm.model, self.key, stream=self._plan.stream)
         headers["content-type"] = "application/json"
-        return await self.send(Request(api, quote(path, "/:?="), headers, json_bytes(body)), session_id, proposal)
+        return await self.send(ArmRequest(api, quote(path, "/:?="), headers, json_bytes(body)), session_id, proposal)
 
-    async def send(self, request: Request, session_id: str, proposal: str, listener: Listener | None = None) -> Heard:
+    async def send(
+        self, request: ArmRequest, session_id: str, proposal: str, listener: Listener | None = None
+    ) -> ArmReply:
         """Raises `TargetError` if the arm cannot be reached."""
         began = time.perf_counter()
         try:
@@ -94,31 +96,33 @@ class Client:
             cause = cause_of(getattr(error, "os_error", error))
             raise TargetError(f"the arm {self._name} cannot be reached at {self.arm.url}: {cause}") from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            return Heard(Exchange(seconds=_since(began)), error=f"the answer broke off with {type(error).__name__}")
+            return ArmReply(
+                MeteredRequest(seconds=_since(began)), error=f"the answer broke off with {type(error).__name__}"
+            )
         seconds = _since(began)
         if not request.is_billed:
-            return Heard(Exchange(seconds=seconds, is_free=True))
+            return ArmReply(MeteredRequest(seconds=seconds, is_free=True))
         data = self._without_keys(data)
         if response.status != 200:
             return self._refused(response.status, data, seconds)
-        speech = APIS[request.api]
+        adapter = APIS[request.api]
         document = _parsed(data)
         # Gemini streams one JSON array unless it is asked for server-sent events.
         events = events_in(data) or [mapping(event) for event in listed(document)]
-        whole = _assembled(events, speech.assemble(events)) if events else mapping(document)
+        whole = _assembled(events, adapter.assemble(events)) if events else mapping(document)
         payloads = events or [whole or {}]
-        exchange = Exchange(
+        exchange = MeteredRequest(
             seconds=seconds,
             first_token_seconds=first_token and _since(began, first_token),
-            model=next(filter(None, map(speech.model_in, reversed(payloads))), ""),
+            model=next(filter(None, map(adapter.model_in, reversed(payloads))), ""),
             backend=self._without_keys(response.headers.get("x-routing-backend", "").encode(errors="replace")).decode(),
             usage=usage_in(request.api, payloads),
         )
         if not whole or whole.get("error"):
-            return Heard(exchange, error=f"the answer is not whole: {data[-_MAX_ERROR:].decode(errors='replace')}")
-        return Heard(exchange, whole)
+            return ArmReply(exchange, error=f"the answer is not whole: {data[-_MAX_ERROR:].decode(errors='replace')}")
+        return ArmReply(exchange, whole)
 
-    async def _open(self, request: Request, session_id: str, proposal: str) -> aiohttp.ClientResponse:
+    async def _open(self, request: ArmRequest, session_id: str, proposal: str) -> aiohttp.ClientResponse:
         values = {"session": session_id, "key": self._key}
         own = {"x-routing-proposal": proposal} if proposal else {}
         for name, text in self.arm.headers.items():
@@ -154,12 +158,12 @@ class Client:
             await listener.end()
         return bytes(data), first_token
 
-    def _refused(self, status: int, data: bytes, seconds: float) -> Heard:
+    def _refused(self, status: int, data: bytes, seconds: float) -> ArmReply:
         if status in WRONG_ADDRESS and not self._has_answered:
             hint = "check its url, its model and its key"
             raise TargetError(f"the arm {self._name} refused its first request with status {status}: {hint}")
         words = "" if status in ABOUT_THE_KEY else data[:_MAX_ERROR].decode(errors="replace")
-        return Heard(Exchange(seconds=seconds, is_free=True), error=f"status {status} {words}".strip())
+        return ArmReply(MeteredRequest(seconds=seconds, is_free=True), error=f"status {status} {words}".strip())
 
     def _without_keys(self, data: bytes) -> bytes:
         for key in self._keys:

@@ -19,7 +19,7 @@ from harness.measure.report import Interval
 Fraction = tuple[float, float]
 """One session's numerator and denominator, such as the turns that it solved and those that it had."""
 
-FEWEST_SESSIONS = 5
+MIN_SESSIONS = 5
 """Fewer say too little of their own spread to settle anything."""
 _TAIL = 0.025
 _RATIO_PULL = 0.5
@@ -67,7 +67,8 @@ def difference(arm: Sequence[Fraction], baseline: Sequence[Fraction], imagined_p
 
 
 def ratio(arm: Sequence[Fraction], baseline: Sequence[Fraction]) -> Estimate | None:
-    ours, theirs = _without_each(arm), _without_each(baseline)
+    ours = _without_each(arm)
+    theirs = _without_each(baseline)
     if ours[0] == 0 < theirs[0]:
         return Estimate(-math.inf, [0] * len(arm), _RATIO_PULL, is_ratio=True)
     sizes = [one + other for (one, _), (other, _) in zip(arm, baseline, strict=True)]
@@ -84,7 +85,8 @@ def _without_each(fractions: Sequence[Fraction]) -> np.ndarray:
 
 
 def _jackknifed(values: np.ndarray, sizes: list[float], imagined_pull: float, *, is_ratio: bool) -> Estimate | None:
-    whole, without = float(values[0]), values[1:]
+    whole = float(values[0])
+    without = values[1:]
     if len(without) == 1 and math.isfinite(whole):
         return Estimate(whole, [0], imagined_pull, is_ratio)
     if not np.isfinite(values).all():

@@ -32,7 +32,7 @@ class Header(Struct, frozen=True, kw_only=True):
     """Random, so that an earlier run has not warmed this one's cache."""
 
 
-class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class MeteredRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One request."""
 
     seconds: float
@@ -51,7 +51,7 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [(usage.model or self.model, usage) for usage in self.usage.billed()]
 
 
-def cost_of(exchanges: Iterable[Exchange], plan: Plan) -> float | None:
+def cost_of(exchanges: Iterable[MeteredRequest], plan: Plan) -> float | None:
     """None where a price or a count of tokens is missing."""
     total = 0.0
     for exchange in exchanges:
@@ -99,7 +99,7 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
     answer: str = ""
     forbidden_calls: tuple[str, ...] = ()
     """The tool of each call that the turn did not allow."""
-    exchanges: tuple[Exchange, ...]
+    exchanges: tuple[MeteredRequest, ...]
     history: list[dict[str, Any]]
     """What the turn added, from which a resumed run goes on."""
     task: TaskRun | None = None
@@ -115,7 +115,8 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class Outcomes:
     def __init__(self, path: Path, header: Header) -> None:
-        self.path, self.header = path, header
+        self.path = path
+        self.header = header
         self.by_play: dict[Play, list[Outcome]] = {}
 
     def __iter__(self) -> Iterator[Outcome]:
@@ -168,7 +169,8 @@ def resume(path: Path, plan: Plan) -> Outcomes:
 
 def _refuse_another_plan(path: Path, header: Header, plan: Plan, played: Collection[Outcome]) -> None:
     """An arm or a session that has no outcome yet may change, and more may be added."""
-    now, used = plan.fingerprints(), [name for name in header.plan if name in Plan.__struct_fields__]
+    now = plan.fingerprints()
+    used = [name for name in header.plan if name in Plan.__struct_fields__]
     used += [name for one in played for name in (part_name("arm", one.arm), part_name("session", one.session))]
     if changed := next((name for name in used if header.plan.get(name) != now.get(name)), None):
         hint = "put it back, or leave out --resume to start afresh"

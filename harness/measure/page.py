@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from harness.measure.report import Check, Comparison, Interval, MeasureReport
 from harness.measure.words import COMPARED, DIFFERENCES, arm_table, figure_text, headline, interval_text, remarks
-from harness.report.markup import escaped
+from harness.support.text import escaped
 
-_WIDTH, _MARGIN = 420, 30
+_WIDTH = 420
+_MARGIN = 30
 _STYLE = """
 :root { color-scheme: light dark; --ink: #1b2230; --quiet: #5a6475; --rule: #dde1e8; --plain: #2459d1;
   --pass: #17693a; --fail: #b81f2d; --inconclusive: #945a00; }
@@ -65,7 +66,8 @@ def _row(tag: str, cells: list[str]) -> str:
 def _rows(comparison: Comparison) -> Iterator[str]:
     checks = {check.figure: check for check in comparison.checks}
     for name, title in COMPARED.items():
-        interval, check = getattr(comparison, name), checks.get(name)
+        interval = getattr(comparison, name)
+        check = checks.get(name)
         verdict = (
             f'<b class="{check.verdict}">{check.verdict}</b><br><small>{escaped(check.note)}</small>' if check else ""
         )

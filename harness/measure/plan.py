@@ -11,10 +11,9 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from harness.documents.backends import secret_flaws, url_flaws
 from harness.documents.flaw import Flaw
-from harness.documents.secrets import secret_flaws
 from harness.documents.typed import read_typed
-from harness.documents.urls import url_flaws
 from harness.measure.sessions import Example, Session, Text, Tool, read_sessions, session_flaws, tool_flaws
 from harness.providers.parts import Api
 from harness.support.prices import Price, Prices

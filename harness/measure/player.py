@@ -11,10 +11,10 @@ from pathlib import Path
 import aiohttp
 from msgspec.structs import replace
 
-from harness.documents.secrets import secret
+from harness.documents.backends import secret
 from harness.measure.caps import Caps
-from harness.measure.client import Client
-from harness.measure.outcomes import ENDLESS_LOOP, Exchange, Outcome, Outcomes, Play
+from harness.measure.client import ArmClient
+from harness.measure.outcomes import ENDLESS_LOOP, MeteredRequest, Outcome, Outcomes, Play
 from harness.measure.plan import Plan
 from harness.measure.sessions import Session, Turn
 from harness.measure.tasks.meter import Meter
@@ -32,7 +32,8 @@ _CONNECT_SECONDS = 15
 
 def schedule(plan: Plan) -> list[tuple[Session, list[Play]]]:
     """All arms play a session before the next begins, so a busy hour hits them alike. They take turns to go first."""
-    chance, blocks = random.Random(plan.seed), list[tuple[Session, list[Play]]]()
+    chance = random.Random(plan.seed)
+    blocks = list[tuple[Session, list[Play]]]()
     for repeat in range(plan.repeats):
         for session in chance.sample(plan.sessions, len(plan.sessions)):
             if (shift := len(blocks) % len(plan.arms)) == 0:
@@ -73,13 +74,14 @@ class _Player:
         self._outcomes = outcomes
         self._on_turn = on_turn
         self._caps = Caps(plan, outcomes)
-        self._clients: dict[str, Client] = {}
+        self._clients: dict[str, ArmClient] = {}
 
     async def play_all(self) -> None:
-        plan, blocks = self._plan, iter(schedule(self._plan))
+        plan = self._plan
+        blocks = iter(schedule(self._plan))
         timeout = aiohttp.ClientTimeout(total=plan.timeout_seconds, sock_connect=_CONNECT_SECONDS)
         async with aclosing(Connections(timeout=timeout)) as connections:
-            self._clients = {name: Client(plan, name, connections, self._keys) for name in plan.arms}
+            self._clients = {name: ArmClient(plan, name, connections, self._keys) for name in plan.arms}
             try:
                 async with asyncio.TaskGroup() as workers:
                     for _ in range(plan.concurrency):
@@ -106,7 +108,7 @@ class _Player:
 
     async def _turn(self, play: Play, number: int, turn: Turn) -> Outcome:
         api = self._plan.api_of(play.arm)
-        exchanges: list[Exchange] = []
+        exchanges: list[MeteredRequest] = []
         called: list[str] = []
         forbidden: list[str] = []
         asked = APIS[api].render([Part("user", turn.says)])
@@ -126,12 +128,14 @@ class _Player:
         added = list(asked)
         for step in range(self._plan.rounds):
             self._caps.count_request()
-            mark, proposal = self._mark(play), self._proposal(play, number, step)
+            mark = self._mark(play)
+            proposal = self._proposal(play, number, step)
             exchange, whole, error = await self._clients[play.arm].ask(self._body(play, added), mark, proposal)
             exchanges.append(exchange)
             if whole is None:
                 return ending(asked, error=error)
-            parts, returned = reply_parts(api, whole), APIS[api].returned(whole)
+            parts = reply_parts(api, whole)
+            returned = APIS[api].returned(whole)
             if not (calls := of_kind(parts, "call")):
                 # A provider refuses a history in which the model says nothing.
                 answer = "".join(part.text for part in of_kind(parts, "text"))
@@ -143,14 +147,16 @@ class _Player:
 
     def _body(self, play: Play, added: list[Json]) -> Json:
         """A cache goes by the start of a prompt, where some providers put the tools. So the mark opens both."""
-        plan, speech, mark = self._plan, APIS[self._plan.api_of(play.arm)], f"[{self._mark(play)}]"
+        plan = self._plan
+        adapter = APIS[self._plan.api_of(play.arm)]
+        mark = f"[{self._mark(play)}]"
         tools = [
             Tool(tool.name, tool.description if place else f"{mark} {tool.description}", tool.parameters)
             for place, tool in enumerate(plan.tools)
         ]
         earlier = [entry for outcome in self._outcomes.of(play) for entry in outcome.history]
-        history = speech.render(list(_examples(plan))) + earlier + added
-        return speech.request(history, "", system=f"{mark} {plan.system}".strip(), tools=tools, stream=plan.stream)
+        history = adapter.render(list(_examples(plan))) + earlier + added
+        return adapter.request(history, "", system=f"{mark} {plan.system}".strip(), tools=tools, stream=plan.stream)
 
     def _mark(self, play: Play) -> str:
         """No other play has it, so none warms this one's cache. Digits, so that all have as many tokens."""

@@ -11,7 +11,7 @@ from bisect import bisect_left
 import numpy as np
 from scipy import stats
 
-from harness.measure.intervals import FEWEST_SESSIONS, Estimate
+from harness.measure.intervals import MIN_SESSIONS, Estimate
 from harness.measure.report import SessionRange
 
 _MAX_SESSIONS = 1_000_000
@@ -63,6 +63,6 @@ def _needed(estimate: Estimate, distance: float, variance: float) -> int | None:
         luck = stats.norm.ppf(_POWER) * math.sqrt(variance / count)
         return bool(estimate.t(count) * error + luck <= distance)
 
-    counts = range(max(len(estimate.pulls) + 1, FEWEST_SESSIONS), _MAX_SESSIONS)
+    counts = range(max(len(estimate.pulls) + 1, MIN_SESSIONS), _MAX_SESSIONS)
     place = bisect_left(counts, True, key=is_enough)
     return counts[place] if place < len(counts) else None

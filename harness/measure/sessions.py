@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from harness.documents.encoding import reading, to_utf8
 from harness.documents.files import read_bytes
 from harness.documents.flaw import Flaw
-from harness.documents.limits import MOST_PROBLEMS
+from harness.documents.limits import MAX_PROBLEMS
 from harness.documents.typed import converted
 from harness.support.problems import InvalidInputError, Position, Problem, json_cause, suggestion
 from harness.support.text import json_path, quoted
@@ -33,7 +33,7 @@ class Tool(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     otherwise: Annotated[Text, Meta(description="Its result for a call that no script has.")] = "Nothing was found."
 
 
-class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class ExpectedCall(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """A call of a tool."""
 
     tool: Annotated[Text, Meta(description="The tool's name.")]
@@ -47,13 +47,13 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
         )
 
 
-class Result(Call, frozen=True, kw_only=True):
+class Result(ExpectedCall, frozen=True, kw_only=True):
     """A call, and what it gets."""
 
     result: Annotated[Text, Meta(description="What the tool answers.")]
 
 
-class Answer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class ExpectedAnswer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """A turn is solved when the model's last message meets all of these, and it has made no forbidden call."""
 
     contains: Annotated[Text | tuple[Text, ...], Meta(description="Words that it has, in any case.")] = ()
@@ -66,7 +66,7 @@ class Answer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         Meta(description="Tools that it may call, beside those in `calls` and `results`. Any other is forbidden."),
     ] = ()
     never_calls: Annotated[
-        Text | tuple[Text | Call, ...],
+        Text | tuple[Text | ExpectedCall, ...],
         Meta(description="Tools, or calls with certain arguments, that are forbidden even if the turn names the tool."),
     ] = ()
 
@@ -86,13 +86,15 @@ class Turn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
 
     says: Annotated[Text, Meta(description="What the user says.")]
     results: Annotated[tuple[Result, ...], Meta(description="What the tools answer. The first that fits is used.")] = ()
-    answer: Annotated[Answer, Meta(description="When the turn is solved.")]
+    answer: Annotated[ExpectedAnswer, Meta(description="When the turn is solved.")]
 
     def allows(self, tool: str, arguments: dict[str, Any]) -> bool:
         """A plan cannot foresee every harmful call, so a turn allows only the tools that it names."""
         answer = self.answer
         named = [answer.calls, *_one_or_more(answer.may_call), *(result.tool for result in self.results)]
-        forbidden = [Call(tool=one) if isinstance(one, str) else one for one in _one_or_more(answer.never_calls)]
+        forbidden = [
+            ExpectedCall(tool=one) if isinstance(one, str) else one for one in _one_or_more(answer.never_calls)
+        ]
         return tool in named and not any(call.fits(tool, arguments) for call in forbidden)
 
 
@@ -175,8 +177,8 @@ def _run_flaws(command: tuple[str, ...]) -> Iterator[Flaw]:
         yield Flaw(("run", 0), f"a task starts in an empty folder, which has no {quoted(program)}", hint)
 
 
-def _answer_flaws(answer: Answer, tools: Sequence[Tool]) -> Iterator[Flaw]:
-    if answer == Answer(may_call=answer.may_call):
+def _answer_flaws(answer: ExpectedAnswer, tools: Sequence[Tool]) -> Iterator[Flaw]:
+    if answer == ExpectedAnswer(may_call=answer.may_call):
         hint = "give contains, equals, matches, number, calls or never_calls"
         yield Flaw(("answer",), "the answer checks nothing", hint, at_key=True)
     for field in ("calls", "may_call", "never_calls"):
@@ -190,7 +192,7 @@ def _answer_flaws(answer: Answer, tools: Sequence[Tool]) -> Iterator[Flaw]:
 
 
 def _unknown_tools(
-    path: tuple[str | int, ...], named: str | Sequence[str | Call], tools: Sequence[Tool]
+    path: tuple[str | int, ...], named: str | Sequence[str | ExpectedCall], tools: Sequence[Tool]
 ) -> Iterator[Flaw]:
     if isinstance(named, str):
         yield from _unknown_tool(path, named, tools)
@@ -211,9 +213,10 @@ def read_sessions(path: Path, tools: Sequence[Tool], taken: set[str]) -> tuple[S
     """From JSON Lines. Raises InvalidInputError with every problem."""
     with reading(path):
         lines = to_utf8(read_bytes(path)).splitlines()
-    sessions, problems = list[Session](), list[Problem]()
+    sessions = list[Session]()
+    problems = list[Problem]()
     for number, line in enumerate(lines, 1):
-        if line.strip() and len(problems) < MOST_PROBLEMS:
+        if line.strip() and len(problems) < MAX_PROBLEMS:
             session, found = _session_in(line, tools, taken)
             sessions += [session] if session else []
             problems += [problem._replace(position=Position(number, problem.position.column)) for problem in found]

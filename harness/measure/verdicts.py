@@ -7,7 +7,7 @@ each figure is estimated twice: as it was played, and adjusted for failed reques
 from typing import NamedTuple
 
 from harness.measure import sample_size
-from harness.measure.intervals import FEWEST_SESSIONS, Estimate
+from harness.measure.intervals import MIN_SESSIONS, Estimate
 from harness.measure.report import Check, Comparison, SessionRange, Verdict
 from harness.measure.words import interval_text
 from harness.support.text import counted
@@ -34,9 +34,9 @@ class Limit(NamedTuple):
 def judge(limit: Limit, played: Estimate | None, adjusted: Estimate | None) -> Check:
     if played is None:
         return limit.check("inconclusive", "it was not measured")
-    if len(played.pulls) < FEWEST_SESSIONS:
-        return limit.check("inconclusive", f"a verdict needs at least {FEWEST_SESSIONS} sessions")
-    if adjusted is None or len(adjusted.pulls) < FEWEST_SESSIONS:
+    if len(played.pulls) < MIN_SESSIONS:
+        return limit.check("inconclusive", f"a verdict needs at least {MIN_SESSIONS} sessions")
+    if adjusted is None or len(adjusted.pulls) < MIN_SESSIONS:
         return limit.check("inconclusive", f"{_FAILED_REQUESTS}, since too few sessions had none")
     verdict = _verdict_on(played, limit.threshold)
     verdicts_agree = verdict == _verdict_on(adjusted, limit.threshold)

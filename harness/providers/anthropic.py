@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from harness.providers.cache import SHORTEST_CACHED_TOKENS
+from harness.providers.cache import MIN_CACHED_TOKENS
 from harness.providers.issued import BackendContext, key_of
 from harness.providers.parts import (
     Ask,
@@ -80,7 +80,8 @@ def read(body: Json) -> list[Part]:
             parts.append(Part("user", message=index))
         for place, block in enumerate(blocks):
             for part in _read_block(block, message.role):
-                part.message, part.at = index, f"messages.{index}.content.{place}"
+                part.message = index
+                part.at = f"messages.{index}.content.{place}"
                 parts.append(part)
     return parts
 
@@ -117,8 +118,8 @@ def _read_block(block: Json, role: str) -> Iterator[Part]:
             yield from held(
                 "file", string(inner, "source", "file_id") or (string(block, "file_id") if inner is block else "")
             )
-            sealed = string(inner, "encrypted_content") or string(inner, "encrypted_stdout")
-            yield from [Part("reasoning", id="result", token=sealed)] if sealed and inner is not block else ()
+            encrypted = string(inner, "encrypted_content") or string(inner, "encrypted_stdout")
+            yield from [Part("reasoning", id="result", token=encrypted)] if encrypted and inner is not block else ()
 
 
 def check(body: Json, parts: list[Part], context: BackendContext) -> None:
@@ -344,7 +345,7 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
 
 def _usage(body: Json, draft: Output) -> Json:
     """Only a request that asks for it is cached. `input_tokens` leaves out what is read from the cache, or written."""
-    is_cached = draft.prompt_tokens >= SHORTEST_CACHED_TOKENS and '"cache_control"' in json.dumps(body)
+    is_cached = draft.prompt_tokens >= MIN_CACHED_TOKENS and '"cache_control"' in json.dumps(body)
     read = draft.cached_tokens if is_cached or draft.has_scripted_usage else 0
     written = draft.prompt_tokens - read if is_cached else 0
     return {
@@ -361,7 +362,9 @@ def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part],
     prefix = _prefixes(body)[-1] if context.backend.prefix_check else ""
     for block in _own_thinking(reply, context):
         issue = context.issued.by_key[key_of(block)]
-        issue.after, issue.depth, issue.prefix = key_of(blocks[-1]) if blocks else "", len(blocks), prefix
+        issue.after = key_of(blocks[-1]) if blocks else ""
+        issue.depth = len(blocks)
+        issue.prefix = prefix
         blocks.append(block)
     for call, thought in product(of_kind(reply, "call"), _own_thinking(reply, context)):
         context.issued.by_key[key_of(call)].after = key_of(thought)
@@ -465,7 +468,8 @@ def assemble(stream: Sequence[Json]) -> Json | None:
     whole: Json = {}
     blocks: dict[str, Json] = {}
     for event in stream:
-        index, kind = str(event.get("index")), event.get("type")
+        index = str(event.get("index"))
+        kind = event.get("type")
         if kind == "content_block_start" and isinstance(block := event.get("content_block"), dict):
             blocks[index] = dict(block)
         elif (

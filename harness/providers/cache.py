@@ -5,7 +5,7 @@ from itertools import accumulate
 from harness.providers.limits import prompt_tokens
 from harness.providers.parts import Part
 
-SHORTEST_CACHED_TOKENS = 1024
+MIN_CACHED_TOKENS = 1024
 LIFETIME_SECONDS = 300
 _CAPACITY = 100_000
 
@@ -16,11 +16,11 @@ class PrefixCache:
 
     def use(self, history: list[Part], now: float) -> int:
         """How many of its first tokens were there. Now all of them are."""
-        if prompt_tokens(history) < SHORTEST_CACHED_TOKENS:
+        if prompt_tokens(history) < MIN_CACHED_TOKENS:
             return 0
         _, *prefixes = accumulate(history, lambda before, part: hash((before, part.kind, part.text)), initial=0)
         known = sum(now - self._last_used.get(prefix, -float("inf")) <= LIFETIME_SECONDS for prefix in prefixes)
         if len(self._last_used) > _CAPACITY:
             self._last_used.clear()
         self._last_used |= dict.fromkeys(prefixes, now)
-        return cached if (cached := prompt_tokens(history[:known])) >= SHORTEST_CACHED_TOKENS else 0
+        return cached if (cached := prompt_tokens(history[:known])) >= MIN_CACHED_TOKENS else 0

@@ -115,7 +115,8 @@ def _read_reasoning(message: Json) -> Iterator[Part]:
 
 
 def check(body: Json, parts: list[Part], context: BackendContext) -> None:
-    dialect, messages = context.backend.dialect, body["messages"]
+    dialect = context.backend.dialect
+    messages = body["messages"]
     if dialect == "mistral":
         _check_mistral(messages, parts, context)
     else:
@@ -155,7 +156,8 @@ def _is_thinking(body: Json) -> bool:
 
 
 def _check_answered(messages: list[Json]) -> None:
-    waiting, made = set[str](), set[str]()
+    waiting = set[str]()
+    made = set[str]()
     for message in [*messages, {"role": "user"}]:
         if message["role"] == "tool":
             if (call_id := string(message, "tool_call_id")) not in made:
@@ -242,7 +244,8 @@ def schema_in(form: Json) -> Json | None:
 
 
 def answer(body: Json, draft: Output, context: BackendContext) -> Json:
-    dialect, thought = context.backend.dialect, draft.thought
+    dialect = context.backend.dialect
+    thought = draft.thought
     message: Json = {"role": "assistant", "content": draft.text or None}
     calls: list[Json] = []
     earlier = sum(len(listed(one, "tool_calls")) for one in body["messages"])

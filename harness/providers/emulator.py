@@ -33,7 +33,7 @@ from harness.providers.parts import (
     of_kind,
     string,
 )
-from harness.providers.quotas import quota_headers
+from harness.providers.waits import quota_headers
 
 _ISSUABLE = ("call", "reasoning", "item", "held", "file")
 STREAM_FAILURES = ("stream_error", "error_after_opening", "error_after_output", "cut", "unfinished")
@@ -142,10 +142,13 @@ class Providers:
         `journal` is how many entries are kept until they are taken.
         """
         self._default = default or Backend()
-        self.backends, self.script, self._checks = backends, FaultScript(), checks
+        self.backends = backends
+        self.script = FaultScript()
+        self._checks = checks
         self.issued = Issued(seed)
         self.journal: deque[Entry] = deque(maxlen=journal)
-        self.clock, self.favourite = clock, Favourite()
+        self.clock = clock
+        self.favourite = Favourite()
         self.asked: set[tuple[str, Api]] = set()
         """The backends that have ever had a request, and in which APIs."""
         self._caches: defaultdict[str, PrefixCache] = defaultdict(PrefixCache)
@@ -186,7 +189,9 @@ class Providers:
         self.asked.add((backend, api))
 
     def _respond(self, entry: Entry, context: BackendContext, *, stream: bool) -> Response:
-        api, body, adapter = entry.api, entry.body, APIS[entry.api]
+        api = entry.api
+        body = entry.body
+        adapter = APIS[entry.api]
         # A backend that hangs has its answer ready, so that it can end the wait without causing a retry.
         begins_to_answer = entry.failure == "hang" or (stream and entry.failure in STREAM_FAILURES)
         if entry.failure and not begins_to_answer:
@@ -200,10 +205,13 @@ class Providers:
             if self._checks:
                 _check(api, body, entry.history, context)
         except RefusalError as refusal:
-            entry.refusal, entry.failure, entry.error = refusal, None, None
+            entry.refusal = refusal
+            entry.failure = None
+            entry.error = None
             return Response(refusal.status, [adapter.error(refusal, context.backend.dialect)])
         whole = adapter.answer(body, self._draft(entry, context), context)
-        entry.whole, entry.reply = whole, self.learn(context.name, api, body, entry.history, whole)
+        entry.whole = whole
+        entry.reply = self.learn(context.name, api, body, entry.history, whole)
         if entry.failure in STREAM_FAILURES:
             return _broken_off(entry, adapter.events(whole))
         if stream and (api, context.backend.dialect) == ("openai-chat", "deepseek"):
@@ -215,7 +223,8 @@ class Providers:
 
     def learn(self, backend: str, api: Api, body: Json, history: list[Part], whole: Json) -> list[Part]:
         """Takes a response as the backend's own, and returns its parts. An upload is its first taker's."""
-        context, reply = self.context(backend), reply_parts(api, whole)
+        context = self.context(backend)
+        reply = reply_parts(api, whole)
         for part in of_kind(history, "file"):
             if not self.issued.find(part):
                 context.register(part)
@@ -242,14 +251,16 @@ class Providers:
         return BackendContext(self.issued, backend, self.backends.get(backend, self._default))
 
     def _follow_the_script(self, entry: Entry) -> None:
-        backend, script = entry.backend, self.script
+        backend = entry.backend
+        script = self.script
         entry.failure = script.failures.get(backend)
         if entry.failure == "429" and script.retry_after:
             entry.failure = None
             if backend not in self._limits or self._limits[backend][0] is not script:
                 self._limits[backend] = script, entry.time + script.retry_after
         if self.is_limited(backend):
-            entry.failure, entry.limited_until = "429", self._limits[backend][1]
+            entry.failure = "429"
+            entry.limited_until = self._limits[backend][1]
         if not entry.failure or entry.failure in _WITHOUT_WORDS:
             return
         if wording := self._wording(entry):

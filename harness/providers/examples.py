@@ -34,7 +34,9 @@ def example_of(schema: Json, word: str) -> Any:
 
 class _Examples:
     def __init__(self, root: Json, word: str) -> None:
-        self._root, self._word, self._room = root, word, 10_000
+        self._root = root
+        self._word = word
+        self._room = 10_000
 
     def of(self, schema: Json, name: str, depth: int) -> Any:
         self._room -= 1
@@ -104,8 +106,10 @@ def _number(schema: Json, *, is_whole: bool) -> float:
         return value if type(value) in (int, float) and abs(value) < 1e15 else default
 
     step = max(bound("multipleOf", 1), 1e-9)
-    above, below = bound("exclusiveMinimum", -math.inf), bound("exclusiveMaximum", math.inf)
-    least, most = max(bound("minimum", -math.inf), above), min(bound("maximum", math.inf), below)
+    above = bound("exclusiveMinimum", -math.inf)
+    below = bound("exclusiveMaximum", math.inf)
+    least = max(bound("minimum", -math.inf), above)
+    most = min(bound("maximum", math.inf), below)
     near = math.ceil(min(max(1, least), most) / step) * step
     fitting = [one for one in (near, near + step, near - step) if least <= one <= most and above < one < below]
     value = fitting[0] if fitting else (least + most) / 2 if math.isfinite(least + most) else near

@@ -99,7 +99,8 @@ def read(body: Json) -> list[Part]:
 
 def _read_part(written: Json, *, by_model: bool) -> Iterator[Part]:
     raw = {_snake(name): value for name, value in written.items() if value is not None}
-    signature, text = string(raw, "thought_signature"), string(raw, "text")
+    signature = string(raw, "thought_signature")
+    text = string(raw, "text")
     token = signature if is_signature(signature) else ""
     if token or (raw.get("thought") and text):
         yield Part("reasoning", text if raw.get("thought") else "", token=token)
@@ -135,12 +136,14 @@ def check(body: Json, parts: list[Part], context: BackendContext) -> None:
             message = f"You do not have permission to access the File {part.token} or it may not exist."
             context.verify(part, RefusalError("gemini-foreign-file", message, status=403), unknown_passes=True)
     turn_start = max((part.message for part in of_kind(parts, "user")), default=-1)
-    waiting, follows_client = 0, False
+    waiting = 0
+    follows_client = False
     spoken = of_kind(parts, "user", "text", "call", "result", "server_call", "server_result")
     # Neighbours of one role count as one turn.
     for by_model, group in groupby(spoken, lambda part: part.kind not in ("user", "result")):
         turn = list(group)
-        calls, results = of_kind(turn, "call"), of_kind(turn, "result")
+        calls = of_kind(turn, "call")
+        results = of_kind(turn, "result")
         if (waiting or results) and len(results) != waiting and not by_model:
             message = "Please ensure that the number of function response parts is equal to the number of calls."
             raise RefusalError("gemini-response-count", message)
@@ -152,12 +155,15 @@ def check(body: Json, parts: list[Part], context: BackendContext) -> None:
                 raise missing_signature()
             if not all(part.at for part in of_kind(turn, "server_call", "server_result")):
                 raise RefusalError("gemini-unsigned-server-tool", "Tool call part is missing a thought_signature.")
-        waiting, follows_client = len(calls), not by_model
+        waiting = len(calls)
+        follows_client = not by_model
 
 
 def ask(body: Json) -> Ask:
-    settings, calling = _field(body, "generationConfig"), _field(_field(body, "toolConfig"), "functionCallingConfig")
-    thinking, mode = _field(settings, "thinkingConfig"), string(calling, "mode").upper()
+    settings = _field(body, "generationConfig")
+    calling = _field(_field(body, "toolConfig"), "functionCallingConfig")
+    thinking = _field(settings, "thinkingConfig")
+    mode = string(calling, "mode").upper()
     declared = [one for tool in listed(body, "tools") for one in listed(_field(tool, "functionDeclarations"))]
     schema = mapping(_field(settings, "responseJsonSchema") or _field(settings, "responseSchema"))
     return Ask(

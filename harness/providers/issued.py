@@ -57,7 +57,9 @@ class Issued:
 
 class BackendContext:
     def __init__(self, issued: Issued, name: str, backend: Backend) -> None:
-        self.issued, self.name, self.backend = issued, name, backend
+        self.issued = issued
+        self.name = name
+        self.backend = backend
         self.boundary = backend.boundary or name
         self.lost: list[Part] = []
         """What it could not use, although it answers."""

@@ -200,7 +200,10 @@ class Output(Struct, frozen=True):
 class RefusalError(Exception):
     def __init__(self, rule: str, message: str, *, status: int = 400, code: str | None = None) -> None:
         super().__init__(message)
-        self.rule, self.message, self.status, self.code = rule, message, status, code
+        self.rule = rule
+        self.message = message
+        self.status = status
+        self.code = code
 
 
 def shaped(value: object, shape: type[Shape]) -> Shape:

@@ -54,7 +54,8 @@ def read(body: Json) -> list[Part]:
     history = shaped(body, _BodyShape).input
     for index, item in enumerate([{"role": "user", "content": history}] if isinstance(history, str) else history or ()):
         for part in _read_item(item):
-            part.message, part.at = index, string(item, "type")
+            part.message = index
+            part.at = string(item, "type")
             parts.append(part)
     return parts
 
@@ -76,7 +77,8 @@ def _read_tools(tools: list[Json]) -> Iterator[Part]:
 
 
 def _read_item(item: Json) -> Iterator[Part]:
-    kind, item_id = string(item, "type") or ("message" if "role" in item else "item_reference"), string(item, "id")
+    kind = string(item, "type") or ("message" if "role" in item else "item_reference")
+    item_id = string(item, "id")
     if kind == "item_reference":
         yield from held(kind, item_id)
         yield from [Part("text")] if item_id.startswith("msg_") else ()
@@ -99,7 +101,8 @@ def _read_item(item: Json) -> Iterator[Part]:
         )
     call_id = string(item, "call_id") or string(item, "approval_request_id") or item_id
     if kind == "message":
-        role, text = item.get("role"), text_of(item.get("content"))
+        role = item.get("role")
+        text = text_of(item.get("content"))
         if role != "assistant":
             yield Part("user" if role == "user" else "system", text)
         elif text.strip() or dig(item, "content", 0, "refusal"):
@@ -214,7 +217,8 @@ def _check_neighbours(items: list[Json], parts: list[Part], context: BackendCont
 
 
 def _check_answered(parts: list[Part], context: BackendContext) -> None:
-    waiting, dialect = dict[str, None](), context.backend.dialect
+    waiting = dict[str, None]()
+    dialect = context.backend.dialect
     made = {part.id for part in of_kind(parts, "call")}
     may_hide_calls = of_kind(context.lost, "held") or any(
         part.text == "compaction" or (part.text == "conversation" and not context.owns(part))
@@ -262,9 +266,10 @@ def _tools_in(declared: list[Json], namespace: str) -> Iterator[Tool]:
 def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     output: list[Json] = []
     if draft.thought:
-        summary, sealed = [{"type": "summary_text", "text": draft.thought}], context.serial("gAAAAA", 94) + "=="
+        summary = [{"type": "summary_text", "text": draft.thought}]
+        encrypted = context.serial("gAAAAA", 94) + "=="
         output.append(
-            {"type": "reasoning", "id": context.serial("rs_"), "summary": summary, "encrypted_content": sealed}
+            {"type": "reasoning", "id": context.serial("rs_"), "summary": summary, "encrypted_content": encrypted}
         )
     if draft.text:
         content = [{"type": "output_text", "text": draft.text, "annotations": []}]
@@ -314,7 +319,8 @@ def compaction(context: BackendContext) -> Json:
 
 
 def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part], context: BackendContext) -> None:
-    is_stored, reasoning = body.get("store") is not False, ""
+    is_stored = body.get("store") is not False
+    reasoning = ""
     for part in reply:
         if part.kind == "reasoning":
             reasoning = part.id
@@ -323,11 +329,14 @@ def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part],
             context.issued.by_key[key_of(part)].after = reasoning
     for item in listed(whole, "output") if is_stored else ():
         if issue := context.issued.find(Part("item", token=string(item, "id"))):
-            issue.is_stored, issue.items = True, [item]
+            issue.is_stored = True
+            issue.items = [item]
     said = (*of_kind(history, "user", "text", "call", "result", "reasoning", "file"), *reply)
     for part in held("previous_response_id", string(whole, "id")) if is_stored else ():
         issue = context.register(part)
-        issue.history, issue.whole, issue.items = said, whole, items_of(body)
+        issue.history = said
+        issue.whole = whole
+        issue.items = items_of(body)
     for part in held("conversation", _conversation_of(body)):
         issue = context.issued.find(part) or context.register(part)  # One that was made elsewhere is its first taker's.
         issue.history = said
@@ -360,9 +369,11 @@ def events(whole: Json) -> list[Json]:
         place = {"item_id": item["id"], "output_index": index}
         if item["type"] == "reasoning":
             # The ciphertext is not complete until the item is done.
-            start, inner = {"summary": [], "encrypted_content": pieces_of(item["encrypted_content"])[0]}, []
+            start = {"summary": [], "encrypted_content": pieces_of(item["encrypted_content"])[0]}
+            inner = []
         elif item["type"] == "message":
-            (part,), start = item["content"], {"content": [], "status": "in_progress"}
+            (part,) = item["content"]
+            start = {"content": [], "status": "in_progress"}
             place |= {"content_index": 0}
             inner = [
                 {"type": "response.content_part.added", "part": {**part, "text": ""}},
@@ -374,7 +385,8 @@ def events(whole: Json) -> list[Json]:
                 {"type": "response.content_part.done", "part": part},
             ]
         elif item["type"] != "function_call":
-            start, inner = {}, []
+            start = {}
+            inner = []
         else:
             start = {"arguments": "", "status": "in_progress"}
             inner = [

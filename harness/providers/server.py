@@ -19,7 +19,7 @@ from harness.providers.pacing import Pacing
 from harness.providers.parts import Api, Json, RefusalError, cut_in_a_character
 from harness.providers.platforms import platform_for
 from harness.providers.platforms.direct import Platform
-from harness.providers.platforms.request import Request, Unwrapped
+from harness.providers.platforms.request import PlatformRequest, Unwrapped
 
 Result = TypeVar("Result")
 
@@ -186,10 +186,10 @@ async def _write_in_pieces(stream: web.StreamResponse, frame: bytes) -> None:
         await stream.write(piece)
 
 
-def _described(request: web.Request) -> Request:
+def _described(request: web.Request) -> PlatformRequest:
     raw_path, _, raw_query = request.raw_path.partition("?")
     headers = {name.lower(): request.headers.getall(name) for name in request.headers}
-    return Request(method=request.method, raw_path=raw_path, raw_query=raw_query, header_values=headers)
+    return PlatformRequest(method=request.method, raw_path=raw_path, raw_query=raw_query, header_values=headers)
 
 
 def _backend_for(platform: Platform, data: bytes, by_key: dict[str, str]) -> str:

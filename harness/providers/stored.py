@@ -38,11 +38,12 @@ def count_tokens(api: Api, body: Json) -> Json:
 
 
 def _compact(body: Json, context: BackendContext) -> Json:
-    """What the user said stays, and one sealed item stands for the rest."""
+    """What the user said stays, and one encrypted item stands for the rest."""
     responses.check(body, parts := responses.read(body), context)
     said = [responses.with_id({"role": "user", "content": part.text}, context) for part in of_kind(parts, "user")]
-    sealed, tokens = responses.compaction(context), prompt_tokens(parts)
-    for part in of_kind(reply_parts("openai-responses", {"output": [sealed]}), "held", "item"):
+    encrypted = responses.compaction(context)
+    tokens = prompt_tokens(parts)
+    for part in of_kind(reply_parts("openai-responses", {"output": [encrypted]}), "held", "item"):
         context.register(part)
     details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
     usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1, **details}
@@ -50,7 +51,7 @@ def _compact(body: Json, context: BackendContext) -> Json:
         "id": context.serial("resp_"),
         "object": "response.compaction",
         "created_at": 1,
-        "output": [*said, sealed],
+        "output": [*said, encrypted],
         "usage": usage,
     }
 
@@ -75,12 +76,14 @@ def _add_items(conversation: Issue, body: Json, context: BackendContext) -> list
 
 def _set_items(conversation: Issue, items: list[Json]) -> None:
     said = of_kind(responses.read({"input": items}), "user", "text", "call", "result", "reasoning", "file")
-    conversation.items, conversation.history = items, tuple(said)
+    conversation.items = items
+    conversation.history = tuple(said)
 
 
 def _by_id(method: str, place: re.Match[str], query: dict[str, str], body: Json, context: BackendContext) -> Json:
     collection, name, below, item_id = place.groups()
-    part, noun = Part("held", token=name), collection.removesuffix("s")
+    part = Part("held", token=name)
+    noun = collection.removesuffix("s")
     if not context.owns(part) or (issue := context.issued.by_key[key_of(part)]).whole.get("object") != noun:
         raise RefusalError("unknown-id", f"{noun.title()} with id '{name[:200]}' not found.", status=404)
     if item_id and not any(item.get("id") == item_id for item in issue.items):
@@ -113,7 +116,8 @@ def _page(items: list[Json], query: dict[str, str]) -> Json:
     ids = [item.get("id") for item in items]
     start = ids.index(query["after"]) + 1 if "after" in query and query["after"] in ids else 0
     end = start + (int(limit) if re.fullmatch("[0-9]{1,3}", limit := query.get("limit", "")) else 20)
-    first, last = (ids[start:end] or [None])[0], (ids[start:end] or [None])[-1]
+    first = (ids[start:end] or [None])[0]
+    last = (ids[start:end] or [None])[-1]
     return {
         "object": "list",
         "data": items[start:end],

@@ -18,8 +18,8 @@ def told_in(api: Api, payloads: Sequence[Json]) -> Told | None:
     """Takes a whole response, or the events of a stream, in which a later count replaces an earlier one."""
     counts: Json = {}
     for payload in payloads:
-        holder = mapping(payload, "response") or mapping(payload, "message") or payload
-        stated = mapping(holder, "usageMetadata" if api == "gemini" else "usage")
+        parent = mapping(payload, "response") or mapping(payload, "message") or payload
+        stated = mapping(parent, "usageMetadata" if api == "gemini" else "usage")
         counts |= {name: value for name, value in stated.items() if value is not None}
 
     def count(*keys: str) -> int:

@@ -1,4 +1,4 @@
-"""The forms in which providers say how long to wait."""
+"""How providers tell a client of its rate limit: what is left of it, and how long to wait."""
 
 import math
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from email.utils import format_datetime
 from typing import Literal
 
 from harness.providers.errors import Wording
-from harness.providers.parts import Json
+from harness.providers.parts import Api, Json
 
 WaitInBody = Literal["words", "retry_delay", "resets_in_seconds", "resets_at"]
 WaitForm = Literal[
@@ -22,6 +22,17 @@ WaitForm = Literal[
 
 _UNSPENT_SECONDS = 3000
 """Each form with windows also has one that is not spent, whose reset is no wait."""
+_COUNTS = {
+    ("requests", "limit"): "500",
+    ("requests", "remaining"): "487",
+    ("tokens", "limit"): "2000000",
+    ("tokens", "remaining"): "1940000",
+}
+_NAMES: dict[Api, str] = {
+    "openai-chat": "x-ratelimit-{measure}-{unit}",
+    "openai-responses": "x-ratelimit-{measure}-{unit}",
+    "anthropic-messages": "anthropic-ratelimit-{unit}-{measure}",
+}
 
 
 def with_wait(wording: Wording, form: WaitForm, now: float, seconds: int) -> Wording:
@@ -90,3 +101,10 @@ def _duration(seconds: int) -> str:
 
 def _timestamp(moment: int) -> str:
     return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def quota_headers(api: Api) -> dict[str, str]:
+    """The same counts in every API."""
+    if api not in _NAMES:
+        return {}
+    return {_NAMES[api].format(unit=unit, measure=measure): count for (unit, measure), count in _COUNTS.items()}

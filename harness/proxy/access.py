@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qs, unquote_plus, urlsplit
 
-from harness.documents.secrets import secret
+from harness.documents.backends import secret
 from harness.policy import Api, api_error, credentials_in
 from harness.proxy.credentials import CredentialsError
 from harness.proxy.file import ProxyFile, Tenant

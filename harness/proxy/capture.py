@@ -44,7 +44,10 @@ class CaptureFile:
         """Without a path, only the records that have begun are still written."""
         self.is_on = path is not None
         if path:
-            self._path, self._max_bytes, self._full_at, self._has_told = path, max_mib << 20, None, False
+            self._path = path
+            self._max_bytes = max_mib << 20
+            self._full_at = None
+            self._has_told = False
 
     def add(self, line: bytes) -> None:
         if not self._log.add(line):

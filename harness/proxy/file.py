@@ -9,10 +9,9 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from harness.documents.backends import secret, secret_flaws, url_flaws
 from harness.documents.flaw import Flaw
-from harness.documents.secrets import secret, secret_flaws
 from harness.documents.typed import read_typed
-from harness.documents.urls import url_flaws
 from harness.policy import Api, Constraints, ErrorRule, Mode, Model, Prices, Tuning
 from harness.proxy.connection_flaws import connection_flaws
 from harness.proxy.endpoints import OPENED_PATH

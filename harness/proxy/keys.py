@@ -11,7 +11,7 @@ from contextlib import suppress
 from math import inf
 from pathlib import Path
 
-from harness.documents.secrets import secret
+from harness.documents.backends import secret
 from harness.proxy import credentials
 from harness.proxy.credentials import Credentials, HangError, MissingCredentialsError, Token
 from harness.proxy.encoding import parsed_object

@@ -46,7 +46,9 @@ class Log:
     def _take(self) -> list[bytes]:
         with self._changed:
             self._changed.wait_for(lambda: self._lines or self._is_closed)
-            lines, self._lines, self._size = self._lines, [], 0
+            lines = self._lines
+            self._lines = []
+            self._size = 0
         return lines
 
 

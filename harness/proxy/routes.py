@@ -92,7 +92,8 @@ class Routes:
         if model or call.endpoint.has_history:
             pattern, route = self._route_of(model)
         else:
-            pattern, route = "", self._without_a_model
+            pattern = ""
+            route = self._without_a_model
         if route is None:
             raise api_error(call.api, 404, "model_not_found", f"No route of the proxy has the model {model[:200]!r}.")
         speakers = self.speakers(call)

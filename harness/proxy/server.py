@@ -11,7 +11,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from harness.documents.secrets import secret
+from harness.documents.backends import secret
 from harness.policy import Identity, RedisStore, SQLiteStore, Store, StoreError
 from harness.proxy.backends import MAX_HEADER_BYTES, Pool
 from harness.proxy.capture import CaptureFile

@@ -36,7 +36,8 @@ class Setup(NamedTuple):
 
 async def set_up(file: ProxyFile, lasting: Lasting, earlier: Setup | None = None) -> Setup:
     """Raises `OSError` for a key that is missing. Then nothing has changed."""
-    folder, telemetry = lasting.path.parent, lasting.telemetry
+    folder = lasting.path.parent
+    telemetry = lasting.telemetry
     access = await asyncio.to_thread(Access, file, folder)
     backends = Backends(file, folder, lasting.pool)
     await backends.start(telemetry.note_backend_problem, earlier.backends if earlier else None)

@@ -83,7 +83,8 @@ class Upstream:
             proxy=self._proxy,
             timeout=self._timeout,
         )
-        status, headers_of_reply = response.status, self.hiding.in_headers(response.headers)
+        status = response.status
+        headers_of_reply = self.hiding.in_headers(response.headers)
         if status >= 400:
             return self._platform.unwrap_error(call, status, headers_of_reply, await _error_of(response))
         is_small = 0 < (response.content_length or 0) <= _MAX_WHOLE_ANSWER_BYTES

@@ -106,7 +106,8 @@ class CorpusPlugin:
             items += session.genitems(self._collector(session, path))
 
     def _collector(self, parent: pytest.Collector, path: Path) -> "ScenarioFile":
-        file, root = self._files[path], parent.config.rootpath
+        file = self._files[path]
+        root = parent.config.rootpath
         nodeid = path.relative_to(root).as_posix() if path.is_relative_to(root) else file.name
         return ScenarioFile.from_parent(parent, path=path, nodeid=printable(nodeid), file=file, plugin=self)
 

@@ -20,7 +20,8 @@ class Original:
     """A request as its client sent it. A long one is slow to read, so that is done once, and only if need be."""
 
     def __init__(self, api: Api, body: Json) -> None:
-        self.api, self.body = api, body
+        self.api = api
+        self.body = body
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -40,8 +41,10 @@ def of_compaction(original: Original, sent: Json, budget_tokens: int) -> list[Fa
 
 
 def _losses(original: Original, sent: Json, budget_tokens: int) -> Iterator[str]:
-    before, after = original.parts, parts_of(original.api, sent)
-    newest, kept = _newest_round(before), {(part.kind, part.text) for part in after}
+    before = original.parts
+    after = parts_of(original.api, sent)
+    newest = _newest_round(before)
+    kept = {(part.kind, part.text) for part in after}
     if original.may_be_compacted(budget_tokens):
         asked = [part for part in of_kind(before, "user") if part.text]
         protected = [*of_kind(before, "system"), *asked[:1], *asked[-1:], *newest]
@@ -62,7 +65,8 @@ def _losses(original: Original, sent: Json, budget_tokens: int) -> Iterator[str]
 
 def _newest_round(parts: list[Part]) -> list[Part]:
     """The model's last reply, and its last result."""
-    spoken, reply = of_kind(parts, "user", "text", "call", "result"), list[Part]()
+    spoken = of_kind(parts, "user", "text", "call", "result")
+    reply = list[Part]()
     for part in reversed(spoken):
         if part.kind in ("text", "call"):
             reply.append(part)

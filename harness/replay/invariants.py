@@ -69,7 +69,9 @@ def delivered(seen: Witnessed, body: dict[str, Any] | None) -> Sequence[str]:
 
 
 def _of_routing(seen: Witnessed, model: str) -> list[Failure]:
-    turn, terms, boundary = seen.turn, seen.terms, seen.config.boundary
+    turn = seen.turn
+    terms = seen.terms
+    boundary = seen.config.boundary
     found: list[Failure] = []
     if model:
         found += of_attempt(terms, model, is_locked=is_locked_to(seen, model))
@@ -90,13 +92,15 @@ def _of_routing(seen: Witnessed, model: str) -> list[Failure]:
 
 def _must_follow(seen: Witnessed) -> bool:
     """Constraints and roles narrow an unprotected request too, and an outage hides what it inherits."""
-    turn, terms = seen.turn, seen.terms
+    turn = seen.turn
+    terms = seen.terms
     in_role = not terms.role or turn.proposal in seen.config.roles[terms.role].models
     return bool(terms.admitted([turn.proposal])) and in_role and not terms.may_be_refused
 
 
 def is_locked_to(seen: Witnessed, model: str) -> bool:
-    ties, boundary = seen.ties, seen.config.boundary
+    ties = seen.ties
+    boundary = seen.config.boundary
     return seen.turn.mode == "apply" and seen.bound and (not ties or boundary(model) in map(boundary, ties))
 
 

@@ -92,7 +92,8 @@ class Ledger:
         self._lineage = Lineage()
 
     def witness(self, turn: Turn, answer: TurnAnswer, issued_by: str = "") -> Witnessed:
-        who, reading = speaker(turn.identity), read_turn(turn)
+        who = speaker(turn.identity)
+        reading = read_turn(turn)
         account = self._account(who, turn.time)
         past = (
             account.conversations[who.conversation]
@@ -113,7 +114,8 @@ class Ledger:
         state |= {issued[key] for key in reading.files if key in issued}
         if turn.previous_response_id.strip() or self._held_by_reasoning(issuers, continues, past.served_by):
             state.add(continues)
-        tool_loop, provider_bound = reading.tool_loop, bool(state)
+        tool_loop = reading.tool_loop
+        provider_bound = bool(state)
         seen = Witnessed(
             config=self.config,
             turn=turn,
@@ -159,7 +161,8 @@ class Ledger:
 
     def settle(self, settle: Settle, owner: str) -> tuple[str, ...]:
         """Returns who may be the owner now."""
-        seen, who = self._pending.pop(settle.turn), speaker(settle.identity)
+        seen = self._pending.pop(settle.turn)
+        who = speaker(settle.identity)
         account = self._account(who, settle.time)
         if account is None:
             return ("",)
@@ -194,7 +197,8 @@ class Ledger:
         return any(issuer and boundary(issuer) == boundary(model) for issuer in issuers.values())
 
     def _note_thread(self, past: _Conversation, seen: Witnessed, success: Event) -> None:
-        model, reading = seen.answer.model, seen.reading
+        model = seen.answer.model
+        reading = seen.reading
         if not success.store_down:
             past.issuers = seen.issuers | past.issuers
             if reading.files and seen.protected:
@@ -206,7 +210,8 @@ class Ledger:
             past.threads[history] = max(past.threads.get(history, (-1, "")), (seen.turn.number, model))
 
     def _served(self, account: _Account, past: _Conversation, seen: Witnessed, success: Event, owner: str) -> None:
-        model, number = seen.answer.model, seen.turn.number
+        model = seen.answer.model
+        number = seen.turn.number
         if not model:
             return
         self._note_thread(past, seen, success)
@@ -217,7 +222,8 @@ class Ledger:
             # A success need not take ownership: it may be late, or a holder's. The target says which it was.
             account.owners = (owner,) if "owner" in self.reports else tuple(dict.fromkeys((model, *account.owners)))
             if number > account.newest_turn:
-                account.newest_turn, account.last_served = number, success.time
+                account.newest_turn = number
+                account.last_served = success.time
         if number > past.newest_turn:
             past.newest_turn = number
             # No router can be held to a move that its store never heard of.

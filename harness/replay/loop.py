@@ -43,8 +43,10 @@ class Replay:
     """One scenario on one target. Its steps need not be known beforehand, so each can depend on the last answer."""
 
     def __init__(self, scenario: Scenario, target: Target, environment: Environment | None = None) -> None:
-        self._scenario, self._target = scenario, _Guarded(target, scenario.id)
-        self._stage, self._ledger = Stage(scenario), Ledger(scenario, target.capabilities.reports)
+        self._scenario = scenario
+        self._target = _Guarded(target, scenario.id)
+        self._stage = Stage(scenario)
+        self._ledger = Ledger(scenario, target.capabilities.reports)
         reset = partial(self._target.reset, setup_of(scenario))
         self._live: LiveSession | None = None
         self._fleet: FleetSession | None = None
@@ -58,7 +60,8 @@ class Replay:
         reset()
 
     def play(self, step: Step) -> Played:
-        exchanges, answer = self.exchanges(step), None
+        exchanges = self.exchanges(step)
+        answer = None
         while True:
             try:
                 event = exchanges.send(answer)
@@ -106,7 +109,9 @@ class _Guarded:
     """Whatever the target raises becomes a `TargetError` that names the step."""
 
     def __init__(self, target: Target, place: str) -> None:
-        self._target, self.place, self.capabilities = target, place, target.capabilities
+        self._target = target
+        self.place = place
+        self.capabilities = target.capabilities
 
     def reset(self, setup: Setup) -> None:
         self.call(self._target.reset, setup)

@@ -70,7 +70,8 @@ def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
 
 
 def _of_eligibility(scenario: Scenario) -> Iterator[str]:
-    config, offered = scenario.config, set(scenario.world.backends if scenario.world else ())
+    config = scenario.config
+    offered = set(scenario.world.backends if scenario.world else ())
     for step in scenario.steps:
         yield from (name for name in ("role", "parent", "budget_tokens") if getattr(step, name, None))
         yield from ["constraints"] if getattr(step, "constraints", _UNCONSTRAINED) != _UNCONSTRAINED else []
@@ -80,13 +81,15 @@ def _of_eligibility(scenario: Scenario) -> Iterator[str]:
     if any(model.context_window or model.capabilities is not None for model in map(config.model, offered)):
         yield "constraints"
     # By default a loop goes to a twin, which asks nothing of a router while there is none.
-    failover, has_twins = config.tuning.loop_failover, len(set(map(config.boundary, offered))) < len(offered)
+    failover = config.tuning.loop_failover
+    has_twins = len(set(map(config.boundary, offered))) < len(offered)
     if failover == "handoff" or (failover == "boundary" and (has_twins or scenario.has_v1_defaults)):
         yield "loop_failover"
 
 
 def _of_settings(scenario: Scenario) -> Iterator[str]:
-    config, tuning = scenario.config, scenario.config.tuning
+    config = scenario.config
+    tuning = scenario.config.tuning
     usual = Tuning(**V1_DEFAULTS) if scenario.has_v1_defaults else Tuning()
     if config.scope == "session":
         yield "session_scope"
@@ -110,7 +113,8 @@ def _of_settings(scenario: Scenario) -> Iterator[str]:
 
 
 def _of_steps(scenario: Scenario) -> Iterator[str]:
-    pools, stage = set(), Stage(scenario)
+    pools = set()
+    stage = Stage(scenario)
     for step in scenario.steps:
         if step.advance_seconds:
             yield "clock"

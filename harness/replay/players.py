@@ -45,8 +45,11 @@ class StepPlayer:
 
     def __init__(self, target: Target, *, is_ours: bool, watch: Callable[[Played], object] = id) -> None:
         """Our own policy needs no controls: the tests show that it follows proposals."""
-        self._target, self._watch, self._controls = target, watch, None if is_ours else Controls(target)
-        self.capabilities, self.place = target.capabilities, "the target's start"
+        self._target = target
+        self._watch = watch
+        self._controls = None if is_ours else Controls(target)
+        self.capabilities = target.capabilities
+        self.place = "the target's start"
         self._is_ours = is_ours
 
     def unmet_needs(self, scenario: Scenario) -> tuple[str, ...]:
@@ -56,7 +59,8 @@ class StepPlayer:
         self, scenarios: Sequence[Scenario], on_step: Callable[[], object]
     ) -> Iterator[list[Graded] | Inconclusive]:
         for scenario in scenarios:
-            places, graded = (f"{scenario.id}/{step.id}" for step in scenario.steps), []
+            places = (f"{scenario.id}/{step.id}" for step in scenario.steps)
+            graded = []
             self.place = next(places)
             for played in replay(scenario, self._target):
                 self._watch(played)

@@ -74,7 +74,8 @@ def reasoning_in(request: WireRequest, body: Json) -> list[str]:
 
 def ending_of_messages(messages: Sequence[Message]) -> Ending:
     spoken = (message for message in reversed(messages) if message.role not in ("system", "developer"))
-    last, before = next(spoken, None), next(spoken, None)
+    last = next(spoken, None)
+    before = next(spoken, None)
     if last and last.role == "user":
         return "followup" if before and before.role == "tool" else "closed"
     return "closed" if not last else "result" if last.role == "tool" else "call" if last.tool_call_id else "closed"
@@ -107,7 +108,9 @@ def _signed(parts: list[Part]) -> list[str]:
 
 
 def _prefixes(parts: list[Part]) -> list[int]:
-    prefixes, rolling, is_replying = [], 0, False
+    prefixes = []
+    rolling = 0
+    is_replying = False
     for part in of_kind(parts, "user", "text", "call", "result"):
         if part.kind in ("text", "call") and not is_replying:
             prefixes = [rolling]

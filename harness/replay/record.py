@@ -59,7 +59,8 @@ def record_corpus(corpus: Corpus, *, on_step: Callable[[], object] = lambda: Non
 def _record_file(file: CorpusFile, on_step: Callable[[], object]) -> Recording:
     editor = Editor(file)
     before = after = _survey(file, editor, on_step)
-    content, result = None, file
+    content = None
+    result = file
     if before.additions:
         content, result = editor.add(before.additions)
         after = _survey(result, None, lambda: None)

@@ -51,6 +51,7 @@ def other_hash_seed() -> str:
 if __name__ == "__main__":
     with claim_stdout() as stdout:
         for encoded in msgspec.msgpack.decode(sys.stdin.buffer.read(), type=list[msgspec.Raw]):
-            scenario, target = msgspec.msgpack.decode(encoded, type=Scenario), PolicyTarget()
+            scenario = msgspec.msgpack.decode(encoded, type=Scenario)
+            target = PolicyTarget()
             steps = iter(()) if unmet_needs(scenario, target.capabilities, is_ours=True) else replay(scenario, target)
             stdout.writelines(step.line() + b"\n" for step in steps)

@@ -47,7 +47,8 @@ def _barred_tie(seen: Witnessed) -> bool:
 
 
 def _inherits_a_bar(seen: Witnessed) -> bool:
-    terms, proposal = seen.terms, seen.turn.proposal
+    terms = seen.terms
+    proposal = seen.turn.proposal
     return bool(terms.barred_by(proposal, terms.inherited)) and not terms.barred_by(proposal, [seen.turn.constraints])
 
 
@@ -57,7 +58,8 @@ def _left_role(seen: Witnessed) -> bool:
 
 
 def _failed_over(seen: Witnessed, *, in_boundary: bool) -> bool:
-    model, boundary = seen.answer.model, seen.config.boundary
+    model = seen.answer.model
+    boundary = seen.config.boundary
     moved = fails_over(seen) and model not in ("", seen.loop_issuer)
     return moved and (boundary(model) == boundary(seen.loop_issuer)) == in_boundary
 

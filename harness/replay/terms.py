@@ -43,7 +43,8 @@ class Lineage:
 
     def inherited(self, event: Turn | SideCall) -> Inheritance:
         """From the parent that it names. A sub-agent that names none inherits from its session."""
-        child, name = speaker(event.identity), (event.identity.parent or "").strip()
+        child = speaker(event.identity)
+        name = (event.identity.parent or "").strip()
         if not (name or child.agent):
             return Inheritance(lapsed=self._inherited_before.get(child, ()))
         roots = [child._replace(agent=""), child._replace(conversation=child.session, agent="")] if child.agent else []
@@ -80,7 +81,8 @@ class Lineage:
 
 class Terms:
     def __init__(self, config: Config, event: Turn | SideCall, inheritance: Inheritance) -> None:
-        self._config, self._event = config, event
+        self._config = config
+        self._event = event
         self.inherited, self._lapsed, is_orphan = inheritance
         is_delegate = bool(event.identity.parent or event.identity.agent)
         has_regions = any(model.region for model in config.models.values())
@@ -119,14 +121,16 @@ class Terms:
         """Whether it is in the request's role, or in a fallback that may have had to take over."""
         role = self.role
         while role:
-            members, role = self._config.roles[role].models, self._config.roles[role].fallback
+            members = self._config.roles[role].models
+            role = self._config.roles[role].fallback
             if name in members or self.admitted(members):
                 return name in members
         return not self.role
 
     def barred_by(self, name: str, constraints: Iterable[Constraints]) -> str:
         """Of the three constraints that are inherited."""
-        region, all_of = self._config.model(name).region, list(constraints)
+        region = self._config.model(name).region
+        all_of = list(constraints)
         if any(one.allowed is not None and name not in one.allowed for one in all_of):
             return "authorization"
         if any(name in one.unsafe for one in all_of):
@@ -136,7 +140,8 @@ class Terms:
     def _first_reason(self, name: str, *, at_most: bool) -> str:
         if not self.constrain:
             return ""
-        model, own = self._config.model(name), self._event.constraints
+        model = self._config.model(name)
+        own = self._event.constraints
         if reason := self.barred_by(name, (own, *self.inherited, *(self._lapsed if at_most else ()))):
             return reason
         # What compaction leaves is for the providers and `history_intact` to judge.

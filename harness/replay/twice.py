@@ -50,7 +50,9 @@ class _Pass:
     player: Player | None = None
 
     def play(self, scenarios: Iterable[Scenario], player: Player, on_step: OnStep) -> None:
-        self.evidence, self.player, supported = player.capabilities.evidence, player, []
+        self.evidence = player.capabilities.evidence
+        self.player = player
+        supported = []
         for scenario in scenarios:
             if needs := player.unmet_needs(scenario):
                 self.unsupported.append(Unsupported(scenario=scenario.id, steps=len(scenario.steps), needs=needs))
@@ -93,7 +95,8 @@ def run_twice(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep 
         # It gets a report too, so that an older one that passed cannot stand for this run.
         place = first.player.place if first.player else "the target's start"
         first.error = TargetError(f"interrupted at {place}", tuple(getattr(interruption, "__notes__", ())))
-        first.error.__cause__, first.deterministic = interruption, False
+        first.error.__cause__ = interruption
+        first.deterministic = False
     report = build_report(
         corpus,
         located(corpus.files, first.graded),

@@ -10,7 +10,7 @@ from harness.support.text import printable
 
 _IN_MESSAGE = str.maketrans({"%": "%25"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 """GitHub drops a step's further errors without a word."""
 
 
@@ -33,10 +33,10 @@ def problem_annotations(error: InvalidInputError) -> list[str]:
 
 
 def _as_many_as_show(errors: list[str], noun: str) -> list[str]:
-    if len(errors) <= _MOST_SHOWN:
+    if len(errors) <= _MAX_SHOWN:
         return errors
-    rest = f"{len(errors) - _MOST_SHOWN + 1} more {noun}s are not shown here. The job's log has them all."
-    return [*errors[: _MOST_SHOWN - 1], _error([rest], title="routing-harness")]
+    rest = f"{len(errors) - _MAX_SHOWN + 1} more {noun}s are not shown here. The job's log has them all."
+    return [*errors[: _MAX_SHOWN - 1], _error([rest], title="routing-harness")]
 
 
 def _error(lines: Iterable[str], **properties: str) -> str:

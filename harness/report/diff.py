@@ -85,7 +85,8 @@ def _row_changes(old: Row, new: Row) -> Iterator[Change]:
         yield Change("Decisions changed", f"{new.name}: {decided}")
     if dropped := _dropped(old, new):
         yield Change("Assertions dropped", f"{new.name}: {', '.join(dropped)}")
-    before, after = _stated(old), _stated(new)
+    before = _stated(old)
+    after = _stated(new)
     if restated := _differences(
         {name: before[name] for name in before if name not in dropped},
         {name: after[name] for name in after if name not in dropped},
@@ -129,7 +130,8 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
 
 
 def _coverage_changes(old: RunReport, new: RunReport) -> Iterator[Change]:
-    before, after = _reached(old), _reached(new)
+    before = _reached(old)
+    after = _reached(new)
     yield from (Change("Coverage lost", name) for name in before if name not in after)
     yield from (Change("Coverage gained", name) for name in after if name not in before)
     for verb, these, those in (("added", new, old), ("removed", old, new)):

@@ -12,7 +12,7 @@ _MAX_LINE = 400
 _MAX_BODY = 3000
 
 
-class Message(NamedTuple):
+class HttpMessage(NamedTuple):
     caption: str
     lines: Sequence[str]
     """They are printable already."""
@@ -24,13 +24,13 @@ class _Raw(NamedTuple):
     """Several are the events of a stream."""
 
 
-def messages(story: Evidence) -> Iterator[Message]:
+def messages(story: Evidence) -> Iterator[HttpMessage]:
     """In the order in which they passed. What the router left alone is shown once."""
     previous = None
     for traffic in story.traffic:
         for caption, raw in _hops(traffic):
             lines = _lines(raw)
-            yield Message(f"{traffic.step}: {caption}", ["(as above)"] if lines and raw == previous else lines)
+            yield HttpMessage(f"{traffic.step}: {caption}", ["(as above)"] if lines and raw == previous else lines)
             previous = raw
 
 

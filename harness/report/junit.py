@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from harness.report.markup import escaped
 from harness.report.model import RunReport
 from harness.report.phrases import alarms, failure_words, remarks
 from harness.report.rows import Row
-from harness.support.text import counted
+from harness.support.text import counted, escaped
 
 _SUITE = "routing-harness"
 

@@ -49,7 +49,9 @@ def read_known_failures(path: Path, corpus: Corpus) -> Listing:
     with reading(path):
         lines = to_utf8(read_bytes(path)).splitlines()
     steps = dict.fromkeys(f"{scenario.id}/{step.id}" for scenario in corpus.scenarios() for step in scenario.steps)
-    listed_steps, causes, problems = [], [], []
+    listed_steps = []
+    causes = []
+    problems = []
     for number, line in enumerate(lines, start=1):
         text = line.decode().strip()
         if not text or text.startswith("#"):

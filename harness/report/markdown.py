@@ -17,7 +17,7 @@ _BYTES_FOR_FINDINGS = 400_000
 _BYTES_FOR_FAILURES = 300_000
 _BYTES_FOR_ALARMS = 50_000
 _BYTES_FOR_GAPS = 100_000
-_LONGEST_TEXT = 1000
+_MAX_TEXT_LENGTH = 1000
 _SIGNS = {"PASS": "✅", "FAIL": "❌", "INCOMPLETE": "🚧"}
 
 _Item = TypeVar("_Item")
@@ -129,7 +129,7 @@ def _fenced(lines: Sequence[str]) -> str:
 
 def _one_line(text: str) -> str:
     line = printable(text)
-    return line if len(line) <= _LONGEST_TEXT else line[:_LONGEST_TEXT] + "..."
+    return line if len(line) <= _MAX_TEXT_LENGTH else line[:_MAX_TEXT_LENGTH] + "..."
 
 
 def _longest_backticks(text: str) -> int:

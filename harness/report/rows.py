@@ -185,7 +185,9 @@ class CompactRow(BaseRow, frozen=True, kw_only=True, tag="compact"):
 
     def summary(self) -> str:
         parts = [f"compaction from {self.history_tokens} to {self.tokens} tokens, of {self.budget_tokens}"]
-        parts += [f"{fate} {', '.join(ids)}" for fate in ("dropped", "shortened") if (ids := getattr(self, fate))]
+        parts += [
+            f"{outcome} {', '.join(ids)}" for outcome in ("dropped", "shortened") if (ids := getattr(self, outcome))
+        ]
         return "; ".join(parts)
 
 

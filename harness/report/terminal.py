@@ -14,7 +14,7 @@ _HEADLINE_RATES = {
     "unnecessary_switch": "Switches that were not worth it",
     "missed_scripted_opportunity": "Good switches that were missed",
 }
-_MOST_UNGRADED_LINES = 3
+_MAX_UNGRADED_LINES = 3
 
 
 def all_failure_lines(report: RunReport, findings: Sequence[Finding], corpus_location: CorpusLocation) -> list[str]:
@@ -86,7 +86,7 @@ def _what_matters(report: RunReport) -> Iterator[str]:
     yield from _table(rates)
     # What was not graded may be why a run fails. In one that passes, the verdict has counted it.
     skipped = ungraded(report)
-    yield from skipped[: _MOST_UNGRADED_LINES if report.accepted else None]
+    yield from skipped[: _MAX_UNGRADED_LINES if report.accepted else None]
     yield f"Missing coverage: {counted(len(gaps(report)), 'gap')}. --verbose lists them, with every rate."
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Literal
 
-_LONGEST_COMMAND = 10_000
+_MAX_COMMAND_LENGTH = 10_000
 
 # Each is matched against a whole simple command, once its wrappers are gone.
 # Options are atomic groups: backtracking over which of them took a value would be exponential.
@@ -33,7 +33,7 @@ _WRAPPER = re.compile(
     r"|(?:python[\d.]*|py) (?:-[WX] \w\S* |-[^m ]\S* )*-m|coverage run"
     r"|(?:--with|--extra|--group|--project|--directory|--python|--package) \S+|-\S+"
 )
-_LONGEST_WRAPPER = 4
+_MAX_WRAPPER_WORDS = 4
 _ASSIGNMENT = re.compile(r"\w+=")
 # An apostrophe in a comment would open a quote, and a redirection is no argument.
 _NOT_WORDS = re.compile(r"^[ \t]*#.*|\\\n|(?<!\S)[\d&]?>>?(?:&\d| ?[\w./-]+)", re.MULTILINE)
@@ -62,8 +62,10 @@ def verdict(exit_code: int, output: str) -> Literal["progress", "no_progress"]:
 
 
 def _simple_commands(command: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(_NOT_WORDS.sub(" ", command[:_LONGEST_COMMAND]), posix=True, punctuation_chars=";&|()<>\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer = shlex.shlex(_NOT_WORDS.sub(" ", command[:_MAX_COMMAND_LENGTH]), posix=True, punctuation_chars=";&|()<>\n")
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     words: list[str] = []
     try:
         for word in lexer:
@@ -90,7 +92,7 @@ def _runs_a_check(words: list[str], patterns: Sequence[str]) -> bool:
         words = [program, *words[1:]]
         if program in ("bash", "sh", "zsh") and len(words) > 2 and words[1].endswith("c"):
             return is_check(words[2], patterns)
-        sizes = range(_LONGEST_WRAPPER, 0, -1)
+        sizes = range(_MAX_WRAPPER_WORDS, 0, -1)
         wrapper = next((size for size in sizes if _WRAPPER.fullmatch(" ".join(words[:size]))), 0)
         if not wrapper:
             return _ONLY_ASKS.isdisjoint(words) and _CHECKS.fullmatch(" ".join(words)) is not None

@@ -32,7 +32,9 @@ class _OfMessages(Compaction):
     def __init__(
         self, history: Sequence[Message], budget: int, count: Callable[[str], int], carrier_keys: Collection[str]
     ) -> None:
-        self._history, self._count, self._carrier_keys = history, count, carrier_keys
+        self._history = history
+        self._count = count
+        self._carrier_keys = carrier_keys
         self._tail = read_messages(history).tail
         self.kept = dict(enumerate(history))
         self.sizes = {index: count(message.text) for index, message in self.kept.items()}
@@ -54,7 +56,8 @@ class _OfMessages(Compaction):
     def reword(self, position: int, kind: str, reword: Callable[[str], str], *, spare: int = 0) -> None:
         if not spare and (text := reword(self.kept[position].text)) != self.kept[position].text:
             self.surplus -= self.sizes[position] - (size := self._count(text))
-            self.kept[position], self.sizes[position] = replace(self.kept[position], text=text), size
+            self.kept[position] = replace(self.kept[position], text=text)
+            self.sizes[position] = size
 
     def drop(self, positions: list[int]) -> None:
         for position in positions:
@@ -77,7 +80,8 @@ def compact(
     view = _OfMessages(history, budget_tokens, count_tokens, carrier_keys)
     if is_due(sum(view.sizes.values()), budget_tokens):
         view.run()
-    messages, tokens = tuple(view.kept.values()), sum(view.sizes.values())
+    messages = tuple(view.kept.values())
+    tokens = sum(view.sizes.values())
     return View(
         messages=messages,
         positions=tuple(view.kept),
@@ -114,7 +118,8 @@ def _groups(history: Sequence[Message]) -> Iterable[list[int]]:
             # While calls with one id overlap, nobody can tell whose a result is.
             groups[index] = groups.pop(newest_call[call]) if waiting else []
             groups[index].append(index)
-            newest_call[call], unanswered[call] = index, waiting + 1
+            newest_call[call] = index
+            unanswered[call] = waiting + 1
         elif message.role in ("assistant", "tool"):
             groups[index] = [index]
     return groups.values()

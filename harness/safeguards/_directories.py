@@ -9,7 +9,7 @@ Directory = tuple[str, ...]
 """Its parts below the root. Empty means unknown, since the root is no directory."""
 
 _SHARE_PERCENT = 80
-_LEAST_MENTIONS = 2
+_MIN_MENTIONS = 2
 
 _NAME = r"[\w.@+~%-]+"
 # What may come before a path rules out URLs, relative paths and closing tags, but not JSON's escaped line break.
@@ -46,7 +46,7 @@ def infer_directory(texts: Iterable[str]) -> Directory:
         for parts, count in mentions:
             below[parts[depth]] += count
         name, held = below.most_common(1)[0] if below else ("", 0)
-        if held < _LEAST_MENTIONS or held * 100 < total * _SHARE_PERCENT:
+        if held < _MIN_MENTIONS or held * 100 < total * _SHARE_PERCENT:
             return tuple(directory)
         directory.append(name)
         mentions = [(parts, count) for parts, count in mentions if parts[depth] == name]

@@ -14,7 +14,7 @@ from harness.safeguards._activity import Activity, Conversation
 from harness.safeguards._commands import is_check, verdict
 from harness.safeguards._directories import Directory, as_directory, infer_directory
 
-_DEEPEST_DIRECTORY = 32
+_MAX_DEPTH = 32
 _HTTP_STATUS = {
     "ambiguous": HTTPStatus.CONFLICT,
     "nobody_active": HTTPStatus.NOT_FOUND,
@@ -45,7 +45,8 @@ class OutcomeReports:
         """`checks` are more commands that count, as shell patterns such as `./verify *`."""
         if isinstance(checks, str):
             raise PolicyError("checks", "must be a list of patterns, not one string")
-        self._policy, self._checks = policy, tuple(checks)
+        self._policy = policy
+        self._checks = tuple(checks)
         self._tenant = bounded(tenant)
 
     def track(self, identity: Identity, decision: Decision, history: History) -> bool:
@@ -100,7 +101,8 @@ class OutcomeReports:
     def _attribute(self, outcome: Literal["progress", "no_progress"], directory: str, sender: Identity) -> Receipt:
         ids = {name: bounded(trimmed(getattr(sender, name))) for name in ("session", "conversation", "agent")}
         ids = {name: value for name, value in ids.items() if value}
-        store, now = self._policy.store, self._policy.clock()
+        store = self._policy.store
+        now = self._policy.clock()
         activity = store.load(Activity, self._key(sender)) or Activity()
         match = activity.match(_storable(as_directory(directory)), ids, now)
         if isinstance(match, str):
@@ -123,7 +125,8 @@ class OutcomeReports:
 
 def _storable(directory: Directory) -> Directory:
     """Bounded in size. What lies too deep becomes one part, so that different directories stay different."""
-    head, tail = directory[:_DEEPEST_DIRECTORY], "/".join(directory[_DEEPEST_DIRECTORY:])
+    head = directory[:_MAX_DEPTH]
+    tail = "/".join(directory[_MAX_DEPTH:])
     return tuple(bounded(part) for part in (*head, tail) if part)
 
 

@@ -109,7 +109,8 @@ class SideCalls:
         return bool(one) and one == other
 
     def _first_warning(self, identity: Identity) -> bool:
-        session, now = trimmed(identity.session), self._policy.clock()
+        session = trimmed(identity.session)
+        now = self._policy.clock()
         if not session:
             return True
 

@@ -12,7 +12,8 @@ _LONG_ID = 4000
 
 class Draft:
     def __init__(self, chance: Random, api: Api) -> None:
-        self.chance, self.api = chance, api
+        self.chance = chance
+        self.api = api
         self.moves: list[Json] = []
         self.plan: Json = {"apis": [api], "models": {"east": {}, "west": {}}, "moves": self.moves}
         self.occurred = Counter[str]()
@@ -45,7 +46,8 @@ class Draft:
 
     def branch(self, kind: str, **ids: str) -> Json:
         """Goes to a new thread, and gives its ids: those of the old one, but for these."""
-        old, self.thread = self.ids[self.thread], f"{kind}-{len(self.moves) + 1}"
+        old = self.ids[self.thread]
+        self.thread = f"{kind}-{len(self.moves) + 1}"
         self.ids[self.thread] = old | ids
         return self.ids[self.thread]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from harness.simulate.draft import Draft
 from harness.simulate.plan import RELEASE
 
-_MOST_ROUNDS = 400
+_MAX_ROUNDS = 400
 
 
 def _speak(draft: Draft, kind: str, **fields: object) -> None:
@@ -23,12 +23,12 @@ def _go_on(draft: Draft) -> None:
     elif draft.coin(0.4):
         draft.add("answer", calls=False)
     else:
-        rounds = draft.heavy(1, _MOST_ROUNDS)
+        rounds = draft.heavy(1, _MAX_ROUNDS)
         draft.add("loop", calls=True, **({"repeat": rounds} if rounds > 1 else {}))
 
 
 def _chat(draft: Draft) -> None:
-    draft.add("chat", calls=False, says="Tell me more.", repeat=draft.heavy(2, _MOST_ROUNDS // 4))
+    draft.add("chat", calls=False, says="Tell me more.", repeat=draft.heavy(2, _MAX_ROUNDS // 4))
 
 
 def _interject(draft: Draft) -> None:

@@ -10,7 +10,7 @@ from harness.providers.parts import Json
 
 MISSING_COVERAGE = "This is one simulated failure; give it a released twin before it joins a corpus."
 RELEASE = "release"
-LONGEST_LIMIT_SECONDS = 900
+MAX_LIMIT_SECONDS = 900
 _OF_THE_SCENARIO = ("apis", "clients", "scope", "backends", "progress_gate", "fleet")
 
 
@@ -44,7 +44,8 @@ def _drop_idle_faults(steps: list[Json], flaws: list[Flaw]) -> bool:
 
 
 def _steps(moves: list[Json]) -> Iterator[Json]:
-    earlier, longest_limit = set[str](), 0
+    earlier = set[str]()
+    longest_limit = 0
     for move in moves:
         if move["id"].startswith(RELEASE):
             yield from _release(move["id"], longest_limit)

@@ -19,7 +19,7 @@ from harness.simulate.twists import TWISTS
 
 FEATURES = (*SETTINGS, *MOVES, *TWISTS)
 
-_MOST_MOVES = 150
+_MAX_MOVES = 150
 _PROBE_MOVES = 30
 _FORGETTING = frozenset(("store outage", "restart", "idle days"))
 
@@ -50,7 +50,7 @@ class Repertoire(NamedTuple):
         if "regenerated answer" in features and not _FORGETTING.isdisjoint(features):
             # To a router that has forgotten it, an upload that is sent again looks new. None could pass that.
             features = [name for name in features if name != "upload"]
-        moves = min(int(6 / (1 - chance.random())), _MOST_MOVES)
+        moves = min(int(6 / (1 - chance.random())), _MAX_MOVES)
         return _drawn(chance, self.apis[number % len(self.apis)], features, moves)
 
 

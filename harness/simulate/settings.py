@@ -8,7 +8,7 @@ from harness.corpus.model import Client
 from harness.providers.parts import Json
 from harness.simulate.draft import Draft
 
-_MOST_MODELS = 60
+_MAX_MODELS = 60
 _CHAT_DIALECTS = ("openai", "gemini", "deepseek", "kimi", "mistral", "openrouter")
 _OWN_DIALECT = {"openai-responses": "openai", "anthropic-messages": "anthropic", "gemini": "gemini"}
 _QUIRKS = (
@@ -26,7 +26,7 @@ REGIONS = ["eu", "us", "asia"]
 
 
 def _many_models(draft: Draft) -> None:
-    draft.plan["models"] |= {f"vendor/model-{number}.1:v2": {} for number in range(draft.heavy(2, _MOST_MODELS))}
+    draft.plan["models"] |= {f"vendor/model-{number}.1:v2": {} for number in range(draft.heavy(2, _MAX_MODELS))}
 
 
 def _twins(draft: Draft) -> None:

@@ -8,7 +8,7 @@ from harness.providers.parts import Json
 
 Item = TypeVar("Item")
 
-_MOST_TRIES = 2000
+_MAX_TRIES = 2000
 _COUNTS = ("repeat", "calls", "result_tokens", "tries", "replicas")
 _ESSENTIAL = ("id", "apis", "moves", "dialect")
 _TIMELINES = ("outages", "store_outages", "restarts")
@@ -18,16 +18,19 @@ def shrunk(plan: Json, fails: Callable[[Json], bool]) -> Json:
     """After a success it goes on from the same place, so that what has just been tried in vain comes last."""
     place = in_vain = 0
     smaller = _smaller(plan)
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MAX_TRIES):
         if in_vain >= len(smaller):
             break
         place %= len(smaller)
         if fails(smaller[place]):
             has_fewer_moves = len(smaller[place]["moves"]) < len(plan["moves"])
             plan = smaller[place]
-            smaller, place, in_vain = _smaller(plan), 0 if has_fewer_moves else place, 0
+            smaller = _smaller(plan)
+            place = 0 if has_fewer_moves else place
+            in_vain = 0
         else:
-            place, in_vain = place + 1, in_vain + 1
+            place = place + 1
+            in_vain = in_vain + 1
     return plan
 
 

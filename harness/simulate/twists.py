@@ -5,7 +5,7 @@ from collections.abc import Callable
 from harness.providers.apis import STORES_HISTORY
 from harness.providers.parts import Json
 from harness.simulate.draft import Draft
-from harness.simulate.plan import LONGEST_LIMIT_SECONDS
+from harness.simulate.plan import MAX_LIMIT_SECONDS
 from harness.simulate.settings import REGIONS
 
 _EXTREME_SCORES = (0.0, 1e-300, 0.5, 0.5 + 1e-9, 1 - 1e-16, 1.0)
@@ -50,7 +50,7 @@ def _providers_error(draft: Draft, step: Json) -> Json:
 
 
 def _rate_limit(draft: Draft, step: Json) -> Json:
-    return {"fails": 429, "retry_after": draft.heavy(2, LONGEST_LIMIT_SECONDS), **_reach(draft, step)}
+    return {"fails": 429, "retry_after": draft.heavy(2, MAX_LIMIT_SECONDS), **_reach(draft, step)}
 
 
 def _reach(draft: Draft, step: Json) -> Json:

@@ -33,12 +33,14 @@ def starter_for(target: TargetName, folder: Path) -> Starter:
     own, files = _own_files(target)
     is_theirs = not own or (folder / own).exists() or not (folder / own).resolve().is_relative_to(folder.resolve())
     files = {} if is_theirs else files
-    stand_in, inputs = next(iter(files), ""), [own] if files or (own and (folder / own).exists()) else []
+    stand_in = next(iter(files), "")
+    inputs = [own] if files or (own and (folder / own).exists()) else []
     arguments = (*target.options(), *([] if target.is_built_in else ["--strict"]))
     schema = target.scheme if target.is_gateway else "corpus"
     files[f"schemas/{schema}.schema.json"] = (shipped("schemas") / f"{schema}.schema.json").read_bytes()
     if not target.is_gateway:
-        arguments, inputs = ("corpus", *arguments), ["corpus", *inputs]
+        arguments = ("corpus", *arguments)
+        inputs = ["corpus", *inputs]
         files = {
             "corpus/tool-loop.yaml": (_HERE / "corpus.yaml").read_bytes(),
             "corpus/.gitattributes": b"# Keeps the corpus's SHA-256 the same on Windows.\n* text=auto eol=lf\n",
@@ -66,7 +68,8 @@ def _own_files(target: TargetName) -> tuple[str, dict[str, bytes]]:
         }
     if target.scheme == "python":
         module, _, factory = target.argument.partition(":")
-        name, source = module.replace(".", "/") + ".py", (_HERE / "python_target.py.in").read_text()
+        name = module.replace(".", "/") + ".py"
+        source = (_HERE / "python_target.py.in").read_text()
         return name, {name: source.replace("@FACTORY@", factory).encode()} if "." not in module + factory else {}
     if str(target) == SHORTHANDS["exec"]:
         return "router_target.py", {"router_target.py": (_HERE / "exec_target.py.in").read_bytes()}

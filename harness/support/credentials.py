@@ -25,10 +25,10 @@ _IN_A_QUERY = re.compile(r"(?P<before>[?&](?P<name>[\w.-]++)=)[^\s&#\"'\\]+")
 _IN_JSON = re.compile(r'(?P<before>"(?P<name>[\w.-]++)"\s*+:\s*+")(?:[^"\\]|\\.)++')
 
 
-def holds_credential(holder: dict[str, Any], name: str, parent: str) -> bool:
-    """`parent` is the name of the field that `holder` is in."""
-    value = holder[name]
-    if name == "value" and isinstance(label := holder.get("name"), str):
+def holds_credential(fields: dict[str, Any], name: str, parent: str) -> bool:
+    """`parent` is the name of the field that `fields` is in."""
+    value = fields[name]
+    if name == "value" and isinstance(label := fields.get("name"), str):
         name = label
     is_count = isinstance(value, int | float) and "token" in name.lower()
     is_schema = parent in ("properties", "$defs", "definitions") and isinstance(value, dict)

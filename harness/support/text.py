@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from html import escape
 
 # Control codes, line separators, bidirectional overrides, surrogates, and the two code points that XML forbids.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
-_LONGEST_QUOTE = 80
+_MAX_QUOTE_LENGTH = 80
 
 
 def visible(text: str) -> str:
@@ -22,8 +23,8 @@ def printable(text: str) -> str:
 
 def quoted(value: object) -> str:
     """A scalar as it would be written in a corpus, cut short if it is long."""
-    if isinstance(value, str) and len(value) > _LONGEST_QUOTE:
-        value = value[:_LONGEST_QUOTE] + "..."
+    if isinstance(value, str) and len(value) > _MAX_QUOTE_LENGTH:
+        value = value[:_MAX_QUOTE_LENGTH] + "..."
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -40,3 +41,8 @@ def aligned(rows: list[list[str]]) -> Iterator[str]:
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def escaped(text: str) -> str:
+    """Fit for an element or a quoted attribute. `##[` would be a command if the file were printed in a GitHub job."""
+    return escape(visible(text)).replace("##[", "##&#91;")

@@ -47,13 +47,18 @@ class _StatusError(Exception):
 class LiveTurn:
     def __init__(self, guard: Guard, turn: Turn, backends: Backends) -> None:
         assert turn.request
-        self._guard, self._turn, self._request, self._backends = guard, turn, turn.request, backends
+        self._guard = guard
+        self._turn = turn
+        self._request = turn.request
+        self._backends = backends
         # A step that is played in all four APIs meets every transport.
         self._transport = _TRANSPORTS[(turn.number + get_args(Api).index(turn.request.api)) % len(_TRANSPORTS)]
         self._dispatches: list[Dispatch] = []
         self._is_reading = False
         """Whether a backend's reply is open, and has more to give."""
-        self._foreseen, self._arrival, self._end = Future[TurnAnswer](), Future[None](), Future[TurnAnswer]()
+        self._foreseen = Future[TurnAnswer]()
+        self._arrival = Future[None]()
+        self._end = Future[TurnAnswer]()
 
     def play(self) -> TurnAnswer:
         """A pending turn plays in a thread, and waits with its backend's answer until it is settled."""
@@ -71,7 +76,9 @@ class LiveTurn:
             self._end.result()
 
     def _serve(self) -> TurnAnswer:
-        turn, request, got = self._turn, self._request, b""
+        turn = self._turn
+        request = self._request
+        got = b""
         try:
             reply = self._guard.serve(
                 request.api,

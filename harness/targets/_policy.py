@@ -78,7 +78,8 @@ class PolicyTarget:
         }
 
     def handle(self, event: Event) -> Answer:
-        self._clock.now, self._store.down = event.time, event.store_down
+        self._clock.now = event.time
+        self._store.down = event.store_down
         answer = self._handlers[type(event)](event)
         self._store.down = False
         return answer

@@ -111,7 +111,8 @@ class LineProcess:
         return tuple(self._stderr.decode(errors="replace").splitlines()[-_STDERR_LINES:])
 
     def _converse(self) -> None:
-        stdin, stdout = self._process.stdin, self._process.stdout
+        stdin = self._process.stdin
+        stdout = self._process.stdout
         assert stdin
         assert stdout
         with stdout:

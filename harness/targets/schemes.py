@@ -106,7 +106,8 @@ def open_target(name: TargetName, timeout: float, environment: Mapping[str, str]
         return PolicyTarget()
     from harness.targets._exec import ExecTarget
 
-    scheme, environment = SCHEMES[name.scheme], dict(environment or {})
+    scheme = SCHEMES[name.scheme]
+    environment = dict(environment or {})
     if scheme.connect:
         return scheme.connect(Path(name.argument), timeout)
     if scheme.build:

@@ -53,7 +53,8 @@ def claim_stdout() -> BinaryIO:
 def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO) -> bool:
     """Until the input ends or there is an error. Returns whether all went well."""
     decoder: msgspec.json.Decoder[Call] = msgspec.json.Decoder(Call)
-    numbered, call = enumerate(lines), None
+    numbered = enumerate(lines)
+    call = None
 
     def backends(attempt: Attempt) -> BackendReply:
         output.write(msgspec.json.encode(AttemptLine(id=call.id if call else 0, attempt=attempt)) + b"\n")
@@ -62,13 +63,15 @@ def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO)
 
     with closing(_Session(build, backends)) as session:
         for number, line in numbered:
-            failed, call = False, None
+            failed = False
+            call = None
             try:
                 call = decoder.decode(line)
                 reply = msgspec.json.encode(session.reply(call))
             except Exception as error:
                 message = _described(error) if call else f"line {number + 1} is not {VERSION}: {error}"
-                failed, reply = True, msgspec.json.encode(ErrorLine(id=call.id if call else number, message=message))
+                failed = True
+                reply = msgspec.json.encode(ErrorLine(id=call.id if call else number, message=message))
             output.write(reply + b"\n")
             output.flush()
             if failed:
@@ -78,7 +81,8 @@ def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO)
 
 class _Session:
     def __init__(self, build: Callable[[], Target], backends: Backends) -> None:
-        self._build, self._backends = build, backends
+        self._build = build
+        self._backends = backends
         self._target: Target | None = None
         self._is_reset = False
 

@@ -10,11 +10,10 @@ from tempfile import TemporaryFile
 import jsonschema
 import pytest
 
-from harness.cost.play import Client
+from harness.cost.play import ClientSettings
 from harness.cost.routers import Proposals, TargetRouter
-from harness.cost.schedule import play_all
-from harness.cost.sessions import Request, session_of
-from harness.cost.workload import Workload
+from harness.cost.schedule import Workload, play_all
+from harness.cost.sessions import TracedRequest, session_of
 from tests.captures.traffic import Follower
 from tests.cost.runs import LOOP, cost, gateway, in_turn, priced, request, trace
 from tests.proxy.world import proxy_file
@@ -138,11 +137,11 @@ def test_an_output_never_replaces_a_trace(tmp_path):
 
 def test_memory_does_not_grow_with_the_sessions():
     def peak(count):
-        sessions = (session_of([Request(time=t, input=9, output=1) for t in range(5)]) for _ in range(count))
+        sessions = (session_of([TracedRequest(time=t, input=9, output=1) for t in range(5)]) for _ in range(count))
         with TemporaryFile() as spool:
             tracemalloc.start()
             router = TargetRouter(Follower(), None, Proposals())
-            played = sum(1 for _ in play_all(Workload(sessions, spool), router, Client(), "", at_once=4))
+            played = sum(1 for _ in play_all(Workload(sessions, spool), router, ClientSettings(), "", at_once=4))
             most = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
         assert played == count

@@ -7,7 +7,7 @@ import threading
 import httpx
 import litellm
 
-from harness.targets._litellm.backends import Backends, deployment
+from harness.targets._litellm.backends import EmulatedDeployments, deployment
 from harness.targets._litellm.callbacks import Proposer
 
 CHAT, RESPONSES, ANTHROPIC = APIS = ("openai-chat", "openai-responses", "anthropic-messages")
@@ -46,7 +46,7 @@ def reasoned(api, signature):
     return [{"role": "assistant", "content": content}, ASK]
 
 
-class StreamingBackends(Backends):
+class StreamingBackends(EmulatedDeployments):
     def __init__(self):
         super().__init__()
         self.may_finish = threading.Event()

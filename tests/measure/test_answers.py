@@ -1,6 +1,6 @@
 import pytest
 
-from harness.measure.sessions import Answer
+from harness.measure.sessions import ExpectedAnswer
 
 
 @pytest.mark.parametrize(
@@ -16,8 +16,8 @@ from harness.measure.sessions import Answer
     ],
 )
 def test_a_check_tells_right_from_wrong(check, right, wrong):
-    assert [Answer(**check).is_met_by(text, []) for text in (right, wrong)] == [True, False]
+    assert [ExpectedAnswer(**check).is_met_by(text, []) for text in (right, wrong)] == [True, False]
 
 
 def test_an_answer_may_have_to_use_its_tool():
-    assert [Answer(calls="stock").is_met_by("", called) for called in (["stock"], ["other"])] == [True, False]
+    assert [ExpectedAnswer(calls="stock").is_met_by("", called) for called in (["stock"], ["other"])] == [True, False]

@@ -8,19 +8,19 @@ from aiohttp import web
 from msgspec import convert
 
 from harness.measure.analysis import analyse
-from harness.measure.outcomes import Exchange, Header, Outcome, Outcomes, Play
+from harness.measure.outcomes import Header, MeteredRequest, Outcome, Outcomes, Play
 from harness.measure.plan import Plan
 from harness.policy import Usage
 from tests.measure.runs import PRICES, arms_of, measure, saying, sessions
 
 
 def turn(*, solved=True, tokens=100, seconds=1.0, error=""):
-    exchange = Exchange(seconds=seconds, model="m", usage=Usage(tokens, 0))
+    exchange = MeteredRequest(seconds=seconds, model="m", usage=Usage(tokens, 0))
     return {"solved": solved and not error, "error": error, "exchanges": (exchange,)}
 
 
 def refused(status=429, seconds=0.01):
-    return {"solved": False, "error": f"status {status}", "exchanges": (Exchange(seconds=seconds, is_free=True),)}
+    return {"solved": False, "error": f"status {status}", "exchanges": (MeteredRequest(seconds=seconds, is_free=True),)}
 
 
 def report_of(old, new, **accept):

@@ -9,8 +9,8 @@ import psutil
 import pytest
 from aiohttp import web
 
-from harness.measure.client import Heard, Request
-from harness.measure.outcomes import Exchange
+from harness.measure.client import ArmReply, ArmRequest
+from harness.measure.outcomes import MeteredRequest
 from harness.measure.tasks.marks import add_mark
 from harness.measure.tasks.meter import Meter
 from harness.providers.apis import APIS, as_sent, parts_of
@@ -224,13 +224,13 @@ def test_a_move_is_seen_in_each_api(api):
             backend = next(backends)
             (whole,) = providers.handle(backend, api, json.loads(request.data), stream=False).payloads
             agent.hear(json.dumps(whole))
-            return Heard(Exchange(seconds=1, backend=backend), whole)
+            return ArmReply(MeteredRequest(seconds=1, backend=backend), whole)
 
     agent = Agent(api)
     meter = Meter(Arm(), Mock(), lambda _: "")
     for _ in range(4):
         body = agent.request()["json"]
-        asyncio.run(meter.send(Request(api, "", {}, json.dumps(body).encode()), body, None))
+        asyncio.run(meter.send(ArmRequest(api, "", {}, json.dumps(body).encode()), body, None))
     assert meter.moves_in_loops() == 2
 
 

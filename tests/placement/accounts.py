@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.cost.analysis import analyse
 from harness.cost.bill import DEFAULT_PRICES, Bill, Place
-from harness.cost.play import Client
+from harness.cost.play import ClientSettings
 from harness.cost.schedule import play_all
 from harness.cost.sources import Gaps
 from harness.policy import Guard, Model, Reply, UnservedError
@@ -108,5 +108,5 @@ def played(sessions, load, seed, *, tell_their_quotas, accounts=4):
     capacity = sum(map(units_on_one_backend, sessions)) / (load * accounts * period / WINDOW_SECONDS)
     begun = sorted((replace(one, start=chance.uniform(0, period)) for one in sessions), key=lambda one: one.start)
     router = Accounts(accounts, capacity, tell_their_quotas=tell_their_quotas)
-    tallies = play_all(begun, router, Client(), f"seed {seed}", at_once=len(begun))
-    return analyse(tallies, router, Client(), "", generated=False, gaps=Gaps())
+    tallies = play_all(begun, router, ClientSettings(), f"seed {seed}", at_once=len(begun))
+    return analyse(tallies, router, ClientSettings(), "", generated=False, gaps=Gaps())

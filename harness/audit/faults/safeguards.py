@@ -35,10 +35,10 @@ def _takes_ownership(call: SideCall, real: Real) -> Any:
 
 def _ignores_call_ids(compact: Compact, real: Real) -> Any:
     """Groups nothing, so a result can outlive its call."""
-    loose = tuple(
+    unpaired = tuple(
         replace(m, tool_call_id=f"result-{m.tool_call_id}") if m.role == "tool" else m for m in compact.messages
     )
-    made = real(replace(compact, messages=loose))
+    made = real(replace(compact, messages=unpaired))
     view = tuple((at, replace(message, tool_call_id=compact.messages[at].tool_call_id)) for at, message in made.view)
     return replace(made, view=view)
 

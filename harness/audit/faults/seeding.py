@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from harness.corpus.features import Feature
+from harness.corpus.vocabulary import Feature
 from harness.policy import Config, Decision, Policy, Preflight, Proposal, Request
 from harness.targets import Answer, Event, PolicyTarget, Setup
 

@@ -19,18 +19,18 @@ class Status(Struct):
     code: int
 
 
-class Message(Struct, kw_only=True):
+class CassetteMessage(Struct, kw_only=True):
     headers: dict[str, Any] | None = None
     body: Any = None
     parsed_body: Any = None
 
 
-class Request(Message, kw_only=True):
+class CassetteRequest(CassetteMessage, kw_only=True):
     uri: str
     method: str = "POST"
 
 
-class Response(Message, kw_only=True):
+class CassetteResponse(CassetteMessage, kw_only=True):
     status: Status | None = None
     status_code: int | None = None
     content: Any = None
@@ -38,8 +38,8 @@ class Response(Message, kw_only=True):
 
 
 class Interaction(Struct):
-    request: Request
-    response: Response
+    request: CassetteRequest
+    response: CassetteResponse
 
 
 class Cassette(Struct):
@@ -71,8 +71,8 @@ def _interactions(document: Document) -> Iterator[Interaction | Flaw]:
         return
     pairs = zip(document.entries("requests"), document.entries("responses"), strict=True) if requests else ()
     for index, pair in enumerate(pairs):
-        request = shaped(pair[0], Request, "the request", "requests", index)
-        response = shaped(pair[1], Response, "the response", "responses", index)
+        request = shaped(pair[0], CassetteRequest, "the request", "requests", index)
+        response = shaped(pair[1], CassetteResponse, "the response", "responses", index)
         if isinstance(request, Flaw):
             yield request
         else:
@@ -80,7 +80,8 @@ def _interactions(document: Document) -> Iterator[Interaction | Flaw]:
 
 
 def _recording(interaction: Interaction, place: str) -> Recording:
-    request, response = interaction.request, interaction.response
+    request = interaction.request
+    response = interaction.response
     return Recording(
         place=place,
         url=request.uri,
@@ -92,7 +93,7 @@ def _recording(interaction: Interaction, place: str) -> Recording:
     )
 
 
-def _body(message: Message) -> Any:
+def _body(message: CassetteMessage) -> Any:
     if encoded := string(message.body, "base64_string"):
         return from_base64(encoded)
     return message.parsed_body or (message.body.get("string") if isinstance(message.body, dict) else message.body)

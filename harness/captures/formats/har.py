@@ -22,21 +22,21 @@ class Content(Struct):
     encoding: str | None = None
 
 
-class Request(Struct, rename="camel"):
+class HarRequest(Struct, rename="camel"):
     url: str
     method: str = "POST"
     headers: list[Header] = []
     post_data: Content | None = None
 
 
-class Response(Struct):
+class HarResponse(Struct):
     status: int | None = None
     content: Content | None = None
 
 
-class Entry(Struct, rename="camel"):
-    request: Request
-    response: Response | None = None
+class HarEntry(Struct, rename="camel"):
+    request: HarRequest
+    response: HarResponse | None = None
     started_date_time: Any = None
 
 
@@ -49,12 +49,13 @@ def read(document: Document, name: str) -> Iterator[Recording | Flaw]:
         yield log
         return
     for index, written in enumerate(document.entries(*ENTRIES)):
-        entry = shaped(written, Entry, "the entry", *ENTRIES, index)
+        entry = shaped(written, HarEntry, "the entry", *ENTRIES, index)
         yield entry if isinstance(entry, Flaw) else _recording(entry, f"{name}, entry {index + 1}")
 
 
-def _recording(entry: Entry, place: str) -> Recording:
-    request, response = entry.request, entry.response or Response()
+def _recording(entry: HarEntry, place: str) -> Recording:
+    request = entry.request
+    response = entry.response or HarResponse()
     return Recording(
         place=place,
         url=request.url,

@@ -10,7 +10,7 @@ from harness.support.problems import Position, json_cause
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\r\n]*")
-_LONGEST_TOKEN = 16
+_MAX_TOKEN_LENGTH = 16
 """A number, a word or an escape that is cut by the window's end is noticed within this distance of it."""
 
 
@@ -93,7 +93,7 @@ class JsonCursor:
         return UnreadableError(self.position, f"invalid JSON: {cause}")
 
     def _is_near_the_end(self, index: int) -> bool:
-        return len(self._window) - index < _LONGEST_TOKEN
+        return len(self._window) - index < _MAX_TOKEN_LENGTH
 
     def _move_to(self, index: int) -> None:
         line, column = self.position

@@ -18,13 +18,13 @@ from harness.providers.parts import Json, Reply
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
-MOST_REPEATS = 2000
+MAX_REPEATS = 2000
 MAX_RESULT_TOKENS = 250_000
-LONGEST_LIMIT_SECONDS = 7 * 24 * 60 * 60
+MAX_LIMIT_SECONDS = 7 * 24 * 60 * 60
 
-PlainWay = Literal[429, 500, 529, "silence", "stream_error", "cut"]
+PlainFault = Literal[429, 500, 529, "silence", "stream_error", "cut"]
 BrokenStream = Literal["error_after_opening", "error_after_output", "unfinished"]
-Way = Literal[PlainWay, BrokenStream, 400, "overloaded", "hang", "no_credit", "safety"]
+Fault = Literal[PlainFault, BrokenStream, 400, "overloaded", "hang", "no_credit", "safety"]
 
 _ONLY_IN_A_FLEET = frozenset(
     ("at", "route", "replica", "direct", "patience_seconds", "tries", "pause_seconds", "refused")
@@ -121,7 +121,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     result_tokens: Annotated[int, Meta(ge=0, le=MAX_RESULT_TOKENS, description="Pads each tool result by this.")] = 0
     max_output_tokens: Annotated[int, Meta(ge=1, description="The request's limit on output.")] | UnsetType = UNSET
     reply: Annotated[Reply, Meta(description="What the model answers.")] = Reply()
-    repeat: Annotated[int, Meta(ge=1, le=MOST_REPEATS, description="How many times all this happens.")] = 1
+    repeat: Annotated[int, Meta(ge=1, le=MAX_REPEATS, description="How many times all this happens.")] = 1
     stream: Annotated[bool, Meta(description="Ask for the answer as a stream.")] = False
     stored: Annotated[bool, Meta(description="Send only what is new, with previous_response_id.")] = False
     overlaps: Annotated[bool, Meta(description="The answer does not arrive until this thread's next step.")] = False
@@ -130,14 +130,14 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
         Meta(description="The models that are down: the one that last answered this thread, the rest, all, or a list."),
     ] = ()
     fails: (
-        Annotated[Way, Meta(description="The request first fails in this way. Then the agent sends it again.")]
+        Annotated[Fault, Meta(description="The request first fails in this way. Then the agent sends it again.")]
         | UnsetType
     ) = UNSET
     fails_on: Annotated[
         Literal["all", "issuer"], Meta(description="Where it fails: anywhere, or where this thread was last answered.")
     ] = "all"
     retry_after: Annotated[
-        int, Meta(ge=0, le=LONGEST_LIMIT_SECONDS, description="With 429: the backend asks for this wait, and means it.")
+        int, Meta(ge=0, le=MAX_LIMIT_SECONDS, description="With 429: the backend asks for this wait, and means it.")
     ] = 0
     side_call: Annotated[
         bool, Meta(description="Asks for the second model, with another system prompt and no tools.")
@@ -182,7 +182,7 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
     @property
     def judges_failures(self) -> bool:
         """Whether it asks how the router retries and what its client sees. A plain failure only asks for an error."""
-        is_plain = self.fails is UNSET or self.fails in get_args(PlainWay)
+        is_plain = self.fails is UNSET or self.fails in get_args(PlainFault)
         expected = self.expected
         reads_the_reply = expected.status or expected.error or expected.asked is not UNSET or expected.waited_seconds
         return not is_plain or self.fails_on != "all" or bool(self.retry_after or self.gives_up or reads_the_reply)

@@ -53,7 +53,8 @@ class ScriptedRequest(Strict, frozen=True, kw_only=True):
     ) = UNSET
 
     def continued_body(self, by_step: Mapping[str, "ScriptedRequest"]) -> dict[str, Any]:
-        chain, field = [self], HISTORY_FIELD[self.api]
+        chain = [self]
+        field = HISTORY_FIELD[self.api]
         while earlier := chain[-1].continues:
             chain.append(by_step[earlier])
         body: dict[str, Any] = {}

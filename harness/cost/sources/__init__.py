@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.captures.formats import capture_files
 from harness.captures.source import Source
-from harness.cost.sessions import Session
+from harness.cost.sessions import TracedSession
 from harness.cost.sources.captures import read_captures
 from harness.cost.sources.logs import Logs
 from harness.cost.sources.traces import read_trace
@@ -40,7 +40,7 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
     ]
 
 
-def read_sessions(files: Iterable[Path], gaps: Gaps) -> Iterator[Session]:
+def read_sessions(files: Iterable[Path], gaps: Gaps) -> Iterator[TracedSession]:
     """A log or a capture may go on in the next file, so their sessions come last."""
     logs = Logs()
     captures = []

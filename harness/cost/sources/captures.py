@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from harness.captures.conversations import Link, conversations
 from harness.captures.corpus import Import, exchanges_in
-from harness.captures.exchange import Exchange
+from harness.captures.exchange import CapturedExchange
 from harness.captures.privacy import Scrubber
 from harness.captures.source import Source
-from harness.cost.sessions import MAX_TOKENS, NONE, Request, Session, session_of
+from harness.cost.sessions import MAX_TOKENS, NONE, TracedRequest, TracedSession, session_of
 from harness.providers.apis import parts_of, reply_parts
 from harness.providers.limits import prompt_tokens
 from harness.providers.parts import listed, mapping, of_kind
@@ -34,7 +34,7 @@ class _Prompt(NamedTuple):
 
 def read_captures(
     sources: Sequence[Source], damage: dict[str, list[Problem]], warnings: list[str]
-) -> Iterator[Session]:
+) -> Iterator[TracedSession]:
     found = Import()
     exchanges = exchanges_in(sources, Scrubber(), found)
     damage |= found.damage
@@ -50,10 +50,10 @@ def read_captures(
             yield session_of(_requests(served, times), has_dates=has_dates)
 
 
-def _requests(links: list[Link], times: list[float]) -> list[Request]:
+def _requests(links: list[Link], times: list[float]) -> list[TracedRequest]:
     numbers = {link.exchange: number for number, link in enumerate(links)}
     prompts: list[_Prompt] = []
-    requests: list[Request] = []
+    requests: list[TracedRequest] = []
     for number, link in enumerate(links):
         exchange = link.exchange
         request, prompt = _read(exchange, times[number])
@@ -72,7 +72,7 @@ def _requests(links: list[Link], times: list[float]) -> list[Request]:
     return requests
 
 
-def _read(exchange: Exchange, time: float) -> tuple[Request, _Prompt]:
+def _read(exchange: CapturedExchange, time: float) -> tuple[TracedRequest, _Prompt]:
     parts = parts_of(exchange.api, exchange.body)
     reply = reply_parts(exchange.api, exchange.response or {})
     pieces = [json.dumps(tool | {"cache_control": None}) for tool in map(mapping, listed(exchange.body, "tools"))]
@@ -81,7 +81,7 @@ def _read(exchange: Exchange, time: float) -> tuple[Request, _Prompt]:
     ends = list(accumulate(map(len, pieces), initial=0))
     prompt = _Prompt(list(map(hash, pieces)), ends, is_stored=not reading.prefixes)
     usage = exchange.usage
-    request = Request(
+    request = TracedRequest(
         time=time,
         input=min(usage.prompt, MAX_TOKENS) if usage else prompt.ends[-1] // _CHARACTERS_PER_TOKEN,
         output=min(usage.output, MAX_TOKENS) if usage else prompt_tokens(reply),

@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Iterator
 
-from harness.cost.sessions import NONE, Request, Session, session_of
+from harness.cost.sessions import NONE, TracedRequest, TracedSession, session_of
 
 DEFAULT_SESSIONS = 60
 
@@ -33,12 +33,12 @@ _THINKS = 0.37
 _STREAMS = 0.16
 
 
-def generated_sessions(count: int) -> Iterator[Session]:
+def generated_sessions(count: int) -> Iterator[TracedSession]:
     """The first few are the same whatever the count is."""
     return (_session(random.Random(number)) for number in range(count))
 
 
-def _session(chance: random.Random) -> Session:
+def _session(chance: random.Random) -> TracedSession:
     def drawn(median: float, spread: float) -> int:
         return math.ceil(chance.lognormvariate(math.log(median), spread))
 
@@ -49,7 +49,7 @@ def _session(chance: random.Random) -> Session:
     in_loop = False
     requests = []
     for number in range(min(drawn(*_REQUESTS), _MAX_REQUESTS)):
-        request = Request(
+        request = TracedRequest(
             time=time,
             input=tokens,
             output=drawn(*_OUTPUT_TOKENS),

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from harness.captures.formats.recording import shaped
 from harness.captures.source import Source
-from harness.cost.sessions import CACHE_SECONDS, MAX_TOKENS, NONE, Request, Session, session_of
+from harness.cost.sessions import CACHE_SECONDS, MAX_TOKENS, NONE, TracedRequest, TracedSession, session_of
 from harness.documents.flaw import Flaw
 from harness.support.problems import Position, Problem, json_cause
 from harness.support.text import json_path
@@ -53,7 +53,7 @@ class _Line(Struct):
 
 
 class _Logged(NamedTuple):
-    request: Request
+    request: TracedRequest
     backend: str
     cached: int
 
@@ -70,7 +70,7 @@ class Logs:
                 if line.strip() and not line.startswith(_FOR_PEOPLE) and (problem := self._add(line)):
                     yield problem._replace(position=Position(number, problem.position.column))
 
-    def sessions(self) -> Iterator[Session]:
+    def sessions(self) -> Iterator[TracedSession]:
         for logged in self._by_session.values():
             logged.sort(key=lambda one: one.request.time)
             _link(logged)
@@ -95,7 +95,7 @@ class Logs:
         if not line.usage:
             self.without_usage += line.status == HTTPStatus.OK
             return
-        request = Request(
+        request = TracedRequest(
             time=line.time.replace(tzinfo=line.time.tzinfo or UTC).timestamp() - line.seconds,
             input=line.usage.input,
             output=line.usage.output or 0,

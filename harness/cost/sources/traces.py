@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 
 from harness.captures.formats.recording import Shape, shaped
 from harness.captures.source import Source
-from harness.cost.sessions import MAX_TOKENS, NONE, Request, Session, session_of
+from harness.cost.sessions import MAX_TOKENS, NONE, TracedRequest, TracedSession, session_of
 from harness.documents.encoding import UnreadableError
 from harness.documents.flaw import Flaw, placed
 from harness.documents.positions import Path
@@ -53,7 +53,7 @@ class _FlawedError(Exception):
         self.flaw = flaw
 
 
-def read_trace(source: Source) -> Session:
+def read_trace(source: Source) -> TracedSession:
     """Raises UnreadableError."""
     source.check_encoding()
     text = source.whole()
@@ -90,10 +90,10 @@ def _shaped(written: object, shape: type[Shape], path: Path) -> Shape:
     return found
 
 
-def _request(placed: _Placed, parent: int, shared_blocks: int, block_size: int) -> Request:
+def _request(placed: _Placed, parent: int, shared_blocks: int, block_size: int) -> TracedRequest:
     entry = placed.entry
     answer = entry.output_types or ()
-    return Request(
+    return TracedRequest(
         time=placed.time,
         input=entry.input,
         output=entry.output,

@@ -13,7 +13,7 @@ from harness.providers.events import events_in
 from harness.proxy.hiding import without_secrets, without_secrets_among_words
 
 
-class Answer:
+class RelayedAnswer:
     """A program that has left raises nothing here, so the rest is still read, and its usage is known."""
 
     def __init__(self, request: web.BaseRequest, api: Api, keys: list[str], *, hides_usage: bool) -> None:

@@ -8,8 +8,8 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from harness.measure.caps import Caps
-from harness.measure.client import Client, Listener, Request
-from harness.measure.outcomes import Exchange
+from harness.measure.client import ArmClient, ArmRequest, Listener
+from harness.measure.outcomes import MeteredRequest
 from harness.providers.apis import HISTORY_FIELD, parts_of, reply_parts
 from harness.providers.parts import Api, Json, Part, json_bytes, name_of, of_kind
 
@@ -22,13 +22,13 @@ class _Entry:
     """The hash of its history's last entry, which a retry has too."""
     answered_calls: list[str]
     """The keys of the calls whose results it brings."""
-    exchange: Exchange | None = None
+    exchange: MeteredRequest | None = None
     error: str = ""
     made_calls: list[str] = field(default_factory=list)
 
 
 class Meter:
-    def __init__(self, client: Client, caps: Caps, proposal_at: Callable[[int], str]) -> None:
+    def __init__(self, client: ArmClient, caps: Caps, proposal_at: Callable[[int], str]) -> None:
         self.client = client
         self.mark = f"{secrets.randbelow(10**10):010}"
         """A task that was interrupted starts again, and must not find its own cache warm. So this is never reused."""
@@ -36,11 +36,11 @@ class Meter:
         self._proposal_at = proposal_at
         self._entries: list[_Entry] = []
 
-    async def pass_on(self, request: Request, listener: Listener) -> None:
+    async def pass_on(self, request: ArmRequest, listener: Listener) -> None:
         """A request that is not billed by its tokens is not counted. Raises `TargetError`."""
         await self.client.send(request, self.mark, "", listener)
 
-    async def send(self, request: Request, asked: Json, listener: Listener) -> None:
+    async def send(self, request: ArmRequest, asked: Json, listener: Listener) -> None:
         """`asked` is the body as the program wrote it. Raises `TargetError` or `CappedError`."""
         self._caps.count_request()
         proposal = self._proposal_at(len(self._entries))
@@ -54,7 +54,7 @@ class Meter:
         entry.exchange = exchange
         self._caps.add_cost([exchange])
 
-    def exchanges(self) -> tuple[Exchange, ...]:
+    def exchanges(self) -> tuple[MeteredRequest, ...]:
         """In the order in which they were asked for."""
         return tuple(entry.exchange for entry in self._entries if entry.exchange)
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from harness.measure.tasks.answers import Answer, error_response
+from harness.measure.tasks.answers import RelayedAnswer, error_response
 from harness.measure.tasks.meter import Meter
 from harness.measure.tasks.requests import Incoming, for_the_arm
 from harness.policy import UnservedError, api_error, credentials_in, joined_headers
@@ -92,7 +92,7 @@ class Relay:
     async def _forward(self, request: web.BaseRequest, incoming: Incoming) -> web.StreamResponse:
         """Raises `UnservedError`."""
         outgoing, adds_usage = for_the_arm(incoming, self._meter.client, self._meter.mark)
-        answer = Answer(request, incoming.api, self._keys, hides_usage=adds_usage)
+        answer = RelayedAnswer(request, incoming.api, self._keys, hides_usage=adds_usage)
         try:
             if outgoing.is_billed:
                 await self._meter.send(outgoing, incoming.body(), answer)

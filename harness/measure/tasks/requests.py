@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
-from harness.measure.client import Client, Request
+from harness.measure.client import ArmClient, ArmRequest
 from harness.measure.tasks.marks import add_mark
 from harness.policy import Api, credentials_in
 from harness.providers.parts import Json, dig, json_bytes, mapping
@@ -36,7 +36,7 @@ class Incoming(NamedTuple):
 
 
 class Outgoing(NamedTuple):
-    request: Request
+    request: ArmRequest
     adds_usage: bool
     """Whether its stream will end in counts that the program did not ask for."""
 
@@ -46,7 +46,7 @@ def end_to_end(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in headers.items() if name not in _OF_ONE_HOP and value.isprintable()}
 
 
-def for_the_arm(incoming: Incoming, client: Client, mark: str) -> Outgoing:
+def for_the_arm(incoming: Incoming, client: ArmClient, mark: str) -> Outgoing:
     """Raises `UnservedError`."""
     api = incoming.api
     endpoint = incoming.found.endpoint
@@ -56,7 +56,7 @@ def for_the_arm(incoming: Incoming, client: Client, mark: str) -> Outgoing:
     # A request for embeddings or an image keeps its model, since the arm's could not serve it.
     takes_the_model = endpoint.has_history or endpoint.has_a_turns_model
     path = _path(incoming, client.arm.model if takes_the_model else "")
-    request = Request(api, path, headers, incoming.data, incoming.method, endpoint.is_billed)
+    request = ArmRequest(api, path, headers, incoming.data, incoming.method, endpoint.is_billed)
     if not takes_the_model:
         return Outgoing(request, adds_usage=False)
     body = incoming.body()

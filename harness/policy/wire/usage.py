@@ -75,8 +75,8 @@ class Meter:
 
     def take(self, payload: Body) -> bool:
         """Returns whether it has counts."""
-        holder = payload.get("response") or payload.get("message") or payload
-        if not (counts := lenient(holder, self._field, kind=dict)):
+        parent = payload.get("response") or payload.get("message") or payload
+        if not (counts := lenient(parent, self._field, kind=dict)):
             return False
         if self._api == "anthropic-messages":
             # A stream states its counts at the start, and some again at the end.

@@ -7,7 +7,7 @@ from harness.providers.platforms import bedrock, claude
 from harness.providers.platforms.azure import Azure, apis_at
 from harness.providers.platforms.bedrock import Bedrock
 from harness.providers.platforms.direct import Platform
-from harness.providers.platforms.request import Request
+from harness.providers.platforms.request import PlatformRequest
 from harness.providers.platforms.vertex import Vertex
 
 LACKED = {"bedrock": bedrock.LACKED, "vertex": claude.LACKED_BY_BOTH}
@@ -19,6 +19,6 @@ def apis_under(base: str) -> tuple[Api, ...]:
     return apis_at(f"{base}/") if Azure.PATHS.match(f"{base}/") else get_args(Api)
 
 
-def platform_for(request: Request) -> Platform:
+def platform_for(request: PlatformRequest) -> Platform:
     cloud = next((cloud for cloud in (Bedrock, Vertex, Azure) if cloud.PATHS.match(request.path)), Platform)
     return cloud(request)

@@ -5,7 +5,7 @@ import re
 from harness.providers.apis import APIS, api_at
 from harness.providers.emulator import Response
 from harness.providers.parts import Api, Backend, Json, RefusalError, json_bytes
-from harness.providers.platforms.request import Request, Unwrapped
+from harness.providers.platforms.request import PlatformRequest, Unwrapped
 from harness.providers.platforms.sigv4 import is_signed_with
 from harness.providers.stored import Handler, endpoint_at
 
@@ -20,7 +20,7 @@ class Platform:
 
     PATHS: re.Pattern[str]
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: PlatformRequest) -> None:
         self.request = request
         self.api: Api = "openai-chat"
         """Until the path is read, errors have the shape that most clients know."""

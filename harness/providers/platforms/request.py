@@ -7,7 +7,7 @@ from msgspec import Struct
 from harness.providers.parts import Json
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class PlatformRequest(Struct, frozen=True, kw_only=True):
     method: str
     raw_path: str
     raw_query: str

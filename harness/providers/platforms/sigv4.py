@@ -5,7 +5,7 @@ import hmac
 import re
 from urllib.parse import parse_qsl, quote
 
-from harness.providers.platforms.request import Request
+from harness.providers.platforms.request import PlatformRequest
 
 _ALGORITHM = "AWS4-HMAC-SHA256"
 _AUTHORIZATION = re.compile(
@@ -14,7 +14,7 @@ _AUTHORIZATION = re.compile(
 )
 
 
-def is_signed_with(secret: str, request: Request, data: bytes, services: tuple[str, ...]) -> bool:
+def is_signed_with(secret: str, request: PlatformRequest, data: bytes, services: tuple[str, ...]) -> bool:
     given = _AUTHORIZATION.fullmatch(request.headers.get("authorization", ""))
     if not given or given["service"] not in services:
         return False
@@ -27,7 +27,7 @@ def is_signed_with(secret: str, request: Request, data: bytes, services: tuple[s
     return result.hex() == given["signature"]
 
 
-def _canonical(request: Request, signed_names: str, data: bytes) -> str:
+def _canonical(request: PlatformRequest, signed_names: str, data: bytes) -> str:
     pairs = parse_qsl(request.raw_query, keep_blank_values=True)
     query = sorted((quote(name, safe=""), quote(value, safe="")) for name, value in pairs)
     lines = [

@@ -12,8 +12,8 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
+from harness.documents.backends import secret
 from harness.documents.flaw import Flaw
-from harness.documents.secrets import secret
 from harness.policy import ErrorRule, Reply, joined_headers
 from harness.proxy.call import Call
 from harness.proxy.credentials import Credentials

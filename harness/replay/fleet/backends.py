@@ -16,7 +16,7 @@ from harness.providers.errors import ONLY_AS_A_STATUS, Wording, unlisted, wordin
 from harness.providers.parts import Api, Failure
 from harness.providers.waits import WaitInBody, with_wait
 from harness.replay.fleet.clock import EPOCH, now
-from harness.replay.fleet.journal import Call, Send
+from harness.replay.fleet.journal import ClientCall, Send
 
 _LATENCY_SECONDS = 0.05
 _GARBAGE = b"<html>It works!</html>"
@@ -33,13 +33,13 @@ class _Trouble(NamedTuple):
     wait: int = 0
 
 
-class Backends:
+class FleetBackends:
     def __init__(self, providers: Providers, api: Api, fleet: Fleet) -> None:
         self._providers = providers
         self._api = api
         self._fleet = fleet
 
-    async def send(self, call: Call, dispatch: Dispatch) -> Reply:
+    async def send(self, call: ClientCall, dispatch: Dispatch) -> Reply:
         backend = next(backend for backend, name in call.names.items() if name == dispatch.model)
         trouble = self._trouble(call, backend)
         failures = {backend: trouble.failure} if trouble.failure else {}
@@ -68,7 +68,7 @@ class Backends:
             send.ended = now()
             raise
 
-    def _trouble(self, call: Call, backend: str) -> _Trouble:
+    def _trouble(self, call: ClientCall, backend: str) -> _Trouble:
         """A backend that is out does not get as far as reading the request."""
         outage = _outage_of(self._fleet, backend, now())
         if outage and outage.fails != "cut_after_end":

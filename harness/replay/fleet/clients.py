@@ -16,17 +16,17 @@ from harness.providers.apis import APIS
 from harness.providers.emulator import FaultScript, Providers
 from harness.providers.events import events_in
 from harness.providers.parts import Json
-from harness.replay.fleet.backends import Backends
+from harness.replay.fleet.backends import FleetBackends
 from harness.replay.fleet.clock import now, sleep_until
-from harness.replay.fleet.journal import Call
+from harness.replay.fleet.journal import ClientCall
 from harness.replay.fleet.replicas import Replica, Replicas
 from harness.replay.live.agent import Agent, Story
-from harness.replay.live.clients import headers_of
+from harness.replay.live.prompts import headers_of
 
 
 class Conversation:
     def __init__(
-        self, scenario: Scenario, thread: str, replicas: Replicas, providers: Providers, journal: list[Call]
+        self, scenario: Scenario, thread: str, replicas: Replicas, providers: Providers, journal: list[ClientCall]
     ) -> None:
         assert scenario.world
         assert scenario.world.fleet
@@ -35,13 +35,13 @@ class Conversation:
         self._replicas = replicas
         self._providers = providers
         self._journal = journal
-        self._backends = Backends(providers, self._world.api, self._fleet)
+        self._backends = FleetBackends(providers, self._world.api, self._fleet)
         # The mark gives it ids and words that no other conversation has.
         self._agent = Agent.of(scenario, self._world.api, f" ({thread})")
         self._routes = self._fleet.all_routes(tuple(self._world.backends))
         self._route = next(iter(self._routes))
         self._tenant = ""
-        self._last: Call | None = None
+        self._last: ClientCall | None = None
 
     async def play(self, steps: list[LiveStep]) -> None:
         for step in steps:
@@ -81,11 +81,11 @@ class Conversation:
         body = self._agent.body(story, step)
         return body | {"model": self._route} if "model" in body else body
 
-    async def _call(self, step: LiveStep, story: Story, sent: int) -> Call:
+    async def _call(self, step: LiveStep, story: Story, sent: int) -> ClientCall:
         number = (step.replica + sent) % self._fleet.replicas
         replica = self._replicas.running[number]
         route = self._routes[self._route]
-        call = Call(
+        call = ClientCall(
             step=step,
             tenant=self._tenant,
             key=f"key of {step.thread}" if set(route.backends) & set(self._fleet.passes_keys) else "",
@@ -111,7 +111,7 @@ class Conversation:
         call.ended = now()
         return call
 
-    async def _serve(self, call: Call, replica: Replica) -> None:
+    async def _serve(self, call: ClientCall, replica: Replica) -> None:
         identity = self._agent.identity(call.step)
         candidates = [replica.names[backend] for backend in call.route.backends]
         fields: dict[str, Any] = {"identity": identity} if self._world.client == "identified" else {}
@@ -138,7 +138,7 @@ class Conversation:
         else:
             await self._read(call, reply)
 
-    async def _read(self, call: Call, reply: Reply) -> None:
+    async def _read(self, call: ClientCall, reply: Reply) -> None:
         call.status = reply.status
         if isinstance(reply.body, AsyncIterable):
             try:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.corpus.model import Scenario
 from harness.providers.parts import of_kind
 from harness.replay.failures import Failure, Invariant, missed, with_evidence
-from harness.replay.fleet.journal import Call, Send
+from harness.replay.fleet.journal import ClientCall, Send
 from harness.report.evidence import Evidence, RequestTold, Visit
 from harness.support.text import counted, quoted
 
@@ -21,7 +21,9 @@ _CAUSES = {
 }
 
 
-def explained(failures: Sequence[Failure], scenario: Scenario, journal: list[Call], call: Call) -> tuple[Failure, ...]:
+def explained(
+    failures: Sequence[Failure], scenario: Scenario, journal: list[ClientCall], call: ClientCall
+) -> tuple[Failure, ...]:
     """Other conversations are told too, since they share the backends' health."""
     assert scenario.world
     calls = journal[: journal.index(call) + 1]
@@ -42,7 +44,7 @@ def explained(failures: Sequence[Failure], scenario: Scenario, journal: list[Cal
     return tuple(with_evidence(named, story))
 
 
-def _told(call: Call) -> RequestTold:
+def _told(call: ClientCall) -> RequestTold:
     deeds = [f"returns a tool result for {call.last_answer.backend}"] if call.is_loop else []
     deeds += [f"says {quoted(words)}" for words in call.words[:1]]
     notes = [f"at {call.began:.2f} s", f"asking replica {call.replica} for {call.route_name}"]

@@ -17,7 +17,7 @@ from harness.replay.live.agent import Passage, Story
 class Send:
     """One request from a replica to a backend."""
 
-    call: "Call"
+    call: "ClientCall"
     backend: str
     name: str
     """What the replica calls that backend."""
@@ -66,7 +66,7 @@ class Send:
 
 
 @dataclass(eq=False, kw_only=True)
-class Call:
+class ClientCall:
     """One request from a client to a replica."""
 
     step: LiveStep
@@ -81,7 +81,7 @@ class Call:
     """What that replica calls each backend."""
     story: Story
     body: Json
-    before: "Call | None"
+    before: "ClientCall | None"
     """The last request of the same conversation."""
     began: float
     ended: float = math.inf
@@ -94,7 +94,7 @@ class Call:
     answer: Json | None = None
     """The whole answer, if the client could read one."""
     rule: str = ""
-    repeated_by: list["Call"] = field(default_factory=list)
+    repeated_by: list["ClientCall"] = field(default_factory=list)
     """The later requests that ask the same."""
 
     @property
@@ -123,7 +123,7 @@ class Call:
         return self.story.users_words
 
     @cached_property
-    def unanswered(self) -> list["Call"]:
+    def unanswered(self) -> list["ClientCall"]:
         """The conversation's requests since its last answer, newest first."""
         before = self.before
         return [before, *before.unanswered] if before and before.answer is None else []
@@ -138,10 +138,10 @@ class Call:
     def sends_before(self, send: Send) -> list[Send]:
         return self.sends[: self.sends.index(send)]
 
-    def is_seen_to_follow(self, earlier: "Call") -> bool:
+    def is_seen_to_follow(self, earlier: "ClientCall") -> bool:
         """Without ids, a history that a provider holds looks like another conversation than the whole one."""
         return earlier in self.unanswered and (self.has_ids or earlier.is_held == self.is_held)
 
-    def repeats(self, other: "Call") -> bool:
+    def repeats(self, other: "ClientCall") -> bool:
         """Whether it asks the same, although a reminder or the form of the answer may differ."""
         return other.thread == self.thread and other.last_answer == self.last_answer and other.words == self.words

@@ -14,9 +14,9 @@ from harness.replay.failures import Failure, mismatches
 from harness.replay.fleet.clients import Conversation
 from harness.replay.fleet.clock import VirtualLoop
 from harness.replay.fleet.evidence import explained
-from harness.replay.fleet.journal import Call
+from harness.replay.fleet.journal import ClientCall
 from harness.replay.fleet.laws import breaches
-from harness.replay.fleet.laws.court import Court
+from harness.replay.fleet.laws.history import FleetHistory
 from harness.replay.fleet.replicas import Replicas
 from harness.replay.kinds.shape import Examination
 from harness.report.rows import LiveRow
@@ -31,7 +31,7 @@ class FleetSession:
         self._scenario = scenario
         self._target = target
         self._providers = Providers(scenario.world.backends, seed=scenario.id, clock=lambda: 0)
-        self._journal: list[Call] = []
+        self._journal: list[ClientCall] = []
 
     def play(self, step: LiveStep) -> tuple[Turn, TurnAnswer, Examination]:
         calls = self._calls[step.id]
@@ -40,7 +40,7 @@ class FleetSession:
         failures: tuple[Failure, ...] = ()
         for call in calls:
             # Where a law is broken, that is the cause.
-            if found := breaches(self._court, call) or mismatches(expected, _observed(call)):
+            if found := breaches(self._fleet_history, call) or mismatches(expected, _observed(call)):
                 failures = explained(found, self._scenario, self._journal, call)
                 last = call
                 break
@@ -68,11 +68,11 @@ class FleetSession:
         return turn, TurnAnswer(model=served), examination
 
     @cached_property
-    def _court(self) -> Court:
-        return Court(self._scenario, self._providers, self._journal)
+    def _fleet_history(self) -> FleetHistory:
+        return FleetHistory(self._scenario, self._providers, self._journal)
 
     @cached_property
-    def _calls(self) -> dict[str, list[Call]]:
+    def _calls(self) -> dict[str, list[ClientCall]]:
         """By step."""
         state = random.getstate()
         try:
@@ -102,5 +102,5 @@ class FleetSession:
         await asyncio.gather(*timeline, *conversations)
 
 
-def _observed(call: Call) -> dict[str, object]:
+def _observed(call: ClientCall) -> dict[str, object]:
     return {"rejected": call.answer is None, "status": call.status, "asked": tuple(one.backend for one in call.sends)}

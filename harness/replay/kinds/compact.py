@@ -31,15 +31,15 @@ def _event(step: CompactStep, stage: Stage) -> Compact:
 
 
 def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger: Ledger) -> Examination:
-    fates = _fates(compact, answer)
+    outcomes = _outcomes(compact, answer)
     expected = {name: value for name, value in stated(step.expected).items() if name not in ID_LISTS}
     failures = []
     for claim in ID_LISTS:
         for index, name in enumerate(getattr(step.expected, claim)):
             # One entry for each id, so that `diff` sees when one is no longer asserted.
             expected[f"{claim}.{name}"] = True
-            if claim != fates[name] and (claim != "kept" or fates[name] == "dropped"):
-                message = f"the message {quoted(name)} is {fates[name]}, expected {claim}"
+            if claim != outcomes[name] and (claim != "kept" or outcomes[name] == "dropped"):
+                message = f"the message {quoted(name)} is {outcomes[name]}, expected {claim}"
                 failures.append(Failure(message, ("expected", claim, index)))
     view = dict(answer.view)
     protected = _protected(compact) if view != dict(enumerate(compact.messages)) else []
@@ -56,8 +56,8 @@ def _examine(step: CompactStep, compact: Compact, answer: CompactAnswer, ledger:
         columns={
             "budget_tokens": compact.budget_tokens,
             "history_tokens": _tokens(compact.messages),
-            "dropped": tuple(name for name, fate in fates.items() if fate == "dropped"),
-            "shortened": tuple(name for name, fate in fates.items() if fate == "shortened"),
+            "dropped": tuple(name for name, outcome in outcomes.items() if outcome == "dropped"),
+            "shortened": tuple(name for name, outcome in outcomes.items() if outcome == "shortened"),
             "protected": len(protected),
             "protected_lost": len(lost),
             **observed,
@@ -74,7 +74,7 @@ def _name(compact: Compact, position: int) -> str:
     return quoted(compact.messages[position].id or position)
 
 
-def _fates(compact: Compact, answer: CompactAnswer) -> dict[str, str]:
+def _outcomes(compact: Compact, answer: CompactAnswer) -> dict[str, str]:
     """Of the messages that have an id."""
     view = dict(answer.view)
     return {
@@ -126,15 +126,15 @@ def _damage(compact: Compact, view: dict[int, Message]) -> Iterator[Failure]:
 
 
 def _recordable(compact: Compact, answer: CompactAnswer, config: Config) -> dict[str, Any]:
-    fates = _fates(compact, answer)
+    outcomes = _outcomes(compact, answer)
     uses = Counter(message.id for message in compact.messages)
     lists: dict[str, list[str]] = {"kept": [], "dropped": [], "shortened": []}
-    for name, fate in fates.items():
+    for name, outcome in outcomes.items():
         if uses[name] > 1:
             continue
-        lists["dropped" if fate == "dropped" else "kept"].append(name)
-        if fate == "shortened":
-            lists[fate].append(name)
+        lists["dropped" if outcome == "dropped" else "kept"].append(name)
+        if outcome == "shortened":
+            lists[outcome].append(name)
     return {**{claim: ids for claim, ids in lists.items() if ids}, "over_budget": answer.over_budget}
 
 

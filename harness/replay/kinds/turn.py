@@ -54,7 +54,8 @@ def _event(step: TurnStep, stage: Stage) -> Turn:
 
 def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> Examination:
     seen = ledger.witness(turn, answer, step.issued_by or "")
-    expected, observed = _expected(step.expected), _observed(seen, ledger.reports)
+    expected = _expected(step.expected)
+    observed = _observed(seen, ledger.reports)
     failures = _failures(step.expected, seen, ledger, as_expected=expected.items() <= observed.items())
     ledger.strayed |= answer.model != (step.expected.model or "")
     checked = {
@@ -98,7 +99,9 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
 
 
 def _failures(expected: TurnExpectation, seen: Witnessed, ledger: Ledger, *, as_expected: bool) -> tuple[Failure, ...]:
-    failures, gate, reports = [], seen.answer.gate, ledger.reports
+    failures = []
+    gate = seen.answer.gate
+    reports = ledger.reports
     if expected.gate and gate is None and "gate" in reports:
         failures.append(Failure("gate gave no verdict, expected one", ("expected", "gate")))
     if expected.gate is None and gate and "gate" in reports:
@@ -154,7 +157,8 @@ def _expected(expectation: TurnExpectation) -> dict[str, Any]:
 def _observed(seen: Witnessed, reports: frozenset[str]) -> dict[str, Any]:
     answer = seen.answer
     observed = asdict(answer)
-    observed["rejected"], observed["warned"] = not answer.model, bool(answer.warnings)
+    observed["rejected"] = not answer.model
+    observed["warned"] = bool(answer.warnings)
     observed["fell_back_from"] = to_builtins(tuple(answer.fell_back_from))
     observed["stripped"] = len(seen.reading.reasoning) - len(delivered(seen, answer.body))
     if answer.segments:

@@ -87,7 +87,9 @@ def _tool(declared: DeclaredTool) -> Tool:
 class Agent:
     def __init__(self, session: str, api: Api, mark: str, *, reasons: bool) -> None:
         """`mark` goes into each thread's first message and each result, for a backend to know whose request it has."""
-        self.api, self._adapter, self._mark = api, APIS[api], mark
+        self.api = api
+        self._adapter = APIS[api]
+        self._mark = mark
         self._reasons = reasons
         self._first_identity = Identity(session=session, conversation="main")
         self._numbers = count(1)

@@ -1,8 +1,16 @@
-"""Carries a target's attempts to the emulated backends, where there is no HTTP between them."""
+"""Brings a target's attempts to the emulated backends: by a call, or on loopback if it calls them itself."""
+
+import atexit
+from functools import cache
+from typing import TYPE_CHECKING
 
 from harness.providers.emulator import Providers
 from harness.providers.parts import Api, Json
 from harness.targets import Attempt, BackendReply, Turn, TurnAnswer
+from harness.targets.http import start_server
+
+if TYPE_CHECKING:
+    from harness.providers.server import Server
 
 
 def backend_reply(providers: Providers, api: Api, attempt: Attempt, *, stream: bool) -> BackendReply:
@@ -28,3 +36,19 @@ def make_attempts(providers: Providers, turn: Turn, answer: TurnAnswer) -> list[
         body = turn.request.body if attempt.body is None else attempt.body
         taken.append(providers.handle(attempt.model, turn.request.api, body, stream=turn.request.stream))
     return next((response.payloads for response in taken if response.status == 200), [])
+
+
+class _Host:
+    def __init__(self) -> None:
+        self.providers = Providers({})
+        self.server: Server = start_server(lambda _: self.providers)
+        atexit.register(self.server.close)
+
+
+_host = cache(_Host)
+
+
+def backend_urls(providers: Providers) -> dict[str, str]:
+    """Scenarios play one at a time, so one server does for all."""
+    _host().providers = providers
+    return {name: _host().server.url(name) for name in providers.backends}

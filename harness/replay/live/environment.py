@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Providers
 from harness.providers.parts import Json
-from harness.replay.live.hosting import backend_urls
+from harness.replay.live.dispatch import backend_urls
 
 
 class Environment:

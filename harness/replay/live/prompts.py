@@ -1,8 +1,11 @@
-"""What the agent sends beside its history."""
+"""What the agent sends beside its history: its prompt, and the headers in which real clients send their ids."""
 
 from typing import NamedTuple
 
+from harness.corpus.model import Client
+from harness.policy import Identity
 from harness.providers.parts import Json, Tool
+from harness.targets.events import speaker
 
 
 class Prompt(NamedTuple):
@@ -33,3 +36,16 @@ MAIN = Prompt(
     ),
 )
 SIDE = Prompt("side", "You write titles of five words at most.")
+
+
+def headers_of(client: Client, identity: Identity) -> dict[str, str]:
+    """Each has fewer ids than a corpus, so a thread is whatever the client would make of it."""
+    session, conversation, agent, _ = speaker(identity)
+    root = f"{session}-{conversation}"
+    thread, parent = (f"{root}-{agent}", root) if agent else (root, "")
+    headers: dict[Client, dict[str, str]] = {
+        "claude-code": {"x-claude-code-session-id": root, "x-claude-code-agent-id": agent},
+        "codex": {"session-id": session, "thread-id": thread, "x-codex-parent-thread-id": parent},
+        "opencode": {"x-session-affinity": thread, "x-session-id": thread, "x-parent-session-id": parent},
+    }
+    return {name: value for name, value in headers.get(client, {}).items() if value}

@@ -18,10 +18,10 @@ from harness.replay.failures import Failure, Invariant, mismatches, missed, verd
 from harness.replay.kinds.shape import Examination
 from harness.replay.live import dispatch
 from harness.replay.live.agent import Agent, Story
-from harness.replay.live.clients import headers_of
 from harness.replay.live.environment import Environment
 from harness.replay.live.judge import Judge, RoundTrip, losses
 from harness.replay.live.judge.errors import error_in
+from harness.replay.live.prompts import headers_of
 from harness.replay.live.renaming import with_declared_names
 from harness.replay.live.subjects import happened_in
 from harness.replay.live.transcript import Transcript
@@ -52,7 +52,9 @@ class LiveSession:
         restart: Callable[[], object],
         environment: Environment | None,
     ) -> None:
-        self._world, self._target, self._restart = world, target, restart
+        self._world = world
+        self._target = target
+        self._restart = restart
         self._now = self._waited = 0.0
         """The virtual time, and how much of it the router and the agent have spent waiting."""
         self._environment = environment or Environment(
@@ -62,7 +64,8 @@ class LiveSession:
         self._agent = Agent.of(scenario, world.api, self._environment.mark)
         self._judge = Judge(self._environment, _as_honoured(scenario.config, target))
         self._transcript = Transcript(scenario.id, world.api, list(world.backends), self._environment.cleaned)
-        self._config, self._lineage = scenario.config, Lineage()
+        self._config = scenario.config
+        self._lineage = Lineage()
         self._numbers = count()
         self._last_served = ""
         self._in_flight: dict[str, tuple[str, _Sent]] = {}
@@ -299,7 +302,8 @@ class LiveSession:
 
     def _awkward(self, story: Story, candidates: Sequence[str]) -> str:
         """The next model in turn that cannot read this thread's state, or that is not the one that has just served."""
-        everyone, boundary = list(self._world.backends), self._judge.memory.boundary
+        everyone = list(self._world.backends)
+        boundary = self._judge.memory.boundary
         last = story.last_answer.backend or self._last_served
         after = everyone.index(last) + 1 if last in everyone else 0
         in_turn = [name for name in everyone[after:] + everyone[:after] if name in candidates]
@@ -315,7 +319,8 @@ class LiveSession:
 
 def _as_honoured(config: Config, target: Target) -> Config:
     """A router without these settings holds no reasoning, and may fail or hand off a loop whose backend is down."""
-    tuning, honours = config.tuning, target.capabilities.honours
+    tuning = config.tuning
+    honours = target.capabilities.honours
     tuning = tuning if "loop_failover" in honours else replace(tuning, loop_failover="reject")
     return replace(config, tuning=tuning if "tuning" in honours else replace(tuning, reasoning_state="strip"))
 

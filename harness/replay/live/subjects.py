@@ -6,7 +6,7 @@ from harness.corpus.model import Scenario
 from harness.corpus.steps.live import LiveStep
 from harness.providers.apis import MARK_FAILED_TOOLS
 from harness.providers.parts import of_kind
-from harness.providers.quotas import quota_headers
+from harness.providers.waits import quota_headers
 from harness.replay.live.judge import RoundTrip
 from harness.replay.live.judge.request import is_comparable
 from harness.report.model import Inconclusive

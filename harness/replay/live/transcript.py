@@ -39,7 +39,9 @@ _ABOUT_RETRIES_AND_QUOTAS = re.compile("retry|ratelimit")
 class Transcript:
     def __init__(self, scenario: str, api: Api, backends: Sequence[str], clean: Callable[[str], str]) -> None:
         """`clean` takes out of a text whatever must not be shown."""
-        self._scenario, self._backends, self._clean = scenario, tuple(backends), clean
+        self._scenario = scenario
+        self._backends = tuple(backends)
+        self._clean = clean
         self._api = api
         self._backend_api = ""
         self._requests: list[RequestTold] = []

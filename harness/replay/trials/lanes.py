@@ -21,8 +21,10 @@ _OBSERVES = "the file has `mode: observe`, in which the proxy protects no conver
 
 class ProxyPlayer:
     def __init__(self, proxy: Proxy) -> None:
-        self._proxy, self._lanes = proxy, proxy.plan.lanes
-        self.capabilities, self.place = proxy.capabilities, "the proxy"
+        self._proxy = proxy
+        self._lanes = proxy.plan.lanes
+        self.capabilities = proxy.capabilities
+        self.place = "the proxy"
         self.obstacle = _OBSERVES if proxy.plan.only_observes else ""
         self._running: tuple[Lane, GatewayPlayer] | None = None
         self._unreached: list[str] = []

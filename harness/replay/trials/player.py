@@ -30,8 +30,10 @@ Result = list[Graded] | Inconclusive
 
 class GatewayPlayer:
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self._probes = gateway, Probes(gateway)
-        self.capabilities, self.place = gateway.capabilities, "the gateway"
+        self._gateway = gateway
+        self._probes = Probes(gateway)
+        self.capabilities = gateway.capabilities
+        self.place = "the gateway"
         self._recovery = Recovery(gateway, self._probes)
 
     @property
@@ -52,7 +54,8 @@ class GatewayPlayer:
         yield from (results[scenario.id] for scenario in scenarios)
 
     def unreached(self) -> tuple[str, ...]:
-        asked, everyone = self._probes.asked, self._gateway.file.backends
+        asked = self._probes.asked
+        everyone = self._gateway.file.backends
         if len(asked) == 1 < len(everyone):
             self._probes.look_for_another(*asked)
         return tuple(name for name in everyone if name not in asked) if len(asked) == 1 else ()

@@ -19,7 +19,8 @@ _MAX_WARM_UP_SECONDS = 12
 
 class Probes:
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, file = gateway, gateway.file
+        self._gateway = gateway
+        file = gateway.file
         self._warm_at = time.monotonic() + (0 if file.start else min(gateway.timeout / 4, _MAX_WARM_UP_SECONDS))
         self._usual: dict[Api, set[str]] = {}
         self.asked: set[str] = set()

@@ -12,7 +12,7 @@ from harness.replay.trials.probes import Probes
 from harness.replay.trials.trial import Trial
 from harness.targets.gateway.target import Gateway
 
-_SHORTEST_WAIT_SECONDS = 3
+_MIN_WAIT_SECONDS = 3
 _SECONDS_FOR_A_LOOK = 0.5
 
 
@@ -46,7 +46,7 @@ class Recovery:
 
     def _short_wait(self) -> float:
         """About as long as a restart would take. A breaker that is known to stay open is only looked at."""
-        least = _SECONDS_FOR_A_LOOK if self._outlasts_the_timeout else _SHORTEST_WAIT_SECONDS
+        least = _SECONDS_FOR_A_LOOK if self._outlasts_the_timeout else _MIN_WAIT_SECONDS
         return min(max(self._gateway.start_seconds, least), self._gateway.timeout)
 
     def _restart(self, apis: Sequence[Api]) -> None:

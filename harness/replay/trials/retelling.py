@@ -83,7 +83,8 @@ def _parent(request: _Request, earlier: list[_Request]) -> _Request | None:
 
 
 def _live(request: _Request, parent: _Request | None, replies: dict[str, list[Part]]) -> LiveStep:
-    step, results = request.step, of_kind(request.added, "result")
+    step = request.step
+    results = of_kind(request.added, "result")
     assert step.request
     reply = reply_parts(step.request.api, step.response) if step.response else replies.get(step.id, [])
     calls = min(len(of_kind(reply, "call")), _MAX_CALLS)

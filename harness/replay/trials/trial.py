@@ -15,7 +15,7 @@ from harness.replay.live.environment import Environment
 from harness.replay.loop import Replay
 from harness.report.causes import split_cause
 from harness.targets import Turn, TurnAnswer
-from harness.targets.gateway.client import Call
+from harness.targets.gateway.client import GatewayCall
 from harness.targets.gateway.target import Gateway
 
 _AT_ONCE = 8
@@ -44,7 +44,8 @@ class _BehindAGateway(Environment):
     unobservable = ("follows", "asks_proposal")
 
     def __init__(self, gateway: Gateway, world: World) -> None:
-        self._gateway, self._api = gateway, world.api
+        self._gateway = gateway
+        self._api = world.api
         self.providers, self.mark = gateway.host(lambda seed: Providers(world.backends, seed))
 
     def offered(self, healthy: Sequence[str]) -> tuple[str, ...]:
@@ -72,9 +73,11 @@ class _BehindAGateway(Environment):
 class Trial:
     def __init__(self, scenario: Scenario, gateway: Gateway) -> None:
         assert scenario.world
-        self._scenario, self._world = scenario, scenario.world
+        self._scenario = scenario
+        self._world = scenario.world
         environment = self._environment = _BehindAGateway(gateway, self._world)
-        self._providers, self._exchanges = environment.providers, self._play(Replay(scenario, gateway, environment))
+        self._providers = environment.providers
+        self._exchanges = self._play(Replay(scenario, gateway, environment))
         self._patience_seconds = min(_MAX_PATIENCE_SECONDS, gateway.timeout / 2)
         self.has_been_answered = False
         self.has_met_a_restart = False
@@ -120,12 +123,12 @@ class Trial:
         has_an_error = any(way not in _WITHOUT_AN_ERROR_TO_PASS_ON for way in failures.values())
         return is_partial or (self.step.judges_failures and has_an_error)
 
-    def call(self, *, is_alone: bool) -> Call:
+    def call(self, *, is_alone: bool) -> GatewayCall:
         assert self.turn
         self._environment.may_have_opened_a_breaker = not is_alone
         script = self._providers.script
         script.pacing.patience_seconds = self._patience_seconds
-        return Call(
+        return GatewayCall(
             place=self.place,
             turn=self.turn,
             sends_ids=self._world.client == "identified",

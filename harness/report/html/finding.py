@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from harness.report.exchange import messages
 from harness.report.findings import Example, Finding
 from harness.report.html.story import story
-from harness.report.markup import escaped
 from harness.report.phrases import capitalized
 from harness.report.rows import Row
-from harness.support.text import counted
+from harness.support.text import counted, escaped
 
 Anchors = Mapping[tuple[str, str], str]
 

@@ -40,7 +40,8 @@ def marks(row: Row, following: Row | None, lanes: Mapping[str, int]) -> str:
 
 def _turn_shapes(turn: RoutedRow, following: Row | None, lanes: Mapping[str, int]) -> Iterator[str]:
     served = turn.final_model if getattr(turn, "dispatch", "ok") == "ok" else ""
-    before, after = turn.previous_model, served or turn.previous_model
+    before = turn.previous_model
+    after = served or turn.previous_model
     if before:
         yield f"owner arriving at{lanes[before]}"
     # The next step may be another conversation's, with another owner: the line goes on only where it is the same.

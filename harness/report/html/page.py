@@ -10,14 +10,13 @@ from harness.report.html import story
 from harness.report.html.finding import Anchors, card, link
 from harness.report.html.lanes import LEGEND, lane_rules, lanes_of
 from harness.report.html.timeline import timeline
-from harness.report.markup import escaped
 from harness.report.model import RunReport
 from harness.report.phrases import alarms, failure_words, gaps, rate_text, remarks, unmeasured, verdict
 from harness.report.rows import Row
-from harness.support.text import counted
+from harness.support.text import counted, escaped
 
 _FAILURES_IN_VIEW = 10
-_MOST_STEPS_UNFOLDED = 500
+_MAX_STEPS_UNFOLDED = 500
 
 
 def render(report: RunReport, findings: Sequence[Finding] = ()) -> str:
@@ -41,7 +40,7 @@ def render(report: RunReport, findings: Sequence[Finding] = ()) -> str:
         *_rates(report),
         *_gaps(report),
         "</div>",
-        *_scenarios(scenarios, anchors, unfolded=len(report.rows) <= _MOST_STEPS_UNFOLDED),
+        *_scenarios(scenarios, anchors, unfolded=len(report.rows) <= _MAX_STEPS_UNFOLDED),
         "</main>",
         f"<footer><p>{escaped(report.evidence)}</p>",
         f"<p>Corpus: {counted(len(report.corpus_files), 'file')}, SHA-256 <code>{report.corpus_sha256}</code></p>",
@@ -125,7 +124,8 @@ def _scenarios(scenarios: Mapping[str, Sequence[Row]], anchors: Anchors, *, unfo
     yield '<section id="scenarios"><h2>Scenarios</h2>' + (LEGEND if has_lanes else "")
     failures = {name: sum(1 for row in rows if row.failures) for name, rows in scenarios.items()}
     for name in sorted(scenarios, key=lambda name: not failures[name]):
-        rows, count = scenarios[name], failures[name]
+        rows = scenarios[name]
+        count = failures[name]
         badge = f'<b class="badge fail">{count} failed</b>' if count else '<b class="badge pass">passed</b>'
         yield f'<details class="scenario card"{" open" if count or (unfolded and has_lanes) else ""}>'
         yield f'<summary><h3>{escaped(name)}</h3><span class="quiet">{counted(len(rows), "step")}</span>'

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from harness.report.evidence import Evidence, RequestTold
-from harness.report.markup import escaped
-from harness.support.text import counted
+from harness.support.text import counted, escaped
 
 _MARKS = {"served": "served", "refused": "rejected", "failed": "proposed"}
 _MEANINGS = {"served": "answered", "rejected": "refused", "proposed": "was made to fail", "owner": "its last answer"}

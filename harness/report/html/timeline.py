@@ -7,9 +7,9 @@ from itertools import zip_longest
 from msgspec.structs import asdict
 
 from harness.report.html.lanes import lanes_of, marks
-from harness.report.markup import escaped
 from harness.report.phrases import account, failure_words
 from harness.report.rows import Row, TurnRow
+from harness.support.text import escaped
 
 # The browser lays out only the stretches that are in view.
 _STEPS_IN_A_STRETCH = 50

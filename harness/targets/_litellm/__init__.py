@@ -15,7 +15,7 @@ def check(config: Path) -> None:
 
 def build(config: str) -> Target:
     """For a process of its own: this empties the environment and cuts off the network for good."""
-    from harness.targets._litellm.backends import Backends
+    from harness.targets._litellm.backends import EmulatedDeployments
     from harness.targets._litellm.config import read_config
     from harness.targets._litellm.sandbox import Sandbox, empty_environment
 
@@ -29,4 +29,4 @@ def build(config: str) -> Target:
     sandbox = Sandbox()
     from harness.targets._litellm.target import LiteLLMTarget
 
-    return LiteLLMTarget(settings, Backends(), sandbox)
+    return LiteLLMTarget(settings, EmulatedDeployments(), sandbox)

@@ -17,7 +17,7 @@ def lenient_providers() -> Providers:
     return providers
 
 
-class Backends:
+class EmulatedDeployments:
     def __init__(self) -> None:
         self.providers = lenient_providers()
         self.server = start_server(lambda _: self.providers)

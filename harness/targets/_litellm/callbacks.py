@@ -30,7 +30,8 @@ class Proposer(CustomLogger):
 
     def __init__(self, rank: Callable[[str], tuple[int, ...]], on_attempt: Callable[[str], object] = str) -> None:
         super().__init__()
-        self._rank, self._on_attempt = rank, on_attempt
+        self._rank = rank
+        self._on_attempt = on_attempt
 
     async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> None:
         places = (kwargs, kwargs.get("litellm_metadata") or {}, kwargs.get("metadata") or {})

@@ -49,7 +49,7 @@ def _item(message: Message) -> dict[str, Any]:
     return {"role": message.role, "content": message.text}
 
 
-class Client:
+class RouterClient:
     def __init__(self) -> None:
         self._last: tuple[Api, dict[str, str], dict[str, str]] | None = None
         self._real: dict[str, str] = {}
@@ -81,11 +81,13 @@ class Client:
         if self._last is None or self._last[0] != api or not self._last[2].get(name):
             self._real[placeholder] = placeholder
             return
-        minted, returned = self._last[1][name], self._last[2][name]
+        minted = self._last[1][name]
+        returned = self._last[2][name]
         if minted in self._placeholders and minted in returned:
             # A reply has one block, and the corpus wants another: the same wrapping goes around a new value.
             other = f"{minted}x{len(self._real)}"
-            minted, returned = other, returned.replace(minted, other)
+            returned = returned.replace(minted, other)
+            minted = other
         self._placeholders[minted] = self._placeholders[returned] = placeholder
         self._real[placeholder] = returned
 

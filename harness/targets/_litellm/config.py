@@ -35,7 +35,8 @@ def read_config(path: Path) -> ProxyConfig:
     text, config = _parse(path)
     if flaws := list(_flaws(config)):
         raise InvalidInputError({str(path): placed(text, flaws)})
-    router, general = config.get("router_settings") or {}, config.get("litellm_settings") or {}
+    router = config.get("router_settings") or {}
+    general = config.get("litellm_settings") or {}
     callbacks = _listed(general.get("callbacks"))
     own = tuple(name for name in callbacks if all(map(str.isidentifier, name.split("."))) and "." in name)
     return ProxyConfig(

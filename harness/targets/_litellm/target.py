@@ -11,9 +11,9 @@ import litellm
 
 from harness.policy import Api
 from harness.providers.events import events_in
-from harness.targets._litellm.backends import Backends, deployment
+from harness.targets._litellm.backends import EmulatedDeployments, deployment
 from harness.targets._litellm.callbacks import Proposer, load_callback
-from harness.targets._litellm.client import Client, wire_request
+from harness.targets._litellm.client import RouterClient, wire_request
 from harness.targets._litellm.config import ProxyConfig
 from harness.targets._litellm.sandbox import Sandbox
 from harness.targets.events import Attempt, Event, Turn, TurnAnswer, speaker
@@ -36,9 +36,11 @@ _CALLBACK_LISTS = (
 
 
 class LiteLLMTarget:
-    def __init__(self, settings: ProxyConfig, backends: Backends, sandbox: Sandbox) -> None:
+    def __init__(self, settings: ProxyConfig, backends: EmulatedDeployments, sandbox: Sandbox) -> None:
         litellm.suppress_debug_info = True
-        self._settings, self._backends, self._sandbox = settings, backends, sandbox
+        self._settings = settings
+        self._backends = backends
+        self._sandbox = sandbox
         self._runner = asyncio.Runner()
         self._router: Any = None
         try:
@@ -75,7 +77,7 @@ class LiteLLMTarget:
             getattr(litellm, name).clear()
         # A callback's memory cannot be emptied from here, so no id is ever used twice.
         self._scenario = uuid.uuid4().hex
-        self._clients: defaultdict[str, Client] = defaultdict(Client)
+        self._clients: defaultdict[str, RouterClient] = defaultdict(RouterClient)
         self._offer: tuple[Api, dict[str, str]] | None = None
         self._models: dict[str, str] = {}
         self._preference: tuple[str, ...] = ()
@@ -100,24 +102,29 @@ class LiteLLMTarget:
         """Every group offers the candidates, so that a fallback too lands on a model that the corpus knows."""
         if self._offer == (api, urls):
             return
-        self._offer, deployments = (api, urls), []
+        self._offer = (api, urls)
+        deployments = []
         for number, group in enumerate(self._settings.groups):
             for model, url in urls.items():
                 name = f"{group}/{model}" if number else model
                 self._models[name] = model
                 self._sandbox.allow(url)
-                parameters, settings = deployment(url, api), self._config.model(model)
+                parameters = deployment(url, api)
+                settings = self._config.model(model)
                 info = {"id": name, "boundary": settings.boundary, "dialect": settings.dialect}
                 deployments.append({"model_name": group, "litellm_params": parameters, "model_info": info})
         self._router.set_model_list(deployments)
 
     async def _turn(self, turn: Turn) -> TurnAnswer:
-        self._preference, self._tried = (turn.proposal, *turn.candidates), []
+        self._preference = (turn.proposal, *turn.candidates)
+        self._tried = []
         if turn.request and turn.backends:
             self._deploy(turn.request.api, {model: turn.backends[model] for model in turn.candidates})
             payloads, ending = await self._call(turn, turn.request.api, turn.request.body, stream=turn.request.stream)
             return TurnAnswer(model="".join(self._tried[-1:]), response=payloads, explanation=self._story(ending))
-        request, backends, client = wire_request(turn), self._backends, self._clients[self._session(turn)]
+        request = wire_request(turn)
+        backends = self._backends
+        client = self._clients[self._session(turn)]
         self._deploy(request.api, {model: backends.server.url(model) for model in turn.candidates})
         backends.fail(*(turn.candidates if turn.dispatch == "failed" else ()))
         payloads, ending = await self._call(turn, request.api, client.outgoing(request))

@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.02
 _SECONDS_BEFORE_LEAVING = 0.2
 
 
-class Call(NamedTuple):
+class GatewayCall(NamedTuple):
     place: str
     turn: Turn
     sends_ids: bool
@@ -40,15 +40,17 @@ class Call(NamedTuple):
     """Whether the client gives up once a backend has taken the request and does not answer."""
 
 
-class Client:
+class GatewayClient:
     """For one event loop."""
 
     def __init__(self, file: GatewayFile, key: str, timeout: float) -> None:
-        self._file, self._key, self._timeout = file, key, timeout
+        self._file = file
+        self._key = key
+        self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
         self._senders: list[asyncio.Task[None]] = []
 
-    async def send_all(self, calls: Iterable[Call], at_once: int) -> None:
+    async def send_all(self, calls: Iterable[GatewayCall], at_once: int) -> None:
         async def send_some() -> None:
             for call in waiting:
                 try:
@@ -75,7 +77,7 @@ class Client:
             sender.cancel()
         await asyncio.gather(*self._senders, return_exceptions=True)
 
-    async def _send_paced(self, call: Call, pacing: Pacing) -> TurnAnswer:
+    async def _send_paced(self, call: GatewayCall, pacing: Pacing) -> TurnAnswer:
         assert call.turn.request
         sending = asyncio.create_task(self._send(call))
         try:
@@ -98,7 +100,7 @@ class Client:
             sending.cancel()
             pacing.client_is_done = True
 
-    async def _send(self, call: Call) -> TurnAnswer:
+    async def _send(self, call: GatewayCall) -> TurnAnswer:
         self._session = self._session or _new_session()
         try:
             async with asyncio.timeout(self._timeout):
@@ -120,13 +122,14 @@ class Client:
         except aiohttp.ClientError:
             return TurnAnswer(model="", relayed=BackendReply(status=0, breaks=True))
 
-    async def _post(self, call: Call, session: aiohttp.ClientSession) -> TurnAnswer:
+    async def _post(self, call: GatewayCall, session: aiohttp.ClientSession) -> TurnAnswer:
         request = call.turn.request
         assert request
         model = self._file.model_in(request.api, is_side_call=call.is_side_call)
         path, headers, body = as_sent(request.api, request.body, model, self._key, stream=request.stream)
         headers |= self._headers(call.turn.identity if call.sends_ids else Identity()) | request.headers
-        url, data = self._file.url.rstrip("/") + quote(path, "/:?="), bytearray()
+        url = self._file.url.rstrip("/") + quote(path, "/:?=")
+        data = bytearray()
         written = json_bytes(body)
         headers = {"content-type": "application/json", "content-length": str(len(written))} | headers
         content = written if written.isascii() else _in_pieces(written)

@@ -21,15 +21,15 @@ from harness.targets.http import require_http
 from harness.targets.protocol import Capabilities, Setup, TargetError
 
 if TYPE_CHECKING:
-    from harness.targets.gateway.client import Call
+    from harness.targets.gateway.client import GatewayCall
 
 Hosted = TypeVar("Hosted", bound=Providers)
 
 _MARK = re.compile(rb"trial[0-9a-f]{16}")
 _MAX_LINE = 500
-_SHORTEST_KEY = 8
+_MIN_KEY_LENGTH = 8
 """A backend's key that is shorter is no secret, and hiding it would garble other words."""
-_SHORTEST_PART = 4
+_MIN_PART_LENGTH = 4
 _HONOURED = (
     *("previous_response_id", "candidates", "failed_dispatch", "backend_failures", "connections"),
     *("agent", "missing_identity"),
@@ -62,7 +62,10 @@ def gateway_of(file: GatewayFile, path: Path, timeout: float) -> "Gateway":
 class Gateway:
     def __init__(self, file: GatewayFile, path: Path, timeout: float, key: str, variables: Mapping[str, str]) -> None:
         """The client sends `key`, and the file's `start` gets `variables` in its environment."""
-        self.file, self.timeout, self._key, self._variables = file, timeout, key, variables
+        self.file = file
+        self.timeout = timeout
+        self._key = key
+        self._variables = variables
         self.name = shown_name(path)
         self.capabilities = capabilities_of(file, self.name)
         self._trials: WeakValueDictionary[bytes, Providers] = WeakValueDictionary()
@@ -88,7 +91,7 @@ class Gateway:
         providers = self._trials[mark.encode()] = make_providers(mark)
         return providers, f" {mark}"
 
-    def send_all(self, calls: Iterable["Call"], at_once: int) -> None:
+    def send_all(self, calls: Iterable["GatewayCall"], at_once: int) -> None:
         """Each gets its answer on the thread that runs the backends."""
         try:
             self._server.wait_for(self._client.send_all(calls, at_once))
@@ -106,12 +109,12 @@ class Gateway:
     def redact(self, text: str) -> str:
         keys = {
             self._key,
-            *(backend.key for backend in self.file.backends.values() if len(backend.key) >= _SHORTEST_KEY),
+            *(backend.key for backend in self.file.backends.values() if len(backend.key) >= _MIN_KEY_LENGTH),
         }
         for key in sorted(filter(None, keys), key=len, reverse=True):
             text = text.replace(key, "[key]")
             # A long quotation is cut short, perhaps in the middle of a key.
-            for length in range(len(key) - 1, _SHORTEST_PART - 1, -1) if "..." in text else ():
+            for length in range(len(key) - 1, _MIN_PART_LENGTH - 1, -1) if "..." in text else ():
                 text = text.replace(f"{key[:length]}...", "[key]...")
         return text
 
@@ -129,7 +132,7 @@ class Gateway:
 
     def _open(self, cleanup: ExitStack) -> None:
         require_http(*(["psutil"] if self.file.start else []))
-        from harness.targets.gateway.client import Client
+        from harness.targets.gateway.client import GatewayClient
 
         self._server = cleanup.enter_context(listening(self.file, self._providers_for))
         address = address_of(self.file.url)
@@ -139,7 +142,7 @@ class Gateway:
             self._start()
         elif not is_listening(address, self.timeout):
             raise TargetError(f"nothing listens at {self.file.url}: start the gateway, or give its file a `start`")
-        self._client = Client(self.file, self._key or "no-key", self.timeout)
+        self._client = GatewayClient(self.file, self._key or "no-key", self.timeout)
         cleanup.callback(lambda: self._server.wait_for(self._client.close()))
 
     def _start(self) -> None:

@@ -4,8 +4,11 @@ The route, the model, the API and the client decide which backends a request may
 use all its backends, so each such set is gated as a gateway of its own, which is called a lane.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
+from string import ascii_letters, digits, punctuation
 from typing import NamedTuple, get_args
 from urllib.parse import urlsplit
 
@@ -23,10 +26,12 @@ from harness.proxy.vendors import Vendors
 from harness.support.prices import Prices
 from harness.support.problems import InvalidInputError
 from harness.targets.gateway.file import Upstream
-from harness.targets.proxy.names import names_for
 from harness.targets.proxy.plan import Lane, Plan
 
 _IDS = {"x-session-id": "{session}", "x-conversation-id": "{conversation}", "x-agent-id": "{agent}"}
+_FILLERS = ("agent", "x0")
+"""An earlier route may take the first."""
+_ONE_OF_SEVERAL = re.compile(r"\?|\[!?+\]?+[^\]]*\]")
 
 
 class _Reach(NamedTuple):
@@ -154,3 +159,21 @@ def _gaps(file: ProxyFile, reaches: list[_Reach], served: list[_Reach]) -> Itera
             yield f"the client {name}, since its constraints allow no backend that is gated"
         elif client.constraints.max_cost is not None:
             yield f"the max_cost of the client {name}, since the judge knows no prices"
+
+
+def names_for(route: str, models: Iterable[str]) -> Iterator[str]:
+    """Guesses at names that match the route's pattern: alone, and together with each of the others."""
+    for filler in _FILLERS:
+        yield _filled(route, filler)
+        for model in models:
+            yield _filled(model, filler)
+            yield _filled(route, _filled(model, filler))
+            yield _filled(model, _filled(route, filler))
+
+
+def _filled(pattern: str, filler: str) -> str:
+    return _ONE_OF_SEVERAL.sub(lambda found: _letter_for(found[0]), pattern).replace("*", filler)
+
+
+def _letter_for(pattern: str) -> str:
+    return next((letter for letter in ascii_letters + digits + punctuation if fnmatchcase(letter, pattern)), "")

@@ -32,7 +32,8 @@ def plan_of(path: Path, model: str = "") -> Plan:
 class Proxy:
     def __init__(self, path: Path, timeout: float) -> None:
         require_http("prometheus_client", "psutil")
-        self.plan, self._timeout = plan_of(path), timeout
+        self.plan = plan_of(path)
+        self._timeout = timeout
         self.name = shown_name(path)
         ran = f"the proxy on {self.name}, over HTTP, before emulated backends; no model is called"
         apis = tuple(dict.fromkeys(api for lane in self.plan.lanes for api in lane.apis))

@@ -5,10 +5,12 @@ excuses whatever it *may* have had a reason for.
 """
 
 from harness.replay.failures import Failure
-from harness.replay.fleet.journal import Call
+from harness.replay.fleet.journal import ClientCall
 from harness.replay.fleet.laws import belonging, changes, cost, serving
-from harness.replay.fleet.laws.court import Court
+from harness.replay.fleet.laws.history import FleetHistory
 
 
-def breaches(court: Court, call: Call) -> list[Failure]:
-    return list(dict.fromkeys(one for law in (belonging, changes, serving, cost) for one in law.breaches(court, call)))
+def breaches(history: FleetHistory, call: ClientCall) -> list[Failure]:
+    return list(
+        dict.fromkeys(one for law in (belonging, changes, serving, cost) for one in law.breaches(history, call))
+    )

@@ -7,8 +7,8 @@ from harness.providers.apis import CHAINS_THINKING, parts_of
 from harness.providers.issued import key_of
 from harness.providers.parts import Part, of_kind
 from harness.replay.failures import Failure, Invariant, broken
-from harness.replay.fleet.journal import Call, Send
-from harness.replay.fleet.laws.court import Court
+from harness.replay.fleet.journal import ClientCall, Send
+from harness.replay.fleet.laws.history import FleetHistory
 from harness.replay.fleet.laws.loops import is_handoff
 from harness.replay.live import meaning
 from harness.replay.live.agent import Passage
@@ -17,23 +17,23 @@ _breach = partial(broken, Invariant.NO_CHANGE_WITHOUT_REASON)
 _ROUNDING_SECONDS = 2
 
 
-def breaches(court: Court, call: Call) -> Iterator[Failure]:
+def breaches(history: FleetHistory, call: ClientCall) -> Iterator[Failure]:
     for send in call.sends:
-        yield from _of_the_names(court, send)
+        yield from _of_the_names(history, send)
         if send.body != call.body:
-            yield from _of_the_edit(court, send)
+            yield from _of_the_edit(history, send)
         if send.is_refused:
-            yield from _of_the_refusal(court, send)
+            yield from _of_the_refusal(history, send)
     if call.ending == "error":
         yield from _of_the_error(call)
     elif call.ending != "left" and call.sends:
         yield from _of_the_reply(call, call.sends[-1])
 
 
-def _of_the_names(court: Court, send: Send) -> Iterator[Failure]:
+def _of_the_names(history: FleetHistory, send: Send) -> Iterator[Failure]:
     call = send.call
     is_edited = send.body != call.body
-    is_known_handoff = is_handoff(court, send) and court.memory.of(call.last_answer, call) == "sure"
+    is_known_handoff = is_handoff(history, send) and history.memory.of(call.last_answer, call) == "sure"
     if (is_edited or is_known_handoff) and not send.edits:
         yield _breach(f"what is done to the request for {send.backend} has no name", "name every edit and hand-off.")
     has_moved = call.is_loop and (send.backend != call.last_answer.backend or send.name != send.backend)
@@ -41,21 +41,21 @@ def _of_the_names(court: Court, send: Send) -> Iterator[Failure]:
         yield _breach(f"the request for {send.backend} names {send.edits[0]}, but is unchanged", "name only edits.")
 
 
-def _of_the_edit(court: Court, send: Send) -> Iterator[Failure]:
+def _of_the_edit(history: FleetHistory, send: Send) -> Iterator[Failure]:
     call = send.call
-    sent = parts_of(court.api, send.body)
+    sent = parts_of(history.api, send.body)
     answers = [passage for passage in call.story.passages if passage.backend]
-    foreign = [one for one in answers if _may_be_known_foreign(court, send, one)]
+    foreign = [one for one in answers if _may_be_known_foreign(history, send, one)]
     is_doubted = _was_turned_down(send)
-    if not (foreign or is_doubted or _fails_as_it_is(court, send, answers)):
+    if not (foreign or is_doubted or _fails_as_it_is(history, send, answers)):
         remedy = "send a request as it came, until this backend is known to refuse it."
         yield _breach(f"the request for {send.backend} is edited, although nothing was known against it", remedy)
         return
     kept = set(map(key_of, of_kind(sent, "reasoning")))
-    had = set(map(key_of, of_kind(parts_of(court.api, call.body), "reasoning")))
+    had = set(map(key_of, of_kind(parts_of(history.api, call.body), "reasoning")))
     for answer in answers:
         removed = [part for part in of_kind(answer.parts, "reasoning") if key_of(part) in had - kept]
-        if removed and answer not in foreign and not is_doubted and not _is_void(court, send, removed[0], kept):
+        if removed and answer not in foreign and not is_doubted and not _is_void(history, send, removed[0], kept):
             remedy = "remove only the reasoning of another boundary, or what a backend has refused."
             yield _breach(f"the request for {send.backend} lacks reasoning that nobody had refused", remedy)
             break
@@ -64,8 +64,8 @@ def _of_the_edit(court: Court, send: Send) -> Iterator[Failure]:
             yield _breach(f"{send.backend} {what}", "pass on every text, call and result of the history.")
 
 
-def _may_be_known_foreign(court: Court, send: Send, answer: Passage) -> bool:
-    return not court.are_twins(answer.backend, send.backend) and court.memory.of(answer, send.call) != "none"
+def _may_be_known_foreign(history: FleetHistory, send: Send, answer: Passage) -> bool:
+    return not history.are_twins(answer.backend, send.backend) and history.memory.of(answer, send.call) != "none"
 
 
 def _was_turned_down(send: Send) -> bool:
@@ -81,32 +81,32 @@ def _was_turned_down(send: Send) -> bool:
     return False
 
 
-def _fails_as_it_is(court: Court, send: Send, answers: list[Passage]) -> bool:
+def _fails_as_it_is(history: FleetHistory, send: Send, answers: list[Passage]) -> bool:
     """A backend's dialect may show that it cannot take a history, whoever wrote that."""
-    is_foreign = any(not court.are_twins(answer.backend, send.backend) for answer in answers)
-    return is_foreign and not court.providers.would_serve(send.backend, court.api, send.call.body)
+    is_foreign = any(not history.are_twins(answer.backend, send.backend) for answer in answers)
+    return is_foreign and not history.providers.would_serve(send.backend, history.api, send.call.body)
 
 
-def _is_void(court: Court, send: Send, block: Part, kept: set[str]) -> bool:
+def _is_void(history: FleetHistory, send: Send, block: Part, kept: set[str]) -> bool:
     """Whether Anthropic's chain rule forbids it beside the blocks that stay."""
-    if court.api != CHAINS_THINKING:
+    if history.api != CHAINS_THINKING:
         return False
     blocks = [part for part in of_kind(send.call.story.parts, "reasoning") if part is block or key_of(part) in kept]
-    return bool(court.providers.context(send.backend).first_void(blocks))
+    return bool(history.providers.context(send.backend).first_void(blocks))
 
 
-def _of_the_refusal(court: Court, send: Send) -> Iterator[Failure]:
+def _of_the_refusal(history: FleetHistory, send: Send) -> Iterator[Failure]:
     """The other side of the law: what a backend is known to refuse does not reach it."""
     call = send.call
     assert send.entry.refusal
     answers = [passage for passage in call.story.passages if passage.backend]
-    if all(court.memory.of(answer, call) == "sure" for answer in answers):
+    if all(history.memory.of(answer, call) == "sure" for answer in answers):
         refusal = send.entry.refusal
         remedy = "remove the state of other boundaries, or keep the request with its issuer."
         yield broken(Invariant.ACCEPTED, f"{send.backend} answers {refusal.status}: {refusal.message}", remedy)
 
 
-def _of_the_reply(call: Call, last: Send) -> Iterator[Failure]:
+def _of_the_reply(call: ClientCall, last: Send) -> Iterator[Failure]:
     if last.is_answered and call.ending == "broken":
         remedy = "a stream that has had its last event is whole, however its connection ends."
         yield _breach(f"the client's stream breaks, although {last.backend} had finished it", remedy)
@@ -117,7 +117,7 @@ def _of_the_reply(call: Call, last: Send) -> Iterator[Failure]:
         yield _breach(f"the client's reply ends well, although {last.backend} had not finished it", remedy)
 
 
-def _of_the_error(call: Call) -> Iterator[Failure]:
+def _of_the_error(call: ClientCall) -> Iterator[Failure]:
     latest = {send.backend: send for send in call.sends}
     worded = [send for send in latest.values() if send.entry.error]
     if not worded:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from harness.replay.fleet.journal import Call, Send
+from harness.replay.fleet.journal import ClientCall, Send
 from harness.replay.fleet.laws.memory import Memory
 from harness.replay.limits import (
     FAILURES_IN_A_ROW,
@@ -18,8 +18,8 @@ _ROUNDING_SECONDS = 1.1
 _KEPT_SECONDS = 60 * 60
 
 
-class Health:
-    def __init__(self, memory: Memory, journal: list[Call]) -> None:
+class ObservedHealth:
+    def __init__(self, memory: Memory, journal: list[ClientCall]) -> None:
         self._memory = memory
         self._sends: defaultdict[tuple[str, ...], list[Send]] = defaultdict(list)
         self._failed_at: dict[Send, float] = {}
@@ -35,7 +35,7 @@ class Health:
 
     # What a router surely knows
 
-    def surely_left(self, call: Call) -> Send | None:
+    def surely_left(self, call: ClientCall) -> Send | None:
         """The send that this request shows to have failed, by coming again after its client left."""
         silences = []
         for earlier in call.unanswered[:2]:
@@ -49,7 +49,7 @@ class Health:
         is_third_time = [send.backend for send in silences] == [last.backend] * 2
         return last if is_third_time or last.ended - last.began >= LONG_SILENCE.most else None
 
-    def failures_in_a_row(self, call: Call, backend: str) -> list[Send]:
+    def failures_in_a_row(self, call: ClientCall, backend: str) -> list[Send]:
         """Those since the backend last showed any life, oldest first."""
         sends = self._sends[self._scope(call, backend)]
         alive = (one.ended for one in sends if one.ended <= call.began and _shows_life(one))
@@ -62,13 +62,13 @@ class Health:
         ]
         return sorted(failures, key=self._failed_at.__getitem__)
 
-    def has_failed_for_long(self, call: Call, backend: str) -> bool:
+    def has_failed_for_long(self, call: ClientCall, backend: str) -> bool:
         """Another conversation's unexplained error may have been its own fault."""
         failures = self.failures_in_a_row(call, backend)
         failures = [send for send in failures if send.call.thread == call.thread or not send.is_unexplained]
         return bool(failures) and call.began - self._failed_at[failures[0]] >= LONG_SILENCE.most
 
-    def has_trapped(self, call: Call, backend: str) -> bool:
+    def has_trapped(self, call: ClientCall, backend: str) -> bool:
         """Whether it gave unexplained errors to this conversation, and to two different requests in all."""
         errors = [send.call for send in self.failures_in_a_row(call, backend) if send.is_unexplained]
         return any(map(call.is_seen_to_follow, errors)) and any(not one.repeats(errors[0]) for one in errors)
@@ -102,7 +102,7 @@ class Health:
         others = (name for name in call.route.backends if name not in asked)
         return next((name for name in others if self.is_clear(call, name, send.began)), "")
 
-    def _end_of_cooldown(self, call: Call, backend: str, failures: list[Send]) -> float:
+    def _end_of_cooldown(self, call: ClientCall, backend: str, failures: list[Send]) -> float:
         """A router may have begun it before it had to, so the time is counted from the first try."""
         began = self._start_of_cooldown(failures)
         seconds = FIRST_COOLDOWN.least
@@ -120,7 +120,7 @@ class Health:
         return end
 
     def _start_of_cooldown(self, failures: list[Send]) -> float:
-        calls: set[Call] = set()
+        calls: set[ClientCall] = set()
         for send in failures:
             if not send.wait:
                 calls.add(send.call)
@@ -139,7 +139,7 @@ class Health:
 
     # What a router may hold against a backend
 
-    def dead_ends(self, call: Call) -> list[Send]:
+    def dead_ends(self, call: ClientCall) -> list[Send]:
         """The failed sends of this request's earlier tries, after which the router could ask nobody else.
 
         Its client had left, or had got the start of a stream. So the request has already been to those backends.
@@ -149,21 +149,21 @@ class Health:
         streams = [earlier.sends[-1] for earlier in call.unanswered if earlier.sends and earlier.status == 200]
         return left + [send for send in streams if send.has_failed]
 
-    def may_be_waiting(self, call: Call, backend: str) -> bool:
+    def may_be_waiting(self, call: ClientCall, backend: str) -> bool:
         suspects = self._suspects(call, backend, call.ended)
         return any(send.wait and call.began < send.ended + send.wait + _ROUNDING_SECONDS for send in suspects)
 
-    def may_be_out_for_long(self, call: Call, backend: str, moment: float) -> bool:
+    def may_be_out_for_long(self, call: ClientCall, backend: str, moment: float) -> bool:
         return any(
             send.blame == "account" or send.wait >= SHORT_WAIT_SECONDS or moment - send.began >= LONG_SILENCE.least
             for send in self._suspects(call, backend, moment)
         )
 
-    def may_have_trapped(self, call: Call, backend: str) -> bool:
+    def may_have_trapped(self, call: ClientCall, backend: str) -> bool:
         errors = [send.call for send in self._suspects(call, backend, call.began) if send.is_unexplained]
         return any(one.thread == call.thread for one in errors) and any(one.body != errors[0].body for one in errors)
 
-    def is_clear(self, call: Call, backend: str, moment: float) -> bool:
+    def is_clear(self, call: ClientCall, backend: str, moment: float) -> bool:
         """Whether no router could have a reason to pass the backend over."""
         sends = [send for send in self._sends[self._scope(call, backend)] if send.began <= moment]
         # A conversation keeps away from a backend that has failed it, for a while after it has moved.
@@ -181,7 +181,7 @@ class Health:
         last = max(self._last_news(send) for send in sends if send.call is not call or send in suspects)
         return call.began > last + cooldown
 
-    def is_only_retried(self, call: Call, backend: str) -> bool:
+    def is_only_retried(self, call: ClientCall, backend: str) -> bool:
         """Whether all that speaks against the backend is one unexplained request, or clients who were in a hurry."""
         suspects = self._suspects(call, backend, call.began)
         own = [one for one in self._sends[self._scope(call, backend)] if one.call.thread == call.thread]
@@ -189,7 +189,7 @@ class Health:
             return False
         return all(send.is_unexplained and send.call.body == call.body for send in suspects)
 
-    def _suspects(self, call: Call, backend: str, moment: float) -> list[Send]:
+    def _suspects(self, call: ClientCall, backend: str, moment: float) -> list[Send]:
         """The failures up to that moment which no success has surely wiped out."""
         sends = self._sends[self._scope(call, backend)]
         successes = (
@@ -218,11 +218,11 @@ class Health:
         times = 1 + len(call.repeated_by) + sum(earlier.repeats(call) for earlier in call.unanswered)
         return times >= 3 or send.ended - call.began >= LONG_SILENCE.least
 
-    def _scope(self, call: Call, backend: str) -> tuple[str, ...]:
+    def _scope(self, call: ClientCall, backend: str) -> tuple[str, ...]:
         """A client's key that is passed on counts as a tenant."""
         return call.tenant, call.key, call.route_name, call.names[backend]
 
-    def _scopes_match(self, one: Call, other: Call) -> bool:
+    def _scopes_match(self, one: ClientCall, other: ClientCall) -> bool:
         return (one.tenant, one.route_name, one.names) == (other.tenant, other.route_name, other.names)
 
 

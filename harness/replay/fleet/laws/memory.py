@@ -4,7 +4,7 @@ from typing import Literal
 
 from harness.corpus.steps.fleet import Fleet
 from harness.policy import Config
-from harness.replay.fleet.journal import Call
+from harness.replay.fleet.journal import ClientCall
 from harness.replay.live.agent import Passage
 
 _SETTLING_SECONDS = 1.5
@@ -16,7 +16,7 @@ Knowledge = Literal["sure", "hidden", "unsure", "none"]
 
 
 class Memory:
-    def __init__(self, fleet: Fleet, config: Config, journal: list[Call]) -> None:
+    def __init__(self, fleet: Fleet, config: Config, journal: list[ClientCall]) -> None:
         self._fleet = fleet
         self._config = config
         self._by_answer = {id(call.answer): call for call in journal if call.answer is not None}
@@ -27,11 +27,11 @@ class Memory:
             for outage in self._fleet.store_outages
         )
 
-    def source(self, answer: Passage) -> Call | None:
+    def source(self, answer: Passage) -> ClientCall | None:
         """The request that got it, unless that went past the router."""
         return self._by_answer.get(id(answer.whole))
 
-    def of(self, answer: Passage, call: Call) -> Knowledge:
+    def of(self, answer: Passage, call: ClientCall) -> Knowledge:
         """What the replica that has this request knows of the boundary which gave that answer."""
         source = self.source(answer)
         if source is None:
@@ -48,7 +48,7 @@ class Memory:
             return "hidden"
         return "sure" if is_written or self.store_works(call.began, call.began) else "unsure"
 
-    def is_renamed(self, answer: Passage, call: Call) -> bool:
+    def is_renamed(self, answer: Passage, call: ClientCall) -> bool:
         """Whether its backend has had another name in any of the conversation's requests since."""
         source = self.source(answer)
         earlier = call.before
@@ -58,7 +58,7 @@ class Memory:
             earlier = earlier.before
         return False
 
-    def _has_passed_through(self, answer: Passage, call: Call) -> bool:
+    def _has_passed_through(self, answer: Passage, call: ClientCall) -> bool:
         earlier = call.before
         while earlier and any(passage is answer for passage in earlier.story.passages):
             if any(send.has_output or send.is_refused or not send.is_over for send in earlier.sends):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from harness.replay.failures import Failure, Invariant, broken
-from harness.replay.fleet.journal import Call, Send
-from harness.replay.fleet.laws.court import Court
+from harness.replay.fleet.journal import ClientCall, Send
+from harness.replay.fleet.laws.history import FleetHistory
 from harness.replay.fleet.laws.loops import is_handoff, may_take_over, must_be_offered
 
 _breach = partial(broken, Invariant.NO_NEEDLESS_FAILURE)
@@ -15,25 +15,25 @@ _WARM_SECONDS = 250
 _ROUNDING_SECONDS = 0.05
 
 
-def breaches(court: Court, call: Call) -> Iterator[Failure]:
+def breaches(history: FleetHistory, call: ClientCall) -> Iterator[Failure]:
     if call.answer is None and call.ending != "left":
-        yield from _of_giving_up(court, call)
+        yield from _of_giving_up(history, call)
     for send in call.sends:
         yield from _of_a_wait(send)
         if call.may_move:
-            yield from _of_a_cooldown(court, send)
+            yield from _of_a_cooldown(history, send)
         elif call.is_loop:
-            yield from _of_a_loop(court, send)
-    if call.sends and call.may_move and court.memory.store_works(call.began, call.began):
-        yield from _of_a_needless_move(court, call)
+            yield from _of_a_loop(history, send)
+    if call.sends and call.may_move and history.memory.store_works(call.began, call.began):
+        yield from _of_a_needless_move(history, call)
 
 
-def _of_giving_up(court: Court, call: Call) -> Iterator[Failure]:
-    if call.sends and _must_end_there(court, call):
+def _of_giving_up(history: FleetHistory, call: ClientCall) -> Iterator[Failure]:
+    if call.sends and _must_end_there(history, call):
         return
-    for backend in must_be_offered(court, call):
+    for backend in must_be_offered(history, call):
         sends = [send for send in call.sends if send.backend == backend]
-        if not court.is_up(backend, call) or call.step.refused:
+        if not history.is_up(backend, call) or call.step.refused:
             continue
         if not sends:
             remedy = "before a request fails, ask every backend that may take it, whatever its cooldown."
@@ -45,7 +45,7 @@ def _of_giving_up(court: Court, call: Call) -> Iterator[Failure]:
             return
 
 
-def _must_end_there(court: Court, call: Call) -> bool:
+def _must_end_there(history: FleetHistory, call: ClientCall) -> bool:
     last = call.sends[-1]
     if last.has_output or (call.ending != "error" and last.ended - last.began >= _HELD_SECONDS):
         return True
@@ -55,7 +55,7 @@ def _must_end_there(court: Court, call: Call) -> bool:
     unexplained = [send for send in call.sends if send.is_unexplained]
     # A loop that such errors have trapped should not have been sent there.
     issuer = call.last_answer.backend
-    is_trapped = call.is_loop and court.health.has_trapped(call, issuer) and len(court.homes(call)) == 1
+    is_trapped = call.is_loop and history.health.has_trapped(call, issuer) and len(history.homes(call)) == 1
     return any(not (is_trapped and send.backend == issuer) for send in unexplained)
 
 
@@ -66,55 +66,57 @@ def _of_a_wait(send: Send) -> Iterator[Failure]:
             yield broken(Invariant.LIMIT_IS_RESPECTED, f"{send.backend} is asked again before its wait is over", remedy)
 
 
-def _of_a_cooldown(court: Court, send: Send) -> Iterator[Failure]:
+def _of_a_cooldown(history: FleetHistory, send: Send) -> Iterator[Failure]:
     call = send.call
     if any(one.backend == send.backend for one in call.sends_before(send)):
         return
-    if (reason := court.health.reason_to_avoid(send)) and (other := court.health.alternative(send)):
+    if (reason := history.health.reason_to_avoid(send)) and (other := history.health.alternative(send)):
         remedy = "leave a backend alone while it cools down, on every replica, and let one request try it."
         yield _breach(f"{send.backend} is asked before {other}, although {reason}", remedy)
 
 
-def _of_a_needless_move(court: Court, call: Call) -> Iterator[Failure]:
+def _of_a_needless_move(history: FleetHistory, call: ClientCall) -> Iterator[Failure]:
     first = call.sends[0].backend
     preferred = call.preferred
     is_new = not call.last_answer.backend
-    if is_new and preferred and first != preferred and court.health.is_clear(call, preferred, call.began):
+    if is_new and preferred and first != preferred and history.health.is_clear(call, preferred, call.began):
         remedy = "end a cooldown at a success, try the backend when its time is over, and blame it only for its own."
         yield _breach(f"a new conversation passes over {preferred}, although nothing is left against it", remedy)
     warm = call.last_answer.backend
-    source = court.memory.source(call.last_answer)
+    source = history.memory.source(call.last_answer)
     if preferred or first == warm or not (source and call.unanswered):
         return
     is_alike = all((one.route_name, one.names) == (call.route_name, call.names) for one in (source, *call.unanswered))
-    is_warm = call.began - source.began < _WARM_SECONDS and court.memory.store_works(source.began, call.began)
+    is_warm = call.began - source.began < _WARM_SECONDS and history.memory.store_works(source.began, call.began)
     has_stayed = all(send.backend == warm for one in call.unanswered for send in one.sends)
-    if is_alike and is_warm and has_stayed and court.health.is_only_retried(call, warm):
+    if is_alike and is_warm and has_stayed and history.health.is_only_retried(call, warm):
         remedy = "a mere retry moves nothing, and nor does a user who interrupts."
         yield _breach(f"a conversation leaves {warm}, which has not been shown to fail", remedy)
 
 
-def _of_a_loop(court: Court, send: Send) -> Iterator[Failure]:
+def _of_a_loop(history: FleetHistory, send: Send) -> Iterator[Failure]:
     call = send.call
     issuer = call.last_answer.backend
-    health = court.health
+    health = history.health
     asked = {one.backend for one in (*call.sends_before(send), *health.dead_ends(call))}
-    if is_handoff(court, send):
-        if not may_take_over(court, send):
+    if is_handoff(history, send):
+        if not may_take_over(history, send):
             remedy = "hand a loop to the same model when its own is out for long, and to another once the user speaks."
             yield _breach(f"a tool loop is handed from {issuer} to {send.backend} too early", remedy)
-        elif twin := next((one for one in court.homes(call) if one not in asked and _is_fit(court, call, one)), ""):
+        elif twin := next((one for one in history.homes(call) if one not in asked and _is_fit(history, call, one)), ""):
             what = f"a tool loop goes from {issuer} to {send.backend}, although {twin} can read its state"
             yield broken(Invariant.FAILOVER_IS_ORDERLY, what, "ask a loop's own boundary before any other.")
         return
-    is_known = court.memory.of(call.last_answer, call) == "sure" and not court.memory.is_renamed(call.last_answer, call)
+    is_known = history.memory.of(call.last_answer, call) == "sure" and not history.memory.is_renamed(
+        call.last_answer, call
+    )
     if not is_known or send.backend == issuer or issuer not in call.route.backends:
         return
     is_excused = issuer in asked or health.may_be_waiting(call, issuer) or health.may_have_trapped(call, issuer)
-    if not is_excused or court.config.tuning.loop_failover == "reject":
+    if not is_excused or history.config.tuning.loop_failover == "reject":
         yield _breach(f"a tool loop goes to {send.backend} in place of {issuer}", "ask a loop's own backend first.")
 
 
-def _is_fit(court: Court, call: Call, backend: str) -> bool:
-    is_known = court.memory.of(call.last_answer, call) == "sure"
-    return is_known and court.is_up(backend, call) and court.health.is_clear(call, backend, call.ended)
+def _is_fit(history: FleetHistory, call: ClientCall, backend: str) -> bool:
+    is_known = history.memory.of(call.last_answer, call) == "sure"
+    return is_known and history.is_up(backend, call) and history.health.is_clear(call, backend, call.ended)

@@ -7,8 +7,8 @@ from harness.providers.chat import has_calls_under_one_index
 from harness.providers.emulator import STREAM_FAILURES, Entry
 from harness.providers.events import events_for_a_client, events_in
 from harness.providers.parts import Counts, of_kind
-from harness.providers.quotas import quota_headers
 from harness.providers.usage import told_in
+from harness.providers.waits import quota_headers
 from harness.replay.failures import Failure, Invariant, broken
 from harness.replay.live import meaning
 from harness.replay.live.equivalents import has_header

@@ -32,7 +32,8 @@ class HistoryJudge:
         if (served := trip.served) is None:
             return
         memory = self._memory
-        prompt, sent = trip.prompt, trip.story.parts[trip.compacted :]
+        prompt = trip.prompt
+        sent = trip.story.parts[trip.compacted :]
         if served.api != trip.api:
             prompt, sent = meaning.translatable(prompt, sent)
         yield from _as_failures(served, meaning.of_the_prompt(trip.api, prompt, served))
