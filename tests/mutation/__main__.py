@@ -14,7 +14,7 @@ import click
 from harness.policy import Policy
 from harness.support.problems import InvalidInputError
 from tests.mutation import cases, table
-from tests.mutation.mutants import FILES, Mutant, mutants_of
+from tests.mutation.mutants import FILES, Mutant, lines_that_refuse, mutants_of
 from tests.mutation.trial import SAME, UNASSERTED, UNREACHED, Trials, verdict_of
 from tests.redis_server import RedisServer
 
@@ -67,6 +67,10 @@ def _file_verdicts(trials, path, *, again, keeps):
     if keeps:
         VERDICTS.mkdir(exist_ok=True)
         kept.write_bytes(pickle.dumps((source, trials.digests, verdicts)))
+    refusing = lines_that_refuse(source)
+    for mutant, verdict in verdicts.items():
+        if verdict in (UNREACHED, SAME) and mutant.start[0] in refusing:
+            verdicts[mutant] = table.REFUSAL
     return sorted(verdicts.items(), key=lambda pair: pair[0][:4])
 
 

@@ -34,6 +34,10 @@ class Case(NamedTuple):
     def digest(self):
         return sha256(repr((self.name, self.document, self.plan, self.store)).encode()).hexdigest()[:16]
 
+    @property
+    def is_fleet(self):
+        return bool(self.document) and "fleet" in self.document["scenarios"][0]
+
     def target(self):
         library = import_module("harness.policy")
 
@@ -51,6 +55,23 @@ class Case(NamedTuple):
     def fails_on(self, target):
         steps = import_module("harness.replay.loop").replay(self._scenario(), target)
         return any(step.graded.failures for step in steps)
+
+    def fleet_answers(self):
+        """What each client got and each backend was sent, or None if a step fails. No tape holds overlapping calls."""
+        scenario = self._scenario()
+        replay = import_module("harness.replay.loop").Replay(scenario, self.target())
+        if any(replay.play(step).graded.failures for step in scenario.steps):
+            return None
+        return [
+            (
+                call.step.id,
+                call.status,
+                call.rule,
+                call.answer,
+                [(one.backend, one.body, one.edits) for one in call.sends],
+            )
+            for call in replay._fleet._journal
+        ]
 
     def _scenario(self):
         if self.plan:

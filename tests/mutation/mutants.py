@@ -15,6 +15,7 @@ _NEITHER_DECIDE_NOR_REMEMBER = {
     *(package / "__init__.py" for package in LIBRARY),
     *(Path(f"harness/policy/{name}.py") for name in ("errors", "rules/wording", "serving/async_policy")),
 }
+_FOR_BAD_INPUT = ("PolicyError", "BodyError", "TypeError", "wrong")
 FILES = sorted({path for package in LIBRARY for path in package.rglob("*.py")} - _NEITHER_DECIDE_NOR_REMEMBER)
 
 
@@ -68,3 +69,15 @@ def mutants_of(path, source):
         code = wrapper.module.code_for_node(mutation.mutated_node)
         start, end = (span.start_line, span.start_column), (span.end_line, span.end_column)
         yield Mutant(path, start, end, code, range(first, span.end_line + 1))
+
+
+def lines_that_refuse(source):
+    """Those of each `raise` for bad input, with the condition of an `if` that does nothing else."""
+    lines = set()
+    for node in ast.walk(ast.parse(source)):
+        is_check = isinstance(node, ast.If) and not node.orelse and len(node.body) == 1
+        statement = node.body[0] if is_check else node
+        is_call = isinstance(statement, ast.Raise) and isinstance(statement.exc, ast.Call)
+        if is_call and ast.unparse(statement.exc.func) in _FOR_BAD_INPUT:
+            lines.update(range(node.lineno, node.end_lineno + 1))
+    return lines

@@ -5,6 +5,8 @@ from collections import Counter
 
 from tests.mutation.trial import CAUGHT, CRASH, REWORDED, SAME, TIMEOUT, UNASSERTED, UNREACHED
 
+REFUSAL = 0
+"""A survivor that only refuses bad input, which no scenario can hold. It is the unit tests' to catch."""
 SURVIVALS = {
     UNREACHED: "are on a line that no case reaches",
     SAME: "change no answer",
@@ -14,7 +16,7 @@ SURVIVALS = {
 
 
 def running(verdicts):
-    return verdicts.total() - verdicts[CRASH] - verdicts[TIMEOUT]
+    return verdicts.total() - verdicts[CRASH] - verdicts[TIMEOUT] - verdicts[REFUSAL]
 
 
 def headline(verdicts):
@@ -23,7 +25,8 @@ def headline(verdicts):
 
 
 def row(name, verdicts):
-    counts = [verdicts.total(), verdicts.total() - running(verdicts), *(verdicts[one] for one in (CAUGHT, *SURVIVALS))]
+    crashes = verdicts[CRASH] + verdicts[TIMEOUT]
+    counts = [verdicts.total(), crashes, *(verdicts[one] for one in (REFUSAL, CAUGHT, *SURVIVALS))]
     cells = [name, _share(verdicts[CAUGHT], running(verdicts)), *(f"{count:,}" for count in counts)]
     return f"| {' | '.join(cells)} |"
 
@@ -39,16 +42,16 @@ def page(by_file):
         headline(everything),
         f"Where a case reaches the mutant's line, it is "
         f"{_share(everything[CAUGHT], running(everything) - everything[UNREACHED])}.",
-        f"If crashes and time-outs count as caught, it is "
-        f"{_share(everything.total() - survivors, everything.total())} of all {everything.total():,}.",
+        f"Of all {everything.total():,} mutants, {everything[CRASH] + everything[TIMEOUT]:,} crash or time out, and "
+        f"{everything[REFUSAL]:,} only change how bad input is refused. Neither kind is in those shares.",
         "",
         f"Of the {survivors:,} survivors:",
         "",
         *(f"- {everything[verdict]:,} {meaning}." for verdict, meaning in SURVIVALS.items()),
         "",
-        "| File | Caught, of those that run | Mutants | Crash or time out | Caught | Not reached | Same answers "
-        "| Other words | Other answers |",
-        "|---" * 9 + "|",
+        "| File | Caught, of those that run | Mutants | Crash or time out | Refusal of bad input | Caught "
+        "| Not reached | Same answers | Other words | Other answers |",
+        "|---" * 10 + "|",
         *(row(f"`{name}`", verdicts) for name, verdicts in by_file.items()),
         row("All", everything),
     ]
@@ -58,7 +61,7 @@ def page(by_file):
 def counts_in(page):
     """What an earlier run's page says of each file."""
     rows = re.findall(r"^\| `(.+?)` \| \S+ \| \S+ \| (.*) \|$", page, re.MULTILINE)
-    verdicts = (CRASH, CAUGHT, *SURVIVALS)
+    verdicts = (CRASH, REFUSAL, CAUGHT, *SURVIVALS)
     return {
         name: Counter(dict(zip(verdicts, map(int, cells.replace(",", "").split("|")), strict=True)))
         for name, cells in rows

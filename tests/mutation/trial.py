@@ -33,7 +33,8 @@ _SURVIVAL = {Change.NONE: SAME, Change.WORDS: REWORDED, Change.ANSWER: UNASSERTE
 class _Baseline(NamedTuple):
     case: Case
     digest: str
-    tape: Tape
+    tape: Tape | list
+    """A fleet has only its answers."""
     seconds: float
     in_target: set
     in_harness: set
@@ -95,9 +96,9 @@ class Trials:
             return CRASH
 
     def _reaching(self, file, lines):
-        store = file.rpartition("/")[2].removesuffix(".py")
+        store = file.rpartition("/")[2].removesuffix(".py").removesuffix("_file")
         on_that_store = [one for one in self._baselines if one.case.store == store]
-        baselines = on_that_store or [one for one in self._baselines if not one.case.store or store == "stored"]
+        baselines = on_that_store or [one for one in self._baselines if not one.case.store or store == "encoding"]
         return [one for one in baselines if not (lines.isdisjoint(one.in_target) and lines.isdisjoint(one.in_harness))]
 
 
@@ -108,24 +109,34 @@ def _verdict(baselines, lines, *, has_new_classes, is_input):
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE + 2 * baseline.seconds)
         signal.alarm(_WALL_SECONDS_PER_CASE)
         builds_inputs = is_input or not lines.isdisjoint(baseline.in_harness)
-        case, tape = baseline.case, baseline.tape
-        change = Change.ANSWER if builds_inputs else tape.replayed_on(case.target(), has_new_classes=has_new_classes)
-        if change == Change.ANSWER:
-            recorder = Recorder(case.target())
-            if case.fails_on(recorder):
-                return CAUGHT
-            change = tape.change_in(recorder)
+        change = _change_in(baseline, builds_inputs=builds_inputs, has_new_classes=has_new_classes)
+        if change is None:
+            return CAUGHT
         worst = max(worst, change)
     return _SURVIVAL[worst]
+
+
+def _change_in(baseline, *, builds_inputs, has_new_classes):
+    """It is None if a step fails."""
+    case, tape = baseline.case, baseline.tape
+    if case.is_fleet:
+        answers = case.fleet_answers()
+        return None if answers is None else Change.NONE if answers == tape else Change.ANSWER
+    change = Change.ANSWER if builds_inputs else tape.replayed_on(case.target(), has_new_classes=has_new_classes)
+    if change != Change.ANSWER:
+        return change
+    recorder = Recorder(case.target())
+    return None if case.fails_on(recorder) else tape.change_in(recorder)
 
 
 def _varied(baselines):
     """First the quick cases that each run a line which none before them has, since those catch most mutants."""
     seen, first, rest = set(), [], []
     for baseline in baselines:
-        is_new = not baseline.in_target <= seen
+        lines = baseline.in_harness if baseline.case.is_fleet else baseline.in_target
+        is_new = not lines <= seen
         (first if is_new else rest).append(baseline)
-        seen |= baseline.in_target if is_new else set()
+        seen |= lines
     return first + rest
 
 
@@ -142,10 +153,13 @@ def _baseline(case, loaded):
     loaded.clear_caches()
     began = time.process_time()
     with Tracer().running() as tracer:
-        with tracer.inside():
-            recorder = Recorder(case.target(), tracer.inside, tracer.outside)
-        if case.fails_on(recorder):
-            raise AssertionError(f"{case.name} fails without a mutant")
-    return _Baseline(
-        case, case.digest, Tape(recorder), time.process_time() - began, tracer.in_target, tracer.in_harness
-    )
+        tape = case.fleet_answers() if case.is_fleet else _taped(case, tracer)
+    if tape is None:
+        raise AssertionError(f"{case.name} fails without a mutant")
+    return _Baseline(case, case.digest, tape, time.process_time() - began, tracer.in_target, tracer.in_harness)
+
+
+def _taped(case, tracer):
+    with tracer.inside():
+        recorder = Recorder(case.target(), tracer.inside, tracer.outside)
+    return None if case.fails_on(recorder) else Tape(recorder)
