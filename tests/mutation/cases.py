@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import redis
 
-import harness.simulate.plan  # noqa: F401 - so that it is among the modules that a trial loads again
+# A trial loads again only the modules that are there by then.
+import harness.replay.fleet.session
+import harness.simulate.plan  # noqa: F401
 from harness.corpus.load import load_corpus
 from harness.documents.builder import read_document
 from harness.replay.players import player_for
