@@ -18,7 +18,7 @@ define environment
 endef
 
 .DEFAULT_GOAL := help
-.PHONY: help install bench stale-report test test-litellm test-clients test-python-clients gateways scorecard \
+.PHONY: help install bench stale-report test test-long test-litellm test-clients test-python-clients gateways scorecard \
 	scorecard-litellm lint perf perf-gateways soak mutation measure cost-tables placement schemas
 
 help: ## List these commands
@@ -45,7 +45,10 @@ stale-report:
 
 # Many tests wait for a back-off or a server, so even two cores keep four workers busy.
 test: $(READY) ## Run the tests, the corpus gate among them
-	$(BIN)/pytest -n 4 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal -m 'not long'
+
+test-long: $(READY) ## Run the other tests: long loops, the whole audit, simulations, and gateways with outages
+	$(BIN)/pytest -n 4 --dist worksteal -m long
 
 test-litellm: .venv-litellm/.ready ## Test the LiteLLM target and callback
 	.venv-litellm/bin/pytest -n 2 tests/litellm --disable-warnings

@@ -6,6 +6,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from tests.scorecard.card import copy
 from tests.support import cli, code_blocks, require_tool, write
 
@@ -66,6 +68,7 @@ def test_turning_an_incident_into_a_test(tmp_path):
     assert not re.search("Refund|name: refund|1041|secret", (tmp_path / "corpus/refund.yaml").read_text())
 
 
+@pytest.mark.long
 def test_pricing_a_gateway(tmp_path):
     require_tool("nginx")
     copy(DOCS / "examples/cost", examples := tmp_path / "docs/examples/cost")

@@ -40,7 +40,7 @@ jobs:
 
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     strategy:
       matrix:
         python: ["3.11", "3.12", "3.13"]
@@ -52,7 +52,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends redis-server
-      - run: make test lint
+      - run: make test lint test-long
 
   litellm:
     runs-on: ubuntu-latest

@@ -17,6 +17,7 @@ def statuses(corpus, *faults):
     return [verdict.status for verdict in audit_corpus(load_corpus(corpus), faults).faults]
 
 
+@pytest.mark.long
 def test_the_shipped_corpus_catches_every_fault():
     audit = audit_corpus(load_corpus(shipped("corpus")))
     assert [verdict.name for verdict in audit.faults if verdict.status != "caught"] == []

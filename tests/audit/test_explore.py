@@ -7,6 +7,7 @@ from harness.audit.moves import MOVES
 from tests.support import cli, replayed, run, write
 
 
+@pytest.mark.long
 def test_our_policy_has_no_short_counterexample(tmp_path):
     result = cli("explore", "--depth", 3, "--output", tmp_path / "found.yaml")
     assert result.exit_code == 0

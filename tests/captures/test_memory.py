@@ -11,6 +11,8 @@ from harness.captures.corpus import import_captures
 from tests.captures.traffic import FORMATS, cassette, har, interactions_of, json_lines, pretty
 from tests.support import write
 
+pytestmark = pytest.mark.long
+
 
 def conversation(turns, text):
     history = [{"role": "user", "content": text}]

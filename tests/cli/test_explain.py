@@ -49,6 +49,7 @@ def test_the_gate_s_evidence_is_set_against_its_thresholds(tmp_path):
     assert "regression streak 1 (needs 2)" in shown
 
 
+@pytest.mark.long
 def test_every_shipped_scenario_can_be_explained():
     for scenario in load_corpus(shipped("corpus")).scenarios():
         assert sum(line.endswith(" s: pass") for line in explain_lines(scenario, None)) == len(scenario.steps)

@@ -60,6 +60,7 @@ def test_a_gate_s_verdict_is_completed(tmp_path, written):
     assert not last["gate"].keys() & {"mode", "evidence_version"}
 
 
+@pytest.mark.long
 def test_it_restores_what_is_stripped_from_the_shipped_corpus(tmp_path):
     fields = ("sampling_allowed", "hard_locked", "preflight_reason", "action", "reason", "gate")
     originals = {source.name: expectations(source) for source in shipped("corpus").glob("*.yaml")}

@@ -17,6 +17,7 @@ def reloaded(scenarios):
     return file.scenarios
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "file", [one for one in load_corpus(shipped("corpus")).files if "live" not in one.name], ids=lambda file: file.name
 )

@@ -9,6 +9,8 @@ import yaml
 
 from tests.gateways.helpers import causes, gate, gateway_file, is_open, ports_of, relay_file
 
+pytestmark = pytest.mark.long
+
 LOOP, FAILOVER, DOWN = (f"{name}@openai-chat" for name in ("tool-loop", "failover-between-turns", "everything-is-down"))
 
 

@@ -12,6 +12,7 @@ from tests.gateways.helpers import LOOP, gate, gateway_file, is_open, ports_of
 from tests.support import heed_signals
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "said"),
     [

@@ -8,6 +8,8 @@ import yaml
 from tests.gateways.helpers import EXAMPLES, failures, gate
 from tests.support import on_free_ports, write
 
+pytestmark = pytest.mark.long
+
 KEY = "made-up-secret"
 ENVIRONMENT = {"AWS_ACCESS_KEY_ID": "MADEUP", "AWS_SECRET_ACCESS_KEY": KEY, "BACKEND_KEY": KEY}
 AZURE = {"add_version": False, "query": {"api-version": "2024-10-21"}, "key_header": "api-key"}

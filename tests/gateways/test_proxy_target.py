@@ -78,6 +78,7 @@ def test_the_copy_has_no_secret_store_or_capture():
     assert all(environment[one["key_env"]] for one in [*copy["backends"].values(), copy["clients"]["team"]])
 
 
+@pytest.mark.long
 def test_each_route_is_gated_and_a_failure_names_its_own(tmp_path):
     routes = {"good-*": {"to": ["east", "west"]}, "bad-*": {"to": ["azure"]}}
     path = proxy_file(tmp_path, {"east": OWN, "west": OWN, "azure": AZURE | {"apis": [CHAT]}}, routes=routes)
@@ -94,6 +95,7 @@ def test_each_route_is_gated_and_a_failure_names_its_own(tmp_path):
     assert again == report
 
 
+@pytest.mark.long
 def test_a_client_may_use_the_file_that_a_scenario_attaches(tmp_path):
     backends = {name: {"url": OWN["url"]} for name in ("east", "west")}
     path = proxy_file(tmp_path, backends, clients={"team": {"key_env": "UNSET_KEY"}})
@@ -109,6 +111,7 @@ def test_a_request_that_leaves_its_lane_fails(tmp_path, monkeypatch):
     assert causes(report)
 
 
+@pytest.mark.long
 def test_the_clouds_pass_without_credentials(tmp_path):
     path = proxy_file(tmp_path, {"aws": BEDROCK, "google": VERTEX})
     result, report = gate(path, "--strict", only=[f"streamed-loop@{MESSAGES}", f"fields-messages-[od]*@{MESSAGES}"])
@@ -177,6 +180,7 @@ def test_azure_is_asked_only_in_the_api_that_it_has(tmp_path):
     assert lanes_in(proxy_file(tmp_path, {"azure": AZURE})) == [("*", "agent", "", (CHAT,), ["azure"])]
 
 
+@pytest.mark.long
 def test_no_emulator_answers_in_an_api_that_its_vendor_lacks(tmp_path):
     path = proxy_file(
         tmp_path, {"east": {"url": "https://api.anthropic.com"}, "west": {"url": "https://api.openai.com"}}

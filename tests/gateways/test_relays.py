@@ -61,7 +61,13 @@ scenarios:
 """
 
 
-@pytest.mark.parametrize(("kind", "scenario", "api", "found"), FAULTS, ids=[f"{one[0]}-{one[1]}" for one in FAULTS])
+def case_of(kind, scenario, *more):
+    waits = scenario.endswith(("-flows", "-frees-its-backend", "-is-freed", "-is-limited"))
+    return pytest.param(kind, scenario, *more, id=f"{kind}-{scenario}", marks=[pytest.mark.long] if waits else [])
+
+
+@pytest.mark.parametrize(("kind", "scenario", "api", "found"), [case_of(*fault) for fault in FAULTS])
+@pytest.mark.usefixtures("few_trials")
 def test_the_fault_is_named(tmp_path, kind, scenario, api, found):
     result, report = gate(relay_file(tmp_path, kind), "--timeout", "6", only=[f"{scenario}@{api}"])
     assert (result.exit_code, report["deterministic"], causes(report)) == (1, True, found), result.stderr
@@ -84,11 +90,14 @@ def test_the_fault_is_named(tmp_path, kind, scenario, api, found):
         ("DropsFeatureHeaders", ["drops-header anthropic-beta"]),
     ],
 )
+@pytest.mark.usefixtures("few_trials")
 def test_a_field_that_nobody_listed_is_held_against_what_arrived(tmp_path, kind, found):
     result, report = gate(relay_file(tmp_path, kind), write(tmp_path, UNLISTED, "own.yaml"), "--strict", only=())
     assert (result.exit_code, causes(report)) == (int(bool(found)), found)
 
 
+@pytest.mark.long
+@pytest.mark.usefixtures("few_trials")
 def test_a_plain_tcp_relay_passes_all_that_one_backend_can_show(tmp_path):
     result, report = gate(relay_file(tmp_path, "Tcp"), only=["*-arrive*@gemini", "a-*@gemini", "an-*@gemini"])
     assert result.exit_code == 0, result.stderr
@@ -97,23 +106,27 @@ def test_a_plain_tcp_relay_passes_all_that_one_backend_can_show(tmp_path):
     }
 
 
+@pytest.mark.usefixtures("few_trials")
 def test_a_relay_that_rewrites_harmlessly_passes(tmp_path):
     only = [f"{glob}@{CHAT}" for glob in ("*-arrive", "*-arrives", "a-stream-flows", "*-shows", "*-frees-*")]
     result, _ = gate(relay_file(tmp_path, "Rewrites"), "--strict", only=only)
     assert result.exit_code == 0, result.stderr
 
 
+@pytest.mark.usefixtures("few_trials")
 def test_a_relay_may_rename_tools(tmp_path):
     result, _ = gate(relay_file(tmp_path, "RenamesTools"), "--strict", only=["parallel-calls-arrive"])
     assert result.exit_code == 0, result.stderr
 
 
+@pytest.mark.usefixtures("few_trials")
 def test_a_relay_may_close_all_its_idle_connections(tmp_path):
     result, _ = gate(relay_file(tmp_path, "ClosesIdleConnections"), "--strict", only=[f"a-chat-arrives@{CHAT}"])
     assert result.exit_code == 0, result.stderr
 
 
 @pytest.mark.parametrize(("dialect", "is_blamed"), [("deepseek", False), ("openai", True)])
+@pytest.mark.usefixtures("few_trials")
 def test_a_relay_may_rely_on_how_its_provider_ends_a_stream(tmp_path, dialect, is_blamed):
     path = relay_file(tmp_path, "KnowsOnlyDeepSeek")
     path.write_text(path.read_text().replace("east: {", f"east: {{dialect: {dialect}, "))
@@ -126,6 +139,7 @@ def test_a_backup_must_take_over_from_an_overloaded_backend_too(tmp_path):
     assert causes(report) == ["never-fails-over overloaded"]
 
 
+@pytest.mark.usefixtures("few_trials")
 def test_no_part_of_a_long_key_is_shown(tmp_path):
     key = "sk-proj-" + "madeup" * 20
     only = [f"{name}@{CHAT}" for name in ("a-bad-request-is-tried-once", "an-error-arrives-as-json")]
@@ -135,11 +149,13 @@ def test_no_part_of_a_long_key_is_shown(tmp_path):
     assert ("Bearer [key]" in outputs, "madeup" in outputs) == (True, False)
 
 
+@pytest.mark.usefixtures("few_trials")
 def test_a_relay_may_notice_only_at_its_next_write_that_the_client_has_left(tmp_path):
     result, _ = gate(relay_file(tmp_path, "NoticesLeavingLate"), "--strict", only=["*-frees-its-backend"])
     assert result.exit_code == 0, result.stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "found"),
     [
@@ -154,12 +170,14 @@ def test_an_account_is_left_and_a_blocked_prompt_is_not(tmp_path, kind, found):
 
 
 @pytest.mark.parametrize(("kind", "reasons"), [("Relay", []), ("NeverAsksForReasoning", ["no backend reasoned"])])
+@pytest.mark.usefixtures("few_trials")
 def test_reasoning_passes_only_where_a_backend_reasoned_whatever_its_dialect(tmp_path, kind, reasons):
     _, report = gate(relay_file(tmp_path, kind), only=[f"thinking-arrives@{CHAT}"])
     assert [one["reason"].partition(":")[0] for one in report.get("inconclusive", ())] == reasons
     assert report["passed"] == (not reasons)
 
 
+@pytest.mark.usefixtures("few_trials")
 def test_the_evidence_has_the_header_that_is_missing_and_no_key(tmp_path):
     gate(
         relay_file(tmp_path, "DropsAnswerHeaders"),

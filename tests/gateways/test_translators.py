@@ -58,6 +58,8 @@ TRANSLATED = [
     ),
 ]
 
+pytestmark = pytest.mark.usefixtures("few_trials")
+
 
 def own_corpus(folder, steps):
     header = "schema_version: routing-harness.v2\nmissing_coverage: [The rest.]\nmodels: {any: {}}\nscenarios:\n"

@@ -4,6 +4,8 @@ import pytest
 
 from tests.gateways.helpers import failures, gate, gateway_file
 
+pytestmark = pytest.mark.long
+
 FAULTS = {
     "StripsNothing": ("parallel-calls-with-reasoning@gemini/release", "accepted"),
     "StripsEverything": ("parallel-calls-with-reasoning@openai-responses/release", "history_intact"),

@@ -72,6 +72,7 @@ WORLDS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("sessions", [12, 200])
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_interval_covers_the_truth(world, sessions):

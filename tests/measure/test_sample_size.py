@@ -46,6 +46,7 @@ def test_the_true_number_settles_four_runs_in_five(world):
     assert 0.74 <= np.mean([not one.low < limit.threshold < one.high for one in intervals]) <= 0.86
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("sessions", [6, 30])
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_range_covers_the_true_number(world, sessions):

@@ -12,6 +12,8 @@ from harness.providers.apis import APIS
 from tests.proxy.world import Agent, World, proxy_file, running, soon
 from tests.support import free_port
 
+pytestmark = pytest.mark.long
+
 AGENTS = 24
 
 

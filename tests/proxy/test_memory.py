@@ -12,6 +12,8 @@ from aiohttp import web
 from tests.proxy.world import WORD, client_of, proxy_file, running
 from tests.support import free_port
 
+pytestmark = pytest.mark.long
+
 MEGABYTES, REQUESTS = 5, 30
 LARGE = json.dumps({"model": "m", "messages": [{"role": "user", "content": "x" * (MEGABYTES << 20)}]}).encode()
 CHAT = "/v1/chat/completions"

@@ -299,6 +299,7 @@ EARLY_ANSWERS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", EARLY_ANSWERS)
 def test_a_backend_that_stops_reading_keeps_neither_its_socket_nor_the_body(world, case):
     answer, outcome = EARLY_ANSWERS[case]

@@ -119,6 +119,7 @@ def test_a_bad_setting_is_an_error_with_its_position(tmp_path, old, new, place, 
     assert (result.exit_code, f"corpus.yaml:{place}: " in first, message in first) == (2, True, True), first
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("api", APIS)
 def test_a_loop_of_500_rounds_outgrows_its_window_and_outlives_its_backend(tmp_path, api):
     text = f"""\

@@ -153,6 +153,7 @@ def test_the_judge_sees_a_breach_without_any_expectation(words):
     assert any(words in failure for failure in found), found
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fault", "law"),
     [

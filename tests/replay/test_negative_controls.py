@@ -42,6 +42,7 @@ def test_always_switching_breaks_the_loop(tmp_path):
     assert report.metrics["missed_scripted_opportunity"].rate == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("miniature", "metric"),
     [("NeverSwitches", "missed_scripted_opportunity"), ("AlwaysSwitches", "blocked_switch_violation")],

@@ -44,6 +44,7 @@ def simulated(target, sessions=100, seed=1):
     return simulate(player, Repertoire.of(player), seed, sessions)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("corner", CORNERS)
 def test_a_fault_in_one_corner_shrinks_to_a_few_steps_that_the_policy_passes(corner, tmp_path):
     found = simulated(CORNERS[corner]()).counterexample

@@ -54,6 +54,7 @@ def seals(api, body):
     return [block.digest for block in read_body(api, body).reasoning]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize(("reasons", "budget"), [(False, 32_000), (True, 16_000)])
 def test_two_hundred_calls_in_one_loop_come_to_half_the_budget(api, reasons, budget):

@@ -74,6 +74,7 @@ def test_a_lock_holds_and_releases(store):
     assert [decide(policy, "large", messages=TOOL_LOOP).model, decide(policy, "large").model] == ["small", "large"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["redis", "sqlite"])
 def test_the_shipped_corpus_gives_the_same_rows_on_every_store(request, tmp_path, kind, shipped_report):
     client = request.getfixturevalue("shared_redis").client() if kind == "redis" else None

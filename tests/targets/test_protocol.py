@@ -47,6 +47,7 @@ def served(calls):
     return went_well, [json.loads(line) for line in output.getvalue().splitlines()]
 
 
+@pytest.mark.long
 def test_serve_gives_the_built_in_report_in_lines_that_fit_the_schema(tmp_path, monkeypatch, shipped_report):
     lines, exchange = [], LineProcess.exchange
 
