@@ -13,6 +13,11 @@ from harness.targets import TargetError
 from tests.support import replayed
 
 
+def causes_in(file):
+    rows = replayed(shipped("corpus") / f"live/{file}.yaml").rows
+    return {cause for row in rows if row.failures for cause in row.causes}
+
+
 def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch):
     monkeypatch.setattr(Guard, "__init__", lambda *_, **__: 1 / 0)
     with pytest.raises(TargetError, match="ZeroDivisionError"):
@@ -22,28 +27,28 @@ def test_a_guard_that_cannot_be_made_stops_the_gate(monkeypatch):
 @pytest.mark.parametrize("file", ["loops", "failures"])
 def test_one_that_records_nothing_fails_it(monkeypatch, file):
     monkeypatch.setattr(Exchange, "_save_progress", lambda *_: iter(()))
-    assert not replayed(shipped("corpus") / f"live/{file}.yaml").passed
+    assert "moves-tool-loop" in causes_in(file)
 
 
 def test_one_that_needs_each_event_in_one_chunk_fails_it(monkeypatch):
     payloads = StreamDecoder.payloads
     monkeypatch.setattr(StreamDecoder, "payloads", lambda _, piece: payloads(StreamDecoder(), piece))
-    assert not replayed(shipped("corpus") / "live/failures.yaml").passed
+    assert "breaks-answer" in causes_in("failures")
 
 
 def test_one_that_takes_every_event_for_plain_text_fails_it(monkeypatch):
     monkeypatch.setattr(StreamDecoder, "is_plain", lambda _, piece: isinstance(piece, bytes))
-    assert not replayed(shipped("corpus") / "live/loops.yaml").passed
+    assert "breaks-answer" in causes_in("loops")
 
 
 def test_one_that_takes_a_whole_answer_in_chunks_for_a_cut_stream_fails_it(monkeypatch):
     monkeypatch.setattr(StreamDecoder, "is_one_object", False)
-    assert not replayed(shipped("corpus") / "live/loops.yaml").passed
+    assert "breaks-answer" in causes_in("loops")
 
 
 def test_one_that_loses_the_answer_in_an_sdks_exception_fails_it(monkeypatch):
     monkeypatch.setattr(drivers, "reply_in", lambda _: Reply(status=500, body=b""))
-    assert not replayed(shipped("corpus") / "live/provider-errors.yaml").passed
+    assert "hides-error status" in causes_in("provider-errors")
 
 
 @pytest.mark.parametrize(
