@@ -1,7 +1,10 @@
 """What import-linter cannot see."""
 
 import ast
+import re
 from pathlib import Path
+
+from harness.providers.apis import APIS
 
 ROOT = Path(__file__).parent.parent
 
@@ -15,3 +18,14 @@ def test_a_private_module_is_used_only_by_its_own_package():
         if not path.is_relative_to(ROOT.joinpath(*node.module.partition("._")[0].split(".")))
     ]
     assert strays == []
+
+
+def test_the_page_on_development_lists_each_file_that_names_all_the_apis():
+    table = (
+        (ROOT / "docs/development.md").read_text().split("| For | The files with a table by API |")[1].split("\n\n")[0]
+    )
+    files = {
+        path.relative_to(ROOT / "harness").as_posix(): path.read_text() for path in (ROOT / "harness").rglob("*.py")
+    }
+    naming_all = {name for name, text in files.items() if all(f'"{api}"' in text for api in APIS)}
+    assert set(re.findall(r"`(\S+\.py)`", table)) - {"captures/fields.py"} == naming_all

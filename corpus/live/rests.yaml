@@ -2,7 +2,7 @@
 # A backend that has named a Retry-After rests. That spares it, and never leaves a request unserved.
 schema_version: routing-harness.v2
 missing_coverage:
-  - No two requests find a resting backend's try due at the same moment.
+  - No two requests arrive at the very moment when a cooldown ends.
 models:
   east: {dialect: anthropic}
   west: {dialect: anthropic}
