@@ -115,11 +115,11 @@ def _read_block(block: Json, role: str) -> Iterator[Part]:
         yield Part("text", block["text"])
     if kind not in ("text", "thinking", "tool_use"):
         for inner in (block, block.get("content"), *listed(block, "content")):
-            yield from held(
-                "file", string(inner, "source", "file_id") or (string(block, "file_id") if inner is block else "")
-            )
+            own_file = string(block, "file_id") if inner is block else ""
+            yield from held("file", string(inner, "source", "file_id") or own_file)
             encrypted = string(inner, "encrypted_content") or string(inner, "encrypted_stdout")
-            yield from [Part("reasoning", id="result", token=encrypted)] if encrypted and inner is not block else ()
+            if encrypted and inner is not block:
+                yield Part("reasoning", id="result", token=encrypted)
 
 
 def check(body: Json, parts: list[Part], context: BackendContext) -> None:
@@ -157,7 +157,7 @@ def _check_calls(parts: list[Part], context: BackendContext) -> None:
     running: set[str] = set()
     earlier: set[str] = set()
     spoken = of_kind(parts, "user", "result", "text", "call")
-    # Neighbours of one role are merged first.
+    # Anthropic merges adjacent messages of one role before it checks them.
     for by_client, group in groupby(spoken, lambda part: part.kind in ("user", "result")):
         turn = list(group)
         if not by_client:
@@ -169,7 +169,8 @@ def _check_calls(parts: list[Part], context: BackendContext) -> None:
             if result.id not in running and result.id not in (call.id for call in waiting):
                 message = f"{result.at}: unexpected `tool_use_id` found in `tool_result` blocks: {result.id}."
                 raise RefusalError("anthropic-orphaned-result", message)
-            running |= {result.id} if result.interim else set()
+            if result.interim:
+                running.add(result.id)
         leading = {part.id for part in takewhile(lambda part: part.kind == "result", turn)}
         waiting = [call for call in waiting if call.id not in leading]
         if waiting:
@@ -190,7 +191,7 @@ def _check_call_ids(calls: list[Part], earlier: set[str], context: BackendContex
         message = f"{call.at}: `tool_use` ids must be unique"
         if call.id in seen:
             raise RefusalError("anthropic-duplicate-call-id", message)
-        # Reports show this refused, and a recording shows it accepted.
+        # Bug reports show a reused id refused, and a recording shows one accepted, so it is a quirk.
         if (
             context.backend.unique_call_ids
             and call.id in earlier
@@ -248,7 +249,7 @@ def _check_thinking(body: Json, parts: list[Part], context: BackendContext) -> N
 
 
 def _check_open_turn(body: Json, parts: list[Part], context: BackendContext) -> None:
-    """A turn that it began without thinking may go on so, and so may a history that the client wrote."""
+    """An open turn needs its thinking, unless this boundary began it without any, or the client wrote it."""
     calling = {part.message for part in of_kind(parts, "call")}
     answered = max((part.message for part in of_kind(parts, "text") if part.message not in calling), default=-1)
     turn = [part for part in of_kind(parts, "call", "reasoning") if part.message > answered and part.id != "result"]
@@ -318,10 +319,11 @@ def _tool_in(declared: Json) -> Tool:
 
 
 def answer(body: Json, draft: Output, context: BackendContext) -> Json:
-    blocks: list[Json] = (
-        [{"type": "thinking", "thinking": draft.thought, "signature": context.signature()}] if draft.thought else []
-    )
-    blocks += [{"type": "text", "text": draft.text}] if draft.text else []
+    blocks: list[Json] = []
+    if draft.thought:
+        blocks.append({"type": "thinking", "thinking": draft.thought, "signature": context.signature()})
+    if draft.text:
+        blocks.append({"type": "text", "text": draft.text})
     for place, (tool, arguments) in enumerate(draft.calls):
         call_id = context.call_id(tool.name, place, "toolu_")
         blocks.append({"type": "tool_use", "id": call_id, "name": tool.name, "input": arguments})
@@ -336,8 +338,13 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
         if not part.id
     ]
     return {
-        **{"id": context.serial("msg_"), "type": "message", "role": "assistant", "model": string(body, "model")},
-        **{"content": blocks, "stop_reason": STOP_AT_THE_LIMIT if draft.is_truncated else stop, "stop_sequence": None},
+        "id": context.serial("msg_"),
+        "type": "message",
+        "role": "assistant",
+        "model": string(body, "model"),
+        "content": blocks,
+        "stop_reason": STOP_AT_THE_LIMIT if draft.is_truncated else stop,
+        "stop_sequence": None,
         "usage": _usage(body, draft),
         **({"input_transformations": dropped} if dropped else {}),
     }
@@ -445,7 +452,8 @@ def render(parts: Sequence[Part]) -> list[Json]:
 
 def _rendered(part: Part) -> Json:
     if part.kind == "call":
-        return {"type": "tool_use", "id": part.id, **dict(zip(("name", "input"), call_of(part), strict=True))}
+        name, arguments = call_of(part)
+        return {"type": "tool_use", "id": part.id, "name": name, "input": arguments}
     if part.kind == "result":
         mark = {"is_error": True} if part.failed else {}
         return {"type": "tool_result", "tool_use_id": part.id, "content": part.text, **mark}
@@ -472,15 +480,15 @@ def assemble(stream: Sequence[Json]) -> Json | None:
         kind = event.get("type")
         if kind == "content_block_start" and isinstance(block := event.get("content_block"), dict):
             blocks[index] = dict(block)
-        elif (
-            kind == "content_block_delta" and index in blocks and (field := _DELTAS.get(string(event, "delta", "type")))
-        ):
-            blocks[index][field] = string(blocks[index], field) + string(event, "delta", field)
-        elif isinstance(fields := event.get("message") or event.get("delta"), dict) and kind != "content_block_delta":
+        elif kind == "content_block_delta":
+            if index in blocks and (field := _DELTAS.get(string(event, "delta", "type"))):
+                blocks[index][field] = string(blocks[index], field) + string(event, "delta", field)
+        elif isinstance(fields := event.get("message") or event.get("delta"), dict):
             whole |= fields
     try:
         for block in blocks.values():
-            block |= {"input": json.loads(arguments)} if (arguments := block.pop("partial_json", "")) else {}
+            if arguments := block.pop("partial_json", ""):
+                block["input"] = json.loads(arguments)
     except (ValueError, TypeError, RecursionError):
         return None
     kinds = [event.get("type") for event in stream]

@@ -13,14 +13,14 @@ class Adapter(Protocol):
 
     PATH: str
     OVERLOADED: int
-    """The status with which it reports overload."""
+    """The status with which the API reports overload."""
     STOPS_FOR_CALLS: bool
     """Whether an answer with calls has a stop reason of its own."""
     STOP_AT_THE_LIMIT: str
     OPENING_EVENTS: int
     """How many events come before any output."""
     CLOSING_EVENTS: int
-    """And how many say that the answer is over."""
+    """How many events at the end of a stream say that the answer is over."""
 
     def read(self, body: Json) -> list[Part]:
         """Refuses only a body of the wrong shape."""
@@ -45,7 +45,7 @@ class Adapter(Protocol):
     def error(self, refusal: RefusalError, dialect: str) -> Json: ...
 
     def stream_errors(self, refusal: RefusalError, sent: list[Json]) -> list[Json]:
-        """The events that end a stream which has come so far."""
+        """The events that end a stream with an error, after those in `sent`."""
 
     def request(
         self,
@@ -91,10 +91,10 @@ HISTORY_FIELD: dict[Api, str] = {
 STORES_HISTORY: Api = "openai-responses"
 CHAINS_THINKING: Api = "anthropic-messages"
 HAVE_ROLES_FOR_INSTRUCTIONS: tuple[Api, ...] = ("openai-chat", "openai-responses")
-"""In the others, all instructions go into the system prompt."""
+"""In the other APIs, all instructions go into the system prompt."""
 MARK_FAILED_TOOLS: tuple[Api, ...] = ("anthropic-messages", "gemini")
 SUMS_UP_THOUGHTS: Api = "gemini"
-"""Its thoughts are summaries for people. Only a signature needs to come back."""
+"""This API's thoughts are summaries for people. Only a signature needs to come back."""
 _ENDINGS: dict[str, Api] = {
     "/chat/completions": "openai-chat",
     "/responses": "openai-responses",
@@ -109,7 +109,7 @@ def api_at(path: str) -> Api | None:
 
 
 def parts_of(api: Api, body: Json) -> list[Part]:
-    """None, of a body that is malformed."""
+    """A malformed body has no parts."""
     try:
         return APIS[api].read(body)
     except RefusalError:
@@ -128,7 +128,7 @@ def opening_request(api: Api, like: Json, text: str) -> Json:
 
 
 def asking_for_usage(api: Api, body: Json) -> Json:
-    """A stream of Chat Completions has none otherwise."""
+    """A stream of Chat Completions reports its usage only if the request asks for that."""
     return body | {"stream_options": {"include_usage": True}} if api == "openai-chat" and body.get("stream") else body
 
 

@@ -15,7 +15,7 @@ class PrefixCache:
         self._last_used: dict[int, float] = {}
 
     def use(self, history: list[Part], now: float) -> int:
-        """How many of its first tokens were there. Now all of them are."""
+        """Returns how many of the history's first tokens were cached, and caches all of it."""
         if prompt_tokens(history) < MIN_CACHED_TOKENS:
             return 0
         _, *prefixes = accumulate(history, lambda before, part: hash((before, part.kind, part.text)), initial=0)
@@ -23,4 +23,5 @@ class PrefixCache:
         if len(self._last_used) > _CAPACITY:
             self._last_used.clear()
         self._last_used |= dict.fromkeys(prefixes, now)
-        return cached if (cached := prompt_tokens(history[:known])) >= MIN_CACHED_TOKENS else 0
+        cached = prompt_tokens(history[:known])
+        return cached if cached >= MIN_CACHED_TOKENS else 0

@@ -40,7 +40,7 @@ CLOSING_EVENTS = 1
 
 
 _LABELS = ("role", "type", "id", "format")
-"""A stream may repeat these, and does not continue them."""
+"""A stream may repeat these fields in every piece, so their values are not joined."""
 
 
 class _Call(Struct):
@@ -138,9 +138,8 @@ def check(body: Json, parts: list[Part], context: BackendContext) -> None:
         _check_reasoning_content(messages, dialect)
     if dialect == "gemini" and context.backend.requires_signatures:
         for message in takewhile(lambda message: message["role"] != "user", reversed(messages)):
-            if (call := dig(message, "tool_calls", 0)) and not dig(
-                call, "extra_content", "google", "thought_signature"
-            ):
+            call = dig(message, "tool_calls", 0)
+            if call and not dig(call, "extra_content", "google", "thought_signature"):
                 raise gemini.missing_signature()
 
 
@@ -226,12 +225,13 @@ def tool_in(declared: Json) -> Tool:
 
 
 def choice_in(body: Json) -> Ask:
-    """In either of OpenAI's APIs."""
+    """Reads which tools the model may or must call, in either of OpenAI's APIs."""
     choice = body.get("tool_choice")
     allowed = mapping(choice, "allowed_tools") or choice
     named = [string(one, "function", "name") or string(one, "name") for one in listed(allowed, "tools") or [choice]]
+    only_these = named if any(named) else None
     return Ask(
-        may_call=[] if choice == "none" else named if any(named) else None,
+        may_call=[] if choice == "none" else only_these,
         must_call=choice in ("required", "any") or (any(named) and dig(allowed, "mode") != "auto"),
         is_parallel=body.get("parallel_tool_calls") is not False,
     )
@@ -313,16 +313,17 @@ def trailers(body: Json, whole: Json) -> list[Json]:
 
 
 def deepseek_events(whole: Json) -> list[Json]:
-    """Its last chunk has an empty text beside the stop reason, and the usage, whether or not that was asked for."""
+    """DeepSeek's last chunk has an empty text beside the stop reason, and the usage even if nobody asked for it."""
     *earlier, last = events(whole)
     choice = last["choices"][0] | {"delta": {"content": ""}}
     return [*earlier, last | {"choices": [choice], "usage": whole["usage"]}]
 
 
 def error(refusal: RefusalError, dialect: str) -> Json:
-    kind = {429: "rate_limit_error"}.get(
-        refusal.status, "server_error" if refusal.status >= 500 else "invalid_request_error"
-    )
+    if refusal.status == 429:
+        kind = "rate_limit_error"
+    else:
+        kind = "server_error" if refusal.status >= 500 else "invalid_request_error"
     fields = {"message": refusal.message, "type": kind, "param": None, "code": refusal.code}
     if dialect == "mistral":
         return {
@@ -481,7 +482,8 @@ def _is_json(text: str) -> bool:
 def _add_block(entries: list[Any], entry: Json) -> None:
     same = [one for one in entries if isinstance(one, dict) and one.get("index") == entry.get("index")]
     if not same or "index" not in entry:
-        entries += (same := [{}])
+        same = [{}]
+        entries += same
     # A gateway may stream a block of its own as Anthropic does, with its pieces in a `delta` and without its type.
     pieces = mapping(entry, "delta")
     _add(same[-1], {name: value for name, value in entry.items() if name != "delta"} | pieces)

@@ -11,7 +11,7 @@ _HARMLESS = [
     re.compile(words, re.IGNORECASE)
     for words in ("^read(_?file)?$", "^(exec_command|shell.*|bash)$", "read|list|get|view|search")
 ]
-"""Best first. A shell is told only to print its folder."""
+"""The names of the tools to call, safest first. A shell is told only to print its folder."""
 
 
 class Favourite(NamedTuple):
@@ -26,9 +26,10 @@ def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favouri
     tools = [tool for tool in ask.tools if ask.may_call is None or tool.name in ask.may_call]
     if reply is None:
         tools.sort(key=_harm)
-        reply = Reply(reasons=True, calls=int(not _has_results(history)))
+        reply = Reply(reasons=True, calls=0 if _has_results(history) else 1)
     tools.sort(key=lambda tool: tool.name != favourite.name)
-    count = max(reply.calls, ask.must_call) if tools else 0
+    least = 1 if ask.must_call else 0
+    count = max(reply.calls, least) if tools else 0
     called = [tools[place % len(tools)] for place in range(count if ask.is_parallel else min(count, 1))]
     calls = [(tool, _arguments(tool, favourite, f"{word}-{place}")) for place, tool in enumerate(called)]
     if calls and reply.arguments is not None:
@@ -44,7 +45,7 @@ def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favouri
 
 
 def _has_results(history: list[Part]) -> bool:
-    """Since the model last spoke. Clients add notes of their own after a result."""
+    """Whether a result has come since the model's last reply. Clients add notes of their own after a result."""
     return [part.kind for part in of_kind(history, "text", "call", "result")[-1:]] == ["result"]
 
 
@@ -57,4 +58,5 @@ def _arguments(tool: Tool, favourite: Favourite, word: str) -> Json:
         return favourite.arguments
     if tool.takes_text:
         return {"input": "pwd"}
-    return made if isinstance(made := example_of({"type": "object"} | tool.schema, word), dict) else {}
+    made = example_of({"type": "object"} | tool.schema, word)
+    return made if isinstance(made, dict) else {}

@@ -51,7 +51,7 @@ class FaultScript(Struct, frozen=True, kw_only=True):
 
     reply: Reply | None = None
     failures: Mapping[str, Failure] = {}
-    """By backend."""
+    """How each backend fails, by its name."""
     retry_after: int = 0
     """A backend that answers 429 says to wait so many seconds. It stays limited that long, whatever comes next."""
     wording: Wording | None = None
@@ -74,7 +74,7 @@ class Response(Struct, frozen=True):
     is_whole: bool = True
     """Whether a stream gets to its end."""
     is_cut: bool = False
-    """Whether the connection then breaks."""
+    """Whether the connection breaks after the last payload."""
     headers: dict[str, str] = {}
     stall: Stall = ""
 
@@ -85,10 +85,13 @@ class Response(Struct, frozen=True):
         if as_array:
             entries = [json_bytes(payload, indent=2) for payload in self.payloads]
             frames = [(b"\n,\r\n" if place else b"[") + entry for place, entry in enumerate(entries)]
-            return frames if self.is_cut else [*(frames or [b"["]), b"\n]"]
+            if self.is_cut:
+                return frames
+            return [*frames, b"\n]"] if frames else [b"[", b"\n]"]
         if api == "gemini":
             return [framed(payload).replace(b"\n", b"\r\n") for payload in self.payloads]
-        return [*map(framed, self.payloads), *([b"data: [DONE]\n\n"] if api == "openai-chat" and self.is_whole else [])]
+        ending = [b"data: [DONE]\n\n"] if api == "openai-chat" and self.is_whole else []
+        return [*map(framed, self.payloads), *ending]
 
 
 class Entry(Struct, kw_only=True):
@@ -98,9 +101,9 @@ class Entry(Struct, kw_only=True):
     api: Api
     body: Json
     headers: Mapping[str, str] = {}
-    """With their names in lower case."""
+    """The request's headers, with their names in lower case."""
     model: str = ""
-    """The one that it asks for."""
+    """The model that the request asks for."""
     history: list[Part] = []
     """What arrived, with any stored history that it refers to, and with each part's issuer."""
     lost: list[Part] = []
@@ -108,10 +111,10 @@ class Entry(Struct, kw_only=True):
     refusal: RefusalError | None = None
     failure: Failure | None = None
     error: RefusalError | None = None
-    """What it said of its failure, if anything."""
+    """What the backend said of its failure, if anything."""
     time: float = 0
     limited_until: float = 0
-    """The end of the wait that it asked for, if it did."""
+    """The end of the wait that the backend asked for, or 0."""
     ask: Ask = Ask()
     prompt_tokens: int = 0
     cached_tokens: int = 0
@@ -137,7 +140,7 @@ class Providers:
     ) -> None:
         """Without `checks`, any history of the right shape is accepted, and a model may reason unasked.
 
-        `default` stands for any other name.
+        `default` is the backend for any name that `backends` lacks.
 
         `journal` is how many entries are kept until they are taken.
         """
@@ -214,15 +217,17 @@ class Providers:
         entry.reply = self.learn(context.name, api, body, entry.history, whole)
         if entry.failure in STREAM_FAILURES:
             return _broken_off(entry, adapter.events(whole))
-        if stream and (api, context.backend.dialect) == ("openai-chat", "deepseek"):
+        if not stream:
+            return Response(200, [whole])
+        if (api, context.backend.dialect) == ("openai-chat", "deepseek"):
             return Response(200, deepseek_events(whole), is_stream=True)
-        return Response(200, adapter.events(whole) + adapter.trailers(body, whole) if stream else [whole], stream)
+        return Response(200, adapter.events(whole) + adapter.trailers(body, whole), is_stream=True)
 
     def is_limited(self, backend: str) -> bool:
         return backend in self._limits and self.clock() < self._limits[backend][1]
 
     def learn(self, backend: str, api: Api, body: Json, history: list[Part], whole: Json) -> list[Part]:
-        """Takes a response as the backend's own, and returns its parts. An upload is its first taker's."""
+        """Records a response as the backend's own, and returns its parts. A new upload becomes the backend's too."""
         context = self.context(backend)
         reply = reply_parts(api, whole)
         for part in of_kind(history, "file"):
@@ -236,7 +241,7 @@ class Providers:
         return reply
 
     def would_serve(self, backend: str, api: Api, body: Json) -> bool:
-        """Whether it would accept the body and lose nothing. The journal is not told."""
+        """Whether the backend would accept the body and lose nothing. This adds no entry to the journal."""
         context = self.context(backend)
         try:
             _check(api, body, APIS[api].read(body), context)
@@ -277,7 +282,8 @@ class Providers:
 
     def _attributed(self, parts: list[Part]) -> list[Part]:
         for part in of_kind(parts, *_ISSUABLE):
-            part.issuer = issue.backend if (issue := self.issued.find(part)) else ""
+            issue = self.issued.find(part)
+            part.issuer = issue.backend if issue else ""
         return parts
 
     def _draft(self, entry: Entry, context: BackendContext) -> Output:
@@ -301,7 +307,7 @@ class Providers:
 
 
 def _as_scripted(entry: Entry, response: Response, script: FaultScript) -> Response:
-    """With the headers, the fields and the pace that the script asks for."""
+    """Gives the response the headers, the fields and the pace that the script asks for."""
     reply = script.reply or _PLAIN_REPLY
     if script.client_api not in (None, entry.api):
         reply = replace(reply, fields={})

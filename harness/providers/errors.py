@@ -32,7 +32,7 @@ class Wording(NamedTuple):
     status: int
     message: str
     fields: Json = {}
-    """They replace those of the API's usual error object."""
+    """These fields replace those of the API's usual error object."""
     headers: dict[str, str] = {}
 
 
@@ -61,7 +61,7 @@ _OPENAI: dict[str, Wording] = {
     ),
 }
 _PLAIN = {name: wording._replace(fields={}) for name, wording in _OPENAI.items()}
-"""The other APIs have no `code` in words."""
+"""Only OpenAI's APIs give an error a textual `code`."""
 _ANTHROPIC = _PLAIN | {
     "overloaded": Wording("backend", 529, "Overloaded."),
     "spending_cap": Wording("account", 400, "You have reached your specified API usage limits."),
@@ -86,7 +86,7 @@ _BY_API: dict[Api, dict[str, Wording]] = {
 }
 
 ONLY_AS_A_STATUS = ("conflict", "bad_key", "expired_key")
-"""Nothing but the status tells these apart, and a stream has none for an error."""
+"""Only the HTTP status identifies these errors, and an error inside a stream has no status."""
 
 
 def wording_of(error: BackendError | RequestError, api: Api) -> Wording:

@@ -53,7 +53,9 @@ class _Examples:
                 fields = [field for field in listed(schema, "required") if isinstance(field, str)]
                 return {field: self.of(mapping(schema, "properties", field), field, depth - 1) for field in fields}
             case "array":
-                wanted = _count(schema, "minItems") or min(1, _count(schema, "maxItems", 1), max(depth - 6, 0))
+                # An array that may be empty gets one item near the root, and none further down.
+                optional = min(1, _count(schema, "maxItems", 1)) if depth > _MAX_DEPTH // 2 else 0
+                wanted = _count(schema, "minItems") or optional
                 items = listed(schema, "prefixItems") or [mapping(schema, "items")] * wanted
                 return [self.of(mapping(item), name, depth - 1) for item in items]
             case "integer" | "number" as kind:
@@ -73,7 +75,7 @@ class _Examples:
             if reference := string(schema, keyword):
                 parts = [mapping(self._root, *reference.split("/")[1:])]
             elif keyword != "allOf":
-                # An array or an object may contain itself, so a plain alternative ends sooner.
+                # A reference may lead back to this schema, so an alternative without one ends sooner.
                 parts = sorted(parts, key=lambda one: ("$ref" in one, _type_of(one) == "null"))[:1]
             merged = {key: value for key, value in schema.items() if key != keyword}
             for part in parts:
@@ -92,12 +94,14 @@ class _Examples:
 def _type_of(schema: Json) -> str:
     """Gemini writes types in capitals."""
     named = [kind.lower() for kind in map(string, listed(schema, "type") or [schema.get("type")]) if kind]
-    return min(named, key="null".__eq__, default="object" if schema.get("properties") else "string")
+    implied = "object" if schema.get("properties") else "string"
+    return min(named, key=lambda kind: kind == "null", default=implied)
 
 
 def _count(schema: Json, keyword: str, default: int = 0) -> int:
-    """Gemini writes these as strings."""
-    return min(int(count), _MAX_LENGTH) if re.fullmatch("[0-9]{1,9}", count := str(schema.get(keyword))) else default
+    """Gemini writes counts as strings."""
+    count = str(schema.get(keyword))
+    return min(int(count), _MAX_LENGTH) if re.fullmatch("[0-9]{1,9}", count) else default
 
 
 def _number(schema: Json, *, is_whole: bool) -> float:
@@ -112,5 +116,6 @@ def _number(schema: Json, *, is_whole: bool) -> float:
     most = min(bound("maximum", math.inf), below)
     near = math.ceil(min(max(1, least), most) / step) * step
     fitting = [one for one in (near, near + step, near - step) if least <= one <= most and above < one < below]
-    value = fitting[0] if fitting else (least + most) / 2 if math.isfinite(least + most) else near
+    middle = (least + most) / 2 if math.isfinite(least + most) else near
+    value = fitting[0] if fitting else middle
     return int(value) if is_whole else value

@@ -139,12 +139,12 @@ def check(body: Json, parts: list[Part], context: BackendContext) -> None:
     waiting = 0
     follows_client = False
     spoken = of_kind(parts, "user", "text", "call", "result", "server_call", "server_result")
-    # Neighbours of one role count as one turn.
+    # Adjacent contents of one role count as one turn.
     for by_model, group in groupby(spoken, lambda part: part.kind not in ("user", "result")):
         turn = list(group)
         calls = of_kind(turn, "call")
         results = of_kind(turn, "result")
-        if (waiting or results) and len(results) != waiting and not by_model:
+        if not by_model and len(results) != waiting:
             message = "Please ensure that the number of function response parts is equal to the number of calls."
             raise RefusalError("gemini-response-count", message)
         if calls and not follows_client:
@@ -166,6 +166,7 @@ def ask(body: Json) -> Ask:
     mode = string(calling, "mode").upper()
     declared = [one for tool in listed(body, "tools") for one in listed(_field(tool, "functionDeclarations"))]
     schema = mapping(_field(settings, "responseJsonSchema") or _field(settings, "responseSchema"))
+    only_these = listed(_field(calling, "allowedFunctionNames")) or None
     return Ask(
         reasons=thinking is not None and _field(thinking, "thinkingBudget") != 0,
         tools=[
@@ -176,7 +177,7 @@ def ask(body: Json) -> Ask:
             )
             for one in declared
         ],
-        may_call=[] if mode == "NONE" else listed(_field(calling, "allowedFunctionNames")) or None,
+        may_call=[] if mode == "NONE" else only_these,
         must_call=mode == "ANY",
         output_schema=schema if _field(settings, "responseMimeType") == "application/json" else None,
     )
@@ -184,13 +185,15 @@ def ask(body: Json) -> Ask:
 
 def answer(body: Json, draft: Output, context: BackendContext) -> Json:
     thinking = _field(_field(body, "generationConfig"), "thinkingConfig")
-    parts: list[Json] = (
-        [{"text": draft.thought, "thought": True}] if draft.thought and _field(thinking, "includeThoughts") else []
-    )
-    parts += [{"text": draft.text}] if draft.text else []
+    parts: list[Json] = []
+    if draft.thought and _field(thinking, "includeThoughts"):
+        parts.append({"text": draft.thought, "thought": True})
+    if draft.text:
+        parts.append({"text": draft.text})
     calls: list[Json] = [{"functionCall": {"name": tool.name, "args": arguments}} for tool, arguments in draft.calls]
     if draft.thought or (calls and context.backend.requires_signatures):
-        (calls[0] if calls else parts[-1])["thoughtSignature"] = context.signature()
+        signed = calls[0] if calls else parts[-1]
+        signed["thoughtSignature"] = context.signature()
     stop = STOP_AT_THE_LIMIT if draft.is_truncated else "STOP"
     return {
         "candidates": [{"content": {"role": "model", "parts": parts + calls}, "finishReason": stop, "index": 0}],
@@ -267,7 +270,8 @@ def render(parts: Sequence[Part]) -> list[Json]:
 
 def _rendered(part: Part) -> Json:
     if part.kind == "call":
-        return {"functionCall": dict(zip(("name", "args"), call_of(part), strict=True))}
+        name, arguments = call_of(part)
+        return {"functionCall": {"name": name, "args": arguments}}
     if part.kind == "result":
         return {
             "functionResponse": {"name": part.at, "response": {"error" if part.failed else "output": part.text}}
@@ -281,7 +285,7 @@ def _rendered(part: Part) -> Json:
 
 
 def returned(whole: Json) -> list[Json]:
-    """As Google's SDK sends them back: with each signature in the URL-safe alphabet."""
+    """Google's SDK sends each signature back in the URL-safe alphabet, and so does this."""
     parts = [dict(part) for part in listed(whole, "candidates", 0, "content", "parts") if isinstance(part, dict)]
     for part in parts:
         if signature := string(part, "thoughtSignature"):

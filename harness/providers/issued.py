@@ -16,19 +16,19 @@ class Issue(Struct):
     backend: str
     boundary: str
     part: Part
-    """As it was issued."""
+    """The part as it was issued."""
     after: str = ""
     """The reasoning that came last before it: in the request for a signature, and in the response for an item."""
     depth: int = 0
     """How many signed blocks its request held."""
     prefix: str = ""
     history: tuple[Part, ...] | None = None
-    """Of a stored response: all that it stands for."""
+    """The history that a stored response or conversation stands for."""
     is_stored: bool = False
     items: list[Json] = []
-    """What a server lists under its id."""
+    """The items that the server lists under this id."""
     whole: Json = {}
-    """What it gives for that id."""
+    """The object that the server returns for this id."""
 
 
 def key_of(part: Part) -> str:
@@ -46,7 +46,7 @@ class Issued:
         return self.by_key.get(key_of(part))
 
     def rekey(self) -> None:
-        """No backend can read the reasoning that there is so far."""
+        """Makes all the reasoning that was issued so far unreadable to every backend."""
         for issue in self.by_key.values():
             if issue.part.kind == "reasoning":
                 issue.boundary = ""
@@ -62,16 +62,17 @@ class BackendContext:
         self.backend = backend
         self.boundary = backend.boundary or name
         self.lost: list[Part] = []
-        """What it could not use, although it answers."""
+        """The parts that the backend could not use, although it answers."""
 
     def owns(self, part: Part) -> bool:
         issue = self.issued.find(part)
         return issue is not None and issue.boundary == self.boundary
 
     def verify(self, part: Part, refusal: RefusalError | None, *, unknown_passes: bool = False) -> None:
-        """Without a refusal, no source says how the provider answers, and only the loss is noted."""
+        """Refuses another boundary's part, or notes it as lost. `refusal` is None where no source shows one."""
         issue = self.issued.find(part)
-        if issue.boundary == self.boundary if issue else unknown_passes:
+        is_readable = issue.boundary == self.boundary if issue else unknown_passes
+        if is_readable:
             return
         if refusal and not (issue and self.backend.foreign_state == "drop"):
             raise refusal
@@ -82,7 +83,11 @@ class BackendContext:
         return issue
 
     def first_void(self, blocks: Sequence[Part]) -> Part | None:
-        """Blocks may go from the front or the back. One that goes from the middle, or comes back, voids the later."""
+        """The first block that Anthropic's chain rule voids.
+
+        A client may drop blocks from the front or the back. If it drops one from the middle, or puts one back, the
+        blocks after that are void.
+        """
         for place, block in enumerate(blocks[1:], 1):
             issue = self.issued.find(block)
             if issue and (issue.after != key_of(blocks[place - 1]) or issue.depth < place):
@@ -90,7 +95,7 @@ class BackendContext:
         return None
 
     def signature(self) -> str:
-        # It always has padding, and both of the characters in which the two alphabets differ.
+        # A signature always has padding, and both characters in which base64's two alphabets differ.
         return base64.b64encode(b"\x12\xa4\x02\xfb\xff\xfe" + self.issued.random(67)).decode()
 
     def serial(self, prefix: str = "", length: int = 24) -> str:

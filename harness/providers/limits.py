@@ -42,7 +42,8 @@ def tokens_in_window(api: Api, body: Json, prompt: int, dialect: str | None, mos
         return 0
     if api in ("gemini", "anthropic-messages") or dialect in ("gemini", "anthropic"):
         return prompt
-    return prompt + min(output_tokens(body), most_output or output_tokens(body))
+    asked = output_tokens(body)
+    return prompt + (min(asked, most_output) if most_output else asked)
 
 
 def needs_of(body: Json, parts: list[Part]) -> set[str]:
@@ -58,7 +59,7 @@ def needs_of(body: Json, parts: list[Part]) -> set[str]:
 
 
 def images_in(body: Json) -> list[str]:
-    """Each as the JSON that holds its data."""
+    """Returns each image as the JSON text of the object that holds its data."""
     return [json.dumps(node) for node in nodes_of(body) if _need_of(node) == "images"]
 
 
@@ -95,7 +96,8 @@ def check_betas(headers: Mapping[str, str], backend: Backend) -> None:
 def check_limits(api: Api, body: Json, parts: list[Part], backend: Backend) -> None:
     if backend.capabilities is not None and (lacking := needs_of(body, parts).difference(backend.capabilities)):
         raise RefusalError("capability", f"This model does not support {', '.join(sorted(lacking))}.")
-    if (most := backend.max_output_tokens) and (asked := output_tokens(body)) > most:
+    most = backend.max_output_tokens
+    if most and (asked := output_tokens(body)) > most:
         raise RefusalError("output-limit", f"max_tokens is too large: {asked}. This model supports at most {most}.")
     tokens = tokens_in_window(api, body, prompt_tokens(parts), backend.dialect, most)
     if (window := backend.context_window) and tokens > window:

@@ -1,4 +1,4 @@
-"""What the emulators speak of: the parts of a history, a backend's settings, and a refusal."""
+"""The emulators' shared types: the parts of a history, a backend's settings, and a refusal."""
 
 import json
 import re
@@ -63,7 +63,7 @@ class Part(Struct):
     """The signature, ciphertext or id that only its issuer can use."""
     message: int = -1
     at: str = ""
-    """Its place, as the provider's errors write it. Of instructions that a client renders, their role."""
+    """The part's place, as the provider's errors write it. For instructions that a client renders, it is their role."""
     interim: bool = False
     """A call or a result that leaves the call running, or text that does not end the turn."""
     failed: bool = False
@@ -154,7 +154,7 @@ class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Tool(Struct, frozen=True):
-    """One that the client runs."""
+    """A tool that the client runs."""
 
     name: str
     description: str = ""
@@ -171,7 +171,7 @@ class Ask(Struct, frozen=True, kw_only=True):
     reasons: bool = False
     tools: list[Tool] = []
     may_call: list[str] | None = None
-    """The names that it may choose among, if not all."""
+    """The tools that the model may choose among. None stands for all of them."""
     must_call: bool = False
     is_parallel: bool = True
     output_schema: Json | None = None
@@ -179,22 +179,22 @@ class Ask(Struct, frozen=True, kw_only=True):
 
 
 class Output(Struct, frozen=True):
-    """A reply, made definite."""
+    """What the model says to one request: the script's `Reply`, fitted to what the request allows."""
 
     thought: str
     text: str
     calls: list[tuple[Tool, Json]]
-    """With the arguments of each."""
+    """Each tool that is called, with its arguments."""
     prompt_tokens: int = 0
     cached_tokens: int = 0
-    """Those of them that the backend had seen before."""
+    """The part of `prompt_tokens` that the backend had cached."""
     tokens: int = 0
     reasoning_tokens: int = 0
     """The part of `tokens` that the thought took."""
     is_truncated: bool = False
     has_scripted_usage: bool = False
     shows_thought: bool = False
-    """Whether a scenario asks for it, so that even a dialect without reasoning must have some."""
+    """Whether a scenario scripts the reply. Then even a dialect without reasoning shows the thought."""
 
 
 class RefusalError(Exception):

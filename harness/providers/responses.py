@@ -52,7 +52,9 @@ def read(body: Json) -> list[Part]:
     parts += held("conversation", _conversation_of(body))
     parts += [*held("file", string(body, "prompt", "id")), *_read_tools(listed(body, "tools"))]
     history = shaped(body, _BodyShape).input
-    for index, item in enumerate([{"role": "user", "content": history}] if isinstance(history, str) else history or ()):
+    if isinstance(history, str):
+        history = [{"role": "user", "content": history}]
+    for index, item in enumerate(history or ()):
         for part in _read_item(item):
             part.message = index
             part.at = string(item, "type")
@@ -81,7 +83,8 @@ def _read_item(item: Json) -> Iterator[Part]:
     item_id = string(item, "id")
     if kind == "item_reference":
         yield from held(kind, item_id)
-        yield from [Part("text")] if item_id.startswith("msg_") else ()
+        if item_id.startswith("msg_"):
+            yield Part("text")
         return
     if kind == "reasoning":
         token = string(item, "encrypted_content")
@@ -89,16 +92,15 @@ def _read_item(item: Json) -> Iterator[Part]:
     elif item_id:
         yield Part("item", token=item_id)
     yield from held("container", string(item, "container_id") or string(item, "environment", "container_id"))
-    yield from held(
-        kind, "" if kind == "reasoning" else string(item, "encrypted_content") or string(item, "fingerprint")
-    )
-    yield from held(kind, string(item, "call_id")) if kind == "multi_agent_call" else ()
+    if kind != "reasoning":
+        yield from held(kind, string(item, "encrypted_content") or string(item, "fingerprint"))
+    if kind == "multi_agent_call":
+        yield from held(kind, string(item, "call_id"))
     yield from _read_tools(listed(item, "tools"))
     yield from _read_tools([dig(one, "definition") for how in ("add", "replace") for one in listed(item, "tools", how)])
     for block in (*listed(item, "content"), *listed(item, "output"), item.get("output")):
-        yield from held("file", string(block, "file_id")) + held(
-            "encrypted_content", string(block, "encrypted_content")
-        )
+        yield from held("file", string(block, "file_id"))
+        yield from held("encrypted_content", string(block, "encrypted_content"))
     call_id = string(item, "call_id") or string(item, "approval_request_id") or item_id
     if kind == "message":
         role = item.get("role")
@@ -120,7 +122,7 @@ def _read_item(item: Json) -> Iterator[Part]:
 
 
 def check(body: Json, parts: list[Part], context: BackendContext) -> None:
-    """Adds the stored history that the request refers to."""
+    """Also adds to `parts` the stored history that the request refers to."""
     if body.get("previous_response_id") and body.get("conversation"):
         raise RefusalError(
             "responses-two-histories", "Mutually exclusive parameters: 'previous_response_id' and 'conversation'."
@@ -296,8 +298,15 @@ def answer(body: Json, draft: Output, context: BackendContext) -> Json:
         output = [compaction(context)]
     conversation = {"conversation": {"id": _conversation_of(body)}} if _conversation_of(body) else {}
     return {
-        **{"id": context.serial("resp_"), "object": "response", "created_at": 1, "model": string(body, "model")},
-        **{"status": "completed", "output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
+        "id": context.serial("resp_"),
+        "object": "response",
+        "created_at": 1,
+        "model": string(body, "model"),
+        "status": "completed",
+        "output": output,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
         **conversation,
         **(_AT_THE_LIMIT if draft.is_truncated else {}),
         "usage": {
@@ -338,7 +347,8 @@ def note_issued(body: Json, history: list[Part], whole: Json, reply: list[Part],
         issue.whole = whole
         issue.items = items_of(body)
     for part in held("conversation", _conversation_of(body)):
-        issue = context.issued.find(part) or context.register(part)  # One that was made elsewhere is its first taker's.
+        # A conversation that no emulator made belongs to the first backend that is sent it.
+        issue = context.issued.find(part) or context.register(part)
         issue.history = said
         issue.items += [*(with_id(item, context) for item in items_of(body)), *listed(whole, "output")]
 
@@ -348,7 +358,7 @@ def items_of(body: Json) -> list[Json]:
 
 
 def with_id(item: Json, context: BackendContext) -> Json:
-    """As a server lists it."""
+    """The item as a server lists it: with an id, a status, and its text as a block."""
     if isinstance(item.get("content"), str):
         kind = "output_text" if item.get("role") == "assistant" else "input_text"
         item = {**item, "content": [{"type": kind, "text": item["content"]}]}

@@ -27,7 +27,7 @@ MAX_BODY_BYTES = 32 * 1024 * 1024
 _POLL_SECONDS = 0.02
 
 _log = logging.getLogger("harness.providers")
-# A gateway may probe a backend in another protocol, such as gRPC. It gets a 400, and that is no news.
+# A gateway may probe a backend in another protocol, such as gRPC. It gets a 400, which is not worth logging.
 _log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
@@ -55,7 +55,7 @@ class Server:
         return self._urls[backend]
 
     def wait_for(self, work: Coroutine[Any, Any, Result]) -> Result:
-        """Runs it on the server's loop."""
+        """Runs the coroutine on the server's loop."""
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class Server:
         self._loop.close()
 
     async def before_event(self, number: int, response: Response) -> None:
-        """A place to hold a stream up."""
+        """A subclass may override this to delay a stream before an event."""
 
     async def _listen(self, by_key: dict[str, str], host: str, port: int) -> str:
         application = web.Application(client_max_size=MAX_BODY_BYTES)
@@ -133,7 +133,7 @@ class Server:
 
 
 def _last_piece(api: Api, response: Response) -> int:
-    """The event that ends a block counts as output too, but is no piece of it."""
+    """The index of the stream's last delta. The event that ends a block counts as output too, but is no delta."""
     outputs = [number for number, event in enumerate(response.payloads) if APIS[api].is_output(event)]
     pieces = [number for number in outputs if str(response.payloads[number].get("type", "delta")).endswith("delta")]
     return max(pieces or outputs, default=0)

@@ -20,7 +20,7 @@ Handler = Callable[[Json, BackendContext], Json]
 
 
 def endpoint_at(method: str, path: str, query: dict[str, str]) -> tuple[Api, Handler] | None:
-    """With the API whose errors it gives."""
+    """The handler of such an endpoint, and the API in whose shape it gives errors."""
     if method == "POST" and (api := next((api for end, api in _COUNTS.items() if path.endswith(end)), None)):
         return api, lambda body, _: count_tokens(api, body)
     if method == "POST" and path.endswith(("/conversations", "/responses/compact")):
@@ -39,7 +39,8 @@ def count_tokens(api: Api, body: Json) -> Json:
 
 def _compact(body: Json, context: BackendContext) -> Json:
     """What the user said stays, and one encrypted item stands for the rest."""
-    responses.check(body, parts := responses.read(body), context)
+    parts = responses.read(body)
+    responses.check(body, parts, context)
     said = [responses.with_id({"role": "user", "content": part.text}, context) for part in of_kind(parts, "user")]
     encrypted = responses.compaction(context)
     tokens = prompt_tokens(parts)
@@ -115,13 +116,13 @@ def _page(items: list[Json], query: dict[str, str]) -> Json:
     items = items if query.get("order") == "asc" else items[::-1]
     ids = [item.get("id") for item in items]
     start = ids.index(query["after"]) + 1 if "after" in query and query["after"] in ids else 0
-    end = start + (int(limit) if re.fullmatch("[0-9]{1,3}", limit := query.get("limit", "")) else 20)
-    first = (ids[start:end] or [None])[0]
-    last = (ids[start:end] or [None])[-1]
+    limit = query.get("limit", "")
+    end = start + (int(limit) if re.fullmatch("[0-9]{1,3}", limit) else 20)
+    shown = ids[start:end]
     return {
         "object": "list",
         "data": items[start:end],
-        "first_id": first,
-        "last_id": last,
+        "first_id": shown[0] if shown else None,
+        "last_id": shown[-1] if shown else None,
         "has_more": end < len(items),
     }

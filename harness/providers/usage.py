@@ -1,4 +1,4 @@
-"""The counts of tokens that a client finds in its own API's fields. The gate holds these against a script."""
+"""The counts of tokens that a client finds in its own API's fields. The gate compares them with a script."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,10 +8,10 @@ from harness.providers.parts import Api, Json, dig, mapping
 
 class Told(NamedTuple):
     input: int
-    """With the cache's tokens."""
+    """This includes the tokens that were read from the cache or written to it."""
     cached: int
     output: int
-    """With reasoning."""
+    """This includes the tokens of reasoning."""
 
 
 def told_in(api: Api, payloads: Sequence[Json]) -> Told | None:

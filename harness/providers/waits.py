@@ -21,7 +21,7 @@ WaitForm = Literal[
 ]
 
 _UNSPENT_SECONDS = 3000
-"""Each form with windows also has one that is not spent, whose reset is no wait."""
+"""A form with several windows also reports one that is not used up. It resets this much later, and is no wait."""
 _COUNTS = {
     ("requests", "limit"): "500",
     ("requests", "remaining"): "487",
@@ -104,7 +104,7 @@ def _timestamp(moment: int) -> str:
 
 
 def quota_headers(api: Api) -> dict[str, str]:
-    """The same counts in every API."""
+    """The API's headers on rate limits, if it has any. Their counts are the same in every API."""
     if api not in _NAMES:
         return {}
     return {_NAMES[api].format(unit=unit, measure=measure): count for (unit, measure), count in _COUNTS.items()}

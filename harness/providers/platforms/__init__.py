@@ -15,7 +15,7 @@ LACKED = {"bedrock": bedrock.LACKED, "vertex": claude.LACKED_BY_BOTH}
 
 
 def apis_under(base: str) -> tuple[Api, ...]:
-    """Those that the path of a base URL does not rule out."""
+    """The APIs that the path of a base URL does not rule out."""
     return apis_at(f"{base}/") if Azure.PATHS.match(f"{base}/") else get_args(Api)
 
 

@@ -14,7 +14,7 @@ _RULES_OF_AZURES_FRONT = ("unknown-key", "unknown-path", "azure-api-version")
 
 
 def apis_at(path: str) -> tuple[Api, ...]:
-    """Responses names its deployment in the body."""
+    """A deployment's path serves only Chat Completions, since Responses names its deployment in the body."""
     return ("openai-chat",) if _DEPLOYMENT.match(path) else ("openai-chat", "openai-responses")
 
 

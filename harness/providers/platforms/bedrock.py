@@ -98,7 +98,7 @@ class Bedrock(Platform):
         return "application/vnd.amazon.eventstream", list(map(_frame_of, response.payloads))
 
     def _for_the_model(self, body: Json) -> Json:
-        """A count holds the body of an invocation, in base64."""
+        """A CountTokens request holds the body of an invocation, in base64."""
         if self._action != "count-tokens":
             return body
         try:

@@ -23,7 +23,7 @@ def without_envelope(body: Json) -> Json:
 
 
 def headers_with(headers: dict[str, str], body: Json, betas: list[str]) -> dict[str, str]:
-    """With the version and the betas where Anthropic's own host has them."""
+    """Puts the version and the betas into the headers, where Anthropic's own host has them."""
     version = string(body, "anthropic_version")
     moved = {"anthropic-version": _VERSIONS_OF_THE_API.get(version, version), "anthropic-beta": ",".join(betas)}
     kept = {name: value for name, value in headers.items() if name not in moved}

@@ -16,7 +16,7 @@ _PLAIN_SERVICES_OF_AWS = ("bedrock", "bedrock-mantle")
 
 
 class Platform:
-    """It serves one request."""
+    """An instance serves one request."""
 
     PATHS: re.Pattern[str]
 
@@ -30,7 +30,11 @@ class Platform:
     def route(self) -> None:
         """Sets `api` and `handler`, or refuses the path."""
         request = self.request
-        api, self.handler = endpoint_at(request.method, request.path, request.query) or (api_at(request.path), None)
+        api: Api | None
+        if endpoint := endpoint_at(request.method, request.path, request.query):
+            api, self.handler = endpoint
+        else:
+            api = api_at(request.path)
         self.api = api or self.api
         if api is None or not (self.handler or request.method == "POST"):
             raise self.unknown_path()
@@ -72,7 +76,7 @@ class Platform:
         return response
 
     def body_of(self, response: Response) -> bytes:
-        """That of a response which is no stream."""
+        """The body of a response that is not a stream."""
         return json_bytes(response.payloads[0])
 
     def frames(self, response: Response) -> tuple[str, list[bytes]]:

@@ -12,7 +12,7 @@ class PlatformRequest(Struct, frozen=True, kw_only=True):
     raw_path: str
     raw_query: str
     header_values: dict[str, list[str]]
-    """With their names in lower case."""
+    """The values of each header, by its name in lower case."""
 
     @property
     def path(self) -> str:

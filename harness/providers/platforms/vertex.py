@@ -47,7 +47,7 @@ class Vertex(Platform):
         plain = super().unwrap(body)
         if self.api == "gemini":
             return plain
-        # A count names its model in the body.
+        # A request to count tokens names its model in the body.
         model = {} if self.handler else {"model": self._model}
         headers = claude.headers_with(plain.headers, body, betas_in(plain.headers) + claude.betas_in_body(body))
         return replace(plain, body=claude.without_envelope(body) | model, headers=headers)
@@ -76,7 +76,7 @@ class Vertex(Platform):
 
 
 def _check_placeholders(body: Json) -> None:
-    """Gemini's own host takes two placeholders for a signature, and Vertex only the other one."""
+    """Gemini's own host takes two placeholders for a signature, and Vertex refuses one of them."""
     forms = (_REFUSED_PLACEHOLDER, base64.b64encode(_REFUSED_PLACEHOLDER.encode()).decode())
     for content in listed(body, "contents"):
         for part in listed(content, "parts"):
