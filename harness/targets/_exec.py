@@ -74,7 +74,7 @@ class ExecTarget:
         self._exchange(ResponseLine(id=next(self._ids), response=response), ReadyLine, self._timeout)
 
     def close(self) -> None:
-        if sys.exception():  # How it leaves must not hide the error that is on its way up.
+        if sys.exception():  # An error at the process's exit must not hide the one that is being raised.
             self._process.kill()
         try:
             self._process.close()

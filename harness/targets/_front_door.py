@@ -56,7 +56,8 @@ class LiveTurn:
         self._dispatches: list[Dispatch] = []
         self._is_reading = False
         """Whether a backend's reply is open, and has more to give."""
-        self._foreseen = Future[TurnAnswer]()
+        self._early_answer = Future[TurnAnswer]()
+        """What a pending turn answers while it waits to be settled."""
         self._arrival = Future[None]()
         self._end = Future[TurnAnswer]()
 
@@ -65,7 +66,7 @@ class LiveTurn:
         if self._turn.dispatch != "pending":
             return self._serve()
         Thread(target=_fulfil, args=(self._end, self._serve), daemon=True).start()
-        return next(as_completed((self._foreseen, self._end))).result()
+        return next(as_completed((self._early_answer, self._end))).result()
 
     def settle(self, arrives: bool) -> None:
         if arrives:
@@ -121,8 +122,8 @@ class LiveTurn:
             raise ConnectionResetError
         if reply.status != 200 and self._transport.raises_for_status:
             raise _StatusError(reply)
-        if reply.status == 200 and self._turn.dispatch == "pending" and not self._foreseen.done():
-            self._foreseen.set_result(self._answer(dispatch, reply.body.encode()))
+        if reply.status == 200 and self._turn.dispatch == "pending" and not self._early_answer.done():
+            self._early_answer.set_result(self._answer(dispatch, reply.body.encode()))
             self._arrival.result()
         is_streamed = self._request.stream or self._transport.streams_every_body
         body = self._chunks(reply) if is_streamed else reply.body.encode()
@@ -157,5 +158,5 @@ def answer_of(decision: Decision | None) -> TurnAnswer:
 def _fulfil(future: Future[TurnAnswer], work: Callable[[], TurnAnswer]) -> None:
     try:
         future.set_result(work())
-    except BaseException as error:  # Or whoever waits for it would wait for ever.
+    except BaseException as error:  # Otherwise the thread that waits for the future would hang.
         future.set_exception(error)

@@ -12,7 +12,7 @@ State = TypeVar("State", bound=Struct)
 
 class Unreliable:
     _never_blocks = True
-    """A fleet has no real time to lose, so its guards need no threads."""
+    """A fleet runs on a virtual clock, so its guards call the store without a thread."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -27,7 +27,7 @@ class Unreliable:
 
     def __getattr__(self, name: str) -> Any:
         """The calls that only some stores have."""
-        getattr(self._store, name)
+        getattr(self._store, name)  # This raises AttributeError if the store lacks the call.
         return lambda *arguments: getattr(self._reach(name), name)(*arguments)
 
     def _reach(self, call: str) -> Store:

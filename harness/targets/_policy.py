@@ -115,12 +115,12 @@ class PolicyTarget:
             self._in_flight.popitem()[1].settle(arrives=False)
 
     def _declare(self, **setting: bool) -> None:
-        """A router knows what it does. A scenario shows that as it goes."""
+        """Changes a setting that a real router would have from its start, once the scenario shows a need for it."""
         if any(getattr(self._policy.config, name) != value for name, value in setting.items()):
             self._policy.config = replace(self._policy.config, **setting)
 
     def _guard(self, budget_tokens: int | None) -> Guard:
-        """Each request meets a new one, as it might another replica."""
+        """Each request gets a new guard, as it might meet another replica."""
         settings = _settings(self._policy.config)
         guard = Guard(**settings, store=self._store, budget_tokens=budget_tokens, clock=self._policy.clock)
         self._policy.config = guard.policy.config
@@ -132,7 +132,8 @@ class PolicyTarget:
             self._declare(limits_delegates=True)  # A corpus of version 1 begins without it.
         if turn.live and self._backends:
             live = LiveTurn(self._guard(turn.budget_tokens), turn, self._backends)
-            self._in_flight |= {turn.number: live} if turn.dispatch == "pending" else {}
+            if turn.dispatch == "pending":
+                self._in_flight[turn.number] = live
             return live.play()
         trace, cold_cache = self._safeguards.before_turn(turn)
         inputs = {name: getattr(turn, name) for name in _PASSED_ON}
@@ -166,8 +167,10 @@ class PolicyTarget:
     def _settle(self, settle: Settle) -> SettleAnswer:
         if live := self._in_flight.pop(settle.turn, None):
             live.settle(arrives=settle.dispatch == "ok")
-        elif (waiting := self._pending.pop(settle.turn)) and settle.dispatch == "ok":
-            self._accepted(*waiting)
+        else:
+            waiting = self._pending.pop(settle.turn)
+            if settle.dispatch == "ok":
+                self._accepted(*waiting)
         return SettleAnswer(owner=self._owner(settle.identity))
 
     def _accepted(self, turn: Turn, decision: Decision, trace: Trace) -> None:

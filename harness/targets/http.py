@@ -1,4 +1,4 @@
-"""The way in to everything that needs the `http` extra."""
+"""Starts the emulators' server, after checking that the `http` extra is installed."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING

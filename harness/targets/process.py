@@ -1,4 +1,4 @@
-"""A child process that is spoken to in lines, and that cannot hang, flood or outlive the harness's run."""
+"""A child process that reads and writes lines, and that cannot hang, flood or outlive the harness's run."""
 
 import os
 import queue
@@ -39,19 +39,19 @@ class LineProcess:
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         # Either end of a pipe can block for ever, so only these threads touch them.
-        self._listener = threading.Thread(target=self._keep_stderr, daemon=True)
-        self._speaker = threading.Thread(target=self._converse, daemon=True)
-        self._listener.start()
-        self._speaker.start()
+        self._stderr_thread = threading.Thread(target=self._keep_stderr, daemon=True)
+        self._exchange_thread = threading.Thread(target=self._exchange_lines, daemon=True)
+        self._stderr_thread.start()
+        self._exchange_thread.start()
 
     def exchange(self, line: bytes, timeout: float) -> bytes:
-        """An interruption ends the process too, and leaves with the last of its stderr as notes."""
+        """An interruption ends the process too, and is raised again with the last lines of stderr as notes."""
         try:
             self._lines.put(line)
             reply = self._reply(timeout)
         except KeyboardInterrupt as interruption:
-            for said in self._last_words():
-                interruption.add_note(said)
+            for note in self._kill_and_read_stderr():
+                interruption.add_note(note)
             raise
         if len(reply) > _MAX_LINE:
             raise self.failure(f"it wrote a line of more than {_MAX_LINE >> 20} MiB")
@@ -64,10 +64,10 @@ class LineProcess:
 
     def failure(self, cause: str) -> TargetError:
         """Ends the process, and gives the error with the last of its stderr."""
-        return TargetError(cause, self._last_words())
+        return TargetError(cause, self._kill_and_read_stderr())
 
     def close(self) -> None:
-        """The end of its input asks it to leave. Raises TargetError if it then crashes, or has said too much."""
+        """Closes the process's input, so that it exits. Raises TargetError if it crashes, or writes an extra line."""
         if self._ended:
             return
         try:
@@ -77,7 +77,7 @@ class LineProcess:
             status = self._process.poll()
         finally:
             self.kill()
-        self._speaker.join(_GRACE_SECONDS)
+        self._exchange_thread.join(_GRACE_SECONDS)
         if not self._replies.empty() and (extra := self._replies.get()):
             raise self.failure(f"it wrote {excerpt(extra)}, which nothing asked for")
         if status:
@@ -105,12 +105,12 @@ class LineProcess:
                 raise self.failure(_ending(status))
         raise self.failure(f"no answer within {timeout:g} s")
 
-    def _last_words(self) -> tuple[str, ...]:
+    def _kill_and_read_stderr(self) -> tuple[str, ...]:
         self.kill()
-        self._listener.join(_GRACE_SECONDS)
+        self._stderr_thread.join(_GRACE_SECONDS)
         return tuple(self._stderr.decode(errors="replace").splitlines()[-_STDERR_LINES:])
 
-    def _converse(self) -> None:
+    def _exchange_lines(self) -> None:
         stdin = self._process.stdin
         stdout = self._process.stdout
         assert stdin

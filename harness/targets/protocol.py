@@ -37,7 +37,7 @@ class TargetError(Exception):
     def __init__(self, message: str, stderr: tuple[str, ...] = ()) -> None:
         super().__init__(message)
         self.stderr = stderr
-        """The last lines that its process wrote there."""
+        """The last lines that the target's process wrote to stderr."""
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):
@@ -62,7 +62,7 @@ class Setup(Struct, frozen=True, kw_only=True):
 
 
 def tell(target: "Target", response: Response) -> None:
-    """A target may borrow our capabilities, and have no such method."""
+    """A target may copy our capabilities without having a `hear` method."""
     if target.capabilities.hears_responses and (hear := getattr(target, "hear", None)):
         hear(response)
 

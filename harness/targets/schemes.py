@@ -1,4 +1,4 @@
-"""From what `--target` says to a target. Every one but our own runs in a process that can be timed out and ended."""
+"""Opens the target that `--target` names. All but our own run in a process that can be timed out and ended."""
 
 import shlex
 import sys
@@ -29,10 +29,10 @@ class Scheme(NamedTuple):
     build: Callable[[str], Target] | None
     """Makes the target inside `serve`. None for a command that speaks the protocol itself."""
     check_file: Callable[[Path], object] | None = None
-    """For an argument that names a file. Checked here, a bad one is bad input and not a crash of the target."""
+    """Checks an argument that names a file, so that a bad file counts as bad input and not as the target's crash."""
     start_seconds: float = 0
     connect: Callable[[Path, float], Target] | None = None
-    """For a target that is reached from this process, given its file and the time-out."""
+    """Opens a target that is reached from this process, given its file and the time-out."""
 
 
 SCHEMES = {
@@ -72,7 +72,7 @@ class TargetName(NamedTuple):
         return self.scheme in (GATEWAY, PROXY)
 
     def gateway_files(self) -> Sequence[GatewayFile]:
-        """Of a gateway. A proxy's file stands for one in each of its lanes."""
+        """A gateway has one file. A proxy's file stands for one in each of its lanes."""
         path = Path(self.argument)
         return plan_of(path).lanes if self.scheme == PROXY else [read_gateway(path)]
 
@@ -85,7 +85,7 @@ class TargetName(NamedTuple):
         return Path(self.argument) if SCHEMES[self.scheme].check_file else None
 
     def options(self) -> tuple[str, ...]:
-        """As a command line names it."""
+        """The options that name this target on a command line."""
         return () if self.is_built_in else ("--target", str(self))
 
     def check(self) -> None:

@@ -46,12 +46,12 @@ def claim_stdout() -> BinaryIO:
     """The real stdout. From here on, whatever a target prints goes to stderr, and cannot be taken for a reply."""
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    sys.stdout = sys.stderr  # Which does not sit on whole lines, so that a crash or a hang loses none.
+    sys.stdout = sys.stderr  # Stderr is line-buffered, so a crash or a hang loses no whole line.
     return output
 
 
 def serve(build: Callable[[], Target], lines: Iterable[bytes], output: BinaryIO) -> bool:
-    """Until the input ends or there is an error. Returns whether all went well."""
+    """Answers lines until the input ends or there is an error. Returns whether all went well."""
     decoder: msgspec.json.Decoder[Call] = msgspec.json.Decoder(Call)
     numbered = enumerate(lines)
     call = None
@@ -120,7 +120,7 @@ class _Session:
 
 
 def _checked(value: object, wanted: type[StructT], subject: str) -> StructT:
-    """Structs check no types when they are built, so this speaks of Python before the harness would speak of JSON."""
+    """Structs check no types when they are built. Checking here gives an error in Python's terms, and not JSON's."""
     if not isinstance(value, wanted):
         found = "None" if value is None else f"a {type(value).__name__}"
         raise TargetError(f"{subject} {found}, and not a {wanted.__name__}")

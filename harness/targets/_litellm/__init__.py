@@ -1,4 +1,4 @@
-"""LiteLLM's Router as a target. Nothing imports LiteLLM until the process is sealed."""
+"""LiteLLM's Router as a target. Nothing imports LiteLLM until the process is cut off from the network."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +14,7 @@ def check(config: Path) -> None:
 
 
 def build(config: str) -> Target:
-    """For a process of its own: this empties the environment and cuts off the network for good."""
+    """Call this only in a process of its own: it empties the environment and cuts off the network for good."""
     from harness.targets._litellm.backends import EmulatedDeployments
     from harness.targets._litellm.config import read_config
     from harness.targets._litellm.sandbox import Sandbox, empty_environment

@@ -23,7 +23,7 @@ class EmulatedDeployments:
         self.server = start_server(lambda _: self.providers)
 
     def fail(self, *models: str) -> None:
-        """These, and no others."""
+        """Makes these backends fail, and all others answer."""
         self.providers.script = FaultScript(reply=Reply(reasons=True), failures=dict.fromkeys(models, "500"))
 
     def close(self) -> None:

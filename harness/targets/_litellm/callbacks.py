@@ -35,7 +35,7 @@ class Proposer(CustomLogger):
 
     async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> None:
         places = (kwargs, kwargs.get("litellm_metadata") or {}, kwargs.get("metadata") or {})
-        for info in [place["model_info"] for place in places if place.get("model_info")][:1]:
+        if info := next((place["model_info"] for place in places if place.get("model_info")), None):
             self._on_attempt(info["id"])
 
     async def async_filter_deployments(

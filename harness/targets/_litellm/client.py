@@ -13,18 +13,8 @@ from harness.targets.events import Turn, WireRequest
 
 # LiteLLM takes a body's fields as its own arguments, so any other could redirect the call.
 _FIELDS = (
-    *(
-        "messages",
-        "input",
-        "contents",
-        "system",
-        "instructions",
-        "tools",
-        "tool_choice",
-        "max_tokens",
-        "thinking",
-        "reasoning",
-    ),
+    *("messages", "input", "contents", "system", "instructions"),
+    *("tools", "tool_choice", "max_tokens", "thinking", "reasoning"),
     *("include", "store", "previous_response_id", "conversation", "container", "thread", "prompt"),
 )
 
@@ -51,10 +41,14 @@ def _item(message: Message) -> dict[str, Any]:
 
 class RouterClient:
     def __init__(self) -> None:
-        self._last: tuple[Api, dict[str, str], dict[str, str]] | None = None
+        self._last_api: Api | None = None
+        self._minted: dict[str, str] = {}
+        """The tokens of the last reply, as the backend made them."""
+        self._returned: dict[str, str] = {}
+        """The tokens of the last reply, as the gateway passed them on."""
         self._real: dict[str, str] = {}
         self._placeholders: dict[str, str] = {}
-        """By what a backend may receive: the token as it was minted, or as the gateway wrapped it."""
+        """The placeholder for each token that a backend may receive: as it was minted, or as the gateway wrapped it."""
 
     def outgoing(self, request: WireRequest) -> Json:
         for part in parts_of(request.api, request.body):
@@ -68,21 +62,23 @@ class RouterClient:
 
     def received(self, api: Api, minted: Json, returned: Json) -> None:
         """Notes how the gateway passed on each token of the backend's reply."""
-        self._last = api, _tokens(api, minted), _tokens(api, returned)
+        self._last_api = api
+        self._minted = _tokens(api, minted)
+        self._returned = _tokens(api, returned)
 
     def restored(self, received: Json) -> Json:
-        """In the corpus's terms."""
+        """Puts the corpus's placeholders back in place of the real tokens."""
         body: Json = _swapped(received, self._placeholders)
         return body
 
     def _fill(self, name: str, placeholder: str, api: Api) -> None:
         if not placeholder or placeholder in self._real:
             return
-        if self._last is None or self._last[0] != api or not self._last[2].get(name):
+        if self._last_api != api or not self._returned.get(name):
             self._real[placeholder] = placeholder
             return
-        minted = self._last[1][name]
-        returned = self._last[2][name]
+        minted = self._minted[name]
+        returned = self._returned[name]
         if minted in self._placeholders and minted in returned:
             # A reply has one block, and the corpus wants another: the same wrapping goes around a new value.
             other = f"{minted}x{len(self._real)}"

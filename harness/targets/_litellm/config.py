@@ -1,4 +1,4 @@
-"""What is taken from a LiteLLM proxy config. Only listed settings are, so no address or key can come along."""
+"""Reads a LiteLLM proxy config. Only the listed settings are taken, so no address or key can come along."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +23,7 @@ _SHARED = (*FALLBACKS, "num_retries")
 class ProxyConfig(NamedTuple):
     path: Path
     groups: tuple[str, ...]
-    """Requests go to the first."""
+    """The model groups. Requests go to the first."""
     router: dict[str, Any]
     callbacks: tuple[str, ...]
     """Each is `module.instance`."""
@@ -53,14 +53,15 @@ def read_config(path: Path) -> ProxyConfig:
 
 
 def _parse(path: Path) -> tuple[bytes, Any]:
-    """With PyYAML's own rules and not a corpus's, since the proxy reads the file so."""
+    """This follows PyYAML's own rules and not a corpus's, as LiteLLM's proxy does."""
     try:
         data = path.read_bytes()
         return data, yaml.safe_load(data)
     except OSError as error:
         raise InvalidInputError.about(path, f"cannot be read: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
-        position = Position(mark.line + 1, mark.column + 1) if (mark := error.problem_mark) else Position()
+        mark = error.problem_mark
+        position = Position(mark.line + 1, mark.column + 1) if mark else Position()
         raise InvalidInputError({str(path): [Problem(position, f"not valid YAML: {error.problem}")]}) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InvalidInputError.about(path, f"not valid YAML: {str(error).splitlines()[0]}") from None
@@ -101,7 +102,9 @@ def _flaws(config: Any) -> Iterator[Flaw]:
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _are_names(values: Any) -> bool:

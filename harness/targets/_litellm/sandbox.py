@@ -1,4 +1,4 @@
-"""Keeps the process from reaching anything but the backends. It guards against accidents, and is no sandbox."""
+"""Keeps the process from reaching anything but the backends. It guards against accidents, and not against attacks."""
 
 import os
 import sys

@@ -121,7 +121,8 @@ class LiteLLMTarget:
         if turn.request and turn.backends:
             self._deploy(turn.request.api, {model: turn.backends[model] for model in turn.candidates})
             payloads, ending = await self._call(turn, turn.request.api, turn.request.body, stream=turn.request.stream)
-            return TurnAnswer(model="".join(self._tried[-1:]), response=payloads, explanation=self._story(ending))
+            last_tried = self._tried[-1] if self._tried else ""
+            return TurnAnswer(model=last_tried, response=payloads, explanation=self._explanation(ending))
         request = wire_request(turn)
         backends = self._backends
         client = self._clients[self._session(turn)]
@@ -144,7 +145,7 @@ class LiteLLMTarget:
         ]
         first, *others = attempts or [Attempt(model="")]
         return TurnAnswer(
-            model=first.model, body=first.body, other_attempts=tuple(others), explanation=self._story(ending)
+            model=first.model, body=first.body, other_attempts=tuple(others), explanation=self._explanation(ending)
         )
 
     async def _call(
@@ -154,10 +155,9 @@ class LiteLLMTarget:
         session = self._session(turn)
         metadata = {"user_api_key_hash": self._scenario, **({"session_id": session} if session else {})}
         arguments = {**body, "metadata" if api == "openai-chat" else "litellm_metadata": metadata}
+        method = _METHODS[api] + ("_stream" if stream and api == "gemini" else "")
         try:
-            response = await getattr(self._router, _METHODS[api] + ("_stream" if stream and api == "gemini" else ""))(
-                **arguments | {"model": self._settings.groups[0]}
-            )
+            response = await getattr(self._router, method)(**arguments | {"model": self._settings.groups[0]})
             return await _payloads(response), "LiteLLM answered"
         except Exception as error:
             # A crash must not pass for a rejection. A stream that breaks raises whatever its transport does.
@@ -165,14 +165,15 @@ class LiteLLMTarget:
                 raise TargetError(f"LiteLLM raised {type(error).__name__}: {error}") from None
             return (), f"LiteLLM raised {type(error).__name__}"
 
-    def _story(self, ending: str) -> str:
+    def _explanation(self, ending: str) -> str:
         return f"Tried {', '.join(self._tried)}; {ending}." if self._tried else f"No backend was tried; {ending}."
 
     def _session(self, turn: Turn) -> str:
         """LiteLLM has one id where a corpus has three, so each conversation of each agent is a session to it."""
-        who = turn.identity
-        ids = list(speaker(who))
-        return uuid.uuid5(uuid.UUID(self._scenario), json.dumps(ids)).hex if ids[0] and ids[1] else ""
+        who = speaker(turn.identity)
+        if not (who.session and who.conversation):
+            return ""
+        return uuid.uuid5(uuid.UUID(self._scenario), json.dumps(list(who))).hex
 
 
 async def _payloads(response: Any) -> tuple[dict[str, Any], ...]:

@@ -30,7 +30,7 @@ from harness.targets.proxy.plan import Lane, Plan
 
 _IDS = {"x-session-id": "{session}", "x-conversation-id": "{conversation}", "x-agent-id": "{agent}"}
 _FILLERS = ("agent", "x0")
-"""An earlier route may take the first."""
+"""These replace the `*` of a pattern. There are two, since an earlier route may match the first."""
 _ONE_OF_SEVERAL = re.compile(r"\?|\[!?+\]?+[^\]]*\]")
 
 
@@ -57,7 +57,8 @@ def read_plan(path: Path, model: str = "") -> Plan:
     served = [reach for reach in narrowed if _may_be_served(file, reach)]
     for name, backend in file.backends.items():
         # Its emulator would answer in another vendor's API too, and so pass a failover that cannot happen.
-        if (apis := [api for api in backend.apis if vendors.that_may_have(api, [name])]) != [*backend.apis]:
+        apis = [api for api in backend.apis if vendors.that_may_have(api, [name])]
+        if apis != list(backend.apis):
             written["backends"][name] = written["backends"][name] | {"apis": apis}
     gaps = list(_gaps(file, reaches, served))
     if not served:

@@ -6,7 +6,7 @@ from harness.targets.gateway.file import GatewayFile
 
 
 class Lane(GatewayFile, frozen=True, kw_only=True):
-    """It gets its addresses when it is started."""
+    """A set of the proxy's backends that is gated as one gateway. It gets its addresses when it is started."""
 
     route: str
     client: str
