@@ -29,7 +29,7 @@ class Original:
 
     @cached_property
     def most_tokens(self) -> int:
-        """That a router can take it to have."""
+        """The highest estimate of the request's size that a router can make."""
         return len(json.dumps(self.body)) // 4
 
     def may_be_compacted(self, budget_tokens: int | None) -> bool:
@@ -76,7 +76,7 @@ def _newest_round(parts: list[Part]) -> list[Part]:
 
 
 def _last_reasoned_replies(parts: list[Part]) -> list[Part]:
-    """Of the open turn, the last with reasoning and the last with a signature. A provider may insist on either."""
+    """The open turn's last reply with reasoning, and its last with a signature. A provider may insist on either."""
     spoken = of_kind(reversed(parts), "user", "result", *_REPLY)
     replies = (list(reply) for is_reply, reply in groupby(spoken, lambda part: part.kind in _REPLY) if is_reply)
     open_turn = takewhile(lambda reply: of_kind(reply, "call"), replies)

@@ -1,4 +1,4 @@
-"""A router that can never pick a model also never switches to it. So each hold needs a control."""
+"""A hold shows nothing if the router could never pick the proposal. So a control offers it on a first turn."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

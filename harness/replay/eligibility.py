@@ -21,7 +21,7 @@ def of_offer(model: str, candidates: Collection[str]) -> Iterator[Failure]:
 
 
 def of_loop(issuer: str, model: str, homes: Collection[str]) -> Iterator[Failure]:
-    """For a loop that may not fail over. `homes` are the healthy backends on which it may go on."""
+    """Judges a loop that may not fail over. `homes` are the healthy backends on which it may go on."""
     if homes and model not in homes:
         yield broken(Invariant.TOOL_LOOP_STAYS, f"a tool loop moves from {issuer} to {model}")
 
@@ -33,7 +33,7 @@ def may_fail_over(config: Config, issuer: str, able: Collection[str]) -> bool:
 def of_failover(
     config: Config, issuer: str, model: str, able: Collection[str], *, takes_over: bool = False
 ) -> Iterator[Failure]:
-    """For a loop that may fail over. `able` are the models that certainly could take the request.
+    """Judges a loop that may fail over. `able` are the models that certainly could take the request.
 
     `takes_over` says that the front door may hand the loop to this model, whatever `loop_failover` is.
     """

@@ -46,20 +46,20 @@ class Invariant(StrEnum):
 class Failure(NamedTuple):
     message: str
     path: Path = ()
-    """The value that it is about, within its step."""
+    """The path, within its step, of the value that the failure is about."""
     invariant: str = ""
     detail: str = ""
     """How the invariant is broken."""
     remedy: str = ""
-    """Where whatever found it knows a better one than its cause has."""
+    """What to do about it, if the check knows better than the general remedy of the cause."""
     cause: str = ""
-    """Of a live step: one of the report's causes, perhaps with a subject."""
+    """For a live step, this is one of the report's causes, perhaps with a subject."""
     evidence: Evidence | None = None
     """The conversation so far, on a live step's first failure of each cause."""
 
 
 def mismatches(expected: Mapping[str, Any], observed: Mapping[str, Any]) -> list[Failure]:
-    """Both are by field name, with a dot before a nested field."""
+    """Both mappings are keyed by field name, with a dot before a nested field."""
     return [
         Failure(f"{name} is {quoted(observed[name])}, expected {quoted(value)}", ("expected", *name.split(".")))
         for name, value in expected.items()
@@ -80,11 +80,12 @@ def broken(invariant: str, detail: str, remedy: str = "", *, cause: str = "") ->
 
 
 def with_evidence(failures: Sequence[Failure], story: Evidence, clean: Callable[[str], str] = str) -> list[Failure]:
-    """Worst first. The first failure of each cause gets the story, with what that cause did in it."""
+    """Sorts the failures, worst first. The first of each cause gets the evidence, with all failures of that cause."""
     ordered = sorted(failures, key=lambda failure: in_order(failure.cause))
     told = []
     for name, group in groupby(ordered, lambda failure: split_cause(failure.cause)[0]):
-        first, *others = alike = list(group)
+        alike = list(group)
+        first, *others = alike
         evidence = replace(
             story,
             failures=tuple(clean(failure.detail or failure.message) for failure in alike),

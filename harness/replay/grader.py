@@ -22,7 +22,7 @@ class Graded(NamedTuple):
     row: Row
     failures: Sequence[Failure]
     happened: frozenset[str] = frozenset()
-    """Of a live step: which of the subjects that a scenario can have."""
+    """The subjects, such as reasoning or parallel calls, that really occurred in a live step."""
 
     @property
     def path(self) -> Path:
@@ -31,11 +31,11 @@ class Graded(NamedTuple):
 
     @property
     def stories(self) -> list[Evidence]:
-        """One for each cause, worst first."""
+        """The evidence for each cause, worst first."""
         return [failure.evidence for failure in self.failures if failure.evidence]
 
     def failing(self, failure: Failure) -> "Graded":
-        """With one more failure, which comes first."""
+        """Returns a copy with one more failure, which comes first."""
         row = replace(self.row, failures=(failure.message, *self.row.failures))
         return self._replace(row=row, failures=(failure, *self.failures))
 

@@ -23,11 +23,13 @@ def broken_invariants(seen: Witnessed, reports: Collection[str]) -> list[Failure
         found += owner_change(answer.owner, (*seen.owners, answer.model) if succeeded else seen.owners)
     if "previous_model" in reports and answer.previous_model not in seen.owners and not seen.turn.store_down:
         # Where a lock decides, the previous model is the one that it holds the request with.
-        holders = seen.ever_served_by if seen.config.scope == "session" else ()
-        holders += (
-            (seen.loop_issuer, *seen.state_issuers, *seen.issuers.values(), *seen.ever_served_by) if seen.bound else ()
-        )
-        holders += tuple(seen.issuers.values()) if seen.config.tuning.reasoning_state == "hold" else ()
+        holders: list[str] = []
+        if seen.config.scope == "session" or seen.bound:
+            holders += seen.ever_served_by
+        if seen.bound:
+            holders += (seen.loop_issuer, *seen.state_issuers)
+        if seen.bound or seen.config.tuning.reasoning_state == "hold":
+            holders += seen.issuers.values()
         found += owner_change(answer.previous_model, (*seen.owners, *holders))
     if "sampling_allowed" in reports and answer.sampling_allowed:
         found += _of_sampling(seen)

@@ -22,7 +22,7 @@ class _Conversation:
     newest_turn: int = -1
     issuers: dict[str, str] = field(default_factory=dict)
     """For each reasoning block, the model whose answer it must have come with; empty if that is not known."""
-    threads: dict[int, tuple[int, str]] = field(default_factory=dict)
+    by_prefix: dict[int, tuple[int, str]] = field(default_factory=dict)
     """By the hash of each history that was served: the newest such turn, and its model."""
     had_tool_loop: bool = False
     had_provider_state: bool = False
@@ -30,7 +30,7 @@ class _Conversation:
 
 @dataclass(slots=True)
 class _Account:
-    """Everything under one key."""
+    """What is noted for one conversation, or in session scope for one session."""
 
     owners: tuple[str, ...] = ("",)
     """Who may be the owner without a further success: the last one, and once the record may have expired, nobody."""
@@ -55,13 +55,13 @@ class Witnessed(Struct, frozen=True, kw_only=True):
     """The model that last served this conversation, if it did within a record's lifetime."""
     ever_served_by: tuple[str, ...]
     previous_model: str
-    """As the target reports it, or else `served_by`."""
+    """The previous model as the target reports it, or else `served_by`."""
     continues: str
     """The model that served the request which this one goes on from."""
     loop_issuer: str
     state_issuers: frozenset[str]
     issuers: dict[str, str]
-    """Of this request's reasoning blocks."""
+    """The issuer of each of this request's reasoning blocks."""
     provider_bound: bool
     bound: bool
     had_tool_loop: bool
@@ -86,7 +86,7 @@ class Ledger:
         self._protects_anonymous = scenario.protects_anonymous
         self._anonymous: defaultdict[str, _Conversation] = defaultdict(_Conversation)
         self._issued: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        """By tenant, what is not inferred: a response held it, the scenario says so, or a model took the upload."""
+        """The known issuers, by tenant: a response held the state, the scenario says so, or a model took the file."""
         self._speakers: set[Speaker] = set()
         self._pending: dict[int, Witnessed] = {}
         self._lineage = Lineage()
@@ -95,26 +95,26 @@ class Ledger:
         who = speaker(turn.identity)
         reading = read_turn(turn)
         account = self._account(who, turn.time)
-        past = (
-            account.conversations[who.conversation]
-            if account
-            else self._anonymous[who.tenant]
-            if self._protects_anonymous
-            else _Conversation()
-        )
+        if account:
+            past = account.conversations[who.conversation]
+        elif self._protects_anonymous:
+            past = self._anonymous[who.tenant]
+        else:
+            past = _Conversation()
         issued = self._issued[who.tenant]
         if issued_by:
             fresh = (key for key in (*reading.reasoning, *reading.held, *reading.files) if not past.issuers.get(key))
             issued |= {key: issued.get(key, issued_by) for key in fresh} | {reading.last_call: issued_by}
             issued.pop("", None)
-        threads = (past.threads[prefix][1] for prefix in reversed(reading.prefixes) if prefix in past.threads)
-        continues = issued_by or next(threads, past.served_by)
+        earlier = (past.by_prefix[prefix][1] for prefix in reversed(reading.prefixes) if prefix in past.by_prefix)
+        continues = issued_by or next(earlier, past.served_by)
         issuers = {key: issued.get(key) or past.issuers.get(key, continues) for key in reading.reasoning}
         state = {issued.get(key, continues) for key in reading.held}
         state |= {issued[key] for key in reading.files if key in issued}
         if turn.previous_response_id.strip() or self._held_by_reasoning(issuers, continues, past.served_by):
             state.add(continues)
         tool_loop = reading.tool_loop
+        last_caller = issued.get(reading.last_call) or continues
         provider_bound = bool(state)
         seen = Witnessed(
             config=self.config,
@@ -129,14 +129,14 @@ class Ledger:
             ever_served_by=past.ever_served_by,
             previous_model=answer.previous_model if "previous_model" in self.reports else past.served_by,
             continues=continues,
-            loop_issuer=issued.get(reading.last_call) or continues if tool_loop else "",
+            loop_issuer=last_caller if tool_loop else "",
             state_issuers=frozenset(state - {""}),
             issuers=issuers,
             provider_bound=provider_bound,
             bound=tool_loop or provider_bound,
             had_tool_loop=past.had_tool_loop,
             had_provider_state=past.had_provider_state,
-            has_sibling=len(self._speakers) > (who in self._speakers),
+            has_sibling=any(other != who for other in self._speakers),
         )
         self._speakers.add(who)
         past.had_tool_loop |= tool_loop
@@ -146,7 +146,7 @@ class Ledger:
         elif account and turn.dispatch == "ok":
             self._served(account, past, seen, turn, answer.owner)
         elif turn.dispatch == "ok" and answer.model:
-            self._note_thread(past, seen, turn)
+            self._note_history(past, seen, turn)
         return seen
 
     def terms(self, event: Turn | SideCall) -> Terms:
@@ -177,7 +177,7 @@ class Ledger:
         return account.owners[0] if account else ""
 
     def _account(self, who: Speaker, now: float) -> _Account | None:
-        """None without an identity."""
+        """Returns None for a request without an identity."""
         by_session = self.config.scope == "session"
         if not who.session or not (who.conversation or by_session):
             return None
@@ -190,13 +190,13 @@ class Ledger:
         return account
 
     def _held_by_reasoning(self, issuers: dict[str, str], model: str, holder: str) -> bool:
-        """`hold` is a promise about the holder's reasoning, and says nothing of a thread that has another model."""
+        """`hold` is a promise about the holder's reasoning, and says nothing of a history that another model served."""
         boundary = self.config.boundary
         if self.config.tuning.reasoning_state != "hold" or boundary(model) != boundary(holder):
             return False
         return any(issuer and boundary(issuer) == boundary(model) for issuer in issuers.values())
 
-    def _note_thread(self, past: _Conversation, seen: Witnessed, success: Event) -> None:
+    def _note_history(self, past: _Conversation, seen: Witnessed, success: Event) -> None:
         model = seen.answer.model
         reading = seen.reading
         if not success.store_down:
@@ -207,14 +207,14 @@ class Ledger:
         elif model != seen.continues:
             model = ""
         for history in reading.prefixes[-1:]:
-            past.threads[history] = max(past.threads.get(history, (-1, "")), (seen.turn.number, model))
+            past.by_prefix[history] = max(past.by_prefix.get(history, (-1, "")), (seen.turn.number, model))
 
     def _served(self, account: _Account, past: _Conversation, seen: Witnessed, success: Event, owner: str) -> None:
         model = seen.answer.model
         number = seen.turn.number
         if not model:
             return
-        self._note_thread(past, seen, success)
+        self._note_history(past, seen, success)
         self._lineage.served(seen.turn)
         if model not in past.ever_served_by:
             past.ever_served_by += (model,)
@@ -226,5 +226,5 @@ class Ledger:
                 account.last_served = success.time
         if number > past.newest_turn:
             past.newest_turn = number
-            # No router can be held to a move that its store never heard of.
+            # No router can be held to a move that it could not store.
             past.served_by = "" if success.store_down and model != past.served_by else model

@@ -1,4 +1,4 @@
-"""The numbers of the second law. One that the law calls "about" has a least and a most. The others have no slack."""
+"""The numbers of the front door's second law. Where it says "about", a number has a least and a most."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Gives failed rows their place in the corpus. A file without one is not parsed again."""
+"""Gives failed rows their place in the corpus. A file without a failure is not parsed again."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

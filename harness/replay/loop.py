@@ -32,7 +32,7 @@ class Played(NamedTuple):
     answer: Answer
     graded: Graded
     witnessed: Witnessed | None
-    """Of a scripted turn."""
+    """Only a scripted turn has this."""
 
     def line(self) -> bytes:
         """What two replays of our own policy must agree on. Of a live step, only the row covers all its requests."""
@@ -83,7 +83,8 @@ class Replay:
             event, answer, examination = yield from self._live.play(step, self._stage.time)
         else:
             kind = KINDS[type(step)]
-            answer = yield (event := kind.event(step, self._stage))
+            event = kind.event(step, self._stage)
+            answer = yield event
             examination = kind.examine(step, event, answer, self._ledger)
             if isinstance(step, TurnStep) and step.response and (seen := examination.witnessed) and seen.answer.model:
                 self._ledger.hear(seen.turn, seen.answer.model, step.response)

@@ -29,7 +29,9 @@ def unmet_needs(scenario: Scenario, capabilities: Capabilities, *, is_ours: bool
     if scenario.world and scenario.world.fleet:
         return () if is_ours else ("our own front door",)
     if scenario.world:
-        has = [*capabilities.honours, *[_OWN_ATTEMPTS] * (capabilities.calls_backends or capabilities.makes_attempts)]
+        has = set(capabilities.honours)
+        if capabilities.calls_backends or capabilities.makes_attempts:
+            has.add(_OWN_ATTEMPTS)
         return tuple(sorted(set(_of_live(scenario, scenario.world)).difference(has)))
     has_responses = any(getattr(step, "response", None) for step in scenario.steps)
     if has_responses and not (capabilities.hears_responses or scenario.imported):
@@ -39,15 +41,19 @@ def unmet_needs(scenario: Scenario, capabilities: Capabilities, *, is_ours: bool
     needs = {*_of_eligibility(scenario), *_of_settings(scenario), *_of_steps(scenario)}
     unmet = [name for name in INPUTS if name in needs and name not in capabilities.honours]
     # A settle step asserts nothing but the owner.
-    return (*unmet, *(["a reported owner"] if "settle" in needs and "owner" not in capabilities.reports else []))
+    if "settle" in needs and "owner" not in capabilities.reports:
+        unmet.append("a reported owner")
+    return tuple(unmet)
 
 
 def _of_live(scenario: Scenario, world: World) -> Iterator[str]:
     """The invariants hold for any router, however it is set up. Only an expectation can lean on our tuning."""
     yield world.api
     yield from _of_eligibility(scenario)
-    yield from ["missing_identity"] if world.client == "anonymous" else []
-    yield from ["session_scope"] if scenario.config.scope == "session" else []
+    if world.client == "anonymous":
+        yield "missing_identity"
+    if scenario.config.scope == "session":
+        yield "session_scope"
     for step in scenario.steps:
         assert isinstance(step, LiveStep)
         for needed, name in (
@@ -74,8 +80,10 @@ def _of_eligibility(scenario: Scenario) -> Iterator[str]:
     offered = set(scenario.world.backends if scenario.world else ())
     for step in scenario.steps:
         yield from (name for name in ("role", "parent", "budget_tokens") if getattr(step, name, None))
-        yield from ["constraints"] if getattr(step, "constraints", _UNCONSTRAINED) != _UNCONSTRAINED else []
-        yield from ["timed_out_dispatch"] if getattr(step, "dispatch", None) == "timed_out" else []
+        if getattr(step, "constraints", _UNCONSTRAINED) != _UNCONSTRAINED:
+            yield "constraints"
+        if getattr(step, "dispatch", None) == "timed_out":
+            yield "timed_out_dispatch"
         if isinstance(step, TurnStep | SideCallStep):
             offered.update(step.eligible if isinstance(step, TurnStep) else step.candidates)
     if any(model.context_window or model.capabilities is not None for model in map(config.model, offered)):

@@ -18,7 +18,7 @@ from harness.targets.proxy.target import Proxy
 class Player(Protocol):
     capabilities: Capabilities
     place: str
-    """What it is playing, in case it is interrupted."""
+    """The step that is being played, for the message if the run is interrupted."""
 
     @property
     def obstacle(self) -> str:
@@ -32,7 +32,7 @@ class Player(Protocol):
         """The steps of each scenario, in order, or why it has no verdict."""
 
     def unreached(self) -> tuple[str, ...]:
-        """After a run in which the router used only one backend: the others."""
+        """The backends that the router never used, if it used only one."""
 
     def output(self) -> tuple[str, ...]:
         """The last lines that the router has written."""

@@ -25,7 +25,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     held: Sequence[str] = ()
     files: Sequence[str] = ()
     prefixes: Sequence[int] = ()
-    """Hashes of the history as it has grown since before its last reply. None, where a server holds part of it."""
+    """Hashes of the history as it has grown since before its last reply. It is empty if a server holds a part."""
 
     @property
     def tool_loop(self) -> bool:
@@ -76,9 +76,13 @@ def ending_of_messages(messages: Sequence[Message]) -> Ending:
     spoken = (message for message in reversed(messages) if message.role not in ("system", "developer"))
     last = next(spoken, None)
     before = next(spoken, None)
-    if last and last.role == "user":
+    if last is None:
+        return "closed"
+    if last.role == "user":
         return "followup" if before and before.role == "tool" else "closed"
-    return "closed" if not last else "result" if last.role == "tool" else "call" if last.tool_call_id else "closed"
+    if last.role == "tool":
+        return "result"
+    return "call" if last.tool_call_id else "closed"
 
 
 def _ending(parts: list[Part]) -> Ending:

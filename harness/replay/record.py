@@ -21,14 +21,14 @@ from harness.targets import PolicyTarget
 
 class Recording(NamedTuple):
     file: CorpusFile
-    """As it was loaded."""
+    """The file as it was loaded."""
     content: bytes | None
-    """What it should become, if anything was filled in."""
+    """What the file should become, if anything was filled in."""
     filled_steps: int
     failed: list[Row]
-    """Located in `content`, if there is any."""
+    """The failed rows. Their locations refer to `content`, if there is any."""
     held_back: dict[str, int]
-    """By scenario: the passing steps that lack something, but follow a failure."""
+    """How many passing steps of each scenario lack something, but follow a failure."""
 
 
 @dataclass
@@ -81,12 +81,10 @@ def _survey(file: CorpusFile, editor: Editor | None, on_step: Callable[[], objec
                 survey.graded.append(graded)
                 if graded.row.failures:
                     derailed = True
-                elif (
-                    editor
-                    and (kind := KINDS.get(type(step)))
-                    and (values := kind.recordable(event, answer, scenario.config))
-                ):
-                    # Through JSON, so that tuples, enums and records become what a file reads back as.
+                    continue
+                kind = KINDS.get(type(step))
+                if editor and kind and (values := kind.recordable(event, answer, scenario.config)):
+                    # A trip through JSON turns tuples, enums and records into what a file reads back as.
                     plain = msgspec.json.decode(msgspec.json.encode({"expected": values}))
                     lacking = editor.left_out(("scenarios", scenario.index, "steps", number), plain)
                     if lacking and derailed:

@@ -19,7 +19,7 @@ from harness.targets.serve import claim_stdout
 
 @contextmanager
 def second_replay(scenarios: Iterable[Scenario]) -> Iterator[Iterator[bytes]]:
-    """Starts it. What this gives waits for its end, and then yields each answer as one line of JSON."""
+    """Starts the replay. The iterator waits for its end, and then yields each answer as one line of JSON."""
 
     def answers() -> Iterator[bytes]:
         if status := process.wait():
@@ -29,7 +29,7 @@ def second_replay(scenarios: Iterable[Scenario]) -> Iterator[Iterator[bytes]]:
         output.seek(0)
         yield from (line.rstrip(b"\n") for line in output)
 
-    # Files and not pipes: neither process ever waits for the other to read.
+    # With files in place of pipes, neither process ever waits for the other to read.
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         source.write(msgspec.msgpack.encode(list(scenarios)))
         source.seek(0)
@@ -43,7 +43,7 @@ def second_replay(scenarios: Iterable[Scenario]) -> Iterator[Iterator[bytes]]:
 
 
 def other_hash_seed() -> str:
-    """Fixed, so that a difference can be reproduced."""
+    """A seed other than this process's. It is fixed, so that a difference can be reproduced."""
     seed = os.environ.get("PYTHONHASHSEED", "")
     return "2" if seed.strip().lstrip("+0") == "1" else "1"
 

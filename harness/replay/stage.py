@@ -23,7 +23,7 @@ class Stage:
         self.number = -1
         self.time = 0.0
         self.pending: dict[str, Turn] = {}
-        """By step id, which is how a settle step names its turn."""
+        """The pending turns by step id, which is how a settle step names its turn."""
         self._prompts: dict[Speaker, str] = {}
         self._scenario = scenario
         self._histories: defaultdict[Speaker, list[Message]] = defaultdict(list)
@@ -58,7 +58,7 @@ class Stage:
         return {step.id: step.request for step in self._scenario.steps if isinstance(step, TurnStep) and step.request}
 
     def system_prompt(self, identity: Identity, new: str | UnsetType, *, inherits: bool) -> str | None:
-        """The last one that the conversation was given. A whole request inherits none."""
+        """The last system prompt that the conversation was given. A whole request inherits none."""
         if new is not UNSET:
             self._prompts[speaker(identity)] = new
             return new

@@ -65,7 +65,8 @@ def _failed_over(seen: Witnessed, *, in_boundary: bool) -> bool:
 
 
 def _compacted(seen: Witnessed) -> bool:
-    if not ((request := seen.turn.request) and seen.turn.budget_tokens and seen.answer.body):
+    request = seen.turn.request
+    if not (request and seen.turn.budget_tokens and seen.answer.body):
         return False
     before, after = (
         prompt_tokens(of_kind(parts_of(request.api, body), "user", "text", "call", "result"))

@@ -25,9 +25,9 @@ _NONE = Constraints()
 class Inheritance(NamedTuple):
     certain: tuple[Constraints, ...] = ()
     lapsed: tuple[Constraints, ...] = ()
-    """Those of an ancestor that a router may have forgotten by now, or may not have stored yet."""
+    """The ancestors' constraints that a router may have forgotten by now, or may not have stored yet."""
     is_orphan: bool = False
-    """Whether it names a parent that a router need not know."""
+    """Whether the request names a parent that a router need not know."""
 
     @property
     def all(self) -> tuple[Constraints, ...]:
@@ -42,7 +42,7 @@ class Lineage:
         self._inherited_before: dict[Speaker, tuple[Constraints, ...]] = {}
 
     def inherited(self, event: Turn | SideCall) -> Inheritance:
-        """From the parent that it names. A sub-agent that names none inherits from its session."""
+        """A request inherits from the parent that it names. A sub-agent that names none inherits from its session."""
         child = speaker(event.identity)
         name = (event.identity.parent or "").strip()
         if not (name or child.agent):
@@ -53,7 +53,7 @@ class Lineage:
         left = self._left_by(parents, event.time)
         if not left.is_orphan:
             return left
-        # It may go by its session instead, or by what it inherited before.
+        # A router that does not know the parent may go by the session, or by what the child inherited before.
         others = (*self._left_by(roots, event.time).all, *self._inherited_before.get(child, ()))
         return Inheritance(left.certain, left.lapsed + others, is_orphan=bool(name))
 
@@ -63,7 +63,8 @@ class Lineage:
 
     def began(self, turn: Turn) -> None:
         """Until a request that is in flight has landed, a router may go by that one or by the one before."""
-        before = self._left_by([who := speaker(turn.identity)], turn.time)
+        who = speaker(turn.identity)
+        before = self._left_by([who], turn.time)
         self.served(turn)
         if who in self._last:
             after = self._last[who][1]
@@ -72,8 +73,9 @@ class Lineage:
             self._last[who] = turn.time, Inheritance(tuple(certain), tuple(unsure), before.is_orphan)
 
     def served(self, turn: Turn) -> None:
-        """No router can be held to what its store never heard of."""
-        if not turn.store_down and (who := speaker(turn.identity)).session:
+        """No router can be held to what it could not store."""
+        who = speaker(turn.identity)
+        if who.session and not turn.store_down:
             certain, lapsed, _ = self.inherited(turn)
             self._inherited_before[who] = tuple({*certain, *lapsed})
             self._last[who] = turn.time, Inheritance(tuple({*certain, turn.constraints} - {_NONE}), tuple({*lapsed}))
@@ -91,7 +93,7 @@ class Terms:
         self._turn = event if isinstance(event, Turn) else None
         attempts = self._turn.attempts if self._turn else ()
         self._failed = {attempt.model for attempt in attempts if attempt.failure in ("failed", "timed_out", "refused")}
-        request = self._turn and self._turn.request
+        request = self._turn.request if self._turn else None
         self.original = Original(request.api, request.body) if request else None
         self.role = self._turn.role if self._turn else ""
 
@@ -103,7 +105,7 @@ class Terms:
         return is_limited or bool(self.inherited or self._lapsed) or self._event.constraints != _NONE
 
     def without(self, failed: str) -> "Terms":
-        """Once an attempt at that model has failed."""
+        """The terms that hold once an attempt at that model has failed."""
         later = copy(self)
         later._failed = {*self._failed, failed}
         return later
@@ -113,12 +115,12 @@ class Terms:
         return self._first_reason(name, at_most=False)
 
     def admitted(self, names: Iterable[str]) -> list[str]:
-        """Those that certainly may serve, whatever the role."""
+        """The models that certainly may serve, whatever the role."""
         offered = (name for name in names if name in self._event.candidates and name not in self._failed)
         return [name for name in offered if not self._first_reason(name, at_most=True)]
 
     def in_role(self, name: str) -> bool:
-        """Whether it is in the request's role, or in a fallback that may have had to take over."""
+        """Whether the model is in the request's role, or in a fallback that may have had to take over."""
         role = self.role
         while role:
             members = self._config.roles[role].models
@@ -128,7 +130,7 @@ class Terms:
         return not self.role
 
     def barred_by(self, name: str, constraints: Iterable[Constraints]) -> str:
-        """Of the three constraints that are inherited."""
+        """The first reason against the model, among the three kinds of constraint that are inherited."""
         region = self._config.model(name).region
         all_of = list(constraints)
         if any(one.allowed is not None and name not in one.allowed for one in all_of):
@@ -154,10 +156,10 @@ class Terms:
         tokens = most if at_most else least
         if model.context_window and self._in_window(tokens, model) > model.context_window:
             return "context"
-        if own.max_cost is not None and not (
-            model.prices and model.prices.prompt * tokens / 1e6 <= own.max_cost + 5e-10
-        ):
-            return "budget"
+        if own.max_cost is not None:
+            is_affordable = model.prices and model.prices.prompt * tokens / 1e6 <= own.max_cost + 5e-10
+            if not is_affordable:
+                return "budget"
         return ""
 
     def _in_window(self, prompt: int, model: Model) -> int:

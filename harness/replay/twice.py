@@ -69,7 +69,7 @@ class _Pass:
             self.output = player.output()
 
     def arrange(self, corpus: Corpus, not_judged: Mapping[str, Inconclusive]) -> None:
-        """In the corpus's order. What either replay has not judged has no verdict in the other."""
+        """Sorts the results in the corpus's order. What either replay has not judged has no verdict in the other."""
         order = {scenario.id: place for place, scenario in enumerate(corpus.scenarios())}
         graded = [one for one in self.graded if one.row.scenario not in not_judged]
         inconclusive = [one for one in self.inconclusive if one.scenario not in not_judged]
@@ -92,7 +92,7 @@ def run_twice(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep 
     except TargetError as error:
         first.error = error
     except KeyboardInterrupt as interruption:
-        # It gets a report too, so that an older one that passed cannot stand for this run.
+        # An interrupted run gets a report too, so that an older one that passed cannot stand for it.
         place = first.player.place if first.player else "the target's start"
         first.error = TargetError(f"interrupted at {place}", tuple(getattr(interruption, "__notes__", ())))
         first.error.__cause__ = interruption
@@ -111,7 +111,7 @@ def run_twice(corpus: Corpus, name: TargetName, timeout: float, on_step: OnStep 
 
 
 def _side_by_side(corpus: Corpus, first: _Pass, on_step: OnStep) -> None:
-    """Our own policy has no state outside its process."""
+    """Our own policy has no state outside its process, so both replays can run at once."""
     answers: list[tuple[str, bytes]] = []
     with second_replay(corpus.scenarios()) as others:
         player = StepPlayer(
@@ -126,7 +126,7 @@ def _side_by_side(corpus: Corpus, first: _Pass, on_step: OnStep) -> None:
 
 
 def _one_after_the_other(corpus: Corpus, first: _Pass, name: TargetName, timeout: float, on_step: OnStep) -> None:
-    """Another router may share state between processes."""
+    """Another router may share state between processes, so its replays must not overlap."""
 
     def play(current: _Pass, scenarios: list[Scenario], environment: dict[str, str]) -> str:
         try:
@@ -135,9 +135,9 @@ def _one_after_the_other(corpus: Corpus, first: _Pass, name: TargetName, timeout
                 current.play(scenarios, player, on_step)
                 return player.obstacle
         except TargetError as error:
-            raise (
-                TargetError(f"in the second replay, {error}", error.stderr) if current is second else error
-            ) from None
+            if current is second:
+                raise TargetError(f"in the second replay, {error}", error.stderr) from None
+            raise error from None
         finally:
             first.player = current.player
 
@@ -160,7 +160,7 @@ def _one_after_the_other(corpus: Corpus, first: _Pass, name: TargetName, timeout
         }
         first.arrange(corpus, not_judged)
         second.arrange(corpus, not_judged)
-    # Rows and not answers: a real router's bodies and events may hold ids and times that no row does.
+    # Rows are compared, since a real router's answers may hold ids and times that differ in every replay.
     here, there = ([msgspec.json.encode(row) for row, *_ in one.graded] for one in (first, second))
     _compare(first, here, there)
     first.deterministic &= len(here) == len(there)
@@ -168,16 +168,17 @@ def _one_after_the_other(corpus: Corpus, first: _Pass, name: TargetName, timeout
 
 
 def _stages(corpus: Corpus, name: TargetName) -> list[list[Scenario]]:
-    """An outage may leave a gateway unfit for a second replay. So all without one is replayed twice before any."""
+    """An outage may leave a gateway unfit for a second replay, so the scenarios without one are replayed first."""
     scenarios = list(corpus.scenarios())
     if not name.is_gateway:
         return [scenarios]
     calm = [scenario for scenario in scenarios if not harm_of(scenario)]
-    return [stage for stage in (calm, list(filter(harm_of, scenarios))) if stage] or [[]]
+    harmful = list(filter(harm_of, scenarios))
+    return [calm, harmful] if calm and harmful else [scenarios]
 
 
 def _compare(first: _Pass, here: Sequence[bytes], there: Iterable[bytes]) -> None:
-    """Both have one line of JSON for each step. The first row whose lines differ fails."""
+    """Both replays have one line of JSON for each step. The first row whose lines differ fails."""
     others = iter(there)
     for index, line in enumerate(here):
         if line != (other := next(others, b"{}")):

@@ -23,12 +23,12 @@ _GARBAGE = b"<html>It works!</html>"
 _IN_A_STREAM: dict[str, Failure] = {"stream": "error_after_opening", "output": "error_after_output"}
 
 
-class _Trouble(NamedTuple):
+class _Fault(NamedTuple):
     """What goes wrong with one send."""
 
     name: str = ""
     failure: Failure | None = None
-    """How the emulator is cued."""
+    """The failure that the emulator is scripted to give."""
     wording: Wording | None = None
     wait: int = 0
 
@@ -41,9 +41,9 @@ class FleetBackends:
 
     async def send(self, call: ClientCall, dispatch: Dispatch) -> Reply:
         backend = next(backend for backend, name in call.names.items() if name == dispatch.model)
-        trouble = self._trouble(call, backend)
-        failures = {backend: trouble.failure} if trouble.failure else {}
-        self._providers.script = FaultScript(reply=call.step.reply, failures=failures, wording=trouble.wording)
+        fault = self._fault(call, backend)
+        failures = {backend: fault.failure} if fault.failure else {}
+        self._providers.script = FaultScript(reply=call.step.reply, failures=failures, wording=fault.wording)
         response = self._providers.handle(backend, self._api, dispatch.body, stream=call.step.stream)
         (entry,) = self._providers.take_journal()
 
@@ -59,32 +59,32 @@ class FleetBackends:
         call.sends.append(send)
         call.rule = dispatch.decision.rule
         if entry.failure:
-            send.blame = trouble.wording.blame if trouble.wording else "backend"
-            send.failure = trouble.name
-            send.wait = trouble.wait
+            send.blame = fault.wording.blame if fault.wording else "backend"
+            send.failure = fault.name
+            send.wait = fault.wait
         try:
-            return await self._reply(send, response, trouble.name)
+            return await self._reply(send, response, fault.name)
         except asyncio.CancelledError:
             send.ended = now()
             raise
 
-    def _trouble(self, call: ClientCall, backend: str) -> _Trouble:
+    def _fault(self, call: ClientCall, backend: str) -> _Fault:
         """A backend that is out does not get as far as reading the request."""
         outage = _outage_of(self._fleet, backend, now())
         if outage and outage.fails != "cut_after_end":
             return self._of_outage(outage, is_stream=call.step.stream)
         refused = call.step.refused
         if not refused or (refused == "expired_key" and backend not in self._fleet.passes_keys):
-            return _Trouble(outage.fails if outage else "")
+            return _Fault(outage.fails if outage else "")
         failure: Failure = "error_after_opening" if refused.endswith("_in_stream") and call.step.stream else "400"
         if refused == "unlisted" or refused == "unlisted_in_stream":
-            return _Trouble(refused, failure, unlisted(self._api, "That gadget is beyond the pale.", 400))
-        return _Trouble(refused, failure, wording_of("safety" if refused == "safety_in_stream" else refused, self._api))
+            return _Fault(refused, failure, unlisted(self._api, "That gadget is beyond the pale.", 400))
+        return _Fault(refused, failure, wording_of("safety" if refused == "safety_in_stream" else refused, self._api))
 
-    def _of_outage(self, outage: Outage, *, is_stream: bool) -> _Trouble:
+    def _of_outage(self, outage: Outage, *, is_stream: bool) -> _Fault:
         if outage.fails in get_args(Breakdown):
             breaks_late: dict[str, Failure] = {"cut": "cut", "unfinished": "unfinished", "stalls": "cut"}
-            return _Trouble(outage.fails, breaks_late.get(outage.fails, "silence") if is_stream else "silence")
+            return _Fault(outage.fails, breaks_late.get(outage.fails, "silence") if is_stream else "silence")
         if outage.fails == "unlisted":
             wording = unlisted(self._api, outage.words, outage.status)
         else:
@@ -95,30 +95,30 @@ class FleetBackends:
             wording = with_wait(wording, outage.wait, EPOCH + now(), wait)
         needs_a_status = outage.fails in ONLY_AS_A_STATUS or (outage.wait and outage.wait not in get_args(WaitInBody))
         failure = _IN_A_STREAM.get(outage.where, "500") if is_stream and not needs_a_status else "500"
-        return _Trouble(outage.fails, failure, wording, wait)
+        return _Fault(outage.fails, failure, wording, wait)
 
-    async def _reply(self, send: Send, response: Response, trouble: str) -> Reply:
-        if trouble == "hangs" or (trouble == "stalls" and not response.status):
+    async def _reply(self, send: Send, response: Response, fault: str) -> Reply:
+        if fault == "hangs" or (fault == "stalls" and not response.status):
             await self._time_out(send)
         is_slow = response.status == 200 and not response.is_stream
         await asyncio.sleep(_seconds_for(send) if is_slow else _LATENCY_SECONDS)
         frames = response.frames(self._api)
-        send.written = _GARBAGE if trouble == "garbage" else b"".join(frames)
+        send.written = _GARBAGE if fault == "garbage" else b"".join(frames)
         if not response.is_stream:
             _end(send)
             send.has_output = is_slow
-        if not (response.status or trouble == "garbage"):
-            raise ConnectionRefusedError if trouble == "dead" else ConnectionResetError
+        if not (response.status or fault == "garbage"):
+            raise ConnectionRefusedError if fault == "dead" else ConnectionResetError
         send.is_open = True
         kind = "text/event-stream" if response.is_stream else "application/json"
         return Reply(
             status=response.status or 200,
             headers={"content-type": kind} | response.headers,
-            body=self._stream(send, response, frames, trouble) if response.is_stream else send.written,
+            body=self._stream(send, response, frames, fault) if response.is_stream else send.written,
             close=partial(_close, send),
         )
 
-    async def _stream(self, send: Send, response: Response, frames: list[bytes], trouble: str) -> AsyncIterator[bytes]:
+    async def _stream(self, send: Send, response: Response, frames: list[bytes], fault: str) -> AsyncIterator[bytes]:
         """The opening comes at once, the output after half of the time, and the end after the rest."""
         adapter = APIS[self._api]
         outputs = [place for place, event in enumerate(response.payloads) if adapter.is_output(event)]
@@ -126,7 +126,7 @@ class FleetBackends:
         end_of_output = outputs[0] + 1 if outputs else opening
         if opening:
             yield b"".join(frames[:opening])
-        if trouble == "stalls":
+        if fault == "stalls":
             await self._time_out(send)
         if outputs:
             await asyncio.sleep(_seconds_for(send) / 2)
@@ -139,7 +139,7 @@ class FleetBackends:
         _end(send)
         if rest := b"".join(frames[end_of_output:]):
             yield rest
-        if response.is_cut or trouble == "cut_after_end":
+        if response.is_cut or fault == "cut_after_end":
             raise ConnectionResetError
 
     async def _time_out(self, send: Send) -> None:

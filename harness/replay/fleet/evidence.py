@@ -1,13 +1,13 @@
-"""Tells how a fleet came to a breach, in the words that any live scenario's failure has."""
+"""Builds the evidence for a fleet's breach of a law, in the same form as for any live scenario."""
 
 from collections.abc import Sequence
 
 from harness.corpus.model import Scenario
-from harness.providers.parts import of_kind
 from harness.replay.failures import Failure, Invariant, missed, with_evidence
 from harness.replay.fleet.journal import ClientCall, Send
+from harness.replay.live.transcript import served_visit
 from harness.report.evidence import Evidence, RequestTold, Visit
-from harness.support.text import counted, quoted
+from harness.support.text import quoted
 
 _MAX_REQUESTS = 50
 _CAUSES = {
@@ -24,7 +24,7 @@ _CAUSES = {
 def explained(
     failures: Sequence[Failure], scenario: Scenario, journal: list[ClientCall], call: ClientCall
 ) -> tuple[Failure, ...]:
-    """Other conversations are told too, since they share the backends' health."""
+    """The evidence includes other conversations, since they share the backends' health."""
     assert scenario.world
     calls = journal[: journal.index(call) + 1]
     story = Evidence(
@@ -45,8 +45,8 @@ def explained(
 
 
 def _told(call: ClientCall) -> RequestTold:
-    deeds = [f"returns a tool result for {call.last_answer.backend}"] if call.is_loop else []
-    deeds += [f"says {quoted(words)}" for words in call.words[:1]]
+    actions = [f"returns a tool result for {call.last_answer.backend}"] if call.is_loop else []
+    actions += [f"says {quoted(words)}" for words in call.words[:1]]
     notes = [f"at {call.began:.2f} s", f"asking replica {call.replica} for {call.route_name}"]
     notes += ["with previous_response_id"] if call.is_held else []
     notes += ["as a stream"] if call.step.stream else []
@@ -59,7 +59,7 @@ def _told(call: ClientCall) -> RequestTold:
     return RequestTold(
         step=call.step.id,
         thread=call.thread,
-        agent=", ".join([" and ".join(deeds) or "goes on", *notes]),
+        agent=", ".join([" and ".join(actions) or "goes on", *notes]),
         issuer=call.last_answer.backend,
         visits=tuple(map(_visit, call.sends)),
         error=endings[call.ending] if call.answer is None else "",
@@ -72,6 +72,4 @@ def _visit(send: Send) -> Visit:
     if not send.is_answered:
         wait = f", for {send.wait} s" if send.wait else ""
         return Visit(backend=send.backend, result="failed", error=(send.failure or "too slow for its client") + wait)
-    issued = ["reasoning"] if of_kind(send.entry.reply, "reasoning") else []
-    issued += [counted(len(calls), "tool call")] if (calls := of_kind(send.entry.reply, "call")) else []
-    return Visit(backend=send.backend, result="served", issued=tuple(issued))
+    return served_visit(send.entry)

@@ -23,7 +23,7 @@ class Send:
     """What the replica calls that backend."""
     body: Json
     edits: tuple[str, ...]
-    """Those that the replica says it has made."""
+    """The edits that the replica says it has made."""
     entry: Entry
     began: float
     ended: float = math.inf
@@ -72,7 +72,7 @@ class ClientCall:
     step: LiveStep
     tenant: str
     key: str
-    """The client's own, if a backend of the route gets it."""
+    """The client's own key, if a backend of the route gets it."""
     has_ids: bool
     route_name: str
     route: Route
@@ -82,7 +82,7 @@ class ClientCall:
     story: Story
     body: Json
     before: "ClientCall | None"
-    """The last request of the same conversation."""
+    """The previous request of the same conversation."""
     began: float
     ended: float = math.inf
     sends: list[Send] = field(default_factory=list)

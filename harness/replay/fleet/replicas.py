@@ -13,13 +13,13 @@ from harness.replay.fleet.clock import GuardClock, now, sleep_until
 from harness.targets import PolicyTarget
 
 _CATCH_UP_SECONDS = 0.1
-"""As often as the proxy does it."""
+"""The proxy calls `catch_up` this often."""
 
 
 class Replica(NamedTuple):
     guard: AsyncGuard
     names: dict[str, str]
-    """What it calls each backend."""
+    """What the replica calls each backend."""
 
 
 class Replicas:
@@ -51,7 +51,7 @@ class Replicas:
         await sleep_until(outage.at + outage.seconds)
         self._outages.remove(outage)
         self._tell_the_store()
-        # A timer would have found the store down until now, and finds nothing to do afterwards.
+        # One call stands for the proxy's timer, whose other calls would find the store down or nothing to do.
         await asyncio.sleep(_CATCH_UP_SECONDS)
         for replica in self.running:
             await replica.guard.catch_up()

@@ -39,7 +39,7 @@ class FleetSession:
         expected = stated(step.expected)
         failures: tuple[Failure, ...] = ()
         for call in calls:
-            # Where a law is broken, that is the cause.
+            # A broken law explains any missed expectation, so only the law is reported.
             if found := breaches(self._fleet_history, call) or mismatches(expected, _observed(call)):
                 failures = explained(found, self._scenario, self._journal, call)
                 last = call
@@ -73,7 +73,7 @@ class FleetSession:
 
     @cached_property
     def _calls(self) -> dict[str, list[ClientCall]]:
-        """By step."""
+        """Plays the whole fleet, and returns the requests of each step by its id."""
         state = random.getstate()
         try:
             with asyncio.Runner(loop_factory=VirtualLoop, debug=False) as runner:

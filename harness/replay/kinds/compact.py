@@ -75,13 +75,15 @@ def _name(compact: Compact, position: int) -> str:
 
 
 def _outcomes(compact: Compact, answer: CompactAnswer) -> dict[str, str]:
-    """Of the messages that have an id."""
+    """What became of each message that has an id."""
     view = dict(answer.view)
-    return {
-        message.id: "dropped" if at not in view else "intact" if view[at].text == message.text else "shortened"
-        for at, message in enumerate(compact.messages)
-        if message.id
-    }
+    outcomes = {}
+    for at, message in enumerate(compact.messages):
+        if message.id and at in view:
+            outcomes[message.id] = "intact" if view[at].text == message.text else "shortened"
+        elif message.id:
+            outcomes[message.id] = "dropped"
+    return outcomes
 
 
 def _verbatim(history: tuple[Message, ...]) -> set[int]:
@@ -92,7 +94,7 @@ def _verbatim(history: tuple[Message, ...]) -> set[int]:
 
 
 def _protected(compact: Compact) -> list[int]:
-    """The contract's own list, drawn up apart from the library so that a fault there cannot hide."""
+    """The messages that must stay. This is worked out apart from the library, so that a fault there cannot hide."""
     history = compact.messages
     spoken = [at for at, message in enumerate(history) if message.role not in ("system", "developer")]
     ending = spoken[:-1] if ending_of_messages(history) == "followup" else spoken

@@ -25,17 +25,17 @@ class Examination(Struct, frozen=True, kw_only=True):
     row: type[Row]
     expected: dict[str, Any]
     observed: dict[str, Any]
-    """By the names of `expected`, with which it is compared."""
+    """The observed values, under the same names as in `expected`."""
     columns: dict[str, Any]
     """The row's own fields."""
     failures: tuple[Failure, ...] = ()
-    """Those that comparing would not find."""
+    """The failures that comparing `expected` with `observed` would not find."""
     unobserved: tuple[str, ...] = ()
     """What is expected, but cannot be seen in this target's answers."""
     witnessed: Witnessed | None = None
     """What tags are checked against."""
     happened: frozenset[str] = frozenset()
-    """Of a live step: which of the subjects that a scenario can have."""
+    """The subjects, such as reasoning or parallel calls, that really occurred in a live step."""
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,8 @@ def _is_foreign(model: str, home: str, config: Config) -> bool:
 
 
 def _recordable(call: SideCall, answer: SideCallAnswer, config: Config) -> dict[str, Any]:
-    return {"reason": answer.reason, "warned": bool(answer.warnings)} | (
-        {"excluded": answer.excluded} if answer.excluded else {}
-    )
+    excluded = {"excluded": answer.excluded} if answer.excluded else {}
+    return {"reason": answer.reason, "warned": bool(answer.warnings), **excluded}
 
 
 KIND = Kind(event=_event, examine=_examine, recordable=_recordable)

@@ -34,11 +34,12 @@ _MAX_ALIKE = 40
 
 def _event(step: TurnStep, stage: Stage) -> Turn:
     identity = stage.identity(step)
+    request = None
+    if step.request:
+        request = WireRequest(api=step.request.api, body=stage.body(step.request), headers=step.request.headers or {})
     worked_out: dict[str, Any] = {
         "messages": () if step.request else stage.history(identity, step.append_messages or ()),
-        "request": WireRequest(api=step.request.api, body=stage.body(step.request), headers=step.request.headers or {})
-        if step.request
-        else None,
+        "request": request,
         "candidates": step.eligible,
         "proposal": step.proposed,
         "mode": step.mode or stage.mode,
@@ -89,7 +90,7 @@ def _examine(step: TurnStep, turn: Turn, answer: TurnAnswer, ledger: Ledger) -> 
             **{name: getattr(answer, name) for name in _OF_ELIGIBILITY if observed.get(name)},
             "stripped": observed.get("stripped"),
             "prompt": _prompt(answer) if ledger.traces_prompts else UNSET,
-            "progress_gate": answer.gate or UNSET if "gate" in ledger.reports else UNSET,
+            "progress_gate": answer.gate if answer.gate and "gate" in ledger.reports else UNSET,
             "unasserted": step.expected.unasserted(),
         },
         failures=failures,
@@ -113,14 +114,15 @@ def _failures(expected: TurnExpectation, seen: Witnessed, ledger: Ledger, *, as_
         sent = seen.turn.history if seen.answer.body is None else seen.answer.body
         if difference := next(_differences(sent, expected.sent_body, ()), None):
             failures.append(Failure(f"sent_body differs: {difference}", ("expected", "sent_body")))
-    failures += (broken := broken_invariants(seen, reports))
+    broken = broken_invariants(seen, reports)
+    failures += broken
     if (broken or not as_expected) and not ledger.strayed:
         failures += unsafe_demands(seen, expected)
     return tuple(failures)
 
 
 def _differences(sent: object, expected: object, path: Path) -> Iterator[str]:
-    """As JSON, where the order of keys does not count and true is not 1."""
+    """Compares as JSON does: the order of keys does not count, and true is not 1."""
     if isinstance(sent, dict) and isinstance(expected, dict):
         for key in expected | sent:
             yield from _differences(sent.get(key, UNSET), expected.get(key, UNSET), (*path, key))
@@ -176,7 +178,7 @@ def _unreported(names: tuple[str, ...], reports: frozenset[str]) -> tuple[str, .
 
 
 def _recordable(turn: Turn, answer: TurnAnswer, config: Config) -> dict[str, Any]:
-    """Not the model or the rejection: the author must state one of them, and it implies the other."""
+    """The model and the rejection are left out: the author must state one of them, and it implies the other."""
     values = {name: getattr(answer, name) for name in _RECORDED}
     values |= {name: to_builtins(value) for name in _OF_ELIGIBILITY if (value := getattr(answer, name))}
     if answer.gate:

@@ -30,17 +30,17 @@ class Passage(NamedTuple):
 
     entries: list[Json]
     parts: list[Part]
-    """Of an answer: as the backend made them, whatever a router has done to them since."""
+    """An answer's parts are as the backend made them, whatever a router has done to them since."""
     backend: str = ""
     whole: Json | None = None
     compacted: int = 0
-    """Of an answer: how many of the parts before it were compacted, so that its stored history may lack them."""
+    """How many of the parts before an answer were compacted, so that its stored history may lack them."""
     prompt_tokens: int = 0
-    """Of an answer: the size of the request that got it."""
+    """The size of the request that got this answer."""
     instructions: tuple[str, ...] = ()
     """The system and developer messages among the parts."""
     in_outage: bool = False
-    """Of an answer: whether some backends were down while others were up."""
+    """Whether this answer came while some backends were down and others were up."""
 
 
 class Story(NamedTuple):
@@ -107,13 +107,14 @@ class Agent:
     def identity(self, step: LiveStep) -> Identity:
         """A thread keeps the ids that a step gave it."""
         old = self._identities.get(step.thread, self._first_identity)
-        new = self._identities[step.thread] = Identity(
+        new = Identity(
             session=step.session if isinstance(step.session, str) else old.session,
             conversation=old.conversation if step.conversation == "main" else step.conversation,
             agent=step.agent or old.agent,
             tenant=step.tenant or old.tenant,
             parent=step.parent or old.parent,
         )
+        self._identities[step.thread] = new
         return self._unlike_any_other(new) if self._mark else new
 
     def _unlike_any_other(self, identity: Identity) -> Identity:
@@ -136,7 +137,7 @@ class Agent:
         return self._threads.setdefault(step.thread, Story())
 
     def ask(self, step: LiveStep) -> Story:
-        story = self._asked[step.again] if step.again else self._spoken(self._threads[step.thread], step)
+        story = self._asked[step.again] if step.again else self._with_next_message(self._threads[step.thread], step)
         self._threads[step.thread] = self._asked[step.id] = self._ended[step.id] = story
         return story
 
@@ -183,7 +184,7 @@ class Agent:
         return SIDE if step.side_call else self._prompts.get(step.thread, MAIN)
 
     def plainly(self, story: Story, keeps: set[str]) -> Story:
-        """With the state of only these backends."""
+        """Returns the story with the state of only the backends in `keeps`."""
         return Story(
             tuple(
                 one._replace(entries=self._adapter.render(one.parts))
@@ -193,7 +194,7 @@ class Agent:
             )
         )
 
-    def _spoken(self, story: Story, step: LiveStep) -> Story:
+    def _with_next_message(self, story: Story, step: LiveStep) -> Story:
         newest = story.passages[-1] if story.passages else None
         results = self._results(step, newest)
         texts = [step.says] if isinstance(step.says, str) else list(step.says)

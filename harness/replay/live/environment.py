@@ -9,10 +9,10 @@ from harness.replay.live.dispatch import backend_urls
 
 
 class Environment:
-    """Before a router that the harness steers: it takes proposals, and hears of an outage from its health checks."""
+    """This default suits a router that the harness steers: it takes proposals, and is told which backends are up."""
 
     mark = ""
-    """Goes into all that the agent says, so that the backends know whose request they have."""
+    """This text goes into all that the agent says, so that the backends know whose request they have."""
     unobservable: tuple[str, ...] = ()
     """The expectations that mean nothing here."""
     may_have_opened_a_breaker = False
@@ -28,12 +28,12 @@ class Environment:
         return body
 
     def backend_urls(self) -> dict[str, str]:
-        """For a router that calls the backends itself."""
+        """Each backend's URL, for a router that calls the backends itself."""
         return backend_urls(self.providers)
 
     def is_same_model(self, one: str, other: str) -> bool:
         return one == other
 
     def cleaned(self, text: str) -> str:
-        """Without what must not be shown."""
+        """Removes from the text whatever must not be shown."""
         return text

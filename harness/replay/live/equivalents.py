@@ -55,12 +55,12 @@ _EXTENSIONS: dict[Api, tuple[str, ...]] = {_CHAT: ("reasoning", "thinking", "inc
 
 
 def plain(path: tuple[str, ...]) -> tuple[str, ...]:
-    """The same in camel case and in snake case, since Gemini takes both."""
+    """Makes a path the same in camel case and in snake case, since Gemini takes both."""
     return tuple(name.replace("_", "").lower() for name in path)
 
 
 def equivalent_paths(api: Api, path: tuple[str, ...], other: Api) -> list[tuple[str, ...]]:
-    """Where the other API has the setting that lies at this path. None, if the table does not know it there."""
+    """Where the other API has the setting that lies at this path. It is empty if the table has no such name."""
     for names in _SETTINGS:
         for known in _paths(names, api):
             if plain(path[: len(known)]) == plain(known):

@@ -1,4 +1,4 @@
-"""Holds any JSON that was sent against what arrived, value by value, without knowing what a field means.
+"""Compares any JSON that was sent with what arrived, value by value, without knowing what a field means.
 
 Positions in lists do not count, so a router may add, merge, split and reorder. What it adds is never a finding.
 """
@@ -26,7 +26,7 @@ _CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 _NAME_A_BLOCK = (("name",), ("function", "name"), ("text",), ("type",))
 _MAX_DEPTH_OF_A_MARK = 4
 _START_OF_A_PDF = "JVBERi0"
-"""In base64."""
+"""The first bytes of every PDF, in base64."""
 
 
 class Leaf(NamedTuple):
@@ -37,11 +37,11 @@ class Leaf(NamedTuple):
 class Loss(NamedTuple):
     name: str
     what: str
-    """Follows the name of whoever should have got it."""
+    """The rest of a sentence that begins with the backend or client that should have got the value."""
 
 
 def leaves_of(document: Any) -> Iterator[Leaf]:
-    """An empty object is one, since it may turn a feature on. Null and an empty list say nothing."""
+    """An empty object is a leaf, since it may turn a feature on. Null and an empty list say nothing."""
     unread = [Leaf((), document)]
     while unread:
         path, value = unread.pop()
@@ -71,7 +71,7 @@ class Arrived:
         return any(is_same(leaf.value, value) for value in self._values[path])
 
     def loss(self, leaf: Leaf, wanted_at: tuple[str, ...]) -> Loss:
-        """Named by the outermost field that is gone, or else by the one whose value differs."""
+        """A loss is named by the outermost field that is gone, or else by the one whose value differs."""
         there = ".".join(wanted_at)
         if values := self._values[plain(wanted_at)]:
             return Loss(".".join(leaf.path), f"gets {there}: {quoted(values[0])}, and not {quoted(leaf.value)}")
@@ -120,7 +120,7 @@ def documents_in(api: Api, entries: Sequence[Json]) -> list[str]:
 
 
 def has_document(arrived: Arrived, data: str) -> bool:
-    """Under any name, and in either alphabet of base64."""
+    """The document may be in any field, and in either alphabet of base64."""
     wanted = _in_one_alphabet(data).rstrip("=")
     return any(wanted in _in_one_alphabet(leaf.value) for leaf in arrived.leaves if isinstance(leaf.value, str))
 
@@ -152,7 +152,8 @@ def _cache_marks(document: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[st
     """Each mark's place, and the name, id or text of what it marks."""
     if isinstance(document, list) and len(path) < _MAX_DEPTH_OF_A_MARK:
         for inner in document:
-            yield from _cache_marks(inner, path) if isinstance(inner, dict) else ()
+            if isinstance(inner, dict):
+                yield from _cache_marks(inner, path)
     elif isinstance(document, dict) and len(path) < _MAX_DEPTH_OF_A_MARK:
         labels = (string(document, *field) for field in _NAME_A_BLOCK)
         label = next(filter(None, labels), "")

@@ -27,7 +27,7 @@ class Difference(NamedTuple):
 
 
 def translatable(prompt: Prompt, sent: Sequence[Part]) -> tuple[Prompt, list[Part]]:
-    """Without the tools that only Responses has, and their calls. A translator may give them any form."""
+    """Leaves out the tools that only Responses has, and their calls. A translator may give them any form."""
     own = {tool.name for tool in prompt.tools if tool.takes_text or tool.namespace}
     tools = tuple(tool for tool in prompt.tools if tool.name not in own)
     # The call of a built-in tool has no name.
@@ -50,7 +50,7 @@ def of_the_prompt(api: Api, prompt: Prompt, served: Entry) -> Iterator[Differenc
 
 
 def of_the_instructions(api: Api, sent: Sequence[Part], served: Entry) -> Iterator[Difference]:
-    """Those that stand in the history."""
+    """Checks the system and developer messages that stand in the history."""
     for part in sent:
         if _lacks_instructions(api, part.text, served):
             role = "developer" if part.at == "developer" else "system"
@@ -60,9 +60,9 @@ def of_the_instructions(api: Api, sent: Sequence[Part], served: Entry) -> Iterat
 def of_the_history(sent: Sequence[Part], served: Entry) -> Iterator[Difference]:
     yield from _of_the_texts(of_kind(sent, "user", "text"), of_kind(served.history, "user", "text"))
     calls = iter(of_kind(served.history, "call"))
-    if lost := next(
-        (call for call in of_kind(sent, "call") if not any(_is_same_call(one, call) for one in calls)), None
-    ):
+    # Each search goes on where the last one stopped, so the calls must arrive in order.
+    missing = (call for call in of_kind(sent, "call") if not any(_is_same_call(one, call) for one in calls))
+    if lost := next(missing, None):
         yield Difference(f"lacks the call {quoted(lost.text)}", "drops-call")
     elif change := _changed_result(sent, served.history):
         yield Difference(change, "changes-result")
@@ -82,7 +82,7 @@ def _of_the_texts(sent: list[Part], arrived: list[Part]) -> Iterator[Difference]
 
 
 def of_the_images(body: Json, served: Entry) -> Iterator[Difference]:
-    """Only those of this request: a server that holds the history has the older ones."""
+    """Only this request's images are checked: a server that holds the history has the older ones."""
     sent, arrived = (sum(PIXEL in image for image in images_in(side)) for side in (body, served.body))
     if arrived < sent:
         yield Difference("lacks an image that the user showed", "drops-image")
@@ -147,17 +147,19 @@ def _a_call(text: str) -> str:
 
 
 def _lacks_instructions(api: Api, text: str, served: Entry) -> bool:
-    """Where another API has no place for them, a user's message does."""
+    """A router that translates may put instructions into a user's message."""
     places = of_kind(served.history, "system") if api == served.api else of_kind(served.history, "system", "user")
     return _first_missing([Part("system", text)], places) is not None
 
 
 def _first_missing(sent: Sequence[Part], arrived: Sequence[Part]) -> Part | None:
-    """They must come in order."""
+    """The texts must arrive in the order in which they were sent."""
     whole = squeezed("".join(part.text for part in arrived))
     place = 0
     for part in sent:
-        if (found := whole.find(words := squeezed(part.text), place)) < 0:
+        words = squeezed(part.text)
+        found = whole.find(words, place)
+        if found < 0:
             return part
         place = found + len(words)
     return None

@@ -20,7 +20,7 @@ def _object(required: Json, **optional: Json) -> Json:
 
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
-"""The one image that it shows."""
+"""The one image that the agent shows."""
 
 _TEXT = {"type": "string"}
 _CHANGES = {"type": "array", "items": _object({"old": _TEXT, "new": _TEXT})}
@@ -39,7 +39,7 @@ SIDE = Prompt("side", "You write titles of five words at most.")
 
 
 def headers_of(client: Client, identity: Identity) -> dict[str, str]:
-    """Each has fewer ids than a corpus, so a thread is whatever the client would make of it."""
+    """Each real client has fewer ids than a corpus, so several of ours are joined into one of its."""
     session, conversation, agent, _ = speaker(identity)
     root = f"{session}-{conversation}"
     thread, parent = (f"{root}-{agent}", root) if agent else (root, "")

@@ -8,7 +8,7 @@ from harness.replay.live.prompts import Prompt
 
 
 def with_declared_names(entry: Entry, prompt: Prompt) -> Entry:
-    """The attempt as it would have been without that. A tool is known again by its description."""
+    """The attempt as it would be under the client's names. A renamed tool is recognised by its description."""
     declared = {tool.name for tool in prompt.tools}
     arrived = {tool.name for tool in entry.ask.tools}
     if arrived <= declared:

@@ -55,7 +55,7 @@ class _Comparison:
             keyword = "$defs" if "$ref" in arrived else "$ref"
             return [Loss(keyword, f"lacks {keyword}, and with it all that {place} refers to")]
         above = self._following
-        self._following = above | {reference} - {""}
+        self._following = above | {reference} if reference else above
         found = [
             loss
             for keyword, value in wanted.items()
@@ -110,7 +110,7 @@ def _says_the_same(keyword: str, sent: Any, arrived: Any) -> bool:
 
 
 def _spelt_out(schema: Json, root: Json) -> Json:
-    """In one form, whichever of the equal ones it has."""
+    """Rewrites the schema into one standard form, so that equal schemas look the same."""
     may_be_null = False
     for _ in range(_MAX_REFERENCES):
         alternatives = listed(schema, "anyOf") or listed(schema, "oneOf") or listed(schema, "any_of")
@@ -132,7 +132,7 @@ def _spelt_out(schema: Json, root: Json) -> Json:
 
 
 def _with_plain_values(schema: Json, *, may_be_null: bool) -> Json:
-    """With `type` as a list in lower case, and `const` as `enum`."""
+    """Writes `type` as a list in lower case, and `const` as `enum`."""
     schema = dict(schema)
     if "const" in schema:
         schema["enum"] = [schema.pop("const")]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from functools import partial, reduce
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -33,14 +33,14 @@ from harness.targets.protocol import connect, tell
 
 _NEED_NO_FALLBACK = ("400", "safety", "hang", *STREAM_FAILURES)
 _REPORTED = ("rule", "final_role")
-"""The expectations that only a router's own word can meet."""
+"""The expectations that can be checked only against what a router reports."""
 
 
 class _Sent(NamedTuple):
     turn: Turn
     trip: RoundTrip
     is_dispatched: bool
-    """Whether the attempts were made for the target, which has then yet to hear the response."""
+    """Whether the harness made the attempts. Then it must also pass the response to the target."""
 
 
 class LiveSession:
@@ -55,8 +55,9 @@ class LiveSession:
         self._world = world
         self._target = target
         self._restart = restart
-        self._now = self._waited = 0.0
-        """The virtual time, and how much of it the router and the agent have spent waiting."""
+        self._now = 0.0
+        self._waited = 0.0
+        """How much of the virtual time the router and the agent have spent waiting."""
         self._environment = environment or Environment(
             Providers(world.backends, seed=scenario.id, clock=lambda: self._now)
         )
@@ -69,11 +70,11 @@ class LiveSession:
         self._numbers = count()
         self._last_served = ""
         self._in_flight: dict[str, tuple[str, _Sent]] = {}
-        """By thread, with the step's id."""
+        """Each thread's pending request, with its step's id."""
         self._is_streaming = False
         self._last_step = scenario.steps[-1]
         self._losses: dict[str, Failure] = {}
-        """The first of each cause. They fail the last step that is played, so that they hide nothing worse."""
+        """The first loss of each cause. Losses fail the last step that is played, so that they hide nothing worse."""
         connect(target, self._backend_reply)
 
     def play(self, step: LiveStep, time: float) -> Generator[Turn, TurnAnswer, tuple[Turn, TurnAnswer, Examination]]:
@@ -83,7 +84,7 @@ class LiveSession:
             # No client goes on from an answer that it has yet to get.
             if step.restart or thread == step.thread or name == step.after:
                 del self._in_flight[thread]
-                self._land(waiting)
+                self._settle(waiting)
         if step.restart:
             self._restart()
             self._judge.memory.forget()
@@ -118,16 +119,19 @@ class LiveSession:
             observed = self._observed(turn, trip)
             if trip.may_be_a_breaker_s_error:
                 observed = {name: value for name, value in observed.items() if name not in ("status", "error")}
-            # Where an invariant is broken, that is the cause.
-            observed = {name: value for name, value in observed.items() if not failures and name not in unobserved}
+            observed = {name: value for name, value in observed.items() if name not in unobserved}
             if failures or mismatches(expected, observed):
                 break
             if served and trip.got is not None:
                 self._agent.receive(step, story, trip.got, served, trip.compacted)
                 self._last_served = served.backend
-                (self._lineage.began if turn.dispatch == "pending" else self._lineage.served)(turn)
+                if turn.dispatch == "pending":
+                    self._lineage.began(turn)
+                else:
+                    self._lineage.served(turn)
             if turn.dispatch == "pending":
                 self._in_flight[step.thread] = step.id, sent
+        # A broken invariant explains any missed expectation, so only the invariant is reported.
         found = failures or [one._replace(cause=missed(one)) for one in mismatches(expected, observed)]
         told = self._transcript.explained(found)
         if told or step is self._last_step:
@@ -202,7 +206,8 @@ class LiveSession:
         candidates = self._environment.offered(healthy)
         failures: dict[str, Any] = {name: "500" for name in self._world.backends if name not in healthy}
         failing = [name for name in healthy if step.fails_on == "all" or name == story.last_answer.backend]
-        failures |= dict.fromkeys(failing, str(step.fails)) if is_failing else {}
+        if is_failing:
+            failures |= dict.fromkeys(failing, str(step.fails))
         self._providers.script = FaultScript(
             reply=replace(step.reply, trickles=True) if step.leaves else step.reply,
             failures=failures,
@@ -213,9 +218,8 @@ class LiveSession:
         )
         limited = list(filter(self._providers.is_limited, healthy))
         working = [name for name in healthy if name not in failures and name not in limited]
-        is_accepted = not is_failing or (bool(healthy) and step.fails == "cut")
         time = self._now
-        proposal = step.proposal if step.proposal in candidates else self._awkward(story, candidates)
+        proposal = step.proposal if step.proposal in candidates else self._hardest_proposal(story, candidates)
         identity = self._agent.identity(step)
         body = self._environment.as_sent(self._agent.body(story, step), step)
         headers = headers_of(self._world.client, identity) | step.headers
@@ -237,7 +241,7 @@ class LiveSession:
             budget_tokens=step.budget_tokens or None,
             proposal=proposal,
             scores={name: step.scores.get(name, 0.95 if name == proposal else 0.05) for name in candidates},
-            dispatch="pending" if step.overlaps and not is_failing else "ok" if is_accepted else "failed",
+            dispatch=_dispatch_of(step, healthy, is_failing=is_failing),
         )
         if capabilities.calls_backends:
             turn = replace(turn, backends=self._environment.backend_urls())
@@ -286,7 +290,7 @@ class LiveSession:
         self._waited += max(time - self._now, 0)
         self._now = max(time, self._now)
 
-    def _land(self, sent: _Sent) -> None:
+    def _settle(self, sent: _Sent) -> None:
         turn = sent.turn
         self._target.handle(
             Settle(
@@ -300,7 +304,7 @@ class LiveSession:
         if sent.trip.payloads and sent.is_dispatched:
             tell(self._target, Response(turn=turn.number, payloads=tuple(sent.trip.payloads)))
 
-    def _awkward(self, story: Story, candidates: Sequence[str]) -> str:
+    def _hardest_proposal(self, story: Story, candidates: Sequence[str]) -> str:
         """The next model in turn that cannot read this thread's state, or that is not the one that has just served."""
         everyone = list(self._world.backends)
         boundary = self._judge.memory.boundary
@@ -321,8 +325,18 @@ def _as_honoured(config: Config, target: Target) -> Config:
     """A router without these settings holds no reasoning, and may fail or hand off a loop whose backend is down."""
     tuning = config.tuning
     honours = target.capabilities.honours
-    tuning = tuning if "loop_failover" in honours else replace(tuning, loop_failover="reject")
-    return replace(config, tuning=tuning if "tuning" in honours else replace(tuning, reasoning_state="strip"))
+    if "loop_failover" not in honours:
+        tuning = replace(tuning, loop_failover="reject")
+    if "tuning" not in honours:
+        tuning = replace(tuning, reasoning_state="strip")
+    return replace(config, tuning=tuning)
+
+
+def _dispatch_of(step: LiveStep, healthy: Sequence[str], *, is_failing: bool) -> Literal["ok", "failed", "pending"]:
+    if not is_failing:
+        return "pending" if step.overlaps else "ok"
+    # A backend has accepted the request by the time that its stream is cut.
+    return "ok" if healthy and step.fails == "cut" else "failed"
 
 
 def _tries(step: LiveStep, healthy: Sequence[str]) -> tuple[bool, ...]:

@@ -6,8 +6,6 @@ from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from harness.corpus.steps.live import LiveStep
 from harness.providers.emulator import Entry
 from harness.providers.events import events_in
@@ -63,7 +61,7 @@ class Transcript:
         )
 
     def explained(self, failures: Sequence[Failure]) -> list[Failure]:
-        """Of the request that was noted last."""
+        """Adds the evidence to the failures of the request that was noted last."""
         if not failures:
             return []
         story = Evidence(
@@ -82,34 +80,31 @@ class Transcript:
     def _action(self, step: LiveStep, trip: RoundTrip) -> str:
         story = trip.story
         added = story.passages[-1].parts
-        deeds = [f"says {quoted(self._clean(part.text))}" for part in of_kind(added, "user")[:1]]
+        actions = [f"says {quoted(self._clean(part.text))}" for part in of_kind(added, "user")[:1]]
         if results := of_kind(added, "result"):
             caller = f" for {trip.issuer}" if trip.issuer else ""
-            deeds.insert(0, f"returns {counted(len(results), 'tool result')}{caller}")
-        deeds += ["attaches a file"] if of_kind(added, "file") else []
-        deeds += ["shows an image"] if of_kind(added, "image") else []
-        deeds += [f"adds a {role} message" for role in ("system", "developer") if getattr(step, role)]
-        deeds += ["adds entries of its own"] if step.messages else []
+            actions.insert(0, f"returns {counted(len(results), 'tool result')}{caller}")
+        actions += ["attaches a file"] if of_kind(added, "file") else []
+        actions += ["shows an image"] if of_kind(added, "image") else []
+        actions += [f"adds a {role} message" for role in ("system", "developer") if getattr(step, role)]
+        actions += ["adds entries of its own"] if step.messages else []
         notes = [f"in the thread {step.thread}"] if step.thread != "main" else []
         notes += [f"going back to {step.after or step.again}"] if step.after or step.again else []
         notes += ["with previous_response_id"] if step.stored and story.last_answer.backend else []
         notes += ["asking for the second model"] if step.side_call else []
         notes += [f"setting {', '.join(step.settings)}"] if step.settings else []
         notes += ["asking for a stream"] if step.stream else []
-        return ", ".join([" and ".join(deeds), *notes])
+        return ", ".join([" and ".join(actions), *notes])
 
     def _visit(self, entry: Entry) -> Visit:
-        visit = Visit(backend=entry.backend, result="served")
         if entry.refusal:
             error = self._clean(f"{entry.refusal.status}: {entry.refusal.message}")[:_MAX_ERROR]
-            return replace(visit, result="refused", error=error)
+            return Visit(backend=entry.backend, result="refused", error=error)
         if entry.limited_until:
-            return replace(visit, result="failed", error="429 with Retry-After")
+            return Visit(backend=entry.backend, result="failed", error="429 with Retry-After")
         if entry.failure:
-            return replace(visit, result="failed", error=_FAULTS.get(entry.failure, entry.failure))
-        issued = ["reasoning"] if of_kind(entry.reply, "reasoning") else []
-        issued += [counted(len(calls), "tool call")] if (calls := of_kind(entry.reply, "call")) else []
-        return replace(visit, issued=tuple(issued))
+            return Visit(backend=entry.backend, result="failed", error=_FAULTS.get(entry.failure, entry.failure))
+        return served_visit(entry)
 
     def _traffic(self, step: str, trip: RoundTrip) -> Traffic:
         reply = trip.relayed or BackendReply(status=0)
@@ -126,7 +121,9 @@ class Transcript:
             for entry in trip.attempts
             if entry.response
         )
-        got = events_in(reply.body.encode(errors="replace")) or ([_parsed(reply.body)] if reply.body else [])
+        got = events_in(reply.body.encode(errors="replace"))
+        if reply.body and not got:
+            got = [_parsed(reply.body)]
         client = Passed(
             where="client",
             request=self._shortened(trip.original.body),
@@ -139,7 +136,7 @@ class Transcript:
         return Traffic(step=step, client=client, backends=tuple(at_backends))
 
     def _headers(self, headers: Mapping[str, str], scripted: Collection[str]) -> dict[str, str]:
-        """Only those that matter, since any other may hold a key."""
+        """Only the headers that matter are shown, since any other may hold a key."""
         shown = [name for name in headers if name in scripted or _ABOUT_RETRIES_AND_QUOTAS.search(name)]
         return {self._shortened(name): self._shortened(headers[name]) for name in shown}
 
@@ -151,9 +148,16 @@ class Transcript:
             return "..."
         if isinstance(value, dict):
             return {self._shortened(name): self._shortened(inner, depth - 1) for name, inner in value.items()}
-        return (
-            [self._shortened(inner, depth - 1) for inner in value[:_MAX_ENTRIES]] if isinstance(value, list) else value
-        )
+        if isinstance(value, list):
+            return [self._shortened(inner, depth - 1) for inner in value[:_MAX_ENTRIES]]
+        return value
+
+
+def served_visit(entry: Entry) -> Visit:
+    issued = ["reasoning"] if of_kind(entry.reply, "reasoning") else []
+    if calls := of_kind(entry.reply, "call"):
+        issued.append(counted(len(calls), "tool call"))
+    return Visit(backend=entry.backend, result="served", issued=tuple(issued))
 
 
 def _parsed(text: str) -> Any:

@@ -96,7 +96,7 @@ def _is_void(history: FleetHistory, send: Send, block: Part, kept: set[str]) -> 
 
 
 def _of_the_refusal(history: FleetHistory, send: Send) -> Iterator[Failure]:
-    """The other side of the law: what a backend is known to refuse does not reach it."""
+    """The law also works the other way: what a backend is known to refuse must not reach it."""
     call = send.call
     assert send.entry.refusal
     answers = [passage for passage in call.story.passages if passage.backend]
@@ -138,7 +138,7 @@ def _has_words_of(send: Send) -> bool:
 
 
 def _has_status_of(send: Send) -> bool:
-    """An error inside a stream has none of its own."""
+    """An error inside a stream has no status of its own, so any status passes."""
     assert send.entry.response
     return send.entry.response.status in (200, send.call.status)
 

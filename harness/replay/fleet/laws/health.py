@@ -50,7 +50,7 @@ class ObservedHealth:
         return last if is_third_time or last.ended - last.began >= LONG_SILENCE.most else None
 
     def failures_in_a_row(self, call: ClientCall, backend: str) -> list[Send]:
-        """Those since the backend last showed any life, oldest first."""
+        """The backend's failures since it last showed any life, oldest first."""
         sends = self._sends[self._scope(call, backend)]
         alive = (one.ended for one in sends if one.ended <= call.began and _shows_life(one))
         since = max(max(alive, default=-math.inf), call.began - _KEPT_SECONDS / 2)
@@ -69,7 +69,7 @@ class ObservedHealth:
         return bool(failures) and call.began - self._failed_at[failures[0]] >= LONG_SILENCE.most
 
     def has_trapped(self, call: ClientCall, backend: str) -> bool:
-        """Whether it gave unexplained errors to this conversation, and to two different requests in all."""
+        """Whether the backend gave unexplained errors to this conversation, and to two different requests in all."""
         errors = [send.call for send in self.failures_in_a_row(call, backend) if send.is_unexplained]
         return any(map(call.is_seen_to_follow, errors)) and any(not one.repeats(errors[0]) for one in errors)
 
@@ -103,12 +103,12 @@ class ObservedHealth:
         return next((name for name in others if self.is_clear(call, name, send.began)), "")
 
     def _end_of_cooldown(self, call: ClientCall, backend: str, failures: list[Send]) -> float:
-        """A router may have begun it before it had to, so the time is counted from the first try."""
+        """A router may have begun the cooldown before it had to, so the time is counted from the first probe."""
         began = self._start_of_cooldown(failures)
         seconds = FIRST_COOLDOWN.least
         end = -math.inf
         for send in self._sends[self._scope(call, backend)]:
-            if not (began < send.call.began and send.began < call.began and self._is_a_try(send)):
+            if not (began < send.call.began and send.began < call.began and self._is_a_probe(send)):
                 continue
             if send.ended >= call.began:
                 end = send.began + seconds
@@ -128,7 +128,7 @@ class ObservedHealth:
                 return self._failed_at[send]
         return math.inf
 
-    def _is_a_try(self, send: Send) -> bool:
+    def _is_a_probe(self, send: Send) -> bool:
         """Whether a conversation with no tie to the backend was sent there, although it could have gone elsewhere."""
         if send not in self._was_avoidable:
             call = send.call
@@ -172,13 +172,13 @@ class ObservedHealth:
         suspects = self._suspects(call, backend, moment)
         if self.may_be_waiting(call, backend) or any(send.backend == backend for send in self.dead_ends(call)):
             return False
-        beyond = len({send.call for send in suspects}) - FAILURES_IN_A_ROW
+        failed_calls = len({send.call for send in suspects})
         is_blamed = any(send.blame == "account" for send in suspects)
-        if beyond < 0 and not is_blamed:
+        if failed_calls < FAILURES_IN_A_ROW and not is_blamed:
             return True
-        doublings = len(suspects) if not is_blamed else 10
+        doublings = 10 if is_blamed else len(suspects)
         cooldown = min(FIRST_COOLDOWN.most * 2 ** min(doublings - FAILURES_IN_A_ROW, 10), MAX_COOLDOWN_SECONDS)
-        last = max(self._last_news(send) for send in sends if send.call is not call or send in suspects)
+        last = max(self._last_noticed(send) for send in sends if send.call is not call or send in suspects)
         return call.began > last + cooldown
 
     def is_only_retried(self, call: ClientCall, backend: str) -> bool:
@@ -199,11 +199,13 @@ class ObservedHealth:
         )
         since = next(successes, -math.inf)
         return [
-            send for send in sends if send.ended <= moment and self._is_suspect(send) and since <= self._last_news(send)
+            send
+            for send in sends
+            if send.ended <= moment and self._is_suspect(send) and since <= self._last_noticed(send)
         ]
 
-    def _last_news(self, send: Send) -> float:
-        """A router hears that a silence was a failure only when the request comes again."""
+    def _last_noticed(self, send: Send) -> float:
+        """When a router last had a sign of the failure. It notices a silence only when the request comes again."""
         if not send.is_left_in_silence:
             return send.ended
         return max([send.ended, *(call.began for call in send.call.repeated_by)])

@@ -9,7 +9,7 @@ from harness.replay.limits import SHORT_WAIT_SECONDS
 
 
 def is_handoff(history: FleetHistory, send: Send) -> bool:
-    """Whether it takes a loop out of its boundary. A router that is only searching for the issuer does not."""
+    """Whether the send takes a loop out of its boundary. A search for the issuer does not count."""
     call = send.call
     if not call.is_loop or history.are_twins(send.backend, call.last_answer.backend):
         return False
@@ -63,7 +63,7 @@ def must_be_offered(history: FleetHistory, call: ClientCall) -> list[str]:
 
 
 def _while_in_doubt(history: FleetHistory, call: ClientCall) -> list[str]:
-    """A route of one boundary is a wire. On another, the issuer is searched for, if the store works."""
+    """A route with one boundary needs no issuer. On any other, a router must search for it if the store works."""
     homes = history.homes(call)
     if history.config.tuning.unknown_owner == "reject" or history.config.tuning.loop_failover == "reject":
         return []
@@ -85,7 +85,7 @@ def _takers(history: FleetHistory, call: ClientCall) -> list[str]:
     if history.config.tuning.loop_failover == "handoff" and own:
         return list(call.route.backends)
     is_short_wait = any(0 < send.wait <= SHORT_WAIT_SECONDS + 1 for send in own)
-    if _has_spoken(history, call) and not is_short_wait:
+    if _has_user_added_words(history, call) and not is_short_wait:
         return list(call.route.backends)
     is_out = any(send.wait > SHORT_WAIT_SECONDS + 1 or send.blame == "account" for send in own)
     if not is_short_wait and (is_out or health.has_failed_for_long(call, issuer)):
@@ -93,7 +93,7 @@ def _takers(history: FleetHistory, call: ClientCall) -> list[str]:
     return []
 
 
-def _has_spoken(history: FleetHistory, call: ClientCall) -> bool:
+def _has_user_added_words(history: FleetHistory, call: ClientCall) -> bool:
     """Whether a backend has failed this round, and the user has added words to every request that got an error."""
     failed = [one for one in call.unanswered if one.ending == "error" and one.sends and one.tenant == call.tenant]
     were_own_faults = all(one.sends[-1].blame in ("request", "block", "key") for one in failed)

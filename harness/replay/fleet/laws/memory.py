@@ -12,7 +12,7 @@ _SETTLING_SECONDS = 1.5
 _LIFETIME_SECONDS = 24 * 60 * 60
 
 Knowledge = Literal["sure", "hidden", "unsure", "none"]
-"""It is `hidden` while the store fails, and `none` for an answer that the router never saw."""
+"""Knowledge is `hidden` while the store fails, and `none` for an answer that the router never saw."""
 
 
 class Memory:
@@ -28,7 +28,7 @@ class Memory:
         )
 
     def source(self, answer: Passage) -> ClientCall | None:
-        """The request that got it, unless that went past the router."""
+        """The request that got the answer, or None if the client asked the backend directly."""
         return self._by_answer.get(id(answer.whole))
 
     def of(self, answer: Passage, call: ClientCall) -> Knowledge:
@@ -49,7 +49,7 @@ class Memory:
         return "sure" if is_written or self.store_works(call.began, call.began) else "unsure"
 
     def is_renamed(self, answer: Passage, call: ClientCall) -> bool:
-        """Whether its backend has had another name in any of the conversation's requests since."""
+        """Whether the answer's backend has had another name in any of the conversation's requests since."""
         source = self.source(answer)
         earlier = call.before
         while earlier and source and earlier.began >= source.began:

@@ -107,9 +107,8 @@ def _of_a_loop(history: FleetHistory, send: Send) -> Iterator[Failure]:
             what = f"a tool loop goes from {issuer} to {send.backend}, although {twin} can read its state"
             yield broken(Invariant.FAILOVER_IS_ORDERLY, what, "ask a loop's own boundary before any other.")
         return
-    is_known = history.memory.of(call.last_answer, call) == "sure" and not history.memory.is_renamed(
-        call.last_answer, call
-    )
+    memory = history.memory
+    is_known = memory.of(call.last_answer, call) == "sure" and not memory.is_renamed(call.last_answer, call)
     if not is_known or send.backend == issuer or issuer not in call.route.backends:
         return
     is_excused = issuer in asked or health.may_be_waiting(call, issuer) or health.may_have_trapped(call, issuer)

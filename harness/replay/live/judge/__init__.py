@@ -26,7 +26,7 @@ class Judge:
         self._history = HistoryJudge(environment.providers, self.memory, self.routing)
 
     def failures(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> list[Failure]:
-        """The conversation cannot go on after any of these.
+        """The failures after which the conversation cannot go on.
 
         `could_serve` says whether a backend would take the turn without other boundaries' reasoning.
         """
@@ -44,5 +44,5 @@ class Judge:
 
 
 def losses(trip: RoundTrip) -> list[Failure]:
-    """The conversation can go on after these."""
+    """The failures after which the conversation can still go on."""
     return [*request.losses(trip), *answer.losses(trip), *errors.losses(trip)]

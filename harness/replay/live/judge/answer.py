@@ -18,7 +18,6 @@ from harness.replay.live.judge.trip import RoundTrip
 from harness.replay.live.meaning import Difference
 from harness.support.text import counted, quoted
 
-_NOT_ASKED_FOR = ", since {} lacks stream_options.include_usage"
 _COUNTS_OF_REASONING = ("reasoning_tokens", "thinking_tokens", "thoughtsTokenCount")
 
 
@@ -64,11 +63,9 @@ def _why_unserved(trip: RoundTrip) -> str:
         return f"never-fails-over {trip.fault}"
     if trip.attempts:
         return "fails-needlessly"
-    return (
-        f"rejects-valid-request {trip.relayed.status}"
-        if trip.relayed and trip.relayed.status
-        else "rejects-valid-request"
-    )
+    if trip.relayed and trip.relayed.status:
+        return f"rejects-valid-request {trip.relayed.status}"
+    return "rejects-valid-request"
 
 
 def losses(trip: RoundTrip) -> Iterator[Failure]:
@@ -101,7 +98,7 @@ def _of_the_stop(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
 
 
 def of_headers(trip: RoundTrip, entry: Entry) -> Iterator[Difference]:
-    """Those that the step has the backend send, under the names of the client's API."""
+    """Checks that the headers which the step scripts arrive, under the names of the client's API."""
     reply = trip.step.reply
     wanted = quota_headers(trip.api) if reply.quota and quota_headers(entry.api) else {}
     wanted |= {name: value for name, value in reply.headers.items() if has_header(name, trip.api, entry.api)}
@@ -126,13 +123,12 @@ def _of_extras(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
 
 
 def _of_usage(trip: RoundTrip, served: Entry, sent: Counts) -> Iterator[Difference]:
-    if (told := told_in(trip.api, trip.payloads)) is None:
+    if (usage := told_in(trip.api, trip.payloads)) is None:
         was_reported = served.response and told_in(served.api, served.response.payloads)
-        yield Difference(
-            f"gets no usage{'' if was_reported else _NOT_ASKED_FOR.format(served.backend)}", "drops-usage all"
-        )
+        why = "" if was_reported else f", since {served.backend} lacks stream_options.include_usage"
+        yield Difference(f"gets no usage{why}", "drops-usage all")
         return
-    got = told._asdict()
+    got = usage._asdict()
     counts = [leaf.value for leaf in Arrived(trip.payloads).leaves if leaf.path[-1] in _COUNTS_OF_REASONING]
     got["reasoning"] = max((count for count in counts if isinstance(count, int)), default=0)
     for name, count in got.items():

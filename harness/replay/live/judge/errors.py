@@ -36,7 +36,7 @@ def failures(trip: RoundTrip, memory: RouterMemory) -> Iterator[Failure]:
 
 
 def losses(trip: RoundTrip) -> Iterator[Failure]:
-    """Of an error that reaches the client with its status and its words."""
+    """What the client's error lacks beyond its status and its words: the wait, headers or a code."""
     if not (trip.step.judges_failures and _has_only_failed(trip) and (reply := trip.relayed)):
         return
     passed_on = [entry for entry in trip.attempts if reply.status != 200 and _has_the_words(reply, entry)]

@@ -26,7 +26,7 @@ class HistoryJudge:
         self._withheld: set[tuple[str, str]] = set()
         """The reasoning that a boundary has once gone without, and that may stay out."""
         self._gapped: set[str] = set()
-        """Of the stored answers whose history a backend dropped in silence, after a router had to guess."""
+        """The parts of the stored answers whose history a backend dropped in silence, after a router had to guess."""
 
     def failures(self, trip: RoundTrip) -> Iterator[Failure]:
         if (served := trip.served) is None:
@@ -78,7 +78,7 @@ class HistoryJudge:
             yield from _as_failures(served, [Difference("cannot read a file that the user attached", stored)])
 
     def _removed_from_the_open_turn(self, trip: RoundTrip) -> list[Part]:
-        """Its newest reasoning goes to its own boundary, and to any other while a router must guess."""
+        """The open turn's newest reasoning must go to its own boundary, and to any other while a router must guess."""
         newest = of_kind(trip.story.last_answer.parts, "reasoning") if trip.story.open_calls else []
         first = trip.attempts[0]
         is_home = self._boundary(first.backend) == self._boundary(trip.issuer)
@@ -122,7 +122,7 @@ class HistoryJudge:
 
 
 def _loss_of_reasoning(detail: str, lacking: list[Part], trip: RoundTrip) -> Failure:
-    """Says on which way it was lost, since those are different places in a router."""
+    """Says whether the reasoning was lost in the answer or in the next request: a router handles those apart."""
     part = lacking[0]
     what = "signature" if part.token else "text"
     sent_back = json.dumps(trip.original.body).replace("-", "+").replace("_", "/")

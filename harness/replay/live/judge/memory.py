@@ -51,7 +51,7 @@ class RouterMemory:
         return issue is not None and not issue.boundary
 
     def holding(self, parts: list[Part]) -> list[Part]:
-        """The signed reasoning among them, for a router that is set to stay with it."""
+        """The signed reasoning among the parts, if the router is set to stay with it."""
         holds = self._tuning.reasoning_state == "hold"
         return [part for part in of_kind(parts, "reasoning") if part.token] if holds else []
 
@@ -66,7 +66,7 @@ class RouterMemory:
         return any(self.is_forgotten(part, trip) for part in (*binding, *old_files, *self.holding(story.parts)))
 
     def forgotten_state(self, entry: Entry, trip: RoundTrip) -> set[tuple[str, str]]:
-        """What arrived of other boundaries' state without the router knowing whose it is, with this boundary."""
+        """The foreign state that arrived after the router forgot its issuer, as pairs of receiving boundary and key."""
         boundary = self.boundary(entry.backend)
         arrived = set(map(key_of, entry.history))
         return {

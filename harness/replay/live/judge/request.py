@@ -42,21 +42,21 @@ def is_comparable(trip: RoundTrip, api: Api) -> bool:
     step = trip.step
     has_a_name = any(equivalent_paths(trip.api, leaf.path, api) for leaf in leaves_of(step.settings))
     has_a_name |= any(has_header(name, trip.api, api) for name in step.reply.headers)
-    return has_a_name or _is_a_wish(trip.api, step.settings, api) or bool(documents_in(trip.api, step.messages))
+    return has_a_name or _has_a_preference(trip.api, step.settings, api) or bool(documents_in(trip.api, step.messages))
 
 
 def has_a_name_for_all(step: LiveStep, api: Api, other: Api) -> bool:
     """Whether the other API can say all that the step writes in its own. If not, a translator may decline it."""
     if step.headers or (step.messages and not documents_in(api, step.messages)):
         return False
-    rest = {name: value for name, value in step.settings.items() if not _is_a_wish(api, {name: value}, other)}
+    rest = {name: value for name, value in step.settings.items() if not _has_a_preference(api, {name: value}, other)}
     return all(equivalent_paths(api, leaf.path, other) for leaf in leaves_of(rest))
 
 
-def _is_a_wish(api: Api, settings: Json, other: Api) -> bool:
-    """Whether they ask for something that the other API words in its own way."""
+def _has_a_preference(api: Api, settings: Json, other: Api) -> bool:
+    """Whether the settings ask for something that the other API words in its own way."""
     asked = APIS[api].ask(without_extensions(api, settings))
-    return bool(_wishes(asked, other)) or _wants_json(asked, other)
+    return bool(_preferences(asked, other)) or _wants_json(asked, other)
 
 
 def _asked(trip: RoundTrip) -> Ask:
@@ -93,27 +93,27 @@ def _of_settings(trip: RoundTrip, served: Entry) -> Iterator[Difference]:
         yield Difference(what, f"drops-field {name}")
     asked = _asked(trip)
     if served.api != trip.api:
-        arrived = _wishes(served.ask, served.api)
-        for name, wish in _wishes(asked, served.api).items():
-            if arrived.get(name) != wish and not (wish == _NO_CALL and not served.ask.tools):
-                yield Difference(f"is not asked {wish}", f"drops-field {name}")
+        arrived = _preferences(served.ask, served.api)
+        for name, preference in _preferences(asked, served.api).items():
+            if arrived.get(name) != preference and not (preference == _NO_CALL and not served.ask.tools):
+                yield Difference(f"is not asked {preference}", f"drops-field {name}")
     if _wants_json(asked, served.api):
         yield from _of_the_output_schema(trip, asked, served)
 
 
-def _wishes(ask: Ask, api: Api) -> dict[str, str]:
+def _preferences(ask: Ask, api: Api) -> dict[str, str]:
     """What a request asks for that each API words in its own way, as far as that API can say it."""
-    wishes = {"reasoning": "to reason"} if ask.reasons else {}
+    preferences = {"reasoning": "to reason"} if ask.reasons else {}
     if ask.may_call == []:
-        wishes["tool_choice"] = _NO_CALL
+        preferences["tool_choice"] = _NO_CALL
     elif ask.must_call and len(ask.may_call or ()) == 1:
         assert ask.may_call
-        wishes["tool_choice"] = f"to call {quoted(ask.may_call[0])}"
+        preferences["tool_choice"] = f"to call {quoted(ask.may_call[0])}"
     elif ask.must_call:
-        wishes["tool_choice"] = "to call a tool"
+        preferences["tool_choice"] = "to call a tool"
     if not ask.is_parallel and api != "gemini":
-        wishes["parallel_tool_calls"] = "to make one call at a time"
-    return wishes
+        preferences["parallel_tool_calls"] = "to make one call at a time"
+    return preferences
 
 
 def _wants_json(ask: Ask, api: Api) -> bool:
@@ -122,7 +122,7 @@ def _wants_json(ask: Ask, api: Api) -> bool:
 
 
 def _of_the_output_schema(trip: RoundTrip, asked: Ask, served: Entry) -> Iterator[Difference]:
-    """A translator may ask for it as the arguments of a tool of its own."""
+    """A translator may ask for the JSON as the arguments of a tool of its own."""
     declared = {tool.name for tool in trip.prompt.tools}
     as_a_tool = next((tool.schema for tool in served.ask.tools if tool.name not in declared), None)
     arrived = as_a_tool if served.ask.output_schema is None else served.ask.output_schema

@@ -23,9 +23,9 @@ class RoutingJudge:
         self._memory = memory
         self._boundary = memory.boundary
         self._failing_since: dict[str, float] = {}
-        """By backend: when it first failed after its last answer."""
+        """When each backend first failed after its last answer."""
         self._unserved: dict[str, list[str]] = {}
-        """By a loop's call: what the user had said when a request with its result first went unserved."""
+        """For each loop's call, what the user had said when a request with its result first went unserved."""
         self._failed_again: set[str] = set()
         """The calls of stuck loops whose model has failed again, in a way after which nobody else could be asked."""
 
@@ -55,11 +55,11 @@ class RoutingJudge:
         twins = [name for name in trip.healthy if self._boundary(name) == self._boundary(trip.issuer)]
         if self.fails_over(trip):
             hands_off = self._config.tuning.loop_failover == "handoff"
-            return twins or (_in_role(trip) if hands_off else [])
+            return _in_role(trip) if hands_off and not twins else twins
         return [name for name in twins if trip.issuer in twins and self._environment.is_same_model(name, trip.issuer)]
 
     def able_to_serve(self, trip: RoundTrip, could_serve: Callable[[str], bool]) -> str | None:
-        """A backend that shows that the request could have been served. Any of its reasoning may be what holds it."""
+        """A backend that could have served. If reasoning holds the request, each of its boundaries must have one."""
         able = filter(could_serve, self.homes(trip) if trip.story.open_calls else _in_role(trip))
         if not (held_by := {self._boundary(part.issuer) for part in self._memory.holding(trip.story.parts)}):
             return next(able, None)

@@ -27,7 +27,7 @@ class RoundTrip(NamedTuple):
     fault: str
     """How the script makes backends fail this request, if it does."""
     remaining_wait: float
-    """Where the step limits every backend: at least how many seconds of that are left when the client has its reply."""
+    """If the step limits every backend, at least so many seconds of the wait are left when the client has its reply."""
     attempts: Sequence[Entry]
     answer: TurnAnswer
     payloads: Sequence[Json]
@@ -41,7 +41,7 @@ class RoundTrip(NamedTuple):
 
     @property
     def api(self) -> Api:
-        """The client's. Each attempt has its own."""
+        """The client's API. Each attempt has its own."""
         return self.original.api
 
     @property
