@@ -25,7 +25,7 @@ class Verdict(Struct, frozen=True, kw_only=True, omit_defaults=True):
     step: str = ""
     failure: str = ""
     missing: str = ""
-    """The scenario that would catch it, or the feature that the format lacks."""
+    """The scenario that would catch the fault, or the feature that the format lacks."""
 
 
 class Audit(Struct, frozen=True, kw_only=True):
@@ -49,10 +49,10 @@ def audit_corpus(
     """`graded` narrows the audit to what a target with those capabilities is graded on."""
     sound = _narrowed(PolicyTarget(), graded)
     failing = [row for scenario in corpus.scenarios() for row in _rows(scenario, sound) if row.failures]
-    blind = {(row.scenario, row.step) for row in failing}
+    already_failing = {(row.scenario, row.step) for row in failing}
     verdicts = []
     for fault in faults:
-        verdicts.append(_try(fault, corpus, blind, graded))
+        verdicts.append(_try(fault, corpus, already_failing, graded))
         on_fault()
     statuses = [verdict.status for verdict in verdicts]
     return Audit(
@@ -66,14 +66,14 @@ def audit_corpus(
     )
 
 
-def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]], graded: Capabilities) -> Verdict:
+def _try(fault: Fault, corpus: Corpus, already_failing: set[tuple[str, str]], graded: Capabilities) -> Verdict:
     if not any(fault.feature in file.features for file in corpus.files):
         return Verdict(name=fault.name, status="inexpressible", missing=fault.feature)
     target = _narrowed(fault.build(), graded)
     for scenario in _likeliest_first(corpus.scenarios(), is_live=fault.feature == "live sessions"):
         try:
             for row in _rows(scenario, target):
-                if row.failures and (row.scenario, row.step) not in blind:
+                if row.failures and (row.scenario, row.step) not in already_failing:
                     return Verdict(
                         name=fault.name, status="caught", scenario=row.scenario, step=row.step, failure=row.failures[0]
                     )
@@ -83,7 +83,7 @@ def _try(fault: Fault, corpus: Corpus, blind: set[tuple[str, str]], graded: Capa
 
 
 def _likeliest_first(scenarios: Iterable[Scenario], *, is_live: bool) -> list[Scenario]:
-    """Those of the fault's own kind, live or scripted. Each is tried in one API before any is tried in a second."""
+    """Scenarios of the fault's kind, live or scripted, come first. Each is tried in one API before any in a second."""
     seen = Counter[str]()
     ranked = []
     for scenario in scenarios:
@@ -118,9 +118,9 @@ def audit_lines(audit: Audit) -> list[str]:
     ):
         if faults := [fault for fault in audit.faults if fault.status == status]:
             lines.append(f"{heading}:")
-            lines += [
-                f"  {fault.name:{width}}  {fault.missing or f'{fault.scenario}/{fault.step}'}" for fault in faults
-            ]
+            for fault in faults:
+                detail = fault.missing or f"{fault.scenario}/{fault.step}"
+                lines.append(f"  {fault.name:{width}}  {detail}")
     if failing := audit.failing_without_a_fault:
         lines.append(
             f"{counted(len(failing), 'step')} cannot catch anything, failing without a fault: {failing[0]} first"

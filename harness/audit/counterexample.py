@@ -15,7 +15,7 @@ _MISSING = "This is one counterexample; give it a released twin before it joins 
 
 
 def corpus_file(found: Counterexample) -> bytes:
-    """It expects what the real policy does. A broken invariant fails its step whatever is expected."""
+    """The file expects what the real policy does. A broken invariant fails its step whatever is expected."""
     invariant = found.failure.invariant
     steps = []
     for step, _, _, _, seen in replay(found.scenario, PolicyTarget()):
@@ -33,7 +33,11 @@ def corpus_file(found: Counterexample) -> bytes:
 
 def _expected(seen: Witnessed, model: str) -> TurnExpectation:
     before = seen.previous_model
-    category: Category = "opportunity" if model != before else "blocked" if seen.bound else "hold"
+    category: Category
     if before not in seen.turn.candidates:
         category = "boundary" if before else "baseline"
+    elif model != before:
+        category = "opportunity"
+    else:
+        category = "blocked" if seen.bound else "hold"
     return TurnExpectation(category=category, model=model or UNSET, rejected=UNSET if model else True)

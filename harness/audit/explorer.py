@@ -77,17 +77,17 @@ def explore(
 def _try(moves: tuple[Move, ...], scope: Scope, target: Target) -> Counterexample | None:
     """Only the last step is judged: the others were the last of a shorter sequence."""
     replay = Replay(_scenario(scope), target)
-    story = Walk()
+    walk = Walk()
     for move in moves:
-        story = story.then(move)
-        if not story.idle:
-            _, _, _, graded, seen = replay.play(story.steps[-1])
+        walk = walk.then(move)
+        if not walk.idle:
+            _, _, _, graded, seen = replay.play(walk.steps[-1])
             assert seen
             if seen.answer.model and seen.turn.dispatch == "ok" and seen.turn.identity.conversation == "main":
-                story = story._replace(served_by=seen.answer.model)
+                walk = walk._replace(served_by=seen.answer.model)
     assert seen
     failure = next((failure for failure in graded.failures if failure.invariant), None) or _stuck(seen)
-    return failure and Counterexample(_scenario(scope, story.steps), moves, failure)
+    return Counterexample(_scenario(scope, walk.steps), moves, failure) if failure else None
 
 
 def _scenario(scope: Scope, steps: tuple[Step, ...] = ()) -> Scenario:

@@ -40,28 +40,28 @@ class Walk(NamedTuple):
     """The model that last served the main conversation, which only a replay can tell."""
 
     def then(self, move: Move) -> "Walk":
-        story = self._replace(moves=(*self.moves, move))
+        walk = self._replace(moves=(*self.moves, move))
         if move.event == "idle-gap":
-            return story._replace(idle=self.idle + IDLE_SECONDS)
-        number = len(story.moves)
-        proposal = move.proposal or MODELS[self.served_by == MODELS[0]]
+            return walk._replace(idle=self.idle + IDLE_SECONDS)
+        number = len(walk.moves)
+        proposal = move.proposal or next(model for model in MODELS if model != self.served_by)
         fields: dict[str, Any] = {"scores": {model: 0.95 if model == proposal else 0.05 for model in MODELS}}
         if move.event == "other-conversation":
             fields |= {"conversation": "other", "append_messages": (_say("user", "Start something else."),)}
         elif move.event in _MESSAGE_EVENTS:
             call = self.open_call or f"call-{number}"
-            story = story._replace(
+            walk = walk._replace(
                 open_call=f"call-{number}" if move.event == "call" else "",
                 response_id=f"response-{number}" if move.event == "provider-state" else "",
             )
-            messages = _messages_of(move.event, story.open_call or call, is_open=bool(self.open_call))
-            fields |= {"append_messages": messages, "previous_response_id": story.response_id}
+            messages = _messages_of(move.event, walk.open_call or call, is_open=bool(self.open_call))
+            fields |= {"append_messages": messages, "previous_response_id": walk.response_id}
         else:
-            # The last request again: a system message neither opens nor closes anything.
+            # The last request is sent again, with a system message, which neither opens nor closes a loop.
             fields |= {"append_messages": (_say("system", "Try again."),), "previous_response_id": self.response_id}
             fields |= {"dispatch": "failed"} if move.event == "failed-dispatch" else {"scores": {proposal: 0.95}}
         step = TurnStep(id=f"{number}-{move.name}", advance_seconds=self.idle, expected=_UNKNOWN, **fields)
-        return story._replace(steps=(*self.steps, step), idle=0)
+        return walk._replace(steps=(*self.steps, step), idle=0)
 
 
 def _say(role: Any, text: str, call: str = "") -> ScriptedMessage:
@@ -73,5 +73,6 @@ def _messages_of(event: str, call: str, *, is_open: bool) -> tuple[ScriptedMessa
     if event == "call":
         return (calling,)
     if event == "result":
-        return (*(() if is_open else (calling,)), _say("tool", "One test fails.", call))
+        result = _say("tool", "One test fails.", call)
+        return (result,) if is_open else (calling, result)
     return (_say("assistant", "That is done."),) if event == "answer" else (_say("user", "Go on."),)

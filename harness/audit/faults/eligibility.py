@@ -19,7 +19,7 @@ def _unconstrained_when(condition: Callable[[Turn], object]) -> Factory:
 
 
 def _unrelated(identity: Identity) -> Identity:
-    """A sub-agent as a session of its own."""
+    """Makes a sub-agent a session of its own."""
     return replace(identity, parent=None, session=f"{identity.session}{identity.agent or ''}")
 
 
@@ -38,7 +38,7 @@ def _hands_off_first(config: Config) -> Config:
 
 
 def _blind_to_bodies(request: Request) -> Request:
-    """Where a history has no loop and no state, it sees no reason to read the rest."""
+    """Drops the facts of a request that has no assistant turn and no provider's state."""
     is_plain = not (request.facts.assistant_turns or request.provider_bound)
     return replace(request, facts=Facts()) if is_plain else request
 

@@ -1,4 +1,4 @@
-"""Faults in handling a backend's failure, and in what the client hears of it."""
+"""Faults in handling a backend's failure, and in what the client gets of it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,12 +10,12 @@ from harness.targets import BackendReply, PolicyTarget, Turn, TurnAnswer
 from harness.targets.protocol import Backends
 
 
-def _mishears(change: Callable[[BackendReply], BackendReply]) -> Factory:
-    class Mishearing(PolicyTarget):
+def _misreads_replies(change: Callable[[BackendReply], BackendReply]) -> Factory:
+    class MisreadingReplies(PolicyTarget):
         def connect(self, backends: Backends) -> None:
             super().connect(lambda attempt: change(backends(attempt)))
 
-    return Mishearing
+    return MisreadingReplies
 
 
 def _relays(change: Callable[[BackendReply], BackendReply]) -> Factory:
@@ -27,7 +27,7 @@ def _relays(change: Callable[[BackendReply], BackendReply]) -> Factory:
 
 
 def _takes(status: int, for_: int) -> Factory:
-    return _mishears(lambda reply: replace(reply, status=for_) if reply.status == status else reply)
+    return _misreads_replies(lambda reply: replace(reply, status=for_) if reply.status == status else reply)
 
 
 def _without_cooldowns(snapshot: Any) -> Any:
@@ -39,7 +39,7 @@ FAULTS = (
         "ignores-retry-after",
         "live sessions",
         "a 429 with a wait",
-        _mishears(lambda reply: replace(reply, headers={})),
+        _misreads_replies(lambda reply: replace(reply, headers={})),
     ),
     Fault("never-leaves-a-limit", "live sessions", "a limit on one backend alone", _takes(429, for_=400)),
     Fault("never-rests", "live sessions", "a new conversation during a limit", misremembers(_without_cooldowns)),

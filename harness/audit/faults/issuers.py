@@ -10,12 +10,12 @@ from harness.policy import Api, Decision, Facts, Policy, Request
 from harness.targets import Event, PolicyTarget
 
 
-def _hears(is_heard: Callable[[Any], bool]) -> Factory:
-    class HardOfHearing(Policy):
+def _records_only(is_recorded: Callable[[Any], bool]) -> Factory:
+    class Filtering(Policy):
         def _record(self, recorder: Any, api: Api, payloads: Iterable[object]) -> Any:
-            return super()._record(recorder, api, filter(is_heard, payloads))
+            return super()._record(recorder, api, filter(is_recorded, payloads))
 
-    return lambda: PolicyTarget(HardOfHearing)
+    return lambda: PolicyTarget(Filtering)
 
 
 def _is_whole(payload: Any) -> bool:
@@ -24,7 +24,7 @@ def _is_whole(payload: Any) -> bool:
 
 
 def _without_digests(request: Request) -> Request:
-    """As facts that a router has filled in by hand: their shape, and nothing to look an issuer up by."""
+    """Leaves only the facts that a router could fill in by hand, so that no issuer can be looked up."""
     fields = Facts.__struct_fields__
     shape = {name: getattr(request.facts, name) for name in fields[: fields.index("needs")]}
     return replace(request, facts=Facts(**shape))
@@ -52,13 +52,13 @@ FAULTS = (
         "never-records-responses",
         "provider bodies",
         "a hold that only a recorded response explains, as one without ids",
-        _hears(lambda _: False),
+        _records_only(lambda _: False),
     ),
     Fault(
         "never-records-streams",
         "live sessions",
         "a streamed loop without ids",
-        _hears(_is_whole),
+        _records_only(_is_whole),
     ),
     Fault(
         "trusts-the-last-speaker",

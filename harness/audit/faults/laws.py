@@ -13,7 +13,7 @@ Send = Callable[[Dispatch], Awaitable[Reply]]
 
 
 def _sends(misuse: Callable[[Send, Dispatch], Awaitable[Reply]]) -> Factory:
-    """A router whose `send` does something else than to send what it is given."""
+    """A router whose `send` does more than send what it is given."""
 
     class Missending(PolicyTarget):
         def replica(self, config: Config, retries: int, clock: Callable[[], float]) -> AsyncGuard:

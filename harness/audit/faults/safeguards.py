@@ -12,11 +12,13 @@ Real = Callable[[Any], Any]
 
 
 def _borrows(call: SideCall, real: Real) -> Any:
-    return replace(made := real(call), model=made.model or call.candidates[0])
+    made = real(call)
+    return replace(made, model=made.model or call.candidates[0])
 
 
 def _leaves_unstamped(call: SideCall, real: Real) -> Any:
-    return replace(made := real(call), events=tuple({"type": event["type"]} for event in made.events))
+    made = real(call)
+    return replace(made, events=tuple({"type": event["type"]} for event in made.events))
 
 
 def _takes_ownership(call: SideCall, real: Real) -> Any:

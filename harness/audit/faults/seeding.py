@@ -18,9 +18,9 @@ _PUBLIC_FIELDS = [name for name in Decision.__struct_fields__ if not name.starts
 class Fault(NamedTuple):
     name: str
     feature: Feature
-    """What a format must be able to express for any scenario to catch it."""
+    """What a corpus format must be able to express for any scenario to catch the fault."""
     missing: str
-    """The scenario that would."""
+    """The scenario that would catch the fault."""
     build: Factory
 
 
