@@ -19,7 +19,7 @@ class Draft:
         self.occurred = Counter[str]()
         self.thread = "main"
         self.ids: dict[str, Json] = {"main": {}}
-        """By thread."""
+        """The ids of each thread."""
         self.in_loop = set[str]()
         """The steps whose reply calls a tool."""
         self.has_odd_ids = False
@@ -42,22 +42,26 @@ class Draft:
         name = f"{kind}-{len(self.moves) + 1}"
         thread = {} if self.thread == "main" else {"thread": self.thread}
         self.moves.append({"id": name, **thread, **fields, "reply": {"calls": 1} if calls else {}})
-        self.in_loop |= {name} if calls else set()
+        if calls:
+            self.in_loop.add(name)
 
     def branch(self, kind: str, **ids: str) -> Json:
-        """Goes to a new thread, and gives its ids: those of the old one, but for these."""
+        """Moves to a new thread, and returns its ids: the old thread's, with `ids` laid over them."""
         old = self.ids[self.thread]
         self.thread = f"{kind}-{len(self.moves) + 1}"
         self.ids[self.thread] = old | ids
         return self.ids[self.thread]
 
     def new_id(self) -> str:
-        """Long ones differ only at their end."""
+        """Long ids differ only at their end."""
         plain = f"id-{len(self.moves) + 1}"
-        return self.chance.choice((*_ODD_IDS, *["x" * _LONG_ID + plain] * 4)) if self.has_odd_ids else plain
+        if not self.has_odd_ids:
+            return plain
+        long_ids = ["x" * _LONG_ID + plain] * 4
+        return self.chance.choice((*_ODD_IDS, *long_ids))
 
     def heavy(self, usual: int, most: int) -> int:
-        """Half are below twice `usual`, and one in a hundred is above a hundred times that."""
+        """Draws from a heavy tail: half are below twice `usual`, and one in a hundred is above 100 times `usual`."""
         return min(int(usual / (1 - self.chance.random())), most)
 
     def some(self, names: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
-"""Draws fleets: a deployment, what befalls it, and the conversations that run through it meanwhile.
+"""Draws fleets: a deployment, its faults, and the conversations that run through it meanwhile.
 
-Each fleet has only some of the features, for the same reason as a session.
+Each fleet has only some of the features. With all of them at once, faults would cut every conversation short.
 """
 
 from collections import Counter
@@ -14,7 +14,7 @@ from harness.providers.errors import BackendError
 from harness.providers.parts import Api, Json
 from harness.providers.waits import WaitForm
 
-_WAYS: tuple[str, ...] = (*get_args(Breakdown), *get_args(BackendError))
+_FAILURES: tuple[str, ...] = (*get_args(Breakdown), *get_args(BackendError))
 _REFUSALS = ("safety", "safety_in_stream", "overflow", "unlisted", "unlisted_in_stream")
 _ODDS = {
     "twins": 0.3,
@@ -35,8 +35,8 @@ _ODDS = {
     "words in a loop": 0.6,
     "reminder": 0.3,
 }
-"""The share of fleets that may have each."""
-FLEET_FEATURES = (*APIS, *_ODDS, "change of model", *_WAYS, *(f"wait as {form}" for form in get_args(WaitForm)))
+"""The share of fleets that may have each feature."""
+FLEET_FEATURES = (*APIS, *_ODDS, "change of model", *_FAILURES, *(f"wait as {form}" for form in get_args(WaitForm)))
 
 _NAMES = ("east", "west", "north", "south", "polar")
 _CHAT_DIALECTS = ("openai", "anthropic", "gemini", "deepseek", "openrouter")
@@ -70,7 +70,7 @@ class FleetDraft:
         return self._chance.random() < odds
 
     def _has(self, feature: str, odds: float = 1) -> bool:
-        """Draws whether it occurs here, and counts it if so."""
+        """Draws whether the feature occurs here, and counts it if so."""
         occurs = feature in self._features and self._coin(odds)
         self.occurred[feature] += occurs
         return occurs
@@ -98,7 +98,8 @@ class FleetDraft:
         if len(names) > 1 and self._has("several routes"):
             routes = {route: {"backends": self._some(names)} for route in ("agent", "other")}
         for route in routes.values():
-            route |= {"fallback": True} if self._has("fallback", 0.7) else {}
+            if self._has("fallback", 0.7):
+                route["fallback"] = True
         fleet: Json = {"routes": routes, "retries": self._chance.choice((0, 1, 1, 1, 2))}
         fleet["timeout_seconds"] = self._chance.choice((8, 60, 600))
         if self._has("replicas"):
@@ -110,7 +111,7 @@ class FleetDraft:
     def _some(self, names: list[str]) -> list[str]:
         return self._chance.sample(names, self._chance.randint(1, len(names)))
 
-    # What befalls it
+    # The faults
 
     def _draw_timeline(self) -> None:
         self._fleet["outages"] = [self._outage() for _ in range(self._chance.choice((1, 1, 2, 3, 6)))]
@@ -129,7 +130,7 @@ class FleetDraft:
     def _outage(self) -> Json:
         chance = self._chance
         backend = chance.choice(list(self._models))
-        fails = chance.choice((*_WAYS, "hangs", "unlisted", "unlisted", "rate_limit", "rate_limit", "rate_limit"))
+        fails = chance.choice((*_FAILURES, "hangs", "unlisted", "unlisted", "rate_limit", "rate_limit", "rate_limit"))
         if fails == "bad_key" and backend in self._fleet.get("passes_keys", ()):
             fails = "no_credit"
         self.occurred[fails] += 1
@@ -155,8 +156,10 @@ class FleetDraft:
     def _conversation(self, thread: str) -> list[Json]:
         chance = self._chance
         habits: Json = {"thread": thread, "tries": chance.choice((1, 1, 3, 6))}
-        habits |= {"stream": True} if self._coin(0.6) else {}
-        habits |= {"patience_seconds": chance.choice((3, 12, 50, 100))} if self._has("impatient client", 0.5) else {}
+        if self._coin(0.6):
+            habits["stream"] = True
+        if self._has("impatient client", 0.5):
+            habits["patience_seconds"] = chance.choice((3, 12, 50, 100))
         is_stored = self._api == STORES_HISTORY and self._has("stored history", 0.5)
         reasons = self._coin(0.75)
         direct = chance.choice(list(self._models)) if self._has("begun before the router", 0.4) else ""
@@ -166,10 +169,15 @@ class FleetDraft:
         for place, at in enumerate(sorted(self._moment() for _ in range(chance.randint(2, 8)))):
             move: Json = {"id": f"{thread}-{place + 1}", "at": at, **habits, **self._request(place, is_in_loop)}
             is_in_loop = self._coin(0.7)
-            move["reply"] = {"reasons": reasons and self._coin(0.9), "calls": chance.choice((1, 1, 2)) * is_in_loop}
-            move |= {"repeat": chance.randint(2, 5)} if is_in_loop and "says" not in move and self._coin() else {}
-            move |= {"stored": True} if is_stored and self._coin(0.8) else {}
-            move |= {"direct": direct} if place < direct_steps else {}
+            reasons_now = reasons and self._coin(0.9)
+            calls = chance.choice((1, 1, 2))
+            move["reply"] = {"reasons": reasons_now, "calls": calls if is_in_loop else 0}
+            if is_in_loop and "says" not in move and self._coin():
+                move["repeat"] = chance.randint(2, 5)
+            if is_stored and self._coin(0.8):
+                move["stored"] = True
+            if place < direct_steps:
+                move["direct"] = direct
             moves.append(move)
         return moves
 

@@ -8,18 +8,18 @@ from harness.simulate.plan import RELEASE
 _MAX_ROUNDS = 400
 
 
-def _speak(draft: Draft, kind: str, **fields: object) -> None:
+def _ask(draft: Draft, kind: str, **fields: object) -> None:
     draft.add(kind, calls=draft.coin(0.6), says=f"Do task {len(draft.moves) + 1}.", **fields)
 
 
 def opening(draft: Draft) -> None:
     draft.ids["main"] = {"session": draft.new_id(), "conversation": draft.new_id()} if draft.has_odd_ids else {}
-    _speak(draft, "ask", **draft.ids["main"])
+    _ask(draft, "ask", **draft.ids["main"])
 
 
 def _go_on(draft: Draft) -> None:
     if not draft.is_in_loop:
-        _speak(draft, "ask")
+        _ask(draft, "ask")
     elif draft.coin(0.4):
         draft.add("answer", calls=False)
     else:
@@ -33,7 +33,7 @@ def _chat(draft: Draft) -> None:
 
 def _interject(draft: Draft) -> None:
     if draft.is_in_loop:
-        _speak(draft, "interject")
+        _ask(draft, "interject")
 
 
 def _side_call(draft: Draft) -> None:
@@ -43,25 +43,25 @@ def _side_call(draft: Draft) -> None:
 
 
 def _helper(draft: Draft) -> None:
-    _speak(draft, "helper", **draft.branch("helper"))
+    _ask(draft, "helper", **draft.branch("helper"))
 
 
 def _sub_agent(draft: Draft) -> None:
-    _speak(draft, "sub-agent", **draft.branch("agent", agent=draft.new_id()))
+    _ask(draft, "sub-agent", **draft.branch("agent", agent=draft.new_id()))
 
 
 def _delegate(draft: Draft) -> None:
     caller = draft.ids[draft.thread]
     parent = caller.get("agent") or caller.get("conversation", "main")
-    _speak(draft, "delegate", **draft.branch("delegate", agent=draft.new_id(), parent=parent))
+    _ask(draft, "delegate", **draft.branch("delegate", agent=draft.new_id(), parent=parent))
 
 
 def _conversation(draft: Draft) -> None:
-    _speak(draft, "conversation", **draft.branch("conversation", conversation=draft.new_id()))
+    _ask(draft, "conversation", **draft.branch("conversation", conversation=draft.new_id()))
 
 
 def _tenant(draft: Draft) -> None:
-    _speak(draft, "tenant", **draft.branch("tenant", tenant=draft.new_id()))
+    _ask(draft, "tenant", **draft.branch("tenant", tenant=draft.new_id()))
 
 
 def _other_thread(draft: Draft) -> None:
@@ -71,7 +71,7 @@ def _other_thread(draft: Draft) -> None:
 
 
 def _earlier(draft: Draft) -> str:
-    """A step of this thread, or of the one that it has just branched from."""
+    """Draws an earlier step of this thread, most often a recent one."""
     own = [step for step in draft.steps if step.get("thread", "main") == draft.thread]
     return str(own[-draft.heavy(1, len(own))]["id"])
 
@@ -95,7 +95,7 @@ def _resume(draft: Draft) -> None:
 
 
 def _release(draft: Draft) -> None:
-    # A session's scope holds its model. So do a gate that has heard no outcomes, and a hold on Gemini's signed calls.
+    # Session scope, an enforcing gate without outcomes and a hold on reasoning may each rightly prevent a switch.
     plan = draft.plan
     is_gated = plan.get("progress_gate", {}).get("mode") == "enforce"
     if not ("scope" in plan or is_gated or "reasoning_state" in plan.get("tuning", {})):
@@ -120,4 +120,4 @@ MOVES: dict[str, tuple[float, Callable[[Draft], None]]] = {
     "resume under new ids": (1, _resume),
     "release": (0.5, _release),
 }
-"""With the weight of each."""
+"""Each move has its weight, and the function that adds it."""

@@ -15,7 +15,7 @@ _OF_THE_SCENARIO = ("apis", "clients", "scope", "backends", "progress_gate", "fl
 
 
 def scenario_of(plan: Json) -> Scenario | None:
-    """None where what is left of a plan is no valid scenario."""
+    """Returns None for a plan that shrinking has made invalid."""
     entry = {name: plan[name] for name in _OF_THE_SCENARIO if name in plan}
     steps = list(_steps(plan.get("moves", ())))
     document: Json = {
@@ -56,7 +56,10 @@ def _steps(moves: list[Json]) -> Iterator[Json]:
 
 
 def _release(name: str, wait: int) -> Iterator[Json]:
-    """A router that never moves keeps every invariant. In a new session, only a rest could have a say."""
+    """These steps demand a switch, since a router that never moves keeps every invariant.
+
+    They use a new session, and first wait out any rate limit, so that no cooldown can excuse a hold.
+    """
     ask = {"id": f"{name}-ask", "thread": name, "session": name, "says": f"Start {name}.", "reply": {"calls": 1}}
     yield ask | ({"advance_seconds": wait} if wait else {})
     yield {"id": f"{name}-answer", "thread": name}

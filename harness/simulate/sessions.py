@@ -48,7 +48,7 @@ class Repertoire(NamedTuple):
         chance = Random(f"{seed} {number}")
         features = [name for name in self.features if name in (*SETTINGS, GO_ON, "reasoning") or chance.random() < 0.5]
         if "regenerated answer" in features and not _FORGETTING.isdisjoint(features):
-            # To a router that has forgotten it, an upload that is sent again looks new. None could pass that.
+            # To a router that has forgotten it, an upload that is sent again looks new, so no router could pass.
             features = [name for name in features if name != "upload"]
         moves = min(int(6 / (1 - chance.random())), _MAX_MOVES)
         return _drawn(chance, self.apis[number % len(self.apis)], features, moves)
@@ -64,7 +64,8 @@ def _drawn(chance: Random, api: Api, features: Collection[str], moves: int, *, c
     opening(draft)
     _twist(draft, features, certain=certain)
     names = [name for name in MOVES if name in features]
-    for name in chance.choices(names, None if certain else [MOVES[name][0] for name in names], k=moves):
+    weights = None if certain else [MOVES[name][0] for name in names]
+    for name in chance.choices(names, weights, k=moves):
         before = len(draft.moves)
         MOVES[name][1](draft)
         if len(draft.moves) > before:
@@ -76,6 +77,7 @@ def _drawn(chance: Random, api: Api, features: Collection[str], moves: int, *, c
 def _twist(draft: Draft, features: Collection[str], *, certain: bool) -> None:
     step = draft.moves[-1]
     for name, (odds, twist) in TWISTS.items():
-        if "reply" in step and name in features and (certain or draft.coin(odds)) and (fields := twist(draft, step)):
+        is_drawn = "reply" in step and name in features and (certain or draft.coin(odds))
+        if is_drawn and (fields := twist(draft, step)):
             step |= fields
             draft.occurred[name] += 1

@@ -98,4 +98,4 @@ SETTINGS: dict[str, tuple[float, Callable[[Draft], None]]] = {
     "session scope": (0.15, partial(_set, scope="session")),
     **{f"client {name}": (0.15, partial(_set, clients=[name])) for name in get_args(Client)[1:]},
 }
-"""With the share of sessions that have each."""
+"""Each setting has the share of sessions that get it, and the function that applies it."""

@@ -29,8 +29,8 @@ def shrunk(plan: Json, fails: Callable[[Json], bool]) -> Json:
             place = 0 if has_fewer_moves else place
             in_vain = 0
         else:
-            place = place + 1
-            in_vain = in_vain + 1
+            place += 1
+            in_vain += 1
     return plan
 
 
@@ -76,7 +76,7 @@ def _with_one_simpler(moves: list[Json]) -> Iterator[list[Json]]:
 
 
 def _with_fewer_models(plan: Json) -> Iterator[Json]:
-    """A model goes from every list and table that names it."""
+    """Removes one model at a time from every list and table that names it."""
 
     def purged(value: object, model: str) -> object:
         if isinstance(value, dict):
@@ -92,7 +92,8 @@ def _simpler(fields: Json) -> Iterator[Json]:
         if name in _ESSENTIAL:
             continue
         # Without its fleet, a plan would be judged by other invariants.
-        yield from [_without(fields, name)] if name != "fleet" else []
+        if name != "fleet":
+            yield _without(fields, name)
         if isinstance(value, dict):
             yield from (fields | {name: simpler} for simpler in _simpler(value))
         elif name in _COUNTS:

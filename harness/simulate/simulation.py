@@ -14,6 +14,7 @@ from harness.replay.failures import Failure
 from harness.replay.grader import Graded
 from harness.replay.players import Player
 from harness.report.rows import LiveRow
+from harness.simulate.draft import Draft
 from harness.simulate.fleets import FleetDraft
 from harness.simulate.plan import MISSING_COVERAGE, scenario_of
 from harness.simulate.sessions import Repertoire
@@ -24,7 +25,7 @@ class Counterexample(NamedTuple):
     scenario: Scenario
     failure: Failure
     steps_before: int
-    """How many the session had before it was shrunk."""
+    """How many steps the session had before it was shrunk."""
 
     def corpus_file(self) -> bytes:
         return corpus_text(
@@ -65,14 +66,9 @@ def simulate(
     simulation = Simulation()
     for number in range(sessions):
         draft = repertoire.session(seed, number)
-        scenario = scenario_of(draft.plan)
-        assert scenario, "every drawn plan is valid"
-        graded = _played(player, scenario)
-        simulation.occurred += draft.occurred
-        simulation.count(scenario, graded)
+        found = _play_draft(player, draft, simulation)
         on_session()
-        if failure := _first_failure(graded):
-            found = Counterexample(scenario, failure, len(scenario.steps))
+        if found:
             simulation.counterexample = _smallest(player, draft.plan, found)
             break
     return simulation
@@ -83,18 +79,24 @@ def simulate_fleets(player: Player, seed: int, requests: int, on_request: Callab
     simulation = Simulation()
     while (played := simulation.outcomes["requests"]) < requests:
         draft = FleetDraft(seed, simulation.sessions)
-        scenario = scenario_of(draft.plan)
-        assert scenario, "every drawn plan is valid"
-        graded = _played(player, scenario)
-        simulation.occurred += draft.occurred
-        simulation.count(scenario, graded)
+        found = _play_draft(player, draft, simulation)
         for _ in range(played, min(simulation.outcomes["requests"], requests)):
             on_request()
-        if failure := _first_failure(graded):
-            found = Counterexample(scenario, failure, len(scenario.steps))
+        if found:
             simulation.counterexample = _smallest(player, draft.plan, found)
             break
     return simulation
+
+
+def _play_draft(player: Player, draft: Draft | FleetDraft, simulation: Simulation) -> Counterexample | None:
+    """Adds what happened to the simulation's counts. A counterexample is returned unshrunk."""
+    scenario = scenario_of(draft.plan)
+    assert scenario, "every drawn plan is valid"
+    graded = _played(player, scenario)
+    simulation.occurred += draft.occurred
+    simulation.count(scenario, graded)
+    failure = _first_failure(graded)
+    return Counterexample(scenario, failure, len(scenario.steps)) if failure else None
 
 
 def _smallest(player: Player, plan: Json, found: Counterexample) -> Counterexample:

@@ -1,4 +1,4 @@
-"""What befalls one step. Each twist gives the fields to add, or none where it does not fit the step."""
+"""What can happen to one step. Each twist gives the fields to add, or none where it does not fit the step."""
 
 from collections.abc import Callable
 
@@ -107,4 +107,4 @@ TWISTS: dict[str, tuple[float, Callable[[Draft, Json], Json]]] = {
     "pause": (0.2, lambda draft, _: {"advance_seconds": draft.heavy(30, _DAY // 2)}),
     "idle days": (0.04, lambda draft, _: {"advance_seconds": draft.heavy(_DAY // 2, 400 * _DAY)}),
 }
-"""With the share of steps that have each, in a session that has it at all."""
+"""Each twist has the share of steps that get it, in a session that uses it, and the function that draws it."""
