@@ -11,7 +11,7 @@ WRONG_ADDRESS = (401, 403, 404)
 
 
 def address_of(url: str) -> tuple[str, int] | None:
-    """None unless it is a plain HTTP URL."""
+    """The host and the port. None unless the URL is http or https, without a user, a query or a fragment."""
     try:
         parts = urlsplit(url)
         port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 0)
@@ -41,13 +41,13 @@ def joined_url(base: str, path: str) -> str:
 
 
 def cause_of(error: OSError | UnicodeError) -> str:
-    """Of a failure to listen or connect, without the address that asyncio repeats."""
+    """Why listening or connecting failed, without the address that asyncio repeats."""
     number = getattr(error, "errno", None) or 0
     return os.strerror(number) if number > 0 else str(error)
 
 
 def proxy_for(url: str) -> str | None:
-    """From HTTPS_PROXY, ALL_PROXY and their kin, as the SDKs do.
+    """The forward proxy that HTTPS_PROXY, ALL_PROXY and their kin name for a URL, read as the SDKs read them.
 
     aiohttp would look again for each request, and read .netrc too.
     """

@@ -19,7 +19,7 @@ _STALE_SECONDS = 0.5
 """A server that closes later than this may have worked on the request."""
 _MAX_POLL_SECONDS = 1
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 6}
-"""A host that has vanished is noticed after 90 s. The second name is macOS's for the first."""
+"""A host that has vanished is noticed after 90 s. macOS says TCP_KEEPALIVE for TCP_KEEPIDLE."""
 _DECODED = frozenset(("gzip", "deflate", "br", "zstd"))
 """aiohttp decodes one of these or raises. It ignores any other encoding, and any list of them."""
 _ENCODINGS = _DECODED | {"x-gzip", "compress", "x-compress"}
@@ -73,7 +73,7 @@ class _Connection(ResponseHandler):
 
     _requests = 0
     _began = 0.0
-    _has_heard = False
+    _has_received = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -84,12 +84,12 @@ class _Connection(ResponseHandler):
         """aiohttp calls this before it sends a request."""
         self._requests += 1
         self._began = time.monotonic()
-        self._has_heard = False
+        self._has_received = False
         super().set_response_params(**params)
 
     def data_received(self, data: bytes) -> None:
         if data:
-            self._has_heard = True
+            self._has_received = True
         super().data_received(data)
 
     def set_exception(self, exc: BaseException, *cause: BaseException) -> None:
@@ -106,11 +106,11 @@ class _Connection(ResponseHandler):
         self._watch_writing(unsent_before=None)
 
     def close(self) -> None:
-        """A transport that is closed in good order keeps its socket and its buffer until the server has read it all."""
+        """Aborts, since an orderly close keeps the socket and its buffer until the server has read all of it."""
         self.abort()
 
     def _was_stale(self) -> bool:
-        return self._requests > 1 and not self._has_heard and time.monotonic() - self._began <= _STALE_SECONDS
+        return self._requests > 1 and not self._has_received and time.monotonic() - self._began <= _STALE_SECONDS
 
     def _watch_writing(self, unsent_before: int | None) -> None:
         """Starts the time-out again whenever the server has read some more."""
@@ -139,7 +139,7 @@ def _keep_alive(own: socket.socket) -> None:
 
 
 def _readable(response: aiohttp.ClientResponse) -> aiohttp.ClientResponse:
-    """Raises for what aiohttp takes although its body cannot be read."""
+    """Raises for a response that aiohttp accepts although its body cannot be read."""
     if response.status < 200 or _is_still_encoded(response):
         response.close()
         raise aiohttp.ClientPayloadError("the body is in another protocol, or in an encoding that cannot be decoded")

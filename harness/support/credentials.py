@@ -33,7 +33,7 @@ def holds_credential(fields: dict[str, Any], name: str, parent: str) -> bool:
     is_count = isinstance(value, int | float) and "token" in name.lower()
     is_schema = parent in ("properties", "$defs", "definitions") and isinstance(value, dict)
     is_state = name in _OF_THE_APIS or (name == "token" and parent in _HOLD_A_TOKEN)
-    return _names_one(name) and not (is_count or is_schema or is_state or isinstance(value, bool))
+    return _is_credential_name(name) and not (is_count or is_schema or is_state or isinstance(value, bool))
 
 
 def redacted(text: str) -> str:
@@ -42,10 +42,10 @@ def redacted(text: str) -> str:
 
 
 def _assignment(found: re.Match[str], *also_endings: str) -> str:
-    is_secret = _names_one(found["name"]) or found["name"].lower().endswith(also_endings)
+    is_secret = _is_credential_name(found["name"]) or found["name"].lower().endswith(also_endings)
     return found["before"] + _GONE if is_secret else found[0]
 
 
 @lru_cache(maxsize=1024)
-def _names_one(name: str) -> bool:
+def _is_credential_name(name: str) -> bool:
     return bool(_NAME.search(_WORD_BREAK.sub("_", name).lower()))

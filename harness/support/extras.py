@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 
 class MissingExtraError(OSError):
-    """The exit status is 3."""
+    """A feature needs a package that is not installed. The exit status is 3."""
 
 
 def require_extra(extra: str, *packages: str) -> None:

@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 def schema_of(
     root: Any, *, title: str, optional_tags: dict[str, str] | None = None, also: Sequence[Any] = ()
 ) -> Schema:
-    """`optional_tags` maps a union's tag field to the value that it has when left out. `also` are defined too."""
+    """`optional_tags` maps a union's tag field to its default. The types in `also` get definitions too."""
     (entry, *_), definitions = msgspec.json.schema_components([root, *also], ref_template="#/$defs/{name}")
     schema = {"$schema": DIALECT, "title": title, **entry, "$defs": definitions}
     _branch_on_tags(schema, definitions, optional_tags or {})
@@ -26,8 +26,9 @@ def _branch_on_tags(node: Any, definitions: Schema, optional_tags: dict[str, str
         discriminator = node.pop("discriminator")
         del node["anyOf"]
         node.update(_dispatch(discriminator["propertyName"], discriminator["mapping"], definitions, optional_tags))
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        _branch_on_tags(child, definitions, optional_tags)
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            _branch_on_tags(child, definitions, optional_tags)
 
 
 def _dispatch(field: str, branches: dict[str, str], definitions: Schema, optional_tags: dict[str, str]) -> Schema:

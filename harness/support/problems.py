@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from harness.support.text import printable
 
+_MAX_CHOICES_SHOWN = 40
+
 
 class Position(NamedTuple):
     line: int = 1
@@ -53,9 +55,12 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     names = list(choices)
     if match := nearest(word, names):
         return f'did you mean "{match}"?'
-    return "choose from " + ", ".join(names[:40]) + (", ..." if len(names) > 40 else "") if names else ""
+    if not names:
+        return ""
+    more = ", ..." if len(names) > _MAX_CHOICES_SHOWN else ""
+    return f"choose from {', '.join(names[:_MAX_CHOICES_SHOWN])}{more}"
 
 
 def json_cause(error: json.JSONDecodeError) -> str:
-    """Some of its messages lead up to a position, which a problem has already given."""
+    """Some of `json`'s messages end in "at", for a position to follow. A problem gives its position first."""
     return re.sub(" at$", " here", error.msg)

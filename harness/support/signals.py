@@ -14,11 +14,13 @@ class _Signalled(KeyboardInterrupt):
 
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
-    """Makes them act as Ctrl-C does. One that is ignored, as under nohup, or already handled is left alone."""
+    """Makes SIGTERM and SIGHUP act as Ctrl-C does, unless they are already handled or, as under nohup, ignored."""
     with _surviving_finalizers(), ExitStack() as restore:
-        for name in ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ():
-            if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-                restore.callback(signal.signal, number, signal.signal(number, _interrupt))
+        if threading.current_thread() is threading.main_thread():
+            for name in ("SIGTERM", "SIGHUP"):
+                if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+                    earlier_handler = signal.signal(number, _interrupt)
+                    restore.callback(signal.signal, number, earlier_handler)
         yield
 
 
@@ -41,7 +43,7 @@ def _surviving_finalizers() -> Iterator[None]:
 
 
 def _raise_at_next_call(interruption: KeyboardInterrupt) -> None:
-    """A new signal would be handled at once, still inside the hook. Python removes a profiler that has raised."""
+    """A profiler raises it, since a new signal would be handled inside the hook. Python then removes the profiler."""
 
     def profiler(frame: object, event: str, argument: object) -> None:
         if event in ("call", "c_call"):

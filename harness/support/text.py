@@ -21,6 +21,11 @@ def printable(text: str) -> str:
     return line.replace(":", r"\x3a", 1) if line.lstrip().startswith("::") else line
 
 
+def encodable(text: str) -> str:
+    """A text that was cut by length can end in half of a surrogate pair, which UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
 def quoted(value: object) -> str:
     """A scalar as it would be written in a corpus, cut short if it is long."""
     if isinstance(value, str) and len(value) > _MAX_QUOTE_LENGTH:
@@ -44,5 +49,5 @@ def aligned(rows: list[list[str]]) -> Iterator[str]:
 
 
 def escaped(text: str) -> str:
-    """Fit for an element or a quoted attribute. `##[` would be a command if the file were printed in a GitHub job."""
+    """Text for an HTML or XML element or quoted attribute. `##[` is escaped too, since a GitHub job would obey it."""
     return escape(visible(text)).replace("##[", "##&#91;")
