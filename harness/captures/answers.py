@@ -27,10 +27,10 @@ def answer_in(api: Api, parsed: Any, captured_status: int | None) -> CapturedAns
     """`parsed` is a response, a stream's events, or None."""
     payloads = [one for one in (parsed if isinstance(parsed, list) else [parsed]) if isinstance(one, dict)]
     if api == "gemini":
-        # Code Assist wraps each.
+        # Code Assist wraps each payload in a `response` field.
         payloads = [inner if isinstance(inner := one.get("response"), dict) else one for one in payloads]
     whole = payloads[0] if isinstance(parsed, dict) else _assembled(api, payloads)
-    if whole and not (APIS[api].returned(whole) or ("output" in whole and "id" in whole) or _continuation([whole])):
+    if whole and not _can_be_continued(api, whole):
         whole = None
     model = next(filter(None, map(_model_in, payloads)), "")
     return CapturedAnswer(whole, model, _status(captured_status, payloads), usage_in(api, payloads))
@@ -40,7 +40,8 @@ def tokens_in(node: Any, field: str = "") -> Iterator[str]:
     """Every id and signature in a response. A later request may refer to any of them."""
     if isinstance(node, dict):
         for name, inner in node.items():
-            yield from tokens_in(inner, name) if name not in fields.DATA and name != "input" else ()
+            if name not in fields.DATA and name != "input":
+                yield from tokens_in(inner, name)
     elif isinstance(node, list):
         for inner in node:
             yield from tokens_in(inner, field)
@@ -48,8 +49,14 @@ def tokens_in(node: Any, field: str = "") -> Iterator[str]:
         yield node
 
 
+def _can_be_continued(api: Api, whole: Json) -> bool:
+    """Whether a later request can repeat the response or refer to it."""
+    is_stored = "output" in whole and "id" in whole
+    return bool(APIS[api].returned(whole) or is_stored or _continuation([whole]))
+
+
 def _assembled(api: Api, events: list[Json]) -> Json | None:
-    """With the state that real providers stream, and the emulators never do."""
+    """A stream as one response. The emulators' `assemble` leaves out some state that only real providers stream."""
     assemble = APIS[api].assemble
     match api:
         case "anthropic-messages":
@@ -58,7 +65,9 @@ def _assembled(api: Api, events: list[Json]) -> Json | None:
         case "openai-responses":
             ends = [one for one in events if one.get("type") in ("response.completed", "response.incomplete")]
             whole = assemble([*events, *(end | {"type": "response.completed"} for end in ends)])
-            return whole and whole | {"output": whole["output"] or listed(ends[-1], "response", "output")}
+            if whole and not whole["output"]:
+                return whole | {"output": listed(ends[-1], "response", "output")}
+            return whole
         case "gemini":
             whole = assemble(events)
             token = _continuation(events)
@@ -106,13 +115,18 @@ def _status(captured: int | None, payloads: list[Json]) -> int | None:
     known = captured if captured and captured > 0 else None
     if known and not 200 <= known < 300:
         return known
-    errors = [error for payload in payloads if (error := _error_in(payload))]
-    return min(map(_status_of, errors), default=known or (200 if payloads else None))
+    if errors := list(filter(None, map(_error_in, payloads))):
+        return min(map(_status_of, errors))
+    if known:
+        return known
+    return 200 if payloads else None
 
 
 def _error_in(payload: Json) -> Any:
-    is_one = payload.get("type") in ("error", "response.failed") or payload.get("object") == "error"
-    return payload.get("error") or dig(payload, "response", "error") or (payload if is_one else None)
+    if inner := payload.get("error") or dig(payload, "response", "error"):
+        return inner
+    is_error = payload.get("type") in ("error", "response.failed") or payload.get("object") == "error"
+    return payload if is_error else None
 
 
 def _status_of(error: Any) -> int:

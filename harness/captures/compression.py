@@ -1,4 +1,7 @@
-"""Unpacks no more than a file may hold. Captures keep `content-encoding` over unpacked bodies, so it is no guide."""
+"""Decompresses files and bodies, up to the limit on a file's size.
+
+The first bytes tell the format, since a capture may keep the `content-encoding` of a body that it has decompressed.
+"""
 
 import gzip
 import io
@@ -28,7 +31,7 @@ def unpacked_size(stream: BinaryIO) -> int:
 
 
 def unpacked_body(data: bytes) -> bytes:
-    """Only a body may be zstd, whose reader does not notice that it was cut short."""
+    """A body may be zstd, but a file may not: zstd's reader does not notice that its input was cut short."""
     if data.startswith(_ZSTD_MARK):
         return b"".join(_chunks(zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)))
     return b"".join(_chunks(unpacking(io.BytesIO(data)))) if data.startswith(_GZIP_MARK) else data

@@ -39,9 +39,9 @@ class _Sorter:
         self._homes: dict[CapturedExchange, list[Link]] = {}
         self._ranks: dict[CapturedExchange, int] = {}
         self._newest: dict[Hashable, CapturedExchange] = {}
-        """By session, by state that a provider accepted, and by a history that failed."""
+        """The newest exchange of each session, with each stored id that was accepted, and with each failed history."""
         self._issuers: dict[str, CapturedExchange] = {}
-        """By each id and signature, the newest response that had it."""
+        """For each id and signature, the newest exchange whose response had it."""
         self._sources: defaultdict[Hashable, deque[CapturedExchange]] = defaultdict(partial(deque, maxlen=_RECENT))
 
     def add(self, exchange: CapturedExchange) -> None:
@@ -54,14 +54,17 @@ class _Sorter:
             parent.response = _echoed(exchange, reply)
             self._note_issued(parent)
         is_bound = reading.tool_loop or bool(reading.held)
-        holds = bool(parent) and any(self._issuers.get(key) is parent for key in (*reading.held, *reading.files))
-        # In its session's scenario, state from before the capture would be put down to whoever spoke last.
+        stored_ids = (*reading.held, *reading.files)
+        holds_parents_state = bool(parent) and any(self._issuers.get(key) is parent for key in stored_ids)
+        # A bound request is not placed by its session: its state would be put down to the model that answered last.
         beside = self._newest.get(("session", session)) if session and not is_bound else None
         relative = parent or beside or self._newest.get((session, *reading.prefixes[-1:]))
         if not relative:
             self.conversations.append([])
-        home = self._homes[exchange] = self._homes[relative] if relative else self.conversations[-1]
-        home.append(Link(exchange, parent, is_bound or holds or bool(reading.reasoning), holds))
+        home = self._homes[relative] if relative else self.conversations[-1]
+        self._homes[exchange] = home
+        carries_state = is_bound or holds_parents_state or bool(reading.reasoning)
+        home.append(Link(exchange, parent, carries_state, holds_parents_state))
         self._remember(exchange, reading)
 
     def _parent(self, reading: Reading, reply: list[Part]) -> CapturedExchange | None:
@@ -72,10 +75,11 @@ class _Sorter:
         clues += [(*opening, call.text) for call in of_kind(reply, "call")]
         votes: defaultdict[CapturedExchange, float] = defaultdict(float)
         for clue in (*clues, *opening):
-            for source in (sources := self._sources.get(clue, ())):
+            sources = self._sources.get(clue, ())
+            for source in sources:
                 votes[source] += 1 / len(sources)
-        if holders := [self._issuers[key] for key in reading.held if key in self._issuers]:
-            votes[max(holders, key=self._ranks.__getitem__)] += 1
+        if issuers := [self._issuers[key] for key in reading.held if key in self._issuers]:
+            votes[max(issuers, key=self._ranks.__getitem__)] += 1
         signatures = [key_of(part) for part in of_kind(reply, "reasoning") if part.token]
         signers = {source for signature in signatures for source in self._sources.get(signature, ())}
         if votes:

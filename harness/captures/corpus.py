@@ -25,14 +25,14 @@ from harness.support.problems import Problem
 
 MISSING_COVERAGE = "These are recorded conversations: a step is offered only the model that its request went to."
 _FOLLOWS = Tuning(min_turns_before_switch=0, stability_weight=0)
-"""A move that broke nothing was the router's to make."""
+"""With this tuning the policy follows any safe proposal, since a recorded move that broke nothing is no failure."""
 
 
 @dataclass
 class Import:
     scenarios: list[Scenario] = field(default_factory=list)
     skipped: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """The places, by reason."""
+    """The places of the recordings that were skipped, by reason."""
     incidents: list[str] = field(default_factory=list)
     unexplained: list[str] = field(default_factory=list)
     """Refusals that no move accounts for."""
@@ -41,7 +41,7 @@ class Import:
     doubts: list[str] = field(default_factory=list)
     """Steps that cannot be judged."""
     unjudged: int = 0
-    """The doubts, the damage, and those of the skipped that may be part of a conversation."""
+    """Counts the doubts, the damage, and the skipped recordings that may be part of a conversation."""
 
     def corpus_file(self) -> bytes:
         return corpus_text(self.scenarios, [MISSING_COVERAGE])
@@ -130,7 +130,10 @@ def _draft(name: str, conversation: Sequence[Link], config: Config) -> Scenario:
 
 
 def _boundaries(found: Sequence[Move]) -> dict[str, Model]:
-    """A 200 does not show that held state arrived, since a server may drop what it cannot find."""
+    """Models share a boundary if one accepted the other's reasoning, unless stored state also went between them.
+
+    A 200 does not show that stored state arrived, since a server may drop what it cannot find.
+    """
     apart = {move.models for move in found if move.is_held}
     groups: dict[str, set[str]] = {}
     for pair in dict.fromkeys(move.models for move in found):

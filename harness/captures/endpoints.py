@@ -21,7 +21,7 @@ _RESPONSES_INPUTS = ("input", "prompt", "previous_response_id", "conversation")
 _OTHER_APIS = re.compile(
     r"/(converse|converse-stream|invoke|invoke-with-response-stream|interactions|threads/[^/]+/(messages|runs))$"
 )
-"""They hold conversations too: Bedrock's own APIs, Gemini's Interactions and OpenAI's Assistants."""
+"""Bedrock's own APIs, Gemini's Interactions and OpenAI's Assistants hold conversations too."""
 
 
 def api_of(path: str, body: dict[str, Any] | None) -> Api | None:

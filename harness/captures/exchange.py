@@ -34,7 +34,7 @@ class SkippedError(Exception):
 
 @dataclass(slots=True, kw_only=True, eq=False)
 class CapturedExchange:
-    """Its bodies and ids have been scrubbed."""
+    """One request and its response, with their bodies and ids scrubbed."""
 
     place: str
     api: Api
@@ -45,10 +45,11 @@ class CapturedExchange:
     """None if the capture does not show how it ended."""
     host: str
     asked: str
+    """The model that the capture names, or else the one that the request names."""
     served: str
     """The model that the capture or the response names, if either does."""
     requested: str
-    """The one that the request itself names."""
+    """The model that the request itself names."""
     usage: Usage | None
     time: float | None
     model: str = ""
@@ -57,7 +58,7 @@ class CapturedExchange:
 
     @property
     def succeeded(self) -> bool:
-        """Without a status, it did if a later request repeats its response."""
+        """An exchange without a status succeeded if a later request repeats its response."""
         return 200 <= self.status < 300 if self.status else self.response is not None
 
     @property
@@ -73,13 +74,14 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> CapturedExchange:
     fields = _fields_of(body, recording)
     api = recording.api or api_of(path, fields)
     if not api or recording.method.upper() != "POST":
-        # 101 opens a WebSocket.
+        # The status 101 opens a WebSocket, which may carry a conversation.
         may_converse = recording.status == 101 if api else is_other_conversation(path, fields)
         raise SkippedError("not a request to one of the four APIs", may_hide_incident=may_converse)
     if not isinstance(body, dict):
         raise SkippedError("its body is not a JSON object" if recording.request else "its body was not captured")
     response, served, status, usage = answer_in(api, _parsed(recording.response), recording.status)
-    asked = requested = string(body, "model").strip() or "".join(_MODEL_IN_PATH.findall(path)[-1:])
+    requested = string(body, "model").strip() or _model_in_path(path)
+    asked = requested
     if recording.model.strip():
         asked = served = recording.model.strip()
     if not (asked or served):
@@ -89,7 +91,8 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> CapturedExchange:
     response = response if status and status < 300 else None
     try:
         stored_ids = read_body(api, inner).stored_ids
-        scrubbed = scrubber.request(inner, stored_ids), scrubber.response(response) if response else None
+        scrubbed_body = scrubber.request(inner, stored_ids)
+        scrubbed_response = scrubber.response(response) if response else None
     except BodyError as error:
         raise SkippedError(f"malformed {api} body: {error.field} {error.problem}") from None
     except RecursionError:
@@ -99,8 +102,8 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> CapturedExchange:
         place=recording.place,
         api=api,
         identity=scrubber.identity(read_identity(api, headers, body)),
-        body=scrubbed[0],
-        response=scrubbed[1],
+        body=scrubbed_body,
+        response=scrubbed_response,
         status=status,
         host=(address["host"] or "").lower(),
         asked=asked,
@@ -109,6 +112,11 @@ def exchange_of(recording: Recording, scrubber: Scrubber) -> CapturedExchange:
         usage=usage,
         time=recording.time,
     )
+
+
+def _model_in_path(path: str) -> str:
+    names = _MODEL_IN_PATH.findall(path)
+    return names[-1] if names else ""
 
 
 def _fields_of(body: Any, recording: Recording) -> Json | None:

@@ -43,7 +43,7 @@ class _Retelling:
         self._served: dict[CapturedExchange, str] = {}
 
     def __iter__(self) -> Iterator[tuple[CapturedExchange, TurnStep, Witnessed]]:
-        """Each step with what binds it. `end` must follow each."""
+        """Yields each step with what the ledger knows of it. The caller must call `end` before it takes the next."""
         for (exchange, parent, _, holds_parents_state), step in self._steps:
             assert isinstance(step, TurnStep)
             self._stage.begin(step)
@@ -51,7 +51,8 @@ class _Retelling:
             assert isinstance(turn, Turn)
             seen = self._ledger.witness(turn, TurnAnswer(model=""))
             issuer = self._served[parent] if parent else ""
-            if issuer and (_misses(issuer, seen) or (holds_parents_state and issuer not in seen.state_issuers)):
+            misses_stored_state = holds_parents_state and issuer not in seen.state_issuers
+            if issuer and (_misses(issuer, seen) or misses_stored_state):
                 step = replace(step, issued_by=issuer)
                 seen = self._ledger.witness(turn, TurnAnswer(model=""), issuer)
             yield exchange, step, seen
@@ -68,7 +69,8 @@ def moves(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[Move]:
     story = _Retelling(scenario, conversation)
     for exchange, step, seen in story:
         for issuer in sorted(_issuers(seen) - {exchange.model}):
-            if (is_held := issuer in seen.state_issuers) or exchange.succeeded:
+            is_held = issuer in seen.state_issuers
+            if is_held or exchange.succeeded:
                 yield Move((exchange.model, issuer), is_held)
         story.end(exchange, step, seen)
 
@@ -78,14 +80,18 @@ def judged(scenario: Scenario, conversation: Sequence[Link]) -> Iterator[Judged]
     story = _Retelling(scenario, conversation)
     for exchange, step, seen in story:
         model, incident = _verdict(exchange, seen)
-        expected = TurnExpectation(category=_category(model, seen), model=model or UNSET, rejected=not model or UNSET)
+        rejected = UNSET if model else True
+        expected = TurnExpectation(category=_category(model, seen), model=model or UNSET, rejected=rejected)
         step = replace(step, expected=expected, dispatch="ok" if incident else step.dispatch)
         yield Judged(step, incident, "" if incident else _doubt(exchange, seen))
         story.end(exchange, step, seen)
 
 
 def _misses(issuer: str, seen: Witnessed) -> bool:
-    """The responses need not settle it: two models can make the same call, and none issues a conversation's id."""
+    """Whether the ledger has to be told the issuer.
+
+    The responses may not show it: two models can make the same call, and no response issues a conversation's id.
+    """
     if seen.reading.tool_loop:
         return seen.loop_issuer != issuer
     return bool(seen.reading.held) and not seen.state_issuers
@@ -96,7 +102,7 @@ def _issuers(seen: Witnessed) -> set[str]:
 
 
 def _verdict(exchange: CapturedExchange, seen: Witnessed) -> tuple[str, str]:
-    """The model that may serve, or none; and the incident."""
+    """The model that should have served, and the incident. Each is empty if there is none."""
     went_to = exchange.model
     boundary = seen.config.boundary
     holders = sorted(seen.state_issuers)
@@ -120,7 +126,9 @@ def _doubt(exchange: CapturedExchange, seen: Witnessed) -> str:
         return "the capture does not show who began its tool loop"
     if seen.reading.held and not seen.state_issuers:
         return "the capture does not show who issued its state"
-    if exchange.was_refused and (not all(seen.issuers.values()) or (seen.reading.files and not seen.state_issuers)):
+    has_unknown_reasoning = not all(seen.issuers.values())
+    has_unknown_file = bool(seen.reading.files) and not seen.state_issuers
+    if exchange.was_refused and (has_unknown_reasoning or has_unknown_file):
         return "it was refused, and the capture does not show whose reasoning or file it holds"
     if exchange.may_be_alias and (seen.bound or seen.reading.reasoning):
         return "nothing says which model got it, and the name that it asks for may be an alias"

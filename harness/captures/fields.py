@@ -22,7 +22,7 @@ TEXT = _names("""
     summary system systemInstruction system_instruction text thinking thinkingConfig thinking_blocks thinking_config
     thread toolCall toolResponse tool_call tool_calls tool_references tool_response tools url video_url
 """)
-"""Text, media, or more fields. Whatever its kind, a field that holds an object is looked into."""
+"""These hold text, media or more fields. The scrubber looks into an object here, as in any field that it keeps."""
 NAMES = _names("name server_name tool_name")
 IDS = _names("""
     approval_request_id call_id comparison_response_id container container_id conversation file_id file_ids id
@@ -36,13 +36,13 @@ AROUND_IDS = _names("diagnostics prompt_cache_options tool_choice variables") | 
     modelArmorConfig multiSpeakerVoiceConfig oauthConfig oidcConfig ragResources retrieval speakerVoiceConfigs
     speechConfig vertexAiSearch vertexRagStore voiceConfig
 """)
-"""Of a field that is left out, the ids of stored state stay. These names stay on the way to one."""
+"""An id of stored state stays even inside a field that is left out. On the path to it, these names are not replaced."""
 SIGNATURES = _names("""
     continuationToken continuation_token data encrypted_content encrypted_index encrypted_stdout fallback_credit_token
     fingerprint signature thoughtSignature thought_signature thought_signatures token
 """)
 DATA = _names("args arguments response")
-"""JSON of the user's own, in which even the keys are private. So is `input`, below the top of a body."""
+"""These hold the user's own JSON, in which even the keys are private. So does `input`, below the top of a body."""
 
 WORDS = _names("""
     effort execution finishReason finish_reason format include media_type mimeType mime_type mode phase
@@ -71,4 +71,4 @@ SETTINGS = _names("""
 OF_A_RESPONSE = _names("""
     candidates choices container content continuationToken conversation id output stop_details type
 """)
-"""The rest of a response is accounting, or repeats the request."""
+"""The fields of a response that stay. The rest is accounting, or repeats the request."""

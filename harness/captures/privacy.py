@@ -13,6 +13,7 @@ from harness.policy import Identity
 from harness.providers.gemini import FILES, is_signature
 from harness.providers.parts import Json
 from harness.support.credentials import holds_credential, redacted
+from harness.support.text import encodable
 
 _DEEPEST = MAX_DEPTH - 8
 """A body lies six levels down in a corpus file."""
@@ -23,7 +24,7 @@ _ID_PREFIX = re.compile(
 )
 _FILES_HOST = "generativelanguage.googleapis.com"
 _COUNTED_ID = re.compile(r".{0,8}|.*[\W_]\d{1,4}", re.DOTALL)
-"""Such as `call_0`. Many conversations have it, and a router must not take its placeholder for unique."""
+"""Many conversations share an id such as `call_0`, so a router must not take its placeholder for unique."""
 _INJECTED = re.compile(r"<(system-reminder|environment_details)>")
 _SIGNED_ID = "__thought__"
 
@@ -72,7 +73,8 @@ class Scrubber:
             return [self._kept(inner, field, depth - 1) for inner in value]
         if isinstance(value, str):
             # A signature may have a credential's form, and must stay unlike the others.
-            return encodable(value if field in fields.SIGNATURES and field != "data" else redacted(value))
+            is_signature_field = field in fields.SIGNATURES and field != "data"
+            return encodable(value if is_signature_field else redacted(value))
         return value
 
     def _only_stored_ids(self, name: str, value: Any, depth: int) -> Json:
@@ -121,14 +123,16 @@ class Placeholders(Scrubber):
         scrubbed: Json = {}
         for name, inner in value.items():
             if inner is None:
-                scrubbed |= {name: None} if name == "content" else {}
+                if name == "content":
+                    scrubbed[name] = None
             elif name in fields.DATA or (name == "input" and depth < _DEEPEST):
                 scrubbed[name] = self._data(inner)
             elif name in fields.SETTINGS:
-                scrubbed |= {name: inner} if isinstance(inner, int) and not by_tool else {}
+                if isinstance(inner, int) and not by_tool:
+                    scrubbed[name] = inner
             elif replace := self._replacer(name, by_tool=by_tool):
-                is_tools = by_tool or (depth < _DEEPEST and _is_written_by_tool(value, name))
-                scrubbed[name] = self._replaced(inner, replace, depth - 1, by_tool=is_tools)
+                inner_by_tool = by_tool or (depth < _DEEPEST and _is_written_by_tool(value, name))
+                scrubbed[name] = self._replaced(inner, replace, depth - 1, by_tool=inner_by_tool)
             else:
                 scrubbed |= self._only_stored_ids(name, inner, depth - 1)
         return scrubbed
@@ -140,7 +144,9 @@ class Placeholders(Scrubber):
             return self._known_word if by_tool or name in ("role", "status") else self._word
         if name in fields.IDS:
             return self._id
-        return self._hidden_signature if name in fields.SIGNATURES else self._name if name in fields.NAMES else None
+        if name in fields.SIGNATURES:
+            return self._hidden_signature
+        return self._name if name in fields.NAMES else None
 
     def _replaced(self, value: Any, replace: Callable[[str], str], depth: int, *, by_tool: bool) -> Any:
         if isinstance(value, dict):
@@ -148,7 +154,9 @@ class Placeholders(Scrubber):
         if isinstance(value, list):
             return [self._replaced(inner, replace, depth - 1, by_tool=by_tool) for inner in value]
         if isinstance(value, str):
-            return replace(value) if value.strip() else " " * bool(value)
+            if value.strip():
+                return replace(value)
+            return " " if value else ""
         stays = value is None or (isinstance(value, bool) and not by_tool)
         return value if stays else self._number("number", str(value))
 
@@ -160,8 +168,10 @@ class Placeholders(Scrubber):
         return text if _WORD.fullmatch(text) else self._text(text)
 
     def _known_word(self, text: str) -> str:
+        if text in fields.KNOWN_WORDS:
+            return text
         kind = _MEDIA_KIND.match(text)
-        return text if text in fields.KNOWN_WORDS else (kind[0] if kind else "") + self._text(text)
+        return (kind[0] if kind else "") + self._text(text)
 
     def _name(self, text: str) -> str:
         return f"tool-{self._number('name', text)}"
@@ -173,11 +183,12 @@ class Placeholders(Scrubber):
     def _hidden_signature(self, text: str) -> str:
         if not is_signature(text):
             return text
-        # A client may send it back in the other base64 alphabet.
-        return f"seal{self._number('seal', text.replace('-', '+').replace('_', '/').rstrip('=')):04}"
+        # A client may send a signature back in the other base64 alphabet.
+        normalized = text.replace("-", "+").replace("_", "/").rstrip("=")
+        return f"seal{self._number('signature', normalized):04}"
 
     def _data(self, value: Any) -> Any:
-        """Equal however the JSON was spaced and ordered, and still JSON in a string where it was."""
+        """Equal JSON gets one placeholder, however it was spaced and ordered. JSON in a string stays in a string."""
         parsed = value
         with suppress(ValueError, TypeError):
             parsed = json.loads(value)
@@ -189,8 +200,3 @@ class Placeholders(Scrubber):
 def _is_written_by_tool(parent: Json, name: str) -> bool:
     is_result = parent.get("role") in ("tool", "function") or parent.get("type") in ("tool_result", "mcp_tool_result")
     return name in fields.OF_A_TOOL or (name == "content" and is_result)
-
-
-def encodable(text: str) -> str:
-    """A client that cuts text by length can leave half of a surrogate pair, which YAML cannot hold."""
-    return text.encode(errors="replace").decode()

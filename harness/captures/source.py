@@ -1,4 +1,4 @@
-"""A capture's text, which is read in passes and not held: a long conversation's is hundreds of times its content."""
+"""A capture's text. It is read in passes and not held, since every request in it repeats its conversation's history."""
 
 import codecs
 import io
@@ -30,7 +30,7 @@ class Source:
 
     @contextmanager
     def text(self, errors: str = "surrogateescape") -> Iterator[TextIO]:
-        """From its start. A record with a bad byte is damage of its own, so by default such a byte passes."""
+        """Opens the text at its start. By default a bad byte passes, so that it damages only its own record."""
         encoding = "utf-16" if self._is_wide else "utf-8-sig"
         with self._bytes() as stream, io.TextIOWrapper(stream, encoding, errors, newline="\n") as text:
             yield text
@@ -47,7 +47,7 @@ class Source:
             to_utf8(self.whole())  # This raises the error with its position.
 
     def whole(self) -> bytes:
-        """In UTF-8. Only placing a problem needs it."""
+        """All of the text, in UTF-8. It is needed only to find the position of a problem."""
         with self._bytes() as stream:
             data = stream.read()
         return to_utf8(data) if self._is_wide else data.removeprefix(codecs.BOM_UTF8)

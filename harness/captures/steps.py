@@ -13,11 +13,11 @@ from harness.providers.apis import HISTORY_FIELD
 from harness.providers.parts import Api
 
 _MIN_PAUSE_SECONDS = 300
-"""A shorter one is left out, since any pause needs a target that honours the clock."""
+"""A shorter pause is left out, since any pause needs a target that honours the clock."""
 
 
 def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
-    """Each expects what happened."""
+    """Each step expects the model that its request went to."""
     ids = {link.exchange: f"request-{number}" for number, link in enumerate(conversation, 1)}
     needed = {link.parent for link in conversation if link.carries_state}
     newest: dict[Api, CapturedExchange] = {}
@@ -25,12 +25,13 @@ def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
     for exchange, parent, *_ in conversation:
         base = parent if parent and parent.api == exchange.api else newest.get(exchange.api)
         pause = round(exchange.time - before.time) if exchange.time and before.time else 0
+        response = exchange.response if exchange in needed else None
         yield TurnStep(
             id=ids[exchange],
-            **_speaker(exchange, conversation[0].exchange),
+            **_identity_fields(exchange, conversation[0].exchange),
             advance_seconds=pause if pause >= _MIN_PAUSE_SECONDS else 0,
             request=_request(exchange, base, ids),
-            response=exchange.response or UNSET if exchange in needed else UNSET,
+            response=response or UNSET,
             proposal=exchange.model,
             dispatch="ok" if exchange.succeeded else "failed",
             expected=TurnExpectation(category="baseline", model=exchange.model),
@@ -38,8 +39,8 @@ def steps_of(conversation: Sequence[Link]) -> Iterator[TurnStep]:
         newest[exchange.api] = before = exchange
 
 
-def _speaker(exchange: CapturedExchange, first: CapturedExchange) -> dict[str, Any]:
-    """The ids that the conversation began with go without saying."""
+def _identity_fields(exchange: CapturedExchange, first: CapturedExchange) -> dict[str, Any]:
+    """A step states its session and its conversation only where they differ from those of the first request."""
     identity = exchange.identity
     if not identity.session:
         return {"missing_identity": True}

@@ -23,7 +23,7 @@ _LISTS = (har.ENTRIES, *cassettes.LISTS)
 
 
 def capture_files(paths: Iterable[Path]) -> list[Path]:
-    """Each once. A folder stands for all that is in it and is not hidden."""
+    """Lists each file once. A folder stands for all that is in it and is not hidden."""
     return list(dict.fromkeys(file for path in paths for file in (sorted(_inside(path)) if path.is_dir() else [path])))
 
 
@@ -48,7 +48,8 @@ def _read(source: Source, name: str) -> Iterator[Recording | Problem]:
         yield from records.read(source, name)
         return
     flaws = []
-    for found in (cassettes.read if cassettes.is_one(document.outline) else har.read)(document, name):
+    read = cassettes.read if cassettes.is_one(document.outline) else har.read
+    for found in read(document, name):
         if isinstance(found, Flaw):
             flaws.append(found)
         else:
@@ -58,7 +59,7 @@ def _read(source: Source, name: str) -> Iterator[Recording | Problem]:
 
 
 def _document_in(source: Source) -> Document | None:
-    """None if it holds records."""
+    """The HAR file or the cassette in a source, or None if the source holds JSON records."""
     with _json_cursor(source) as cursor:
         first = cursor.peek()
     if first == "{":
@@ -79,7 +80,7 @@ def _json_document(source: Source) -> Document | None:
     try:
         document.read_outline()
     except UnreadableError:
-        # More records follow a first one, and the first may be damaged.
+        # A file of records fails here too, when a second record follows or the first is damaged.
         if _is_document(document.outline) or (document.outline is None and document.has_begun_a_list):
             raise
     if not _is_document(document.outline):

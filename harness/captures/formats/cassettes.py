@@ -34,7 +34,7 @@ class CassetteResponse(CassetteMessage, kw_only=True):
     status: Status | None = None
     status_code: int | None = None
     content: Any = None
-    """With `status_code`, how old releases recorded httpx."""
+    """Old releases of VCR.py recorded httpx's responses in this field and `status_code`."""
 
 
 class Interaction(Struct):
@@ -63,8 +63,9 @@ def _interactions(document: Document) -> Iterator[Interaction | Flaw]:
         yield cassette
         return
     for field in _INTERACTIONS:
-        for index, written in enumerate(document.entries(field) if getattr(cassette, field) else ()):
-            yield shaped(written, Interaction, "the interaction", field, index)
+        if getattr(cassette, field):
+            for index, written in enumerate(document.entries(field)):
+                yield shaped(written, Interaction, "the interaction", field, index)
     requests = len(cassette.requests)
     if requests != len(cassette.responses):
         yield Flaw((), f"it has {counted(requests, 'request')} and {counted(len(cassette.responses), 'response')}")
@@ -96,4 +97,6 @@ def _recording(interaction: Interaction, place: str) -> Recording:
 def _body(message: CassetteMessage) -> Any:
     if encoded := string(message.body, "base64_string"):
         return from_base64(encoded)
-    return message.parsed_body or (message.body.get("string") if isinstance(message.body, dict) else message.body)
+    if message.parsed_body:
+        return message.parsed_body
+    return message.body.get("string") if isinstance(message.body, dict) else message.body

@@ -12,7 +12,7 @@ Path = tuple[str, ...]
 
 
 class Cursor(Protocol):
-    """It stands before a value. After each step of `fields` or `items`, the caller reads or skips one."""
+    """A cursor stands before a value. After each step of `fields` or `items`, the caller reads or skips one value."""
 
     @property
     def position(self) -> Position: ...
@@ -35,7 +35,7 @@ class Cursor(Protocol):
 class Document:
     def __init__(self, open_cursor: Callable[[], AbstractContextManager[Cursor]], lists: Collection[Path]) -> None:
         self.outline: Any = None
-        """The way to the `lists`. Their entries, and the values of other fields, are None."""
+        """The document's shape down to the `lists`. Their entries, and the values of all other fields, are None."""
         self.has_begun_a_list = False
         self._open_cursor = open_cursor
         self._lists = lists
@@ -47,7 +47,7 @@ class Document:
             cursor.finish()
 
     def entries(self, *path: str) -> Iterator[Any]:
-        """Of a list that the outline shows."""
+        """The entries of a list that the outline shows."""
         with self._open_cursor() as cursor:
             yield from _entries_at(cursor, path)
 

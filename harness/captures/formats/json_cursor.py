@@ -120,7 +120,7 @@ class JsonCursor:
 
 
 def without_trailing_space(chunks: Iterator[str]) -> Iterator[str]:
-    """A text that is cut short then has its error where it was cut, and not on the next line."""
+    """Drops the space at the end, so that a text that is cut short has its error at the cut and not a line below."""
     space: list[str] = []
     for chunk in chunks:
         if text := chunk.rstrip(" \t\r\n"):

@@ -29,7 +29,7 @@ class Recording(Struct, kw_only=True):
 
 
 def shaped(written: object, shape: type[Shape], whole: str, *path: str | int) -> Shape | Flaw:
-    """`path` leads to it in its file."""
+    """`written` as a `shape`, or else its first flaw. `path` leads to it in its file, and `whole` names it."""
     value, flaws = converted(written, shape, whole)
     return flaws[0].under(*path) if value is None else value
 

@@ -56,7 +56,8 @@ def _chunks_by_piece(text: TextIO, opening: str) -> Iterator[tuple[int, str]]:
             first_line = line
         yield first_line, chunk
         starts_a_line = chunk.endswith("\n")
-        line += starts_a_line
+        if starts_a_line:
+            line += 1
 
 
 def _read_piece(cursor: JsonCursor, name: str) -> Iterator[Recording | Problem]:
@@ -64,7 +65,7 @@ def _read_piece(cursor: JsonCursor, name: str) -> Iterator[Recording | Problem]:
         position = cursor.position
         written, text = cursor.value_and_text()
         if not isinstance(written, dict):
-            # Such as the end of a line whose start is lost. What follows it cannot be trusted.
+            # This may be the end of a line whose start is lost, so what follows it cannot be trusted.
             yield Problem(position, "invalid JSON: a record must be an object")
             return
         try:
@@ -74,8 +75,11 @@ def _read_piece(cursor: JsonCursor, name: str) -> Iterator[Recording | Problem]:
 
 
 def _moved(problem: Problem, origin: Position) -> Problem:
+    """Turns a position in a record that starts at `origin` into one in the file."""
     line, column = problem.position
-    return problem._replace(position=Position(origin.line + line - 1, column + (origin.column - 1 if line == 1 else 0)))
+    if line == 1:
+        column += origin.column - 1
+    return problem._replace(position=Position(origin.line + line - 1, column))
 
 
 def _recording(written: dict[str, Any], source: bytes, place: str) -> Recording:
@@ -103,10 +107,12 @@ def _recording(written: dict[str, Any], source: bytes, place: str) -> Recording:
 
 
 def _slips(written: dict[str, Any]) -> Iterator[Flaw]:
-    """A log may have fields of its own. One that seems meant for a missing one of ours would hide an incident."""
+    """A log may have fields of its own, but not a misspelling of one of ours, which could hide an incident."""
     missing = [field for field in Record.__struct_fields__ if field not in written]
     for name in (name for name in written if name not in Record.__struct_fields__):
         alike = [field for field in missing if abs(len(field) - len(name)) <= 1]
         meant = difflib.get_close_matches(name.lower(), alike, n=1, cutoff=0.75)
-        if meant := ["model"] if "model" in missing and "model" in name.lower() else meant:
+        if "model" in missing and "model" in name.lower():
+            meant = ["model"]
+        if meant:
             yield Flaw((name,), f"unknown field {quoted(name)}", f'did you mean "{meant[0]}"?', at_key=True)

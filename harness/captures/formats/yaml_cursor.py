@@ -15,7 +15,7 @@ from harness.support.problems import Position
 
 
 class _Loader(yaml.CSafeLoader, Composer):
-    """The C loader composes only whole documents."""
+    """Adds Python's composer, since the C loader composes only whole documents."""
 
     def __init__(self, text: Any) -> None:
         yaml.CSafeLoader.__init__(self, text)
@@ -59,7 +59,10 @@ class YamlCursor:
                 self._loader.compose_node(None, None)
             else:
                 self._loader.get_event()
-                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+                if isinstance(event, yaml.CollectionStartEvent):
+                    depth += 1
+                elif isinstance(event, yaml.CollectionEndEvent):
+                    depth -= 1
             if not depth:
                 return
 
@@ -85,7 +88,7 @@ def yaml_cursor(source: Source) -> Iterator[YamlCursor]:
 
 
 def check_yaml(source: Source) -> None:
-    """Its syntax, its depth and its aliases, before anything is built."""
+    """Checks the syntax, the depth and the aliases, before anything is built."""
     with _loading(source) as loader:
         if aliases_outweigh(loader, source.size):
             raise UnreadableError(Position(), f"aliases expand to over {MAX_EXPANSION_FACTOR} times what is written")
