@@ -43,8 +43,8 @@ def read_contents(document: Any, *, draft: bool = False) -> tuple[Contents, list
         flaws.append(Flaw((), 'missing field "schema_version"', f"start with schema_version: {native.VERSION}"))
     format_ = FORMATS[version]
     file = _read_header(format_, native.with_defaults({**document, "schema_version": version}), flaws)
-    if isinstance(file, native.File) and (of_roles := list(native.role_flaws(file))):
-        flaws = flaws + of_roles
+    if isinstance(file, native.File) and (role_flaws := list(native.role_flaws(file))):
+        flaws += role_flaws
         file = None
     if draft and isinstance(file, native.File):
         file = msgspec.structs.replace(file, assertions="partial")
@@ -112,7 +112,7 @@ def _all_flaws(first: msgspec.ValidationError, value: Any, definition: type) -> 
 
 
 def _is_meant_to_be_live(scenario: Any, as_scripted: list[Flaw]) -> bool:
-    """It has a field that only a live scenario has, and fewer flaws if it is read as one."""
+    """Whether it has a field that only a live scenario has, and fewer flaws if it is read as one."""
     unknown = {flaw.path[-1] for flaw in as_scripted if flaw.message.startswith("unknown field")}
     if unknown.isdisjoint(_LIVE_FIELDS):
         return False
@@ -130,7 +130,7 @@ def _without_apis(scenario: dict[str, Any]) -> Flaw:
 
 
 def _gate_flaws(format_: Format, scenario: Any) -> list[Flaw]:
-    """Only the gate's settings have rules between them that the schema cannot state."""
+    """Only the progress gate's settings have rules between them that the schema cannot state."""
     if not isinstance(scenario, dict) or "progress_gate" not in scenario:
         return []
     gate = scenario["progress_gate"]

@@ -46,10 +46,9 @@ class Editor:
             ]
             raise InvalidInputError({str(file.path): problems}) from None
         if read_document(text.encode()).value != _with(self._document, additions):
-            leaks = self._leaks(additions)
-            raise (
-                InvalidInputError({str(file.path): leaks}) if leaks else unsafe_edit(file, "it would read differently")
-            )
+            if leaks := self._leaks(additions):
+                raise InvalidInputError({str(file.path): leaks})
+            raise unsafe_edit(file, "it would read differently")
         data = encoded_like(bytes_as_loaded(file), text)
         if len(data) > MAX_FILE_BYTES:
             raise unsafe_edit(file, f"it would be over the limit of {MAX_FILE_BYTES >> 20} MiB")
@@ -59,7 +58,7 @@ class Editor:
         return data, reloaded
 
     def _leaks(self, additions: Additions) -> list[Problem]:
-        """Edits again with each block's number for its values, and sees where else the numbers turn up."""
+        """Finds the edits that an alias carries elsewhere, by filling each block with its number and looking for it."""
         paths = list(additions)
         numbered = {path: dict.fromkeys(additions[path], number) for number, path in enumerate(paths)}
         probe = read_document(spliced(self._file.text, numbered).encode()).value

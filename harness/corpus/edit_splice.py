@@ -133,7 +133,7 @@ class _Page:
         return int(self.starts[mark.line] + mark.column)
 
     def line_break(self, line: int) -> str:
-        """The last line has none, and takes that of the line above."""
+        """The break that ends a line. The last line has none, and takes that of the line above."""
         line = min(line, len(self.starts) - 2)
         return self.text[self.ends[line] : self.starts[line + 1]] if line >= 0 else "\n"
 
@@ -194,7 +194,7 @@ def _place_in_block(page: _Page, site: _Site, insertion: _Insertion) -> None:
         insertion.offset = page.ends[end.line]
         insertion.before = insertion.line_break + " " * first.column
         return
-    # A block scalar owns its line breaks. One that ends the file without any would gain one, so go above its key.
+    # A block scalar that ends the file without a line break would gain one, so the entries then go above its key.
     line = site.keys[-1].start_mark.line if end.column else end.line
     insertion.offset = page.starts[line]
     insertion.line_break = insertion.after = page.line_break(line - 1)
@@ -207,7 +207,8 @@ def _place_in_braces(page: _Page, site: _Site, insertion: _Insertion) -> bool:
     line = site.last.end_mark.line if site.keys else first.line
     margin = page.margin(first.line)
     insertion.indent = first.column if first.column <= max(margin, WIDTH // 2) else margin + 4
-    insertion.one_a_line = len({key.start_mark.line for key in site.keys}) == len(site.keys) > 1
+    key_lines = {key.start_mark.line for key in site.keys}
+    insertion.one_a_line = len(site.keys) > 1 and len(key_lines) == len(site.keys)
     if not site.keys or site.end.start_mark.line == line:
         insertion.follows_entry = bool(site.keys)
         insertion.tail = page.ends[line] - insertion.offset

@@ -97,4 +97,6 @@ class Writer:
 
 
 def _brackets(value: Any) -> str:
-    return "{}" if isinstance(value, Mapping) else "[]" if isinstance(value, list) else ""
+    if isinstance(value, Mapping):
+        return "{}"
+    return "[]" if isinstance(value, list) else ""

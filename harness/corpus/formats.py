@@ -26,7 +26,7 @@ class Format(Protocol):
     def entry(self, written: Any) -> Any: ...
 
     def scenarios(self, file: Any, entry: Any, written: Any, index: int) -> list[Scenario]:
-        """They differ only in their ids and their worlds."""
+        """The scenarios that one entry stands for. They differ only in their ids and their worlds."""
 
     def entry_flaws(self, file: Any, entry: Any, scenario: Scenario) -> Iterator[Flaw]: ...
 

@@ -21,7 +21,7 @@ _OF_THE_AGENT = {
 
 
 class _Thread(NamedTuple):
-    """What a history may hold at best."""
+    """What a thread's history holds if every request that can be answered is."""
 
     is_answered: bool = False
     open_calls: int = 0
@@ -35,9 +35,11 @@ def idle_script_flaws(steps: Sequence[LiveStep], candidates: Sequence[str], mode
     has_reasoned = False
     for index, step in enumerate(steps):
         thread = before.get(step.again) or after.get(step.after) or threads.get(step.thread, _Thread())
-        if step.tools is not UNSET:
-            (without_tools.discard if step.tools else without_tools.add)(step.thread)
-        flaws = [*_of_outages(step, thread, candidates, models)]
+        if step.tools:
+            without_tools.discard(step.thread)
+        elif step.tools is not UNSET:
+            without_tools.add(step.thread)
+        flaws = list(_outage_flaws(step, thread, candidates, models))
         if step.rekeyed and not has_reasoned:
             flaws.append(Flaw(("rekeyed",), "no earlier step has reasoning that a new key could void", at_key=True))
         if len(step.results) > thread.open_calls:
@@ -52,7 +54,9 @@ def idle_script_flaws(steps: Sequence[LiveStep], candidates: Sequence[str], mode
         has_reasoned |= step.reply.reasons or bool(step.reply.calls)  # Some models sign every call.
 
 
-def _of_outages(step: LiveStep, thread: _Thread, candidates: Sequence[str], models: Collection[str]) -> Iterator[Flaw]:
+def _outage_flaws(
+    step: LiveStep, thread: _Thread, candidates: Sequence[str], models: Collection[str]
+) -> Iterator[Flaw]:
     if step.down == "issuer" and not thread.is_answered:
         yield Flaw(("down",), _NO_ISSUER, "put a step before this one, or list the models that are down")
     if step.fails_on == "issuer" and not thread.is_answered:
@@ -69,9 +73,10 @@ def _of_outages(step: LiveStep, thread: _Thread, candidates: Sequence[str], mode
 
 
 def form_flaws(step: LiveStep, apis: Sequence[Api]) -> Iterator[Flaw]:
-    """Of what a step writes in an API's own form."""
+    """The flaws in a step's `settings` and `messages`, which are written in an API's own form."""
+    alternatives = {HISTORY_FIELD[api]: "messages" for api in apis} | _OF_THE_AGENT
     for name in step.settings:
-        if instead := _OF_THE_AGENT.get(name) or (name in map(HISTORY_FIELD.get, apis) and "messages"):
+        if instead := alternatives.get(name):
             yield Flaw(("settings", name), f"the agent sets {name} itself", f"use {instead}", at_key=True)
     for api in apis if step.messages else ():
         if refusal := _refusal_of(api, list(step.messages)):

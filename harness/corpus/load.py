@@ -32,8 +32,10 @@ def load_corpus(path: Path, *, draft: bool = False) -> Corpus:
             files.append(file)
         except InvalidInputError as error:
             problems |= error.problems
-    # A tag may be on a step that could not be read.
-    flaws = [*_repeated_ids(files), *(() if draft or any(problems.values()) else _missing_tags(files))]
+    flaws = list(_repeated_ids(files))
+    # A required tag may be on a step that could not be read, so the tags are checked only if all could.
+    if not draft and not any(problems.values()):
+        flaws += _missing_tags(files)
     for file in files:
         problems[str(file.path)] += placed(file.text, [flaw for owner, flaw in flaws if owner is file])
     if any(problems.values()):

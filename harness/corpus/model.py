@@ -55,7 +55,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
 
     @property
     def written_id(self) -> str:
-        """A live entry stands for one scenario in each of its APIs, with each of its clients."""
+        """The id as the file has it. A live scenario's own id also names its API and its client."""
         return self.id.rpartition("@")[0] if self.world else self.id
 
     def flaws(self, *, draft: bool) -> Iterator[Flaw]:
@@ -79,7 +79,7 @@ class CorpusFile(Struct, frozen=True, kw_only=True):
     """Its path relative to the corpus, with forward slashes."""
     sha256: str
     text: bytes
-    """As UTF-8, kept so that positions refer to what was loaded."""
+    """The file in UTF-8. It is kept so that positions refer to what was loaded."""
     missing_coverage: tuple[str, ...]
     requires: tuple[Tag, ...]
     scenarios: tuple[Scenario, ...]

@@ -97,7 +97,7 @@ class FileV1(File, frozen=True, kw_only=True, tag=V1):
 
 
 def with_defaults(document: dict[str, Any]) -> dict[str, Any]:
-    """With those of its version filled in."""
+    """The document, with the tuning that v1 takes for granted filled in if that is its version."""
     if document["schema_version"] != V1 or not isinstance(tuning := document.get("tuning", {}), dict):
         return document
     return {**document, "tuning": V1_DEFAULTS | tuning}
@@ -118,13 +118,14 @@ def role_flaws(file: File) -> Iterator[Flaw]:
 
 
 def entry_of(scenario: Scenario) -> ScenarioEntry | LiveEntry:
-    """For a file whose own tuning is the default."""
+    """The entry that loads as this scenario, in a file whose own tuning is the default."""
     config = scenario.config
     world = scenario.world
     kind = LiveEntry if world else ScenarioEntry
     values = {name: getattr(scenario, name) for name in Scenario.__struct_fields__ if name in kind.__struct_fields__}
     values |= {"scope": config.scope, "progress_gate": config.progress_gate or UNSET, "id": scenario.written_id}
-    values |= {} if config.tuning == Tuning() else {"tuning": config.tuning}
+    if config.tuning != Tuning():
+        values["tuning"] = config.tuning
     if world:
         quirks = {name: Quirks(**_fields_of(Quirks, backend)) for name, backend in world.backends.items()}
         values |= {"apis": (world.api,), "clients": (world.client,)}
@@ -195,7 +196,9 @@ class NativeFormat:
     def entry_flaws(self, file: File, entry: ScenarioEntry | LiveEntry, scenario: Scenario) -> Iterator[Flaw]:
         if isinstance(entry, LiveEntry):
             yield from _live_flaws(entry, Context(scenario.config, entry.id, (), draft=False))
-        for index, step in enumerate(scenario.steps if file.assertions == "full" else ()):
+        if file.assertions != "full":
+            return
+        for index, step in enumerate(scenario.steps):
             if isinstance(step, TurnStep) and (missing := step.expected.unasserted()):
                 message = f"the file says assertions: full, but this turn leaves out {', '.join(missing)}"
                 yield Flaw(("steps", index, "expected"), message, "routing-harness record fills that in", at_key=True)

@@ -31,8 +31,10 @@ def _zero_by_default(name: str, source: type[Struct], *, required: str, without:
     members: list[Any] = []
     for field in structs.fields(source):
         kind, *notes = get_args(field.type)
-        # A verdict is only a result for us, so its fields have no bounds of their own.
-        annotation = Annotated[Count if kind is int else Text, *notes] if source is GateVerdict else field.type
+        annotation = field.type
+        if source is GateVerdict:
+            # Our verdict is an output, so its fields lack the bounds that an input needs.
+            annotation = Annotated[Count if kind is int else Text, *notes]
         if field.name in required.split():
             members.append((field.name, annotation))
         elif field.name not in without.split():

@@ -56,7 +56,7 @@ PROTECTION_TAGS: tuple[Tag, ...] = get_args(ProtectionTag)
 VLLM_TAGS: tuple[Tag, ...] = get_args(VllmTag)
 TAGS: tuple[Tag, ...] = get_args(Tag)
 
-# Offered by editors, but not enforced: another router may give reasons of its own.
+# Editors offer these actions and reasons, but nothing enforces them: another router may have its own.
 ACTIONS = [
     "establish_baseline",
     "allow_switch",

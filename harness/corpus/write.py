@@ -37,7 +37,7 @@ def corpus_text(scenarios: Sequence[Scenario], missing_coverage: Sequence[str]) 
 
 
 def _plain(value: Any) -> Any:
-    """Without the fields that have their default."""
+    """The value as dicts and lists, without the fields that have their default."""
     if isinstance(value, Struct):
         config = value.__struct_config__
         defaults = _defaults(type(value))
@@ -57,16 +57,18 @@ def _defaults(kind: type[Struct]) -> dict[str, object]:
 
 
 def _styled(value: Any) -> tuple[Any, int]:
-    """With its length on one line."""
+    """The value with its YAML styles set, and about how long it would be on one line."""
     if not isinstance(value, dict | list):
         return _scalar(value), len(str(value))
     parts = [_styled(inner) for inner in (value.values() if isinstance(value, dict) else value)]
     inner = [part for part, _ in parts]
-    length = sum(length + 2 for _, length in parts)
-    styled = (
-        CommentedMap(zip(map(_scalar, value), inner, strict=True)) if isinstance(value, dict) else CommentedSeq(inner)
-    )
-    length += sum(len(name) + 2 for name in value) if isinstance(value, dict) else 0
+    length = sum(part_length + 2 for _, part_length in parts)
+    styled: CommentedMap | CommentedSeq
+    if isinstance(value, dict):
+        styled = CommentedMap(zip(map(_scalar, value), inner, strict=True))
+        length += sum(len(name) + 2 for name in value)
+    else:
+        styled = CommentedSeq(inner)
     if length <= _MAX_FLOW_LENGTH:
         styled.fa.set_flow_style()
     return styled, length

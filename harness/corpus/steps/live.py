@@ -181,11 +181,12 @@ class LiveStep(BaseStep, frozen=True, kw_only=True, tag="live"):
 
     @property
     def judges_failures(self) -> bool:
-        """Whether it asks how the router retries and what its client sees. A plain failure only asks for an error."""
+        """Whether the step tests how the router retries, or what its client sees beyond the fact of an error."""
         is_plain = self.fails is UNSET or self.fails in get_args(PlainFault)
         expected = self.expected
-        reads_the_reply = expected.status or expected.error or expected.asked is not UNSET or expected.waited_seconds
-        return not is_plain or self.fails_on != "all" or bool(self.retry_after or self.gives_up or reads_the_reply)
+        if not is_plain or self.fails_on != "all" or self.retry_after or self.gives_up:
+            return True
+        return bool(expected.status or expected.error or expected.asked is not UNSET or expected.waited_seconds)
 
     @property
     def stalls(self) -> bool:

@@ -61,13 +61,14 @@ class ScriptedRequest(Strict, frozen=True, kw_only=True):
         history: list[Any] = []
         for link in reversed(chain):
             body |= link.body
-            del history[len(history) if link.keeps is UNSET else link.keeps :]
+            if link.keeps is not UNSET:
+                del history[link.keeps :]
             history += link.entries
         return {name: value for name, value in body.items() if value is not None} | {field: history}
 
     @property
     def entries(self) -> list[Any]:
-        """Of its own history. Responses takes a lone message of the user's as plain text."""
+        """The history in its own `body`. The Responses API takes a lone message of the user's as plain text."""
         history = self.body.get(HISTORY_FIELD[self.api]) or []
         return history if isinstance(history, list) else [{"role": "user", "content": history}]
 

@@ -105,11 +105,13 @@ class TurnExpectation(Strict, frozen=True, kw_only=True):
 
     def unasserted(self) -> tuple[str, ...]:
         """What keeps the turn from being fully asserted. A rejection states the model: there is none."""
-        return tuple([name for name in FULL_ASSERTION[self.rejected is True :] if getattr(self, name) is UNSET])
+        needed = _FULL_REJECTION if self.rejected is True else FULL_ASSERTION
+        return tuple([name for name in needed if getattr(self, name) is UNSET])
 
 
 FULL_ASSERTION = tuple(field.name for field in structs.fields(TurnExpectation) if fields.is_of_decision(field.type))
 """What a fully asserted turn states."""
+_FULL_REJECTION = tuple(name for name in FULL_ASSERTION if name != "model")
 
 
 class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
@@ -181,10 +183,12 @@ class TurnStep(BaseStep, frozen=True, kw_only=True, tag="turn"):
         return self.proposal or max(self.eligible, key=self.scores.__getitem__)
 
     def with_scores(self, models: Collection[str]) -> "TurnStep":
-        """Left out, they put the proposal, or else the first candidate, far ahead."""
+        """A step without scores gets 1 for its proposal, or else for its first candidate, and 0 for the others."""
+        if self.scores:
+            return self
         names = [name for name in self.candidates or models if name in models]
         leader = self.proposal or next(iter(names), "")
-        return self if self.scores else structs.replace(self, scores={name: float(name == leader) for name in names})
+        return structs.replace(self, scores={name: float(name == leader) for name in names})
 
     def flaws(self, context: Context) -> Iterator[Flaw]:
         if self.dispatch == "pending":
