@@ -23,12 +23,14 @@ from harness.support.text import quoted
 
 _MAX_SHARED_SCALAR_LENGTH = 40
 
-# What the next value is for, when it is not for a key that has been read.
+# A slot says where the next value goes. It is the key that has just been read, or one of these markers.
 _ITEM = object()
 _KEY = object()
 _MERGE = object()
 _DISCARD = object()
+
 _UNSEEN = object()
+"""Marks a miss in the cache of plain scalars, where None is a value."""
 
 
 class Document(NamedTuple):
@@ -91,7 +93,8 @@ class _Builder:
                 if placeholder and self._anchors[event.anchor] is placeholder:
                     self._anchors[event.anchor] = value
             elif kind is AliasEvent:
-                value = self._alias(event, len(stack) - (slot is _MERGE))
+                # A merged mapping's entries join the open mapping, so they lie one level higher.
+                value = self._alias(event, len(stack) - 1 if slot is _MERGE else len(stack))
             elif kind is DocumentStartEvent and documents:
                 raise UnreadableError(
                     position_of(event.start_mark),
@@ -147,7 +150,8 @@ class _Builder:
         return value
 
     def _open(self, event: Any) -> _Open | None:
-        if event.tag not in (None, "!", CORE_TAG + ("map" if isinstance(event, MappingStartEvent) else "seq")):
+        own_tag = CORE_TAG + ("map" if isinstance(event, MappingStartEvent) else "seq")
+        if event.tag not in (None, "!", own_tag):
             self._report(event, *refused_tag(event.tag))
         if not event.anchor:
             return None

@@ -24,7 +24,7 @@ class UnreadableError(Exception):
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """What cannot be read inside this becomes invalid input, in that file."""
+    """Turns an `UnreadableError` inside the block into an `InvalidInputError` about the file."""
     try:
         yield
     except UnreadableError as error:

@@ -15,7 +15,7 @@ MAX_DEPTH = 64
 
 _BROKEN_TAG = re.compile(rb"(?:!|%TAG[^\n]*?)\S*%[0-9A-Fa-f]{2}")
 
-# What libyaml's complaint and one of its lines must hold for a hint to be given; the first that fits wins.
+# Each row has a pattern for libyaml's complaint, a pattern for a line that it names, and a hint. The first fit wins.
 _HINTS = (
     ("", r"^(<{7}|={7}|>{7})", "resolve the merge conflict"),
     ("", r"^```", "remove the Markdown fence"),
@@ -79,7 +79,7 @@ def _syntax_error(text: bytes, error: yaml.MarkedYAMLError) -> UnreadableError:
         lines.append(line_at(text, start)[:1000])
     complaint = f"{error.problem} {error.context}"
     if "mapping values" in complaint and position.line > 1 and ":\xa0" in line_at(text, position.line - 1):
-        # That line was read as text, which runs on to this one.
+        # libyaml read the line above as text, and so complains only of this line.
         return UnreadableError(position, message, f"line {position.line - 1} has a no-break space after its colon")
     for about, sign, hint in _HINTS:
         if re.search(about, complaint) and any(re.search(sign, line) for line in lines):

@@ -13,7 +13,8 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             # A pipe has no size, so the read is bounded too.
             size = os.fstat(file.fileno()).st_size
-            data = b"" if size > MAX_FILE_BYTES else file.read(size + 1 if size else MAX_FILE_BYTES + 1)
+            expected = size or MAX_FILE_BYTES
+            data = b"" if size > MAX_FILE_BYTES else file.read(expected + 1)
     except OSError as error:
         refuse(error, path)
     if max(size, len(data)) > MAX_FILE_BYTES:

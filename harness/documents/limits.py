@@ -1,4 +1,4 @@
-"""The stated limits. Aliases share one value, so a bomb is weighed without being built."""
+"""The limits on a file. Aliases share one value, so an alias bomb is measured without being expanded."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class Expansion:
     def __init__(self, text: bytes) -> None:
         self._text = text
         self._nodes = 0
-        # Both by id. Holding the value keeps its id from being reused.
+        # Both tables are keyed by a value's `id()`. They hold the value too, so that its id is not reused.
         self._measured: dict[int, tuple[int, int, object]] = {}
         self._merges: dict[int, tuple[object, object, object]] = {}
 
@@ -46,7 +46,8 @@ class Expansion:
         if not isinstance(value, dict | list):
             return _weight(value), 0
         if id(value) not in self._measured:
-            parts = [self._measure(part) for part in ([*value, *value.values()] if isinstance(value, dict) else value)]
+            children = [*value, *value.values()] if isinstance(value, dict) else value
+            parts = [self._measure(child) for child in children]
             height = 1 + max((height for _, height in parts), default=0)
             if merge := self._merges.get(id(value)):
                 parts = [self._measure(part) for part in merge[1:]]
@@ -61,7 +62,7 @@ def out_of_proportion(text: bytes) -> bool:
 
 
 def aliases_outweigh(parser: Any, size: int) -> bool:
-    """`out_of_proportion`, for a parser at the start of a text of `size` bytes."""
+    """Whether the aliases stand for far more than is written. The parser is at the start of a text of `size` bytes."""
     written = aliased = 0
     # No text holds more than two nodes a byte, so past this the rest need not be read.
     certain = MAX_EXPANSION_FACTOR * 2 * size
@@ -72,8 +73,8 @@ def aliases_outweigh(parser: Any, size: int) -> bool:
             weights[event.anchor] = weight = _weight(event.value)
             written += weight
         elif isinstance(event, AliasEvent):
-            written = written + 1
-            aliased = aliased + weights.get(event.anchor, 0)
+            written += 1
+            aliased += weights.get(event.anchor, 0)
             if aliased > certain:
                 return True
         elif isinstance(event, CollectionEndEvent):

@@ -10,12 +10,14 @@ from harness.documents.events import parsing, position_of
 from harness.support.problems import Problem
 
 _OLD_LINE_BREAKS = ("\x85", "\u2028", "\u2029")
-# Searched apart, because a pattern that starts with one literal is many times faster.
+# These are three patterns and not one, because a pattern that starts with one literal is many times faster.
 _SUSPECTS = (re.compile(rb"\?(?<![\w.)]\?)\S"), re.compile(rb"&[\w-]+[:?%@`]"), re.compile(rb"\*[\w-]+[:?%@`]"))
 
 
 def refuse_old_line_breaks(text: bytes) -> None:
-    for character in () if text.isascii() else _OLD_LINE_BREAKS:
+    if text.isascii():
+        return
+    for character in _OLD_LINE_BREAKS:
         if (offset := text.find(character.encode())) >= 0:
             raise UnreadableError(
                 position_at(text, offset),

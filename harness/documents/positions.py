@@ -59,7 +59,7 @@ def first_keys(text: bytes, duplicates: Collection[Position]) -> Iterator[tuple[
     """Pairs each repeated key with the first of its name. It stops at the last, as the rest may be unreadable."""
     left = set(duplicates)
     anchored: dict[str | None, str] = {}
-    # For each open collection: a mapping's keys so far, and how many nodes it has had.
+    # These stacks hold each open collection's keys so far (None for a list), and how many nodes it has had.
     keys: list[dict[str | None, Position] | None] = [None]
     counts = [0]
     with parsing(text) as parser:
@@ -71,7 +71,9 @@ def first_keys(text: bytes, duplicates: Collection[Position]) -> Iterator[tuple[
             if isinstance(event, ScalarEvent):
                 anchored[event.anchor] = event.value
             counts[-1] += 1
-            if (seen := keys[-1]) is not None and counts[-1] % 2 and isinstance(event, ScalarEvent | AliasEvent):
+            seen = keys[-1]
+            # A mapping's nodes alternate, so the odd ones are its keys.
+            if seen is not None and counts[-1] % 2 == 1 and isinstance(event, ScalarEvent | AliasEvent):
                 position = position_of(event.start_mark)
                 first = seen.setdefault(anchored.get(event.anchor), position)
                 if position in left:

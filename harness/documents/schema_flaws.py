@@ -39,9 +39,8 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
 def schema_flaws(value: Any, definition: type, published: Schema, whole: str) -> Iterator[Flaw]:
     schema = {"$ref": f"#/$defs/{definition.__name__}", "$defs": published["$defs"]}
     for error in _Validator(schema).iter_errors(value):
-        yield from (
-            flaw._replace(message=flaw.message.replace(_WHOLE, whole, not flaw.path)) for flaw in _explained(error)
-        )
+        for flaw in _explained(error):
+            yield flaw if flaw.path else flaw._replace(message=flaw.message.replace(_WHOLE, whole, 1))
 
 
 def _explained(error: ValidationError) -> Iterator[Flaw]:
@@ -53,12 +52,8 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
         case "anyOf":
             # The errors that matter are those of the member that has the value's type, or else of the first.
             members = [inner for inner in error.context or () if inner.validator_value != "null"]
-            meant = [inner for inner in members if inner.validator != "type" or inner.relative_path]
-            meant = [
-                inner
-                for inner in meant
-                if not isinstance(value, list) or inner.validator != "enum" or inner.relative_path
-            ]
+            of_another_type = ("type", "enum") if isinstance(value, list) else ("type",)
+            meant = [inner for inner in members if inner.relative_path or inner.validator not in of_another_type]
             for inner in meant or members[:1]:
                 for flaw in _explained(inner):
                     if _lacks_brackets(inner, rule):
@@ -103,7 +98,7 @@ def _explained(error: ValidationError) -> Iterator[Flaw]:
 
 
 def _lacks_brackets(error: ValidationError, members: list[Schema]) -> bool:
-    """A name stands where a keyword or a list of names belongs, and it is no slip for a keyword."""
+    """Whether a lone name stands where a keyword or a list of names belongs, and is no misspelt keyword."""
     keywords: Any = error.validator_value
     if error.validator != "enum" or not isinstance(error.instance, str):
         return False
@@ -119,7 +114,9 @@ def _name(path: Path) -> str:
 
 
 def _described(value: object) -> str:
-    return "a mapping" if isinstance(value, dict) else "a list" if isinstance(value, list) else quoted(value)
+    if isinstance(value, dict):
+        return "a mapping"
+    return "a list" if isinstance(value, list) else quoted(value)
 
 
 def _field_hint(key: str, mapping: dict[str, Any], schema: dict[str, Any]) -> str:
