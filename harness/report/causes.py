@@ -216,11 +216,11 @@ CAUSES = {
     for severity, group in zip(Severity, (_BREAKS, _LOSES, _FALLS_SHORT), strict=True)
     for name, words in group.items()
 }
-"""Worst first."""
+"""Every cause by its name, worst first."""
 
 
 def split_cause(cause: str) -> tuple[str, str]:
-    """Its name, and its subject or nothing."""
+    """The cause's name and its subject, which may be empty."""
     name, _, subject = cause.partition(" ")
     return name, subject
 

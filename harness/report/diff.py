@@ -11,7 +11,7 @@ from harness.report.phrases import failure_words, incompleteness, rate_text, ung
 from harness.report.rows import BaseRow, Row
 from harness.support.text import counted, printable, quoted
 
-# In the order in which they are shown; True marks a regression.
+# The headings are shown in this order. True marks a regression.
 _HEADINGS = {
     "Run": True,
     "Newly failing": True,
@@ -44,7 +44,7 @@ def changes(old: RunReport, new: RunReport) -> list[Change]:
     before, after = ({(row.scenario, row.step): row for row in report.rows} for report in (old, new))
     notes = {entry.scenario: " (unsupported now)" for entry in new.unsupported}
     notes |= {entry.scenario: f" ({entry.kind} now)" for entry in new.inconclusive or ()}
-    # Nobody knows yet what became of these, and the verdict says so.
+    # The steps of a scenario that was not judged do not count as removed. The verdict says INCOMPLETE instead.
     not_judged = {entry.scenario for entry in new.not_judged}
     gone = [row for key, row in before.items() if key not in after and row.scenario not in not_judged]
     found = [Change("Steps removed", row.name + notes.get(row.scenario, "")) for row in gone]
@@ -59,7 +59,7 @@ def changes(old: RunReport, new: RunReport) -> list[Change]:
         found.append(Change("Run", "nothing was graded"))
     elif old.deterministic and not new.deterministic:
         found.append(Change("Run", "the two replays now differ"))
-    # Changed or not: no comparison covers these.
+    # What was not graded is listed even if it has not changed, since no comparison covers it.
     unchecked = [Change("Not graded", text) for text in ungraded(new)]
     return [*found, *_coverage_changes(old, new), *_rate_changes(old, new), *unchecked]
 
@@ -103,7 +103,8 @@ def _decision(row: Row) -> dict[str, Any]:
 
 
 def _stated(row: Row) -> dict[str, Any]:
-    return row.expected | ({"category": category} if (category := getattr(row, "category", "")) else {})
+    category = getattr(row, "category", "")
+    return row.expected | {"category": category} if category else row.expected
 
 
 def _dropped(old: Row, new: Row) -> list[str]:
@@ -115,10 +116,17 @@ def _dropped(old: Row, new: Row) -> list[str]:
         still.add("gate")
     if "gate" in new.expected:
         still |= {name for name in old.expected if name.startswith("gate.")}
+    dropped = [name for name in old.expected if name not in still]
+    if _asserts_an_owner(old) and not _asserts_an_owner(new):
+        dropped.append("category")
     # A failing row's tags may be missing because they proved false, which its failure says.
-    tags = [f"tag {tag}" for tag in old.coverage if tag not in new.coverage and not new.failures]
-    was, now = (getattr(row, "category", "") in CONTINUATIONS for row in (old, new))
-    return [name for name in old.expected if name not in still] + (["category"] if was and not now else []) + tags
+    if not new.failures:
+        dropped += [f"tag {tag}" for tag in old.coverage if tag not in new.coverage]
+    return dropped
+
+
+def _asserts_an_owner(row: Row) -> bool:
+    return getattr(row, "category", "") in CONTINUATIONS
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
@@ -141,7 +149,7 @@ def _coverage_changes(old: RunReport, new: RunReport) -> Iterator[Change]:
 
 
 def _reached(report: RunReport) -> list[str]:
-    """From the rows, since releases differ in the rules that `unexercised` can name."""
+    """The rules and tags that the rows show. `unexercised` is no guide, since releases differ in their rules."""
     rules = {f"rule {rule}" for row in report.rows if (rule := getattr(row, "rule", ""))}
     return sorted(rules | {f"tag {tag}" for row in report.rows for tag in row.coverage})
 

@@ -52,9 +52,9 @@ class Passed(Struct, frozen=True, kw_only=True):
     status: int
     response: list[Any]
     request_headers: dict[str, str] = {}
-    """Only those that the step is about, since others may hold a key."""
+    """Only the headers that the step is about are kept, since others may hold a key."""
     response_headers: dict[str, str] = {}
-    """The same, and those about retries and quotas."""
+    """The headers that the step is about, and those about retries and quotas."""
     breaks: bool = False
     """Whether the connection broke after that response. With the status 0, nothing had arrived."""
 
@@ -67,7 +67,7 @@ class Traffic(Struct, frozen=True, kw_only=True):
     backends: tuple[Passed, ...]
 
     def header_lines(self) -> Iterator[str]:
-        """Those of the client, beside those of the last backend."""
+        """Compares the client's headers with those of the last backend."""
         if not self.backends:
             return
         client = self.client
@@ -91,7 +91,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     scenario: str
     step: str
-    """Where it showed. A loss that lets the conversation go on fails a later row, so that it hides nothing worse."""
+    """The step in which the cause showed. A mere loss fails a later row instead, so that it hides nothing worse."""
     row: str = ""
     """In the evidence file: the SCENARIO/STEP that it fails."""
     backends: tuple[str, ...]
@@ -100,12 +100,12 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """What is wrong, as this play showed it."""
     remedy: str
     causes: tuple[str, ...] = ()
-    """They have one name, and differ in their subjects."""
+    """These causes have one name, and differ in their subjects."""
     client_api: str = ""
     backend_api: str = ""
     """Empty if the conversation reached no backend."""
     traffic: tuple[Traffic, ...] = ()
-    """Of the request that failed, and of the one before it."""
+    """The traffic of the request that failed, and of the one before it."""
 
     def told(self) -> tuple[int, tuple[RequestTold, ...]]:
         """How many requests are left out, and the last few."""
@@ -113,13 +113,15 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     def request_lines(self) -> Iterator[str]:
         earlier, requests = self.told()
-        yield from [f"({counted(earlier, 'earlier request')})"] if earlier else []
+        if earlier:
+            yield f"({counted(earlier, 'earlier request')})"
         width = max(len(request.step) for request in requests) + 1
         yield from (f"{request.step + ':':{width}} {request.words()}" for request in requests)
 
     def notes(self) -> Iterator[str]:
         """The last request's headers that matter, and what is wrong."""
-        yield from self.traffic[-1].header_lines() if self.traffic else ()
+        if self.traffic:
+            yield from self.traffic[-1].header_lines()
         failures = list(dict.fromkeys(self.failures))
         yield from (f"What is wrong: {failure}" for failure in failures[:_FAILURES_TOLD])
         if rest := failures[_FAILURES_TOLD:]:
@@ -130,7 +132,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 
 Stories = Mapping[str, Sequence[Evidence]]
-"""By SCENARIO/STEP: one for each cause, worst first."""
+"""The evidence for each cause of a row's failure, worst first, by SCENARIO/STEP."""
 
 
 def evidence_entries(stories: Stories) -> Iterator[Evidence]:
@@ -145,4 +147,4 @@ class EvidenceFile(Struct, frozen=True, kw_only=True):
     schema_version: str = "routing-harness-evidence.v1"
     failures: tuple[Evidence, ...]
     gateway_output: tuple[str, ...] = ()
-    """Its last lines, if the harness started it."""
+    """The gateway's last lines, if the harness started it."""

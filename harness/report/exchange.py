@@ -15,17 +15,17 @@ _MAX_BODY = 3000
 class HttpMessage(NamedTuple):
     caption: str
     lines: Sequence[str]
-    """They are printable already."""
+    """These lines have been through `printable`."""
 
 
 class _Raw(NamedTuple):
     headers: Mapping[str, str]
     payloads: Sequence[Any]
-    """Several are the events of a stream."""
+    """One body, or the events of a stream."""
 
 
 def messages(story: Evidence) -> Iterator[HttpMessage]:
-    """In the order in which they passed. What the router left alone is shown once."""
+    """The messages in the order in which they passed. One that the router left alone is shown only once."""
     previous = None
     for traffic in story.traffic:
         for caption, raw in _hops(traffic):

@@ -26,7 +26,7 @@ class Example(NamedTuple):
     row: LiveRow
     story: Evidence
     command: str
-    """The one that explains it."""
+    """The `explain` command for its row."""
 
     def notes(self) -> list[str]:
         """What follows the requests: their headers, what is wrong, and the router's own account."""
@@ -35,10 +35,10 @@ class Example(NamedTuple):
 
 class Finding(NamedTuple):
     causes: tuple[str, ...]
-    """They have one name, and differ in their subjects."""
+    """These causes have one name, and differ in their subjects."""
     rows: tuple[LiveRow, ...]
     shown_in: tuple[Example, ...]
-    """Shortest first."""
+    """Every example, shortest first."""
     router: str
     is_known: bool
 
@@ -69,7 +69,7 @@ class Finding(NamedTuple):
 
     @property
     def examples(self) -> list[Example]:
-        """The shortest for each remedy. In a fleet, one cause can have several."""
+        """The shortest example for each remedy. In a fleet, one cause can have several remedies."""
         by_remedy: dict[str, Example] = {}
         for example in self.shown_in:
             by_remedy.setdefault(example.story.remedy, example)
@@ -97,7 +97,7 @@ class Finding(NamedTuple):
 def findings_of(
     rows: Iterable[Row], stories: Stories, location: CorpusLocation, accepted: Collection[str] = ()
 ) -> list[Finding]:
-    """Worst first, and the known ones last. `accepted` has the causes of a known-failures file."""
+    """The findings, worst first and the known ones last. `accepted` has the causes of a known-failures file."""
     groups: dict[tuple[bool, str], list[tuple[LiveRow, str]]] = {}
     for row in rows:
         if isinstance(row, LiveRow) and row.name in stories:

@@ -18,7 +18,7 @@ def render(report: RunReport) -> str:
         cases.append((apart.scenario, f'<skipped message="{apart.kind}: {escaped(apart.reason)}"/>'))
     for name, steps in report.unobserved.items():
         cases.append((f"(unobserved: {name})", f'<skipped message="asserted on {counted(steps, "step")}"/>'))
-    # No scenario need have failed, and the file must not read as a pass.
+    # A run can fail although no scenario has, so each alarm is a case too.
     cases += [(f"({kind})", f'<error type="{kind}" message="{escaped(text)}"/>') for kind, text in alarms(report)]
     failures, errors, skipped = (
         sum(result.startswith(tag) for _, result in cases) for tag in ("<failure", "<error", "<skipped")

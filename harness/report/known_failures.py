@@ -75,7 +75,7 @@ def read_known_failures(path: Path, corpus: Corpus) -> Listing:
 
 
 def _entry(text: str) -> str:
-    """Without a trailing comment, or the JSON quotes that an awkward id needs."""
+    """A line without its trailing comment, and without the JSON quotes that an awkward id needs."""
     try:
         return str(json.JSONDecoder().raw_decode(text)[0]) if text.startswith('"') else text.partition(" #")[0].strip()
     except ValueError:
@@ -83,7 +83,7 @@ def _entry(text: str) -> str:
 
 
 def _cause(written: str) -> str:
-    """As a row names it, or nothing. The name may have spaces for its hyphens."""
+    """The cause as a row spells it, or empty if it is unknown. A written name may have spaces for its hyphens."""
     for name in sorted(CAUSES, key=len, reverse=True):
         if found := re.fullmatch(name.replace("-", "[- ]") + r"(?:\s+(.+))?", written, re.DOTALL):
             return f"{name} {found[1]}" if found[1] else name
@@ -102,9 +102,9 @@ def with_known_failures(report: RunReport, listing: Listing) -> RunReport:
     # A cause may lie in a scenario that this run has not played.
     occurred = {cause for row in rows for cause in causes_in(row)}
     gone = listing.causes_gone(occurred) if is_whole and not report.only else ()
-    new = any(row.failures and not row.known_failure for row in rows)
+    has_new_failure = any(row.failures and not row.known_failure for row in rows)
     known = KnownFailures(
-        accepted=report.deterministic and is_whole and not (new or now_passing or gone),
+        accepted=report.deterministic and is_whole and not (has_new_failure or now_passing or gone),
         now_passing=now_passing,
         causes=listing.causes or UNSET,
         causes_gone=gone or UNSET,

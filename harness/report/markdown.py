@@ -58,7 +58,7 @@ def _blocks(report: RunReport, findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _folded_coverage(report: RunReport) -> Iterator[str]:
-    """The reader of a live run came for its findings."""
+    """Folds the rates and the gaps away, since the reader of a live run came for its findings."""
     if without_a_verdict := ungraded(report):
         yield "### Without a verdict"
         yield _gaps(without_a_verdict)
@@ -89,7 +89,7 @@ def _failure(row: Row) -> str:
 
 
 def _finding(finding: Finding, room: int) -> str:
-    """Where room is short, the bodies go first."""
+    """A finding in `room` bytes. If it is too long, the bodies are left out first."""
     whole = "\n\n".join(_finding_blocks(finding, with_bodies=True))
     if len(whole.encode()) <= room:
         return whole
@@ -103,8 +103,9 @@ def _finding_blocks(finding: Finding, *, with_bodies: bool) -> Iterator[str]:
     for example in finding.examples:
         yield f"{code(example.row.name)} at {code(str(example.row.location))} shows it:"
         yield _fenced([*example.story.request_lines(), *example.notes()])
-        yield from _bodies(example) if with_bodies else ()
-        # A remedy is the harness's own text.
+        if with_bodies:
+            yield from _bodies(example)
+        # A remedy is the harness's own text, so it needs no escaping.
         yield from example.story.remedy_lines()
         yield f"To see it: {code(example.command)}"
     yield from (f"Also in {code(line)}" for line in finding.elsewhere)
@@ -117,7 +118,8 @@ def _bodies(example: Example) -> Iterator[str]:
         yield f"<details><summary>Both sides of {counted(len(traffic), 'request')}</summary>"
         for caption, lines in messages(example.story):
             yield code(caption)
-            yield from [_fenced(lines)] if lines else []
+            if lines:
+                yield _fenced(lines)
         yield "</details>"
 
 

@@ -1,4 +1,4 @@
-"""The rates. Each gives, for every row that it applies to, whether that row counts."""
+"""The report's rates. Most are built from one flag for each row that they apply to, which says if that row counts."""
 
 from collections.abc import Iterable, Sequence
 

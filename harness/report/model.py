@@ -142,7 +142,7 @@ def replays_differ_at(row: Row) -> bool:
 
 
 def to_json(value: object) -> bytes:
-    # This would write NaN as null, but none can get here: a report's only floats are rates and loaded values.
+    # msgspec would write NaN as null, but none can get here: a report's only floats are rates and loaded values.
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
 

@@ -65,7 +65,7 @@ def capitalized(text: str) -> str:
 
 
 def cause_words(causes: Sequence[str]) -> str:
-    """Of causes that have one name."""
+    """The summary of causes that have one name, followed by their subjects."""
     summary = CAUSES[split_cause(causes[0])[0]].summary
     subjects = [subject for _, subject in map(split_cause, causes) if subject]
     return f"{summary} ({a_few(subjects, _SUBJECTS_SHOWN)})" if subjects else summary
@@ -80,7 +80,7 @@ def rate_text(rate: Rate) -> str:
 
 
 def unmeasured(report: RunReport) -> list[str]:
-    """Most rates are about scripted steps, so a run without any does not miss them."""
+    """The rates that apply to no row. A run of only live steps lists none, since most are about scripted steps."""
     return [] if report.is_all_live else [name for name, rate in report.metrics.items() if not rate.total]
 
 
@@ -90,15 +90,16 @@ def verdict(report: RunReport) -> str:
     known = sum(1 for row in report.rows if row.known_failure)
     replays = "both replays agree" if report.deterministic else "the two replays differ"
     apart = Counter(entry.kind for entry in report.inconclusive or ())
-    parts = (
-        steps,
-        known and counted(known, "known failure"),
-        report.unsupported and f"{counted(len(report.unsupported), 'scenario')} unsupported",
-        *(f"{counted(count, 'scenario')} {kind}" for kind, count in sorted(apart.items())),
-        report.unobserved and f"{counted(sum(report.unobserved.values()), 'assertion')} unobserved",
-        "the run stopped early" if report.error else replays,
-    )
-    return f"{report.outcome}: {'; '.join(str(part) for part in parts if part)}"
+    parts = [steps]
+    if known:
+        parts.append(counted(known, "known failure"))
+    if report.unsupported:
+        parts.append(f"{counted(len(report.unsupported), 'scenario')} unsupported")
+    parts += [f"{counted(count, 'scenario')} {kind}" for kind, count in sorted(apart.items())]
+    if report.unobserved:
+        parts.append(f"{counted(sum(report.unobserved.values()), 'assertion')} unobserved")
+    parts.append("the run stopped early" if report.error else replays)
+    return f"{report.outcome}: {'; '.join(parts)}"
 
 
 def alarms(report: RunReport) -> list[tuple[str, str]]:
@@ -126,7 +127,7 @@ def alarms(report: RunReport) -> list[tuple[str, str]]:
 
 
 def incompleteness(report: RunReport, *, also: bool) -> list[str]:
-    """Each reason says what to change."""
+    """One line for each distinct reason why a scenario was not judged."""
     reasons = dict.fromkeys(entry.reason for entry in report.not_judged)
     return [incomplete(reason, also=also) for reason in reasons]
 

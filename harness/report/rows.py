@@ -137,9 +137,12 @@ class LiveRow(BaseRow, frozen=True, kw_only=True, tag="live"):
         else:
             route = f"{self.previous_model} → {self.final_model}"
         parts = [f"{self.thread}: {route}"]
-        parts += [f"{self.proposed_model} proposed"] if self.proposed_model != self.final_model else []
+        if self.proposed_model != self.final_model:
+            parts.append(f"{self.proposed_model} proposed")
         parts += self._exclusions()
-        return "; ".join(parts + ([f"the last of {self.requests} requests"] if self.requests > 1 else []))
+        if self.requests > 1:
+            parts.append(f"the last of {self.requests} requests")
+        return "; ".join(parts)
 
 
 class SettleRow(BaseRow, frozen=True, kw_only=True, tag="settle"):
@@ -203,7 +206,7 @@ class ReportRow(BaseRow, frozen=True, kw_only=True, tag="report"):
 
     @property
     def misattributed(self) -> bool:
-        """Recorded, where the corpus wants it elsewhere or nowhere."""
+        """Whether the report was recorded, although the corpus wants it recorded elsewhere or not at all."""
         places = [name for name in ("result", "session", "conversation", "agent") if name in self.expected]
         return self.result == "recorded" and any(self.expected[name] != getattr(self, name) for name in places)
 

@@ -36,7 +36,7 @@ def failure_lines(row: Row, corpus_location: CorpusLocation) -> list[str]:
 
 
 def finding_lines(findings: Sequence[Finding], corpus_location: CorpusLocation) -> list[str]:
-    """Of those that are not known failures."""
+    """The lines of the findings that are not known failures."""
     lines = []
     for heading, group in by_heading(finding for finding in findings if not finding.is_known):
         lines += [heading, "-" * len(heading)]
@@ -72,7 +72,7 @@ def summary_lines(report: RunReport, *, verbose: bool = False) -> list[str]:
 
 def _summary(report: RunReport, verbose: bool) -> Iterator[str]:
     yield verdict(report)
-    yield from (text for kind, text in alarms(report) if kind != "target")  # That one goes to stderr.
+    yield from (text for kind, text in alarms(report) if kind != "target")  # A target's error goes to stderr.
     if report.error:
         return  # The rates of a run that was cut short would only bury the cause.
     if report.only:
@@ -86,7 +86,7 @@ def _what_matters(report: RunReport) -> Iterator[str]:
     yield from _table(rates)
     # What was not graded may be why a run fails. In one that passes, the verdict has counted it.
     skipped = ungraded(report)
-    yield from skipped[: _MAX_UNGRADED_LINES if report.accepted else None]
+    yield from skipped[:_MAX_UNGRADED_LINES] if report.accepted else skipped
     yield f"Missing coverage: {counted(len(gaps(report)), 'gap')}. --verbose lists them, with every rate."
 
 

@@ -42,7 +42,8 @@ def _example(example: Example, anchors: Anchors) -> Iterator[str]:
         yield f"<details><summary>Both sides of {counted(len(traffic), 'request')}</summary>"
         for caption, lines in messages(example.story):
             yield f'<p class="caption">{escaped(caption)}</p>'
-            yield from ["<pre>" + "\n".join(map(escaped, lines)) + "</pre>"] if lines else []
+            if lines:
+                yield "<pre>" + "\n".join(map(escaped, lines)) + "</pre>"
         yield "</details>"
     if example.story.remedy:
         yield f"<p><b>To fix it:</b> {escaped(example.story.remedy)}</p>"

@@ -22,7 +22,7 @@ _MAX_STEPS_UNFOLDED = 500
 def render(report: RunReport, findings: Sequence[Finding] = ()) -> str:
     scenarios = report.by_scenario()
     failed = [row for row in report.rows if row.failures]
-    # Numbered, because an author's ids need not be valid or distinct in a URL.
+    # The anchors are numbered, because an author's ids need not be valid or distinct in a URL.
     anchors = {(row.scenario, row.step): f"failure-{number}" for number, row in enumerate(failed, 1)}
     backends = (example.story.backends for finding in findings for example in finding.examples)
     lanes = (*map(lanes_of, scenarios.values()), *backends)
@@ -127,7 +127,8 @@ def _scenarios(scenarios: Mapping[str, Sequence[Row]], anchors: Anchors, *, unfo
         rows = scenarios[name]
         count = failures[name]
         badge = f'<b class="badge fail">{count} failed</b>' if count else '<b class="badge pass">passed</b>'
-        yield f'<details class="scenario card"{" open" if count or (unfolded and has_lanes) else ""}>'
+        is_open = count > 0 or (unfolded and has_lanes)
+        yield f'<details class="scenario card"{" open" if is_open else ""}>'
         yield f'<summary><h3>{escaped(name)}</h3><span class="quiet">{counted(len(rows), "step")}</span>'
         yield f"{badge}</summary>"
         yield from timeline(rows, anchors)
