@@ -20,7 +20,7 @@ _CACHE_PULL = 0.5
 
 
 class _Arm:
-    """Each figure is a fraction for each session, with its repeats summed. It is empty if it was not measured."""
+    """A figure is a list of one fraction for each session, with its repeats summed. An unmeasured figure is empty."""
 
     def __init__(self, plan: Plan, sessions: Sequence[list[Outcome]]) -> None:
         self.sessions = sessions
@@ -93,7 +93,7 @@ def _compared(plan: Plan, arm: _Arm, baseline: _Arm) -> Comparison:
         checks = [
             replace(one, verdict="inconclusive", note=objection) if one.verdict == "pass" else one for one in checks
         ]
-    intervals = {figure: estimate and estimate.interval() for figure, estimate in played.items()}
+    intervals = {figure: estimate.interval() if estimate else None for figure, estimate in played.items()}
     return Comparison(**intervals, checks=tuple(checks))
 
 
@@ -150,20 +150,20 @@ def _affected(session: list[Outcome]) -> set[int]:
 
 
 def _cut_short(session: list[Outcome]) -> set[int]:
-    """An agent that gave up on a request has spent less, even if its task was solved by then."""
+    """The turns whose cost is too low. An agent that gave up on a request spent less, even if it solved its task."""
     gave_up = {place for place, turn in enumerate(session) if turn.task and turn.task.unanswered_requests}
     return _affected(session) | gave_up
 
 
 def _delayed(session: list[Outcome]) -> set[int]:
-    """An agent waits before it asks again, so even a failure that it made good adds to its time."""
+    """The turns whose time is off. An agent waits before it retries, so even a retry that succeeds adds time."""
     waited = {place for place, turn in enumerate(session) if turn.task and turn.task.failed_requests}
     return _affected(session) | waited
 
 
 def _limits(accept: Accept) -> Iterator[Limit]:
     if accept.quality_loss is not None:
-        yield Limit("quality_loss", "quality", 0 - accept.quality_loss)
+        yield Limit("quality_loss", "quality", 0 - accept.quality_loss)  # A plain minus would turn 0.0 into -0.0.
     if accept.cost_ratio is not None:
         yield Limit("cost_ratio", "cost", accept.cost_ratio)
     if accept.latency_ratio is not None:

@@ -28,7 +28,7 @@ ABOUT_THE_KEY = (401, 403)
 
 
 class ArmRequest(NamedTuple):
-    """It has the arm's model and key, and still lacks the arm's own headers."""
+    """A request that has the arm's model and key, and still lacks the arm's own headers."""
 
     api: Api
     path: str
@@ -38,7 +38,7 @@ class ArmRequest(NamedTuple):
     is_billed: bool = True
 
 
-class Listener(Protocol):
+class AnswerSink(Protocol):
     """Gets an answer as it arrives. One that breaks off has no `end`."""
 
     async def begin(self, status: int, headers: Mapping[str, str]) -> None: ...
@@ -56,7 +56,7 @@ class ArmReply(NamedTuple):
 
 class ArmClient:
     def __init__(self, plan: Plan, name: str, connections: Connections, keys: list[str]) -> None:
-        """`keys` are taken out of all that it hears."""
+        """`keys` are taken out of every `ArmReply`."""
         self.arm = plan.arms[name]
         self._plan = plan
         self._name = name
@@ -68,7 +68,7 @@ class ArmClient:
 
     @property
     def key(self) -> str:
-        """An SDK sends one even to a server that needs none."""
+        """The arm's key or a stand-in, since an SDK sends a key even to a server that needs none."""
         return self._key or "no-key"
 
     @property
@@ -76,7 +76,7 @@ class ArmClient:
         return self._plan.body | self.arm.body
 
     async def ask(self, body: Json, session_id: str, proposal: str) -> ArmReply:
-        """As the API's SDK would. Raises `TargetError` if the arm cannot be reached."""
+        """Sends the body as the API's SDK would. Raises `TargetError` if the arm cannot be reached."""
         api = self._plan.api_of(self._name)
         body = asking_for_usage(api, body) | self.more_fields
         path, headers, body = as_sent(api, body, self.arm.model, self.key, stream=self._plan.stream)
@@ -84,14 +84,14 @@ class ArmClient:
         return await self.send(ArmRequest(api, quote(path, "/:?="), headers, json_bytes(body)), session_id, proposal)
 
     async def send(
-        self, request: ArmRequest, session_id: str, proposal: str, listener: Listener | None = None
+        self, request: ArmRequest, session_id: str, proposal: str, sink: AnswerSink | None = None
     ) -> ArmReply:
         """Raises `TargetError` if the arm cannot be reached."""
         began = time.perf_counter()
         try:
             async with await self._open(request, session_id, proposal) as response:
                 self._has_answered |= request.is_billed and response.status == 200
-                data, first_token = await self._read(response, request.api, listener)
+                data, first_token = await self._read(response, request.api, sink)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = cause_of(getattr(error, "os_error", error))
             raise TargetError(f"the arm {self._name} cannot be reached at {self.arm.url}: {cause}") from None
@@ -113,7 +113,7 @@ class ArmClient:
         payloads = events or [whole or {}]
         exchange = MeteredRequest(
             seconds=seconds,
-            first_token_seconds=first_token and _since(began, first_token),
+            first_token_seconds=_since(began, first_token) if first_token else None,
             model=next(filter(None, map(adapter.model_in, reversed(payloads))), ""),
             backend=self._without_keys(response.headers.get("x-routing-backend", "").encode(errors="replace")).decode(),
             usage=usage_in(request.api, payloads),
@@ -136,14 +136,14 @@ class ArmClient:
         )
 
     async def _read(
-        self, response: aiohttp.ClientResponse, api: Api, listener: Listener | None
+        self, response: aiohttp.ClientResponse, api: Api, sink: AnswerSink | None
     ) -> tuple[bytes, float | None]:
-        """And when the first token came."""
+        """The whole body, and the time at which its first token came."""
         data = bytearray()
         first_token = None
         looked_at = 0
-        if listener:
-            await listener.begin(response.status, response.headers)
+        if sink:
+            await sink.begin(response.status, response.headers)
         async for chunk in Chunks(response):
             data += chunk
             if len(data) > _MAX_ANSWER:
@@ -152,10 +152,10 @@ class ArmClient:
                 if any(map(APIS[api].is_output, events_in(bytes(data[looked_at:])))):
                     first_token = time.perf_counter()
                 looked_at = max(looked_at, data.rfind(b"\n\n", looked_at))
-            if listener:
-                await listener.take(chunk)
-        if listener:
-            await listener.end()
+            if sink:
+                await sink.take(chunk)
+        if sink:
+            await sink.end()
         return bytes(data), first_token
 
     def _refused(self, status: int, data: bytes, seconds: float) -> ArmReply:
@@ -177,7 +177,10 @@ def _since(began: float, until: float | None = None) -> float:
 
 def _assembled(events: list[Json], whole: Json | None) -> Json | None:
     """A response that has used up its tokens is an answer too, as it is outside a stream."""
-    return whole or (mapping(events[-1], "response") if events[-1].get("type") == "response.incomplete" else None)
+    if whole:
+        return whole
+    last = events[-1]
+    return mapping(last, "response") if last.get("type") == "response.incomplete" else None
 
 
 def _parsed(data: bytes) -> Any:

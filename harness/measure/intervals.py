@@ -20,14 +20,14 @@ Fraction = tuple[float, float]
 """One session's numerator and denominator, such as the turns that it solved and those that it had."""
 
 MIN_SESSIONS = 5
-"""Fewer say too little of their own spread to settle anything."""
+"""Fewer sessions say too little of their own spread to settle anything."""
 _TAIL = 0.025
 _RATIO_PULL = 0.5
-"""On a scale of logarithms: a session that costs one arm 65% more than its share."""
+"""The pull of an imagined session on a ratio's logarithm. Such a session costs one arm 65% more than its share."""
 
 
 class Estimate(NamedTuple):
-    """On a scale of logarithms, for a ratio."""
+    """A difference or a ratio between two arms. For a ratio, the value and the pulls are logarithms."""
 
     value: float
     pulls: Sequence[float]
@@ -41,7 +41,12 @@ class Estimate(NamedTuple):
         if self.value == -math.inf:  # The arm costs nothing.
             return Interval(0, 0, round(half, 6))
         figures = (self.value, self.value - half, self.value + half)
-        return Interval(*(round(math.exp(one) if self.is_ratio else min(max(one, -1), 1), 6) + 0 for one in figures))
+        return Interval(*map(self._reported, figures))
+
+    def _reported(self, figure: float) -> float:
+        """A ratio leaves the scale of logarithms, and a difference of two shares stays between -1 and 1."""
+        plain = math.exp(figure) if self.is_ratio else min(max(figure, -1), 1)
+        return round(plain, 6) + 0  # Adding 0 turns -0.0 into 0.0.
 
     def margin(self, threshold: float) -> float:
         """How far it lies on the passing side of a threshold."""
@@ -61,7 +66,7 @@ class Estimate(NamedTuple):
 
 
 def difference(arm: Sequence[Fraction], baseline: Sequence[Fraction], imagined_pull: float = 1) -> Estimate | None:
-    """Of two shares. By default the imagined sessions are one that only the arm solves, and one that only it fails."""
+    """Compares two shares. By default, only the arm solves one imagined session, and only the baseline the other."""
     sizes = [ours + theirs for (_, ours), (_, theirs) in zip(arm, baseline, strict=True)]
     return _jackknifed(_without_each(arm) - _without_each(baseline), sizes, imagined_pull, is_ratio=False)
 
@@ -69,7 +74,7 @@ def difference(arm: Sequence[Fraction], baseline: Sequence[Fraction], imagined_p
 def ratio(arm: Sequence[Fraction], baseline: Sequence[Fraction]) -> Estimate | None:
     ours = _without_each(arm)
     theirs = _without_each(baseline)
-    if ours[0] == 0 < theirs[0]:
+    if ours[0] == 0 and theirs[0] > 0:
         return Estimate(-math.inf, [0] * len(arm), _RATIO_PULL, is_ratio=True)
     sizes = [one + other for (one, _), (other, _) in zip(arm, baseline, strict=True)]
     with np.errstate(all="ignore"):

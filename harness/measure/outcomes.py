@@ -21,15 +21,15 @@ from harness.support.problems import InvalidInputError, Position, Problem
 
 ENDLESS_LOOP = "the tool loop went on past"
 ENDLESS_TASK = "the program went on past"
-"""These two start the only errors that a model's own answers cause."""
+"""An error that starts with one of these two is the model's own doing. Any other is a failed request."""
 
 
 class Header(Struct, frozen=True, kw_only=True):
     schema_version: Literal["routing-harness-measure-outcomes.v1"]
     plan: dict[str, str]
-    """The fingerprint of each of its parts."""
+    """The fingerprint of each part of the plan."""
     run: str
-    """Random, so that an earlier run has not warmed this one's cache."""
+    """A random id that goes into the prompts' marks, so that no earlier run has warmed this one's cache."""
 
 
 class MeteredRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -39,10 +39,10 @@ class MeteredRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     first_token_seconds: float | None = None
     model: str = ""
     backend: str = ""
-    """As our proxy names it."""
+    """The backend that served it, if the arm is our proxy."""
     usage: Usage | None = None
     is_free: bool = False
-    """It was refused with an HTTP error, which providers do not bill."""
+    """Providers do not bill a request that they refuse with an HTTP error."""
 
     def usages(self) -> list[tuple[str, Usage]]:
         """Each model that ran for this request, with its tokens."""
@@ -88,7 +88,7 @@ class Play(NamedTuple):
 
 
 class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Of one turn, or of a whole task."""
+    """The result of one turn, or of a whole task."""
 
     arm: str
     session: str
@@ -106,7 +106,7 @@ class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_lost(self) -> bool:
-        """A request failed, so the turn does not show what the model would have done."""
+        """Whether a request failed, so that the turn does not show what the model would have done."""
         return bool(self.error) and not self.error.startswith((ENDLESS_LOOP, ENDLESS_TASK))
 
     def cost(self, plan: Plan) -> float | None:
@@ -132,7 +132,7 @@ class Outcomes:
 
 
 def begin(path: Path, plan: Plan) -> tuple[Outcomes, Path | None]:
-    """Earlier outcomes were paid for, so they are moved aside. It gives their new path too."""
+    """Starts a new file. An earlier one was paid for, so it is moved aside, and its new path is returned too."""
     moved = None
     if path.is_file():
         names = (path.with_name(f"{path.name}.{number}") for number in count(1))
@@ -145,19 +145,22 @@ def begin(path: Path, plan: Plan) -> tuple[Outcomes, Path | None]:
 
 
 def resume(path: Path, plan: Plan) -> Outcomes:
-    """Raises InvalidInputError."""
-    lines = (data := read_bytes(path)).removeprefix(BOM_UTF8).splitlines() or [b""]
+    """Reads an earlier run's outcomes. Raises `InvalidInputError` if they are damaged, or of another plan."""
+    data = read_bytes(path)
+    lines = data.removeprefix(BOM_UTF8).splitlines() or [b""]
     # A run that is killed may leave its last line unfinished.
-    is_torn = len(lines) > 1 and not data.endswith((b"\n", b"\r")) and not _is_json(lines[-1])
+    if len(lines) > 1 and not data.endswith((b"\n", b"\r")) and not _is_json(lines[-1]):
+        lines.pop()
     outcomes = Outcomes(path, _decoded(path, 1, lines[0], Header))
-    numbered = enumerate(lines[1 : -1 if is_torn else None], 2)
+    numbered = enumerate(lines[1:], 2)
     played = {number: _decoded(path, number, line, Outcome) for number, line in numbered if line.strip()}
     _refuse_another_plan(path, outcomes.header, plan, played.values())
     lengths = {session.id: session.turn_count for session in plan.sessions}
     for number, one in played.items():
         earlier = outcomes.of(Play(one.arm, one.session, one.repeat))
         is_planned = one.arm in plan.arms and 0 <= one.repeat < plan.repeats and (one.exchanges or one.task)
-        if not (is_planned and len(earlier) == one.turn < lengths.get(one.session, 0)):
+        is_next_turn = one.turn == len(earlier) and one.turn < lengths.get(one.session, 0)
+        if not (is_planned and is_next_turn):
             raise InvalidInputError({str(path): [Problem(Position(number), "this outcome is out of its place")]})
         earlier.append(one)
     header = replace(outcomes.header, plan=plan.fingerprints())

@@ -30,9 +30,9 @@ _SET_BY_THE_PLAN = (
     "instructions",
     "systemInstruction",
 )
-_SHAPE_NO_OUTCOME = (
+_NOT_FINGERPRINTED = (
     *("prices", "accept", "max_requests", "max_cost", "repeats"),
-    *("arms", "sessions", "sessions_file"),  # Each of their entries does.
+    *("arms", "sessions", "sessions_file"),  # Each arm and each session has a fingerprint of its own.
 )
 
 
@@ -117,8 +117,8 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
         return any(session.run for session in self.sessions)
 
     def fingerprints(self) -> dict[str, str]:
-        """Of each part that shapes an outcome, under the words for that part."""
-        parts = {name: getattr(self, name) for name in self.__struct_fields__ if name not in _SHAPE_NO_OUTCOME}
+        """A hash of each part that shapes an outcome, keyed by what a message calls that part."""
+        parts = {name: getattr(self, name) for name in self.__struct_fields__ if name not in _NOT_FINGERPRINTED}
         if not self.has_tasks:
             del parts["task_timeout_seconds"]
         parts |= {part_name("arm", name): arm for name, arm in self.arms.items()}
@@ -131,7 +131,7 @@ def part_name(noun: str, name: str) -> str:
 
 
 def read_plan(path: Path) -> Plan:
-    """With the sessions of its `sessions_file`."""
+    """Reads the plan, and adds the sessions of its `sessions_file`."""
     plan = read_typed(path, Plan, _flaws)
     if not plan.sessions_file:
         return plan
@@ -159,7 +159,8 @@ def _flaws(plan: Plan) -> Iterator[Flaw]:
         yield Flaw(("sessions_file",), "a path cannot hold a null character")
     if not plan.prices:
         for place, value in ((("accept", "cost_ratio"), plan.accept.cost_ratio), (("max_cost",), plan.max_cost)):
-            yield from [Flaw(place, f"{place[-1]} needs prices", at_key=True)] if value is not None else []
+            if value is not None:
+                yield Flaw(place, f"{place[-1]} needs prices", at_key=True)
     yield from tool_flaws(plan.tools, plan.examples)
     taken: set[str] = set()
     for index, session in enumerate(plan.sessions):
@@ -171,11 +172,13 @@ def _arm_flaws(arm: Arm) -> Iterator[Flaw]:
     yield from secret_flaws(("key_env",), arm.key_env, must_be_set=False)
     yield from header_flaws(arm.headers, ("session", "key"))
     yield from _body_flaws(arm.body)
-    for index in [index for index, name in enumerate(arm.proposals) if not name.isprintable()]:
-        yield Flaw(("proposals", index), "this cannot be sent in a header")
+    for index, name in enumerate(arm.proposals):
+        if not name.isprintable():
+            yield Flaw(("proposals", index), "this cannot be sent in a header")
     yield from command_flaws(arm.start)
 
 
 def _body_flaws(body: dict[str, Any]) -> Iterator[Flaw]:
-    for field in [field for field in body if field in _SET_BY_THE_PLAN]:
-        yield Flaw(("body", field), f"{field} is set by the plan itself", at_key=True)
+    for field in body:
+        if field in _SET_BY_THE_PLAN:
+            yield Flaw(("body", field), f"{field} is set by the plan itself", at_key=True)

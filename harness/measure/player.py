@@ -23,7 +23,7 @@ from harness.providers.apis import APIS, reply_parts
 from harness.providers.parts import Json, Part, Tool, call_of, call_text, mapping, name_of, of_kind
 from harness.support.addresses import address_of
 from harness.support.connections import Connections
-from harness.support.text import counted
+from harness.support.text import counted, encodable
 from harness.targets import TargetError
 from harness.targets.gateway.process import started
 
@@ -43,7 +43,7 @@ def schedule(plan: Plan) -> list[tuple[Session, list[Play]]]:
 
 
 def play_plan(plan: Plan, folder: Path, outcomes: Outcomes, on_turn: Callable[[], object]) -> None:
-    """What `outcomes` lacks. Raises `TargetError` or `CappedError`."""
+    """Plays the turns that `outcomes` lacks. Raises `TargetError` or `CappedError`."""
     keys = sorted(filter(None, {secret(arm.key_env) for arm in plan.arms.values()}), key=len, reverse=True)
     with ExitStack() as running:
         for name, arm in plan.arms.items():
@@ -119,10 +119,10 @@ class _Player:
                 turn=number,
                 solved=not error and not forbidden and turn.answer.is_met_by(answer, called),
                 error=error,
-                answer=_storable(answer),
-                forbidden_calls=tuple(map(_storable, forbidden)),
+                answer=encodable(answer),
+                forbidden_calls=tuple(map(encodable, forbidden)),
                 exchanges=tuple(exchanges),
-                history=json.loads(_storable(json.dumps(history, ensure_ascii=False))),
+                history=json.loads(encodable(json.dumps(history, ensure_ascii=False))),
             )
 
         added = list(asked)
@@ -159,13 +159,16 @@ class _Player:
         return adapter.request(history, "", system=f"{mark} {plan.system}".strip(), tools=tools, stream=plan.stream)
 
     def _mark(self, play: Play) -> str:
-        """No other play has it, so none warms this one's cache. Digits, so that all have as many tokens."""
+        """No other play has this mark, so none warms this one's cache. Digits give every mark as many tokens."""
         return str(int.from_bytes(sha256(repr((self._outcomes.header.run, *play)).encode()).digest()))[-10:]
 
     def _proposal(self, play: Play, turn: int, step: int) -> str:
         arm = self._plan.arms[play.arm]
-        place = (self._plan.seed, play.session, play.repeat, *((0, 0) if arm.proposes_once else (turn, step)))
-        return random.Random(repr(place)).choice(arm.proposals) if arm.proposals else ""
+        if not arm.proposals:
+            return ""
+        moment = (0, 0) if arm.proposes_once else (turn, step)
+        seed = repr((self._plan.seed, play.session, play.repeat, *moment))
+        return random.Random(seed).choice(arm.proposals)
 
     def _result(self, turn: Turn, call: Part) -> Part:
         name = name_of(call)
@@ -188,14 +191,9 @@ def _examples(plan: Plan) -> Iterator[Part]:
         for number, example in enumerate(plan.examples):
             yield Part("user", example.says)
             for place, one in enumerate(example.results):
-                call_id = f"call{number:03}{place:02}"  # Nine letters and digits, as Mistral demands.
+                call_id = f"call{number:03}{place:02}"  # Mistral demands nine letters and digits.
                 yield Part("call", call_text(one.tool, one.arguments), call_id)
                 yield Part("result", one.result, call_id, at=one.tool)
             yield Part("text", example.reply)
 
     return (replace(part, message=number) for number, part in enumerate(messages()))
-
-
-def _storable(text: str) -> str:
-    """An answer that is cut off may end in half a character."""
-    return text.encode(errors="replace").decode()

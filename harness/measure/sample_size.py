@@ -48,7 +48,9 @@ def _range(estimate: Estimate, nearest: float, farthest: float) -> SessionRange 
     most_variance = float(np.var(estimate.padded_pulls(), ddof=1) * freedom / stats.chi2.ppf(_VARIANCE_TAIL, freedom))
     low = _needed(estimate, farthest, least_variance)
     high = _needed(estimate, nearest, most_variance)
-    return None if low is None else SessionRange(low, high and _rounded_up(high))
+    if low is None:
+        return None
+    return SessionRange(low, None if high is None else _rounded_up(high))
 
 
 def _rounded_up(count: int) -> int:

@@ -135,7 +135,7 @@ def _plain(text: str) -> str:
 
 
 def _has_whole(text: str, words: str) -> bool:
-    """So that 42 is not found in 142, nor "no" in "know". Scripts without spaces between words have no such edges."""
+    """Does not find 42 in 142, nor "no" in "know". Only a-z and 0-9 need an edge, as some scripts have no spaces."""
     before = r"(?<![a-z0-9])" if re.match("[a-z0-9]", words) else ""
     after = r"(?![a-z0-9])" if re.match("[a-z0-9]", words[-1:]) else ""
     return bool(re.search(before + re.escape(words) + after, text))
@@ -152,7 +152,7 @@ def tool_flaws(tools: Sequence[Tool], examples: Sequence[Example]) -> Iterator[F
 
 
 def session_flaws(session: Session, tools: Sequence[Tool], taken: set[str]) -> Iterator[Flaw]:
-    """Adds its id to those that are `taken`."""
+    """Also adds the session's id to those that are `taken`."""
     if session.id in taken:
         yield Flaw(("id",), f"there is already a session {quoted(session.id)}")
     taken.add(session.id)
@@ -210,7 +210,7 @@ def _unknown_tool(path: tuple[str | int, ...], name: str, tools: Sequence[Tool])
 
 
 def read_sessions(path: Path, tools: Sequence[Tool], taken: set[str]) -> tuple[Session, ...]:
-    """From JSON Lines. Raises InvalidInputError with every problem."""
+    """Reads a file of JSON Lines. Raises InvalidInputError with every problem."""
     with reading(path):
         lines = to_utf8(read_bytes(path)).splitlines()
     sessions = list[Session]()
@@ -218,7 +218,8 @@ def read_sessions(path: Path, tools: Sequence[Tool], taken: set[str]) -> tuple[S
     for number, line in enumerate(lines, 1):
         if line.strip() and len(problems) < MAX_PROBLEMS:
             session, found = _session_in(line, tools, taken)
-            sessions += [session] if session else []
+            if session:
+                sessions.append(session)
             problems += [problem._replace(position=Position(number, problem.position.column)) for problem in found]
     if problems or not sessions:
         raise InvalidInputError({str(path): problems or [Problem(Position(), "the file has no sessions")]})
@@ -228,13 +229,14 @@ def read_sessions(path: Path, tools: Sequence[Tool], taken: set[str]) -> tuple[S
 def _session_in(line: bytes, tools: Sequence[Tool], taken: set[str]) -> tuple[Session | None, list[Problem]]:
     try:
         written = json.loads(line, object_pairs_hook=_without_repeats)
-        json.dumps(written, ensure_ascii=False, allow_nan=False).encode()
+        json.dumps(written, ensure_ascii=False, allow_nan=False).encode()  # This raises for NaN and lone surrogates.
     except json.JSONDecodeError as error:
         return None, [Problem(Position(1, error.colno), json_cause(error), "each line holds one whole JSON object")]
     except (ValueError, RecursionError) as error:
         return None, [Problem(Position(), str(error))]
     session, flaws = converted(written, Session, "the line")
-    flaws = list(session_flaws(session, tools, taken)) if session else flaws
+    if session:
+        flaws = list(session_flaws(session, tools, taken))
     return session, [Problem(Position(), f"{json_path(flaw.path)}: {flaw.message}", flaw.hint) for flaw in flaws]
 
 

@@ -10,7 +10,7 @@ from harness.support.text import aligned, counted, printable, quoted
 
 
 def _money(amount: float) -> str:
-    """Four figures, and never an exponent."""
+    """The amount to four significant figures, without an exponent."""
     return f"{Decimal(f'{amount:.4g}'):f}"
 
 

@@ -14,7 +14,7 @@ from harness.proxy.hiding import without_secrets, without_secrets_among_words
 
 
 class RelayedAnswer:
-    """A program that has left raises nothing here, so the rest is still read, and its usage is known."""
+    """Ignores a program that has hung up, so that the rest of the answer is still read, and its usage is known."""
 
     def __init__(self, request: web.BaseRequest, api: Api, keys: list[str], *, hides_usage: bool) -> None:
         self._request = request
@@ -40,7 +40,7 @@ class RelayedAnswer:
             await self._stream.prepare(self._request)
 
     async def take(self, chunk: bytes) -> None:
-        """A key may lie across two chunks, but never across two lines."""
+        """Writes only whole lines, since a key that must be hidden may lie across two chunks."""
         ended, newline, rest = chunk.rpartition(b"\n")
         if newline:
             await self._write(bytes(self._unfinished_line) + ended + newline)
@@ -75,5 +75,5 @@ def error_response(error: UnservedError) -> web.Response:
 
 
 def _holds_only_usage(line: bytes) -> bool:
-    """A client that did not ask for this chunk may take it for granted that each has a choice."""
+    """A client that did not ask for the usage chunk may take it for granted that every chunk has a choice."""
     return any(event.get("usage") and not event.get("choices") for event in events_in(line + b"\n\n"))

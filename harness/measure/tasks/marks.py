@@ -32,7 +32,7 @@ def _tools(body: Json) -> Iterator[Json]:
 def _opened(content: Any, text: str) -> Any:
     if isinstance(content, list):
         # Claude Code's block for billing may change with each request. Anthropic leaves it out while it comes first.
-        place = int(string(content, 0, "text").startswith(_BILLING_BLOCK))
+        place = 1 if string(content, 0, "text").startswith(_BILLING_BLOCK) else 0
         return [*content[:place], {"type": "text", "text": text}, *content[place:]]
     if not content:
         return text
@@ -59,7 +59,8 @@ def _gemini(body: Json, text: str) -> None:
     if body.get("cachedContent") or body.get("cached_content"):
         return  # Gemini refuses a system prompt beside a stored cache.
     field = "system_instruction" if "system_instruction" in body else "systemInstruction"
-    parts = listed(body, field, "parts") or [part for part in [mapping(body, field, "parts")] if part]
+    lone_part = mapping(body, field, "parts")
+    parts = [lone_part] if lone_part else listed(body, field, "parts")
     body[field] = mapping(body, field) | {"parts": [{"text": text}, *parts]}
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from harness.measure.caps import Caps
-from harness.measure.client import ArmClient, ArmRequest, Listener
+from harness.measure.client import AnswerSink, ArmClient, ArmRequest
 from harness.measure.outcomes import MeteredRequest
 from harness.providers.apis import HISTORY_FIELD, parts_of, reply_parts
 from harness.providers.parts import Api, Json, Part, json_bytes, name_of, of_kind
@@ -31,22 +31,22 @@ class Meter:
     def __init__(self, client: ArmClient, caps: Caps, proposal_at: Callable[[int], str]) -> None:
         self.client = client
         self.mark = f"{secrets.randbelow(10**10):010}"
-        """A task that was interrupted starts again, and must not find its own cache warm. So this is never reused."""
+        """Each run has a new mark, since an interrupted task starts again and must not find its own cache warm."""
         self._caps = caps
         self._proposal_at = proposal_at
         self._entries: list[_Entry] = []
 
-    async def pass_on(self, request: ArmRequest, listener: Listener) -> None:
+    async def pass_on(self, request: ArmRequest, sink: AnswerSink) -> None:
         """A request that is not billed by its tokens is not counted. Raises `TargetError`."""
-        await self.client.send(request, self.mark, "", listener)
+        await self.client.send(request, self.mark, "", sink)
 
-    async def send(self, request: ArmRequest, asked: Json, listener: Listener) -> None:
+    async def send(self, request: ArmRequest, asked: Json, sink: AnswerSink) -> None:
         """`asked` is the body as the program wrote it. Raises `TargetError` or `CappedError`."""
         self._caps.count_request()
         proposal = self._proposal_at(len(self._entries))
         entry = _Entry(_question_in(request.api, asked), _answered_calls(request.api, asked))
         self._entries.append(entry)
-        exchange, whole, entry.error = await self.client.send(request, self.mark, proposal, listener)
+        exchange, whole, entry.error = await self.client.send(request, self.mark, proposal, sink)
         if whole:
             entry.made_calls = [_key(request.api, call) for call in of_kind(reply_parts(request.api, whole), "call")]
         if exchange.usage and not exchange.model and request.path.partition("?")[0].endswith("/compact"):
@@ -55,7 +55,7 @@ class Meter:
         self._caps.add_cost([exchange])
 
     def exchanges(self) -> tuple[MeteredRequest, ...]:
-        """In the order in which they were asked for."""
+        """The requests that have ended, in the order in which they were sent."""
         return tuple(entry.exchange for entry in self._entries if entry.exchange)
 
     def failed_requests(self) -> int:
@@ -69,13 +69,14 @@ class Meter:
         return [error for error in errors.values() if error]
 
     def moves_in_loops(self) -> int:
-        """Side calls and other agents come between a call and its result, so neighbours cannot be compared."""
+        """Matches each result with its own call, since side calls and other agents come between the two."""
         callers: dict[str, tuple[str, str]] = {}
         moves = 0
         for entry in self._entries:
             if entry.exchange and not entry.error:
                 server = (entry.exchange.model, entry.exchange.backend)
-                moves += any(callers.get(call, server) != server for call in entry.answered_calls)
+                if any(callers.get(call, server) != server for call in entry.answered_calls):
+                    moves += 1
                 callers |= dict.fromkeys(entry.made_calls, server)
         return moves
 
@@ -97,7 +98,7 @@ def _answered_calls(api: Api, body: Json) -> list[str]:
 
 
 def _key(api: Api, part: Part) -> str:
-    """A call and its result have the same. Gemini's calls may have no id, and its clients then make one up."""
+    """What a call and its result share. In Gemini that is the tool's name, since a client may make up the id."""
     if api != "gemini":
         return part.id
     return name_of(part) if part.kind == "call" else part.at

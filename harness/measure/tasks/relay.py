@@ -70,7 +70,7 @@ class Relay:
         """Raises `UnservedError`."""
         headers = joined_headers(request.headers)
         found = find_endpoint(request.method, request.path.removesuffix("/"))
-        api = (found and found.endpoint.api) or likely_api(request.path, headers)
+        api = found.endpoint.api if found and found.endpoint.api else likely_api(request.path, headers)
         if not any(map(self._is_its_key, [*credentials_in(headers).values(), request.query.get("key", "")])):
             message = (
                 "The relay of `measure` takes only the key in OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY."

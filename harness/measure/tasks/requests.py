@@ -31,7 +31,7 @@ class Incoming(NamedTuple):
     """The body, decompressed."""
 
     def body(self) -> Json:
-        """A new copy. Raises `UnservedError`."""
+        """Parses the body anew, so that the caller may change it. Raises `UnservedError`."""
         return json_object(self.data, self.api, must_be_read=True)
 
 
