@@ -57,7 +57,7 @@ def explain_lines(scenario: Scenario, only_step: str | None) -> list[str]:
 
 
 def explain_target(scenario: Scenario, only_step: str | None, player: Player) -> list[str]:
-    """Of another router, only what it says and what the grader saw."""
+    """Explains a scenario on another router, of which we know only what it says and what the grader saw."""
     lines = [f"Scenario {scenario.id}, on {player.capabilities.evidence}"]
     if needs := player.unmet_needs(scenario):
         return list(map(printable, [*lines, f"  unsupported: it needs {', '.join(needs)}"]))
@@ -97,7 +97,8 @@ def _lines(scenario: Scenario, only_step: str | None) -> Iterator[str]:
         happened |= played.graded.happened
         has_failed |= bool(row.failures)
         # A live scenario stops at its first failure, which may come before the step that was asked for.
-        if only_step in (None, row.step) or (scenario.world and not scenario.world.fleet and row.failures):
+        stops_here = bool(scenario.world and not scenario.world.fleet and row.failures)
+        if only_step in (None, row.step) or stops_here:
             yield ""
             yield f"Step {row.step}, at {event.time:.9g} s: {'FAIL' if row.failures else 'pass'}"
             yield from _laid_out([*_sections(row, played, policy), *_failure(played.graded)])

@@ -48,7 +48,7 @@ def memory_text(memory: Recollection | None) -> str:
 
 
 def _figure(value: float) -> str:
-    """Two places, or as many of the nine compared as it takes."""
+    """The value to the nine decimals that the policy compares, less the trailing zeros after the second."""
     return re.sub(r"0{1,7}$", "", f"{value:z.9f}")
 
 
@@ -59,10 +59,11 @@ def _yes(fact: bool) -> str:
 def _facts(request: Request, decision: Decision) -> list[str]:
     now = decision.situation
     loop = f"yes ({request.facts.tail})" if now.tool_loop else "no"
+    warmth = request.cache_warmth or "unknown"
     return [
         f"mode {request.mode}, owner {now.owner or 'none'}, holder {now.holder or 'none'}, turns {now.turns}",
         f"tool loop {loop}, provider-bound {_yes(now.provider_bound)}, idle {_yes(now.idle)}, drift {_yes(now.drift)}",
-        f"cache warmth {'known to be cold' if request.cold_cache else request.cache_warmth or 'unknown'}, "
+        f"cache warmth {'known to be cold' if request.cold_cache else warmth}, "
         f"history {request.history_tokens} of {request.context_tokens} tokens",
     ]
 
