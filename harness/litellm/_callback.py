@@ -47,7 +47,7 @@ _ATTEMPT = "routing_harness_attempt"
 
 @dataclass(frozen=True, repr=False)
 class _Attempt:
-    """Rides in the call's logging details, which every later hook is given."""
+    """One try on one deployment. It is kept in the call's logging details, which every later hook is given."""
 
     api: Api
     identity: Identity
@@ -99,13 +99,14 @@ class Protection(CustomLogger):
             body = body_of(arguments)
             request = self._request(likely_api(body), body, arguments, list(dict.fromkeys(ids)))
         except BodyError:
-            return healthy_deployments  # Perhaps no conversation at all, such as an embedding.
+            return healthy_deployments  # The call may be no conversation at all, as with an embedding.
         await self._unrecorded.wait_for(request)
         decisions = await in_thread(self._executor, lambda: self._decide_each(request))
         if not (allowed := {decision.model for decision in decisions if not decision.rejected}):
             raise _refusal(decisions[0].explanation, model)
         # Left to itself, every retry may draw the deployment that is down.
-        allowed = allowed - failed_deployments(arguments) or allowed
+        if untried := allowed - failed_deployments(arguments):
+            allowed = untried
         return [deployment for deployment, name in zip(healthy_deployments, ids, strict=True) if name in allowed]
 
     async def async_pre_call_deployment_hook(self, kwargs: dict[str, Any], call_type: Any) -> dict[str, Any] | None:
@@ -162,10 +163,10 @@ class Protection(CustomLogger):
         self, user_api_key_dict: Any, response: Any, request_data: dict[str, Any]
     ) -> AsyncIterator[Any]:
         """Only the proxy server calls this, with each event before its client gets it."""
-        tap = StreamDecoder()
+        decoder = StreamDecoder()
         async for piece in response:
             if attempt := _details(request_data).get(_ATTEMPT):
-                for payload in tap.payloads(piece):
+                for payload in decoder.payloads(piece):
                     await self._record(attempt, payload)
                 self._unrecorded.remove(attempt.id)
             yield piece

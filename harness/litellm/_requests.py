@@ -18,7 +18,7 @@ APIS: dict[str, Api] = {
     "agenerate_content": "gemini",
     "agenerate_content_stream": "gemini",
 }
-"""By LiteLLM's call type."""
+"""The API of each of LiteLLM's call types that the hooks protect."""
 
 UNPROTECTED = frozenset(
     (
@@ -38,7 +38,7 @@ CALLER: ContextVar[Any] = ContextVar("caller", default=None)
 """Whom the server authenticated. A client's own fallback may replace every argument of its call, but not this."""
 
 _MASTER_KEY = "litellm_proxy_master_key"
-"""What the server puts in place of that key."""
+"""The server gives this as a caller's key if the caller used the master key."""
 
 _READ = {
     field: None
@@ -104,7 +104,7 @@ def deployment_of(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def failed_deployments(arguments: Mapping[str, Any]) -> set[str]:
-    """Those that the Router has already tried for this call."""
+    """The ids of the deployments that the Router has already tried for this call."""
     attempts = _from_metadata(arguments, "previous_models")
     listed = attempts if isinstance(attempts, list | tuple) else ()
     return {str(attempt.get("deployment_id")) for attempt in listed if isinstance(attempt, Mapping)}

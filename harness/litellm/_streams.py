@@ -1,7 +1,7 @@
 """Streams that have started and are not yet committed.
 
 LiteLLM reports a stream's success only after its end, and a client may answer a tool call before that, even to another
-replica. So the decision waits in the policy's store, and a request that shows the stream was heard commits it.
+replica. So the decision waits in the policy's store, and a request that continues the stream commits it.
 """
 
 import asyncio
@@ -61,14 +61,14 @@ def _renamed(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Streams(Struct, frozen=True, tag_field="format", tag="litellm-streams.v1"):
-    """One conversation's, oldest first."""
+    """One conversation's open streams, oldest first."""
 
     waiting: tuple[_Stream, ...] = ()
     tenant: str = ""
 
 
 class OpenStreams:
-    """Every method may wait for the store."""
+    """The open streams of conversations with ids, in the policy's store. Every method may wait for the store."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -115,8 +115,10 @@ class OpenStreams:
 
 
 class UnrecordedStreams:
-    """This process's streams without ids. Only a recorded response can protect those, and a Router reports a stream's
-    content a moment after its end. So the request that answers one waits for that."""
+    """This process's streams without ids, which only a recorded response can protect.
+
+    A Router reports a stream's content a moment after its end, so a request that continues the stream waits for that.
+    """
 
     def __init__(self) -> None:
         self._streams: dict[str, tuple[str, asyncio.Event]] = {}
@@ -147,7 +149,7 @@ def _key(identity: Identity) -> str:
 
 
 def _history(request: Request) -> str:
-    """The same for a request that is sent again."""
+    """A digest of the request's place in its conversation. A retry has the same."""
     facts = request.facts
     return _digest([facts.tail, facts.assistant_turns, facts.tool_calls, request.previous_response_id])
 
