@@ -48,7 +48,7 @@ class CorpusPlugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
-        """A target can still fail as it leaves, and only a test's report gets out of a pytest-xdist worker."""
+        """Closes the target in the last test. That can fail, and only a test's report leaves a pytest-xdist worker."""
         try:
             if nextitem is None:
                 self.router.close()
@@ -56,12 +56,12 @@ class CorpusPlugin:
             raise pytest.fail.Exception(described(error), pytrace=False) from None
 
     def pytest_unconfigure(self) -> None:
-        """For a run that was cut short, and so has failed already."""
+        """Closes the target of a run that was cut short. Such a run has failed already, so an error is dropped."""
         with suppress(TargetError):
             self.router.close()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """Counted from reports, which also arrive from pytest-xdist's workers."""
+        """Counts the scenarios from their reports, since those also arrive from pytest-xdist's workers."""
         if report.when == "call" and "routing_scenario" in report.keywords:
             self._scenarios += 1
             for key, text in report.user_properties:
@@ -85,7 +85,8 @@ class CorpusPlugin:
         noted = self._noted
         if noted["not judged"]:
             return [incomplete(reason) for reason in sorted(set(noted["not judged"]))]
-        if 0 < self._scenarios == len(noted["unsupported"]) + len(noted["not exercised"]):
+        without_a_verdict = len(noted["unsupported"]) + len(noted["not exercised"])
+        if self._scenarios and self._scenarios == without_a_verdict:
             why = "no scenario has a verdict" if noted["not exercised"] else "the target supports no scenario"
             return [f"nothing was graded: {why}"]
         # A cause may lie in a scenario that this run has not played.
@@ -102,7 +103,9 @@ class CorpusPlugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         """Runs before `-k` selects, and finds a corpus that lies outside the test paths."""
-        for path in () if self._named_by_hand else self._files:
+        if self._named_by_hand:
+            return
+        for path in self._files:
             items += session.genitems(self._collector(session, path))
 
     def _collector(self, parent: pytest.Collector, path: Path) -> "ScenarioFile":
@@ -120,7 +123,7 @@ class ScenarioFile(pytest.File):
 
     @cached_property
     def positions(self) -> Positions:
-        """Of everything, so that many failures cost one more parse and not one each."""
+        """The position of every possible failure, so that many failures cost one more parse and not one each."""
         return Positions(self.file.text, possible_failures(self.file))
 
     def collect(self) -> Iterator[pytest.Item]:
@@ -147,7 +150,8 @@ class ScenarioItem(pytest.Item):
             self.user_properties += [("unobserved", name) for name in row.unobserved]
             self.user_properties += [("cause", cause) for cause in causes_in(row)]
             if not row.failures:
-                lines += [printable(passes_now(row.name))] if row.name in listing.steps else []
+                if row.name in listing.steps:
+                    lines.append(printable(passes_now(row.name)))
             elif not listing.excuses(row):
                 position = self.parent.positions.of(value_path(self.scenario.index, number, result.path))
                 row = at(row, self.parent.file, position)
