@@ -21,20 +21,21 @@ _PACKAGES = {"gateway": _SERVERS, "proxy": f"{_SERVERS} botocore", "litellm": " 
 
 class Starter(NamedTuple):
     files: dict[str, bytes]
-    """By their path in the new project."""
+    """The contents of each file, by its path in the new project."""
     stand_in: str
     """The file that stands in for the user's router, if one is written."""
     arguments: tuple[str, ...]
-    """Of the `run` command that gates the target, from the project's folder."""
+    """The arguments of the `run` command that gates the target, from the project's folder."""
 
 
 def starter_for(target: TargetName, folder: Path) -> Starter:
     """A target's own file is written only where the project has none yet."""
     own, files = _own_files(target)
-    is_theirs = not own or (folder / own).exists() or not (folder / own).resolve().is_relative_to(folder.resolve())
-    files = {} if is_theirs else files
+    exists = bool(own) and (folder / own).exists()
+    if not own or exists or not (folder / own).resolve().is_relative_to(folder.resolve()):
+        files = {}
     stand_in = next(iter(files), "")
-    inputs = [own] if files or (own and (folder / own).exists()) else []
+    inputs = [own] if files or exists else []
     arguments = (*target.options(), *([] if target.is_built_in else ["--strict"]))
     schema = target.scheme if target.is_gateway else "corpus"
     files[f"schemas/{schema}.schema.json"] = (shipped("schemas") / f"{schema}.schema.json").read_bytes()
@@ -70,7 +71,9 @@ def _own_files(target: TargetName) -> tuple[str, dict[str, bytes]]:
         module, _, factory = target.argument.partition(":")
         name = module.replace(".", "/") + ".py"
         source = (_HERE / "python_target.py.in").read_text()
-        return name, {name: source.replace("@FACTORY@", factory).encode()} if "." not in module + factory else {}
+        if "." in module or "." in factory:
+            return name, {}
+        return name, {name: source.replace("@FACTORY@", factory).encode()}
     if str(target) == SHORTHANDS["exec"]:
         return "router_target.py", {"router_target.py": (_HERE / "exec_target.py.in").read_bytes()}
     return str(target.file or ""), {}
