@@ -110,15 +110,19 @@ class GatewayRouter:
         backends = self._gateway.file.backends
         backend = backends[place.backend]
         by_model = (prices for pattern, prices in backend.model_prices.items() if fnmatchcase(place.model, pattern))
-        if prices := next(by_model, backend.prices):
-            return prices
-        warning = (
-            f"{place.backend} has no prices for {place.model}, so it costs the defaults. "
-            "The result is wrong unless the file's other prices are on their scale."
-        )
-        if warning not in self.warnings and any(other.prices or other.model_prices for other in backends.values()):
+        prices = next(by_model, backend.prices)
+        if prices is None and any(other.prices or other.model_prices for other in backends.values()):
+            self._warn(
+                f"{place.backend} has no prices for {place.model}, so it costs the defaults. "
+                "The result is wrong unless the file's other prices are on their scale."
+            )
+        if prices and prices.prompt and prices.cached_input == prices.prompt and prices.cache_write is None:
+            self._warn(f"{place.backend} has no lower price for cached_input, so a lost cache costs nothing there.")
+        return prices or DEFAULT_PRICES
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
             self.warnings.append(warning)
-        return DEFAULT_PRICES
 
     def host(self, name: str, make_backends: Callable[[str], Hosted]) -> tuple[Hosted, str]:
         return self._gateway.host(make_backends, name)

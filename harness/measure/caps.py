@@ -13,10 +13,10 @@ class CappedError(Exception):
 class Caps:
     def __init__(self, plan: Plan, earlier: Outcomes) -> None:
         self._plan = plan
-        self._requests = sum(len(outcome.exchanges) for outcome in earlier)
+        made = [*earlier.header.unfinished, *(request for outcome in earlier for request in outcome.exchanges)]
+        self._requests = len(made)
         self._spent: float | None = 0.0
-        for outcome in earlier:
-            self.add_cost(outcome.exchanges)
+        self.add_cost(made)
 
     def check(self) -> None:
         """Raises `CappedError` unless one more request may be made."""

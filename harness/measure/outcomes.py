@@ -3,7 +3,7 @@
 import os
 import secrets
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -24,14 +24,6 @@ ENDLESS_TASK = "the program went on past"
 """An error that starts with one of these two is the model's own doing. Any other is a failed request."""
 
 
-class Header(Struct, frozen=True, kw_only=True):
-    schema_version: Literal["routing-harness-measure-outcomes.v1"]
-    plan: dict[str, str]
-    """The fingerprint of each part of the plan."""
-    run: str
-    """A random id that goes into the prompts' marks, so that no earlier run has warmed this one's cache."""
-
-
 class MeteredRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One request."""
 
@@ -49,6 +41,16 @@ class MeteredRequest(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.usage is None:
             return []
         return [(usage.model or self.model, usage) for usage in self.usage.billed()]
+
+
+class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    schema_version: Literal["routing-harness-measure-outcomes.v1"]
+    plan: dict[str, str]
+    """The fingerprint of each part of the plan."""
+    run: str
+    """A random id that goes into the prompts' marks, so that no earlier run has warmed this one's cache."""
+    unfinished: tuple[MeteredRequest, ...] = ()
+    """The requests of turns and tasks that were stopped. They have no outcome, but count towards the caps."""
 
 
 def cost_of(exchanges: Iterable[MeteredRequest], plan: Plan) -> float | None:
@@ -129,6 +131,12 @@ class Outcomes:
         with self.path.open("ab") as file:
             file.write(msgspec.json.encode(outcome) + b"\n")
         self.of(Play(outcome.arm, outcome.session, outcome.repeat)).append(outcome)
+
+    def add_unfinished(self, requests: Sequence[MeteredRequest]) -> None:
+        if requests:
+            self.header = replace(self.header, unfinished=(*self.header.unfinished, *requests))
+            _, _, lines = read_bytes(self.path).partition(b"\n")
+            write_atomically(self.path, msgspec.json.encode(self.header) + b"\n" + lines)
 
 
 def begin(path: Path, plan: Plan) -> tuple[Outcomes, Path | None]:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, aclosing
 from hashlib import sha256
 from pathlib import Path
@@ -75,6 +75,8 @@ class _Player:
         self._on_turn = on_turn
         self._caps = Caps(plan, outcomes)
         self._clients: dict[str, ArmClient] = {}
+        self._under_way: dict[Play, Callable[[], Sequence[MeteredRequest]]] = {}
+        """For each play, what gives the requests that no outcome has yet."""
 
     async def play_all(self) -> None:
         plan = self._plan
@@ -88,6 +90,8 @@ class _Player:
                         workers.create_task(self._play_some(blocks))
             except ExceptionGroup as group:
                 raise group.exceptions[0] from None
+            finally:
+                self._outcomes.add_unfinished([one for requests in self._under_way.values() for one in requests()])
 
     async def _play_some(self, blocks: Iterator[tuple[Session, list[Play]]]) -> None:
         for session, plays in blocks:
@@ -99,16 +103,19 @@ class _Player:
                         outcome = await self._turn(play, number, session.turns[number])
                         self._caps.add_cost(outcome.exchanges)
                     self._outcomes.add(outcome)
+                    del self._under_way[play]
                     self._on_turn()
 
     async def _task(self, play: Play, command: tuple[str, ...]) -> Outcome:
         self._caps.check()
         meter = Meter(self._clients[play.arm], self._caps, lambda step: self._proposal(play, 0, step))
+        self._under_way[play] = meter.exchanges
         return await run_task(self._plan, self._folder, self._keys, play, command, meter)
 
     async def _turn(self, play: Play, number: int, turn: Turn) -> Outcome:
         api = self._plan.api_of(play.arm)
         exchanges: list[MeteredRequest] = []
+        self._under_way[play] = exchanges.copy
         called: list[str] = []
         forbidden: list[str] = []
         asked = APIS[api].render([Part("user", turn.says)])

@@ -15,7 +15,7 @@ Dialect = Literal["openai", "anthropic", "gemini", "deepseek", "kimi", "mistral"
 Capability = Literal["tools", "images", "documents", "audio", "prefill", "tool_reference"]
 
 MAX_WINDOW = 256
-"""The most outcomes and switches that a gate may look at, and so the most that a record keeps."""
+"""The most outcomes and switches that a progress gate may look at, and so the most that a record keeps."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,7 +72,7 @@ class Model(Settings, frozen=True, kw_only=True):
 
     vendor: Annotated[str, Meta(description="Who runs the model. Side calls stay with the session's vendor.")] = ""
     quality: Annotated[
-        float | None, Meta(description="Higher is better. The gate treats a move to a lower quality as a downgrade.")
+        float | None, Meta(description="Higher is better. To the progress gate, a move to a lower one is a downgrade.")
     ] = None
     priority: Annotated[int, Meta(description="Before a session has an owner, side calls take the lowest.")] = 100
     prices: Annotated[Prices | None, Meta(description="Prices per million tokens.")] = None

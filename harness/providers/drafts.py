@@ -8,10 +8,15 @@ from harness.providers.examples import example_of
 from harness.providers.parts import Ask, Json, Output, Part, Reply, Tool, of_kind
 
 _HARMLESS = [
-    re.compile(words, re.IGNORECASE)
-    for words in ("^read(_?file)?$", "^(exec_command|shell.*|bash)$", "read|list|get|view|search")
+    re.compile(words)
+    for words in ("^read( ?file)?$", "^(exec command|shell.*|bash)$", r"\b(read|list|get|view|search)\b")
 ]
-"""The names of the tools to call, safest first. A shell is told only to print its folder."""
+"""The words in the names of the tools to call, safest first. A shell is told only to print its folder."""
+_HARMFUL = re.compile(
+    r"\b(delete|drop|remove|rm|destroy|erase|purge|wipe|clear|reset|truncate|kill|terminate|cancel|revoke"
+    r"|write|edit|update|patch|move|merge|push|deploy|publish|send|post|pay|buy|refund|transfer)\b"
+)
+_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
 class Favourite(NamedTuple):
@@ -25,6 +30,8 @@ def draft(ask: Ask, history: list[Part], reply: Reply | None, favourite: Favouri
     """Without a script, it calls one tool in each turn, and then answers. `word` makes the answer unlike any other."""
     tools = [tool for tool in ask.tools if ask.may_call is None or tool.name in ask.may_call]
     if reply is None:
+        # A real agent runs the tool that is called.
+        tools = [tool for tool in tools if ask.must_call or tool.name == favourite.name or not _is_harmful(tool)]
         tools.sort(key=_harm)
         reply = Reply(reasons=True, calls=0 if _has_results(history) else 1)
     tools.sort(key=lambda tool: tool.name != favourite.name)
@@ -49,8 +56,17 @@ def _has_results(history: list[Part]) -> bool:
     return [part.kind for part in of_kind(history, "text", "call", "result")[-1:]] == ["result"]
 
 
-def _harm(tool: Tool) -> int:
-    return next((rank for rank, words in enumerate(_HARMLESS) if words.search(tool.name)), len(_HARMLESS))
+def _words_of(tool: Tool) -> str:
+    return _BETWEEN_WORDS.sub(" ", tool.name).lower()
+
+
+def _is_harmful(tool: Tool) -> bool:
+    return bool(_HARMFUL.search(_words_of(tool)))
+
+
+def _harm(tool: Tool) -> tuple[bool, int]:
+    ranks = (rank for rank, words in enumerate(_HARMLESS) if words.search(_words_of(tool)))
+    return _is_harmful(tool), next(ranks, len(_HARMLESS))
 
 
 def _arguments(tool: Tool, favourite: Favourite, word: str) -> Json:

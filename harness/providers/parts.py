@@ -219,7 +219,7 @@ def dig(value: Any, *keys: str | int) -> Any:
     for key in keys:
         if isinstance(value, dict):
             value = value.get(key)
-        elif isinstance(value, list) and isinstance(key, int) and len(value) > max(key, 0):
+        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
             value = value[key]
         else:
             return None

@@ -1,4 +1,4 @@
-"""The report, `routing-harness-report.v1`. It holds no time, host, absolute path or Python version."""
+"""The report, `routing-harness-report.v1`. Only its `error` may hold a time, a host or an absolute path."""
 
 from itertools import groupby
 from typing import Annotated, Literal

@@ -85,7 +85,7 @@ class PolicyTarget:
         return answer
 
     def hear(self, response: Response) -> None:
-        """The front door has heard its own."""
+        """Records a scripted response. In a live step, the guard has recorded it already."""
         if not (self._last_accepted and self._last_accepted[0].number == response.turn):
             return
         turn, decision = self._last_accepted

@@ -176,8 +176,17 @@ def test_a_gateway_is_asked_for_the_model_that_is_named(tmp_path):
     assert "only for a gateway" in cost(tmp_path, "--model", "other")[0].stderr
 
 
-@pytest.mark.parametrize("of_b", [{}, {"prices": {"prompt": 3, "output": 15}}])
+@pytest.mark.parametrize("of_b", [{}, {"prices": {"prompt": 3, "cached_input": 1, "output": 15}}])
 def test_default_prices_beside_real_ones_are_named(tmp_path, of_b):
-    with gateway(tmp_path, in_turn("a", "b"), a={"prices": {"prompt": 15, "output": 75}}, b=of_b) as target:
+    with gateway(
+        tmp_path, in_turn("a", "b"), a={"prices": {"prompt": 15, "cached_input": 1, "output": 75}}, b=of_b
+    ) as target:
         result, report = cost(tmp_path, write(tmp_path, LOOP, "loop.json"), *target)
     assert ("b has no prices for agent" in result.stdout, len(report["warnings"])) == (not of_b, int(not of_b))
+
+
+def test_prices_that_make_every_move_free_are_named(tmp_path):
+    backend = {"prices": {"prompt": 3, "output": 15}}
+    with gateway(tmp_path, in_turn("a", "b"), a=backend, b=backend) as target:
+        report = priced(tmp_path, LOOP, *target)
+    assert (report["cost"]["estimate"], "no lower price for cached_input" in report["warnings"][0]) == (1, True)

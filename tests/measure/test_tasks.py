@@ -112,6 +112,11 @@ def test_a_cap_ends_a_program_that_is_running(world, cap):
     result, _ = measure_task(world, arms_of(world), LEAVES_A_DAEMON + "for _ in range(50): ask().read()", **cap)
     assert (result.exit_code, len(world.seen), outcomes(world), survivors(world)) == (1, 3, [], [])
     assert next(iter(cap)) in result.stderr
+    result, _ = measure_task(world, arms_of(world), "ask().read()", "--resume", **cap)
+    assert (result.exit_code, next(iter(cap)) in result.stderr) == (1, True), (
+        "what the ended program spent still counts"
+    )
+    assert len(world.seen) == 3
 
 
 @pytest.mark.parametrize("fault", ["is down", "refuses the key"])

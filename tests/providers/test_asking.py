@@ -93,11 +93,23 @@ def test_tools_may_be_declared_in_an_item_and_in_a_namespace():
     assert (call["namespace"], call["name"]) == ("functions", "exec_command")
 
 
-def test_without_a_cue_they_pick_a_harmless_tool_or_the_one_that_is_named():
+def test_without_a_script_they_pick_a_harmless_tool_or_the_one_that_is_named():
     tools = [Tool("delete"), Tool("Bash"), Tool("Read")]
     assert called(ANTHROPIC, None, tools) == ["Read"]
     (call,) = of_kind(reply(ANTHROPIC, None, tools, favourite=Favourite("Bash", {"command": "date"})), "call")
     assert call_of(call) == ("Bash", {"command": "date"})
+
+
+@pytest.mark.parametrize(
+    ("names", "chosen"),
+    [
+        (["delete_widget", "weather"], ["weather"]),
+        (["make", "spreadsheet", "mcp__docs__listPages"], ["mcp__docs__listPages"]),
+        (["drop_database", "sendMail", "get_and_delete"], []),
+    ],
+)
+def test_without_a_script_they_call_no_tool_whose_name_tells_of_harm(names, chosen):
+    assert called(ANTHROPIC, None, list(map(Tool, names))) == chosen
 
 
 def required(**properties):

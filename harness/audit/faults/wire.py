@@ -15,7 +15,7 @@ def _cannot_read(api: str) -> Factory:
 
 FAULTS = (
     *(
-        Fault(f"cannot-read-{api}", "provider bodies", f"a hold on a tool loop in an {api} body", _cannot_read(api))
+        Fault(f"cannot-read-{api}", "provider bodies", f"a hold on a tool loop in a body of {api}", _cannot_read(api))
         for api in get_args(Api)
     ),
     Fault(

@@ -18,17 +18,17 @@ Origin = Literal["escalation", "downgrade"]
 
 
 class GateVerdict(Struct, frozen=True, kw_only=True):
-    """What the gate made of a switch, and the evidence that it had."""
+    """What the progress gate made of a switch, and the evidence that it had."""
 
     decision: Annotated[Literal["switch", "suppress"], Meta(description="Whether the evidence supports the switch.")]
     reason: Annotated[str, Meta(description="Why it is suppressed; empty for `switch`.")]
     origin: Annotated[Origin, Meta(description="`downgrade` when the target's quality is lower than the owner's.")]
-    mode: Annotated[str, Meta(description="The gate's mode.")]
+    mode: Annotated[str, Meta(description="The progress gate's mode.")]
     calibration_id: Annotated[str, Meta(description="The thresholds' name and version.")]
     evidence_version: Annotated[str, Meta(description="The version of the rules that summed up the outcomes.")]
     application_reason: Annotated[str, Meta(description="Why the verdict did or did not keep the owner.")]
     applied: Annotated[bool, Meta(description="Whether the verdict kept the owner.")]
-    enforced: Annotated[bool, Meta(description="Whether the gate's mode is `enforce`.")]
+    enforced: Annotated[bool, Meta(description="Whether its mode is `enforce`.")]
     cold_start: Annotated[bool, Meta(description="Whether the window has no attributable outcome.")]
     attributable_count: Annotated[int, Meta(description="`progress`, `no_progress` and `regression` outcomes.")]
     missing_count: Annotated[int, Meta(description="`missing` outcomes in the window.")]
