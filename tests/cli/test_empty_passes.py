@@ -54,6 +54,7 @@ def test_the_hint_explains_the_target_that_failed(tmp_path, follower):
     assert "tool_loop_stays" in cli(*hint).stdout
 
 
+@pytest.mark.long
 def test_an_audit_counts_only_what_the_target_s_gate_grades(follower):
     verdicts = (cli("audit", "--portable", *options).stdout.splitlines()[-1] for options in ((), follower))
     ours, theirs = (int(re.search(r"catches (\d+) of", verdict)[1]) for verdict in verdicts)

@@ -11,6 +11,8 @@ import pytest
 from tests.gateways.helpers import LOOP, failures, gate, gateway_file
 from tests.support import TOOL_LOOP, cli, write
 
+pytestmark = pytest.mark.long
+
 SIGNED = "parallel-calls-with-reasoning@anthropic-messages"
 
 

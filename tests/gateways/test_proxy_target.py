@@ -209,6 +209,7 @@ def test_a_bad_file_is_bad_input(tmp_path, routes, message):
     assert message in result.stderr
 
 
+@pytest.mark.long
 def test_explain_and_the_pytest_plugin_take_the_target(tmp_path):
     target = f"proxy:{proxy_file(tmp_path, {'east': OWN, 'west': OWN})}"
     assert "Step result: pass" in cli("explain", "--target", target, f"{LOOP}/result").stdout

@@ -177,6 +177,7 @@ def test_reasoning_passes_only_where_a_backend_reasoned_whatever_its_dialect(tmp
     assert report["passed"] == (not reasons)
 
 
+@pytest.mark.long
 @pytest.mark.usefixtures("few_trials")
 def test_the_evidence_has_the_header_that_is_missing_and_no_key(tmp_path):
     gate(

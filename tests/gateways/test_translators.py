@@ -66,6 +66,7 @@ def own_corpus(folder, steps):
     return write(folder, f"{header}  - {{id: own, apis: [openai-chat], shows: relaying, steps: {steps}}}\n", "own.yaml")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_fault_is_found_with_what_differs_and_a_remedy(tmp_path, fault):
     name, difference, found = FAULTS[fault]
@@ -105,6 +106,7 @@ def test_parallel_calls_do_not_pass_where_none_were_made(tmp_path):
     assert (report["rows"], report["inconclusive"][0]["kind"]) == ([], "not exercised")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "settings", "found"),
     [

@@ -7,6 +7,8 @@ import pytest
 from tests.gateways.helpers import failures, gate, gateway_file, translator_file
 from tests.support import cli, code_blocks, write
 
+pytestmark = pytest.mark.long
+
 CHAT, LOOP, TITLE = (f"{name}@openai-chat" for name in ("a-chat-arrives", "tool-loop", "title-call-in-a-long-loop"))
 OUTAGE, UPLOAD, CACHE = (
     f"{name}@openai-chat" for name in ("failover-between-turns", "uploaded-file", "replicas-keep-the-prompt-cache")
@@ -21,7 +23,6 @@ def graded(report):
     return {row["scenario"] for row in report["rows"]}
 
 
-@pytest.mark.long
 def test_with_one_backend_the_rest_is_counted_apart_and_fails_only_under_strict(tmp_path):
     path, only = translator_file(tmp_path, "Plain"), [CHAT, LOOP, OUTAGE, UPLOAD]
     result, report = gate(path, "--junit", tmp_path / "junit.xml", only=only)
@@ -31,14 +32,12 @@ def test_with_one_backend_the_rest_is_counted_apart_and_fails_only_under_strict(
     assert gate(path, "--strict", only=only[:2])[0].exit_code == 1
 
 
-@pytest.mark.long
 def test_a_router_by_name_is_judged_on_what_it_does(tmp_path):
     path = translator_file(tmp_path, "RoutesByName", backends=2, more="side_model: small\n")
     result, report = gate(path, only=[LOOP, TITLE, OUTAGE])
     assert (result.exit_code, graded(report), set(apart(report))) == (0, {TITLE}, {LOOP, OUTAGE})
 
 
-@pytest.mark.long
 def test_a_rule_for_long_contexts_is_found_to_move_a_loop(tmp_path):
     _, report = gate(translator_file(tmp_path, "MovesLongContexts", backends=2), only=["a-loop-that-grows-long@*"])
     assert "tool_loop_stays" in failures(report)["a-loop-that-grows-long@openai-chat/large-result"]
@@ -50,7 +49,6 @@ def test_a_second_backend_that_is_never_reached_fails_the_run_after_its_other_ve
     assert "No request reached west" in result.stdout
 
 
-@pytest.mark.long
 def test_a_gateway_that_hangs_keeps_the_results_so_far(tmp_path):
     result, report = gate(gateway_file(tmp_path, "HangsInAnOutage"), "--timeout", "4", only=[OUTAGE, LOOP])
     assert (result.exit_code, graded(report)) == (3, {LOOP})

@@ -103,6 +103,7 @@ def test_a_baseline_that_never_answers_passes_no_arm():
     assert [check.verdict for check in report.comparisons["new"].checks] == ["inconclusive"] * 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("error_rate", [0.05, 0.2])
 def test_an_arm_just_past_the_threshold_seldom_passes_whatever_the_baseline_loses(error_rate):
     chance = np.random.default_rng(0)

@@ -100,6 +100,7 @@ def test_sigterm_lets_a_stream_finish(world, held):
     assert (process.returncode, err, json.loads(out)["ending"]) == (0, "", "whole")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("finishes", "status"), [(True, b"200"), (False, b"503")], ids=["finished", "stalled"])
 def test_sigterm_lets_an_upload_finish_and_does_not_wait_for_one_that_stalls(world, finishes, status):
     body = json.dumps(HELLO).encode()

@@ -62,6 +62,7 @@ def test_the_default_run_draws_every_feature_and_some_long_sessions():
     assert max(step.repeat for draft in drafts for step in scenario_of(draft.plan).steps) >= 100
 
 
+@pytest.mark.long
 def test_one_seed_gives_one_result(tmp_path):
     options = ("--sessions", 4, "--requests", 100, "--output", tmp_path / "out.yaml")
     outputs = [cli("simulate", "--seed", seed, *options) for seed in "556"]

@@ -147,6 +147,7 @@ def test_long_ids_fit_a_phone(examine, tmp_path):
     assert examine([report_of(tmp_path, corpus_of("long" * 60))], script, width=360) == [0]
 
 
+@pytest.mark.long
 def test_ten_thousand_steps_are_all_there_and_bury_nothing(examine, failing):
     failed = with_failed_steps(failing, 10_000)
     rows = tuple(replace(failing.rows[0], scenario=f"s-{n // 10}", step=str(n)) for n in range(10_000))
