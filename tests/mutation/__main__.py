@@ -3,9 +3,9 @@
 import difflib
 import gc
 import inspect
-import os
 import pickle
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,8 +14,9 @@ import click
 from harness.policy import Policy
 from harness.support.problems import InvalidInputError
 from tests.mutation import cases, table
+from tests.mutation.groups import verdicts_of
 from tests.mutation.mutants import FILES, Mutant, lines_that_refuse, mutants_of
-from tests.mutation.trial import SAME, UNASSERTED, UNREACHED, Trials, verdict_of
+from tests.mutation.trial import SAME, UNASSERTED, UNREACHED, Trials
 from tests.redis_server import RedisServer
 
 TABLE = Path("reports/mutation.md")
@@ -38,40 +39,52 @@ def main(corpus, again, names):
         SURVIVORS.open("w", encoding="utf-8") as survivors,
     ):
         trials = _trials(corpus, redis=server.patient_url, sqlite=folder)
-        for path in files:
-            source, name = trials.source(path), path.relative_to("harness").as_posix()
-            verdicts = _file_verdicts(trials, path, again=again, keeps=not corpus)
-            by_file[name] = Counter(verdict for _, verdict in verdicts)
-            survivors.writelines(_described(*pair, source) for pair in verdicts if pair[1] in table.SURVIVALS)
-            survivors.flush()
-            click.echo(table.row(name, by_file[name]))
+        for _, folder in groupby(files, key=lambda path: path.parent):
+            for path, verdicts in _verdicts_by_file(trials, list(folder), again=again, keeps=not corpus):
+                source, name = trials.source(path), path.relative_to("harness").as_posix()
+                by_file[name] = Counter(verdict for _, verdict in verdicts)
+                survivors.writelines(_described(*pair, source) for pair in verdicts if pair[1] in table.SURVIVALS)
+                survivors.flush()
+                click.echo(table.row(name, by_file[name]))
     click.echo(f"{table.headline(sum(by_file.values(), Counter()))} The rest are in {SURVIVORS}.")
     if not corpus:
         earlier = table.counts_in(TABLE.read_text(encoding="utf-8")) if names else {}
         TABLE.write_text(table.page(earlier | by_file), encoding="utf-8")
 
 
-def _file_verdicts(trials, path, *, again, keeps):
-    """A survivor that changed no answer cannot be caught by a case that it has met."""
-    source, kept = trials.source(path), VERDICTS / "-".join(path.with_suffix(".pickle").parts)
-    old_source, met, earlier = pickle.loads(kept.read_bytes()) if again and kept.exists() else ("", (), {})
-    if old_source != source:
-        met, earlier = (), dict.fromkeys(mutants_of(path, source), UNREACHED)
-    waiting = {
-        mutant: () if old == UNASSERTED else set(met) for mutant, old in earlier.items() if old in table.SURVIVALS
-    }
-    verdicts = dict(earlier)
-    for mutant, verdict in _verdicts(trials, waiting):
+def _verdicts_by_file(trials, paths, *, again, keeps):
+    verdicts, waiting = {}, {}
+    for path in paths:
+        met, earlier = _earlier(trials, path, again=again)
+        verdicts |= earlier
+        # A survivor that changed no answer cannot be caught by a case that it has met.
+        waiting |= {one: () if old == UNASSERTED else met for one, old in earlier.items() if old in table.SURVIVALS}
+    for mutant, verdict in verdicts_of(trials, waiting).items():
         # Survivals are ordered from the least change to the most.
-        verdicts[mutant] = max(verdict, earlier[mutant]) if verdict in table.SURVIVALS and waiting[mutant] else verdict
-    if keeps:
-        VERDICTS.mkdir(exist_ok=True)
-        kept.write_bytes(pickle.dumps((source, trials.digests, verdicts)))
-    refusing = lines_that_refuse(source)
-    for mutant, verdict in verdicts.items():
-        if verdict in (UNREACHED, SAME) and mutant.start[0] in refusing:
-            verdicts[mutant] = table.REFUSAL
-    return sorted(verdicts.items(), key=lambda pair: pair[0][:4])
+        verdicts[mutant] = max(verdict, verdicts[mutant]) if verdict in table.SURVIVALS and waiting[mutant] else verdict
+    for path in paths:
+        of_file = {mutant: verdict for mutant, verdict in verdicts.items() if mutant.path == path}
+        if keeps:
+            VERDICTS.mkdir(exist_ok=True)
+            _kept(path).write_bytes(pickle.dumps((trials.source(path), trials.digests, of_file)))
+        refusing = lines_that_refuse(trials.source(path))
+        for mutant, verdict in of_file.items():
+            if verdict in (UNREACHED, SAME) and mutant.start[0] in refusing:
+                of_file[mutant] = table.REFUSAL
+        yield path, sorted(of_file.items(), key=lambda pair: pair[0][:4])
+
+
+def _kept(path):
+    return VERDICTS / "-".join(path.with_suffix(".pickle").parts)
+
+
+def _earlier(trials, path, *, again):
+    """The cases that the file's mutants have met, and their verdicts so far."""
+    if again and _kept(path).exists():
+        source, met, verdicts = pickle.loads(_kept(path).read_bytes())
+        if source == trials.source(path):
+            return set(met), verdicts
+    return (), dict.fromkeys(mutants_of(path, trials.source(path)), UNREACHED)
 
 
 def _trials(corpus, **addresses):
@@ -88,22 +101,9 @@ def _trials(corpus, **addresses):
     path = Path("harness/policy/serving/policy.py")
     first = inspect.getsourcelines(Policy._snapshot)[1]
     unchanged = [Mutant(path, (line, 0), (line, 0), "", range(line, line + 1)) for line in (first + 1, first)]
-    if {verdict for _, verdict in _verdicts(trials, dict.fromkeys(unchanged, ()))} != {SAME}:
+    if set(verdicts_of(trials, dict.fromkeys(unchanged, ())).values()) != {SAME}:
         raise click.ClickException("unchanged code gives other answers in a trial, so no kill could be trusted")
     return trials
-
-
-def _verdicts(trials, mutants):
-    """`mutants` has, for each, the cases that it has met."""
-    waiting, running, done = list(mutants), {}, []
-    while waiting or running:
-        if waiting and len(running) < (os.cpu_count() or 1):
-            mutant = waiting.pop()
-            running[trials.start(mutant, mutants[mutant])] = mutant
-        else:
-            pid, status = os.wait()
-            done.append((running.pop(pid), verdict_of(status)))
-    return done
 
 
 def _described(mutant, verdict, source):

@@ -46,9 +46,9 @@ class Loaded:
                 return
         raise LookupError(function.name)
 
-    def forget(self, file=None, source=""):
-        """The next import runs every module again."""
-        self._code |= {file: compile(source, file, "exec")} if file else {}
+    def forget(self, sources):
+        """The next import runs every module again, and these files with their new sources."""
+        self._code |= {file: compile(source, file, "exec") for file, source in sources.items()}
         for name in self._modules:
             sys.modules.pop(name, None)
         sys.meta_path.insert(0, self)

@@ -3,10 +3,13 @@
 import json
 from typing import NamedTuple
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import rows, write
+
+pytestmark = pytest.mark.long
 
 MODELS = {"small": {}, "large": {}, "large-eu": {"boundary": "large"}}
 
