@@ -13,10 +13,12 @@ class CappedError(Exception):
 class Caps:
     def __init__(self, plan: Plan, earlier: Outcomes) -> None:
         self._plan = plan
-        made = [*earlier.header.unfinished, *(request for outcome in earlier for request in outcome.exchanges)]
-        self._requests = len(made)
-        self._spent: float | None = 0.0
-        self.add_cost(made)
+        finished = [request for outcome in earlier for request in outcome.exchanges]
+        unfinished = earlier.header.unfinished
+        self._requests = len(finished) + len(unfinished)
+        # One of unknown cost may be why the run stopped. It is played again, perhaps through a mended arm.
+        self._spent: float | None = sum(cost_of([request], plan) or 0 for request in unfinished)
+        self.add_cost(finished)
 
     def check(self) -> None:
         """Raises `CappedError` unless one more request may be made."""

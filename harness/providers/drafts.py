@@ -9,14 +9,14 @@ from harness.providers.parts import Ask, Json, Output, Part, Reply, Tool, of_kin
 
 _HARMLESS = [
     re.compile(words)
-    for words in ("^read( ?file)?$", "^(exec command|shell.*|bash)$", r"\b(read|list|get|view|search)\b")
+    for words in ("^read( ?file)?$", "^(exec command|shell.*|bash)$", r"\b(read|list|get|view)|search")
 ]
 """The words in the names of the tools to call, safest first. A shell is told only to print its folder."""
 _HARMFUL = re.compile(
-    r"\b(delete|drop|remove|rm|destroy|erase|purge|wipe|clear|reset|truncate|kill|terminate|cancel|revoke"
-    r"|write|edit|update|patch|move|merge|push|deploy|publish|send|post|pay|buy|refund|transfer)\b"
+    r"delete|remove|destroy|\b(drop|erase|purge|wipe|clear|reset|truncate|kill|terminate|cancel|revoke"
+    r"|write|edit|update|patch|move|merge|push|deploy|publish|send|refund|transfer)|\b(rm|post|pay|buy)\b"
 )
-_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_BETWEEN_WORDS = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z])(?<=[A-Z])")
 
 
 class Favourite(NamedTuple):

@@ -187,3 +187,15 @@ def test_a_bad_task_is_refused_at_its_position(world, session, words):
 def test_the_manuals_tasks_are_valid(tmp_path):
     plan, more = code_blocks("docs/measure.md", "yaml")
     assert "2 sessions" in cli("check", write(tmp_path, plan.partition("system:")[0] + more)).stdout
+
+
+def test_a_task_that_was_stopped_for_lacking_a_price_can_be_resumed(world):
+    code, arms = "ask().read(); ask().read()", arms_of(world)
+    stopped, _ = measure_task(world, arms, code, max_cost=9, prices={"other": {"prompt": 1, "output": 1}})
+    assert "max_cost cannot be kept" in stopped.stderr
+    path = world.folder / "report.outcomes.jsonl"
+    header = json.loads(path.read_text())
+    header["unfinished"][0]["usage"] = None
+    path.write_text(json.dumps(header) + "\n")
+    measure_task(world, arms, code, "--resume", max_cost=9)
+    assert [outcome["solved"] for outcome in outcomes(world)] == [True, True]

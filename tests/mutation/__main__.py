@@ -16,7 +16,7 @@ from harness.support.problems import InvalidInputError
 from tests.mutation import cases, table
 from tests.mutation.groups import verdicts_of
 from tests.mutation.mutants import FILES, Mutant, lines_that_refuse, mutants_of
-from tests.mutation.trial import SAME, UNASSERTED, UNREACHED, Trials
+from tests.mutation.trial import CRASH, SAME, TIMEOUT, UNASSERTED, UNREACHED, Trials
 from tests.redis_server import RedisServer
 
 TABLE = Path("reports/mutation.md")
@@ -69,7 +69,7 @@ def _verdicts_by_file(trials, paths, *, again, keeps):
             _kept(path).write_bytes(pickle.dumps((trials.source(path), trials.digests, of_file)))
         refusing = lines_that_refuse(trials.source(path))
         for mutant, verdict in of_file.items():
-            if verdict in (UNREACHED, SAME) and mutant.start[0] in refusing:
+            if verdict not in (CRASH, TIMEOUT, UNASSERTED) and mutant.start[0] in refusing:
                 of_file[mutant] = table.REFUSAL
         yield path, sorted(of_file.items(), key=lambda pair: pair[0][:4])
 

@@ -6,7 +6,7 @@ from collections import Counter
 from tests.mutation.trial import CAUGHT, CRASH, REWORDED, SAME, TIMEOUT, UNASSERTED, UNREACHED
 
 REFUSAL = 0
-"""A survivor that only refuses bad input, which no scenario can hold. It is the unit tests' to catch."""
+"""Its line only refuses bad input, which no scenario can hold. So it counts neither way."""
 SURVIVALS = {
     UNREACHED: "are on a line that no case reaches",
     SAME: "change no answer",
@@ -43,7 +43,7 @@ def page(by_file):
         f"Where a case reaches the mutant's line, it is "
         f"{_share(everything[CAUGHT], running(everything) - everything[UNREACHED])}.",
         f"Of all {everything.total():,} mutants, {everything[CRASH] + everything[TIMEOUT]:,} crash or time out, and "
-        f"{everything[REFUSAL]:,} only change how bad input is refused. Neither kind is in those shares.",
+        f"{everything[REFUSAL]:,} are in lines that only refuse bad input. Neither kind is in those shares.",
         "",
         f"Of the {survivors:,} survivors:",
         "",

@@ -1,5 +1,6 @@
 """All that a target was asked and answered in one case, so that it can be asked again without providers or a judge."""
 
+import json
 import pickle
 from collections import deque
 from contextlib import nullcontext
@@ -83,4 +84,15 @@ def _compared(answer, before):
 
 def _without_words(answer):
     fields = msgspec.json.decode(answer) or {}
+    if explanation := fields.get("explanation"):
+        fields = _blanked(fields, explanation)
     return fields | {"explanation": "", "warnings": bool(fields.get("warnings"))}
+
+
+def _blanked(value, explanation):
+    """The body of a rejection quotes its explanation."""
+    if isinstance(value, dict):
+        return {name: _blanked(inner, explanation) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_blanked(inner, explanation) for inner in value]
+    return value.replace(json.dumps(explanation)[1:-1], "") if isinstance(value, str) else value

@@ -104,7 +104,9 @@ def test_without_a_script_they_pick_a_harmless_tool_or_the_one_that_is_named():
     ("names", "chosen"),
     [
         (["delete_widget", "weather"], ["weather"]),
-        (["make", "spreadsheet", "mcp__docs__listPages"], ["mcp__docs__listPages"]),
+        (["make", "widget", "mcp__docs__listPages"], ["mcp__docs__listPages"]),
+        (["deletefile", "DBDrop", "S3Delete", "HTTPPost", "make", "websearch"], ["websearch"]),
+        (["deletefile", "DBDrop", "S3Delete", "HTTPPost"], []),
         (["drop_database", "sendMail", "get_and_delete"], []),
     ],
 )
