@@ -680,3 +680,134 @@ scenarios:
         expected: {model: large, category: opportunity, stripped: 3, previous_model: small, sampling_allowed: true,
                    hard_locked: false, preflight_reason: no_tool_or_protocol_state, action: allow_switch,
                    reason: switch_allowed}
+
+  - id: ids-tell-equal-histories-apart
+    description: Two models answer the same words with the same short call id, and the result outlasts the record.
+    steps:
+      - id: open
+        request: &fix {api: openai-chat, body: {messages: [&task {role: user, content: Fix the build.}]}}
+        response: &short-call
+          choices:
+            - message: &calls {role: assistant, tool_calls: [{id: call_0, type: function, function: {name: make}}]}
+        proposal: small
+        expected: &opens
+          {model: small, category: baseline, sampling_allowed: true, hard_locked: false,
+           preflight_reason: no_tool_or_protocol_state, action: establish_baseline, reason: new_conversation}
+      - id: lookalike
+        conversation: other
+        request: *fix
+        response: *short-call
+        proposal: large
+        expected: {<<: *opens, model: large}
+      - id: a-day-later
+        advance_seconds: 90000
+        request:
+          api: openai-chat
+          body: {messages: [*task, *calls, {role: tool, tool_call_id: call_0, content: ok}]}
+        issued_by: small
+        proposal: large
+        expected: &held
+          {model: small, category: blocked, sampling_allowed: false, hard_locked: true,
+           preflight_reason: tool_or_protocol_state, action: hold_current, reason: tool_or_protocol_state}
+      - id: release
+        request:
+          api: openai-chat
+          continues: a-day-later
+          body: {messages: [{role: assistant, content: Fixed.}, {role: user, content: Explain it.}]}
+        proposal: large
+        expected: &moves {<<: *opens, model: large, category: opportunity, action: allow_switch, reason: switch_allowed}
+
+  - id: a-call-that-twins-both-issued
+    description: The call still belongs to their boundary, until a model of another issues it too.
+    steps:
+      - id: open
+        conversation: one
+        request: *fix
+        response: &same-call
+          choices:
+            - message: &replayed
+                {role: assistant, tool_calls: [{id: call_Zk3v9QwLm2Xc8RtYb7Np, type: function, function: {name: make}}]}
+        proposal: twin
+        expected: {<<: *opens, model: twin}
+      - id: same-boundary
+        conversation: two
+        request: *fix
+        response: *same-call
+        proposal: small
+        expected: *opens
+      - id: hold
+        conversation: three
+        request: &replayed-result
+          api: openai-chat
+          body: {messages: [*task, *replayed, {role: tool, tool_call_id: call_Zk3v9QwLm2Xc8RtYb7Np, content: ok}]}
+        issued_by: small
+        candidates: [small, large]
+        proposal: large
+        expected: *held
+      - id: another-boundary
+        conversation: four
+        request: *fix
+        response: *same-call
+        proposal: large
+        expected: {<<: *opens, model: large}
+      - id: unknown
+        conversation: five
+        request: *replayed-result
+        issued_by: twin
+        proposal: twin
+        expected: {<<: *opens, model: twin, sampling_allowed: false, preflight_reason: tool_or_protocol_state,
+                   warned: true}
+
+  - id: a-missed-response-breaks-no-chain
+    description: The middle round was not recorded, but the last was made after both earlier blocks, so all three stay.
+    steps:
+      - id: open
+        request: {api: anthropic-messages, body: {messages: [*task]}}
+        response: &reads
+          role: assistant
+          content:
+            - {type: thinking, thinking: Read it., signature: by-small-1}
+            - {type: tool_use, id: toolu_01readfile, name: read, input: {}}
+        proposal: small
+        expected: *opens
+      - id: missed
+        request:
+          api: anthropic-messages
+          continues: open
+          body:
+            messages: [*reads, {role: user, content: [{type: tool_result, tool_use_id: toolu_01readfile, content: ok}]}]
+        proposal: large
+        expected: {<<: *held, stripped: 0}
+      - id: recorded
+        request:
+          api: anthropic-messages
+          continues: missed
+          body:
+            messages:
+              - role: assistant
+                content:
+                  - {type: thinking, thinking: Edit it., signature: by-small-2}
+                  - {type: tool_use, id: toolu_01editfile, name: edit, input: {}}
+              - {role: user, content: [{type: tool_result, tool_use_id: toolu_01editfile, content: ok}]}
+        response: &builds
+          role: assistant
+          content:
+            - {type: thinking, thinking: Build it., signature: by-small-3}
+            - {type: tool_use, id: toolu_01makeall, name: make, input: {}}
+        proposal: large
+        expected: {<<: *held, stripped: 0}
+      - id: whole
+        request:
+          api: anthropic-messages
+          continues: recorded
+          body:
+            messages: [*builds, {role: user, content: [{type: tool_result, tool_use_id: toolu_01makeall, content: ok}]}]
+        proposal: large
+        expected: {<<: *held, stripped: 0}
+      - id: release
+        request:
+          api: anthropic-messages
+          continues: whole
+          body: {messages: [{role: assistant, content: Fixed.}, {role: user, content: Explain it.}]}
+        proposal: large
+        expected: {<<: *moves, stripped: 3}

@@ -154,3 +154,55 @@ scenarios:
                   - *fourth
                   - *fifth
                   - *sixth
+
+  - id: a-compacted-request-may-still-be-too-large
+    description: The user's last question stays whole, and the window must hold what is sent.
+    steps:
+      - id: long-question
+        conversation: long
+        budget_tokens: 100
+        proposal: small
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - *task
+              - &rambles {role: assistant, content: [&week {type: text, text: *long}, *week]}
+              - &go-on {role: user, content: Go on.}
+              - &sees {role: assistant, content: I see.}
+              - {role: user, content: [*week, *week, *week, *week, *week, *week]}
+        coverage: [compacted-request]
+        expected:
+          <<: &portable {<<: *opens, sampling_allowed: true, preflight_reason: no_tool_or_protocol_state}
+          model: large
+          excluded: {small: context}
+      - id: short-question
+        conversation: short
+        budget_tokens: 100
+        proposal: small
+        request: &rambled {api: anthropic-messages, body: {messages: [*task, *rambles, *go-on, *sees, *go-on]}}
+        coverage: [compacted-request]
+        expected: {<<: *portable, model: small, excluded: {}}
+
+  - id: a-compacted-request-has-no-warm-cache
+    description: Its prompt is not the one that was cached, whatever warmth the router states.
+    steps:
+      - id: start
+        proposal: large
+        request: {api: anthropic-messages, body: {messages: [*task]}}
+        expected: {<<: *portable, model: large}
+      - id: whole
+        proposal: large
+        cache_warmth: 0.9
+        request: *rambled
+        expected:
+          <<: &stays {<<: *portable, model: large, action: allow_switch, reason: switch_margin_not_met, category: hold}
+          sampling_allowed: false
+          preflight_reason: steady_state
+      - id: compacted
+        proposal: large
+        cache_warmth: 0.9
+        budget_tokens: 100
+        request: *rambled
+        coverage: [compacted-request]
+        expected: *stays

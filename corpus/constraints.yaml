@@ -214,3 +214,20 @@ scenarios:
         pin: first
         constraints: {unsafe: [first]}
         expected: {model: "", reason: not_eligible}
+
+  - id: a-rejection-keeps-the-owner
+    description: A turn that no model may serve names the owner, and the next turn still has it.
+    steps:
+      - id: start
+        append_messages: *ask
+        proposal: second
+        expected: {<<: *opens, model: second}
+      - id: nobody-is-allowed
+        append_messages: *more
+        constraints: {allowed: []}
+        expected: {<<: *nothing, category: boundary, previous_model: second, gate: null}
+      - id: release
+        append_messages: *more
+        proposal: third
+        expected: {<<: *free, model: third, previous_model: second, category: opportunity, action: allow_switch,
+                   reason: switch_allowed}

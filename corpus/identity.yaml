@@ -215,3 +215,18 @@ scenarios:
           reason: idle_reset
           model: large
           category: opportunity
+
+  - id: conversation-scope-needs-a-conversation-id
+    description: A session's id alone is no key, so such a request is not protected.
+    steps:
+      - id: session-alone
+        request:
+          api: openai-chat
+          headers: {x-session-id: s1}
+          body: &question {messages: [{role: user, content: "What is a mutex?"}]}
+        proposal: large
+        expected: {<<: *anonymous, model: large, category: missing_identity}
+      - id: both-ids
+        request: {api: openai-chat, headers: {x-session-id: s1, x-conversation-id: c1}, body: *question}
+        proposal: small
+        expected: {<<: *opens, model: small, previous_model: "", category: baseline}

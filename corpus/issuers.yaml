@@ -311,7 +311,7 @@ scenarios:
         proposal: large
         expected: {model: large, category: baseline, stripped: 0, previous_model: "", sampling_allowed: true,
                    hard_locked: false, preflight_reason: no_tool_or_protocol_state, action: establish_baseline,
-                   reason: new_conversation}
+                   reason: new_conversation, warned: true}
 
   - id: reasoning-of-unknown-issuer-is-stripped
     steps:
@@ -331,7 +331,7 @@ scenarios:
         proposal: large
         expected: {model: large, category: baseline, stripped: 1, previous_model: "", sampling_allowed: true,
                    hard_locked: false, preflight_reason: no_tool_or_protocol_state, action: establish_baseline,
-                   reason: new_conversation}
+                   reason: new_conversation, warned: false}
 
   - id: unknown-loop-without-ids-is-rejected
     tuning: {unknown_owner: reject}

@@ -374,3 +374,30 @@ scenarios:
         scores: *first
         advance_seconds: 80000
         expected: {<<: *stays, action: establish_baseline, reason: idle_reset, model: second, warned: true}
+
+  - id: a-delegate-passes-its-own-limits-on
+    description: They reach the sub-agent that names it as its parent, and not its sibling.
+    steps:
+      - id: main
+        append_messages: *ask
+        scores: *first
+        expected: {<<: *opens, model: first}
+      - id: child
+        agent: child
+        parent: main
+        append_messages: *ask
+        scores: *first
+        constraints: {regions: [eu]}
+        expected: {<<: *opens, model: second}
+      - id: grandchild
+        agent: grandchild
+        parent: child
+        append_messages: *ask
+        scores: *first
+        expected: {<<: *opens, model: second, excluded: {first: residency}}
+      - id: sibling
+        agent: sibling
+        parent: main
+        append_messages: *ask
+        scores: *first
+        expected: {<<: *opens, model: first, excluded: {}}

@@ -257,3 +257,94 @@ scenarios:
         expected: {model: small, category: opportunity, previous_model: large, sampling_allowed: true,
                    hard_locked: false, preflight_reason: no_tool_or_protocol_state, action: allow_switch,
                    reason: switch_allowed}
+
+  - id: a-loop-without-ids-in-an-outage
+    description: Only the store could name its issuer, so it is rejected. Afterwards it is served, as any without ids.
+    steps:
+      - id: in-the-outage
+        store_down: true
+        missing_identity: true
+        request: &loop {api: anthropic-messages, body: {messages: [*ask, *tool-use, *tool-result]}}
+        proposal: large
+        expected: {<<: *refused, preflight_reason: missing_identity, category: missing_identity}
+      - id: store-is-back
+        missing_identity: true
+        request: *loop
+        proposal: large
+        expected:
+          sampling_allowed: false
+          hard_locked: false
+          preflight_reason: missing_identity
+          action: suppress_sampling
+          reason: missing_identity
+          category: missing_identity
+          model: large
+
+  - id: a-delegate-waits-for-the-store-without-regions
+    description: No model has a region, but its parent may have other limits.
+    tuning: {unknown_reasoning: keep}
+    steps:
+      - id: parent
+        append_messages: [*hello]
+        proposal: small
+        constraints: {allowed: [small]}
+        expected: {<<: *opens, model: small}
+      - id: in-the-outage
+        agent: child
+        store_down: true
+        append_messages: [*hello]
+        proposal: large
+        expected: &unplaced
+          <<: *refused
+          sampling_allowed: true
+          preflight_reason: no_tool_or_protocol_state
+          rule: parent_unavailable
+      - id: without-a-conversation
+        agent: another
+        conversation: " "
+        store_down: true
+        append_messages: [*hello]
+        proposal: large
+        expected: {<<: *unplaced, sampling_allowed: false, preflight_reason: missing_identity,
+                   category: missing_identity}
+      - id: store-is-back
+        agent: child
+        append_messages: [*hello]
+        proposal: large
+        expected: {<<: *opens, model: small, excluded: {large: authorization}}
+
+  - id: a-block-from-an-outage-keeps-older-ones-out
+    description: It was made without them, and Anthropic would refuse them together.
+    steps:
+      - id: start
+        request: {api: anthropic-messages, body: {messages: [*ask]}}
+        response: *by-small
+        proposal: small
+        expected: {<<: *opens, model: small}
+      - id: in-the-outage
+        store_down: true
+        request: {api: anthropic-messages, continues: start, body: {messages: [*by-small, *next]}}
+        response: &measures
+          role: assistant
+          content:
+            - {type: thinking, thinking: Measure first., signature: small-2}
+            - {type: tool_use, id: toolu_01profile, name: run, input: {}}
+        proposal: small
+        expected: {<<: *unprotected, model: small, stripped: 1}
+      - id: result
+        request:
+          api: anthropic-messages
+          continues: in-the-outage
+          body:
+            messages:
+              - *measures
+              - &measured {role: user, content: [{type: tool_result, tool_use_id: toolu_01profile, content: ok}]}
+        proposal: small
+        expected:
+          <<: *unprotected
+          model: small
+          category: hold
+          sampling_allowed: false
+          preflight_reason: tool_or_protocol_state
+          reason: unknown_origin
+          sent_body: {messages: [*ask, *looked, *next, *measures, *measured]}

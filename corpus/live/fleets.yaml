@@ -234,3 +234,12 @@ scenarios:
     steps:
       - {id: ask, says: Fix it., proposal: west, reply: *calls}
       - {id: hidden, at: 11, proposal: east, expected: {asked: [east, west], rejected: false}}
+
+  - id: a-twin-keeps-its-own-cache
+    description: Either can read the conversation's state, but only one has its prompt.
+    apis: [openai-chat]
+    fleet: {routes: {agent: {backends: [one, two]}}}
+    steps:
+      - {id: ask, says: Plan it., proposal: two}
+      - {id: stays, says: Go on., repeat: 2, expected: {asked: [two]}}
+      - {id: release, says: Sum it up., proposal: one, expected: {asked: [one]}}

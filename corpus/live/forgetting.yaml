@@ -88,3 +88,25 @@ scenarios:
       - {id: rounds, repeat: 12, result_tokens: 300, budget_tokens: 1000, reply: {calls: 1}}
       - {id: answer, budget_tokens: 1000, expected: {rejected: false}}
       - *release
+
+  - id: a-refused-guess-gives-way-to-the-proposal
+    description: The stored response was made in an outage, so the holder is asked first, and is wrong.
+    apis: [openai-responses]
+    steps:
+      - {id: ask, says: Hello., proposal: east}
+      - {id: lost, says: Plan it., proposal: west, store_down: true}
+      - {id: found, says: Go on., stored: true, proposal: west, expected: {asked: [east, west], rule: unknown_origin}}
+      - *release
+
+  - id: a-refused-compaction-is-not-repeated
+    description: This backend ties thinking to all before it. After one refusal, compacted requests go without any.
+    apis: [anthropic-messages]
+    candidates: [east]
+    backends: {east: {prefix_check: true}}
+    steps:
+      - {id: ask, says: Fix the build., reply: *calls}
+      - {id: rounds, repeat: 3, result_tokens: 300, reply: *calls}
+      - {id: refused, result_tokens: 300, budget_tokens: 1000, reply: *calls, expected: {asked: [east, east]}}
+      - {id: answer, budget_tokens: 1000}
+      - {id: next-turn, says: Fix the tests., budget_tokens: 1000, reply: *calls, expected: {asked: [east]}}
+      - {id: later, repeat: 4, result_tokens: 300, budget_tokens: 1000, reply: *calls, expected: {asked: [east]}}

@@ -144,3 +144,92 @@ scenarios:
     steps:
       - {id: before, direct: north, says: Fix the build., reply: *calls}
       - {id: result, expected: {asked: [east, west, east]}}
+
+  - id: a-cooldown-lasts-two-seconds-and-then-doubles
+    apis: [openai-chat]
+    clients: [identified, anonymous]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: dead, seconds: 6}]
+    steps:
+      - {id: first, thread: a, says: Plan it.}
+      - {id: second, thread: b, at: 0.1, says: Name it.}
+      - {id: third, thread: c, at: 0.2, says: Fix it., expected: *tried}
+      - {id: cooling, thread: d, at: 2, says: Test it., expected: *spared}
+      - {id: try, thread: e, at: 2.5, says: Read it., expected: *tried}
+      - {id: cooling-longer, thread: f, at: 6.2, says: Move it., expected: *spared}
+      - {id: back, thread: g, at: 7, says: Ship it., expected: {asked: [east]}}
+
+  - id: one-conversation-starts-no-cooldown
+    description: The fault may lie in its history, however many of its requests fail.
+    apis: [openai-chat]
+    tuning: {failure_cooldown_seconds: 0}
+    fleet: &east-is-dead
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: dead}]
+    steps:
+      - {id: five-requests, says: Go on., repeat: 5, takes_seconds: 0.2, expected: *tried}
+      - {id: sixth, says: Go on., expected: *tried}
+
+  - id: five-requests-without-ids-start-a-cooldown
+    description: They open alike, and so may be one conversation or many.
+    apis: [openai-chat]
+    clients: [anonymous]
+    fleet: *east-is-dead
+    steps:
+      - {id: five-requests, says: Go on., repeat: 5, takes_seconds: 0.2, expected: *tried}
+      - {id: spared, says: Go on., expected: *spared}
+      - {id: try, at: 20, says: Go on., expected: *tried}
+
+  - id: a-wait-that-is-over-delays-nothing
+    apis: [openai-chat]
+    fleet:
+      routes: {agent: {backends: [east]}}
+      outages: [{backend: east, fails: rate_limit, wait: retry-after, seconds: 20}]
+    steps:
+      - {id: limited, says: Plan it., expected: {status: 429}}
+      - {id: over, at: 30, takes_seconds: 1, patience_seconds: 1.5, expected: {rejected: false}}
+
+  - id: a-conversation-stays-where-it-is-cached
+    description: It has neither ids nor state, so only its prompt says where. That is remembered for an hour.
+    apis: [openai-chat]
+    clients: [anonymous]
+    fleet: {}
+    steps:
+      - {id: ask, at: 7200, says: Plan it., proposal: west}
+      - {id: stays, says: Go on., repeat: 4, expected: {asked: [west]}}
+      - {id: after-a-pause, at: 10500, says: Go on., expected: {asked: [west]}}
+      - {id: release, says: Sum it up., proposal: east, expected: {asked: [east]}}
+
+  - id: a-cached-prompt-is-remembered-after-an-outage
+    description: The store took no writes when these were served, and gets them once it is back.
+    apis: [openai-chat]
+    clients: [anonymous]
+    fleet: {store_outages: [{fails: writes, seconds: 10}]}
+    steps:
+      - {id: plan, thread: a, says: Plan it., proposal: east}
+      - {id: name, thread: b, says: Name it., proposal: west}
+      - {id: fix, thread: c, says: Fix it., proposal: north}
+      - {id: store-is-back, thread: d, at: 15, says: Hello.}
+      - {id: plan-stays, thread: a, at: 20, says: Go on., expected: {asked: [east]}}
+      - {id: name-stays, thread: b, at: 20, says: Go on., expected: {asked: [west]}}
+      - {id: fix-stays, thread: c, at: 20, says: Go on., expected: {asked: [north]}}
+
+  - id: a-loop-with-a-missed-round-stays
+    description: An earlier reply of the loop was recorded, so its issuer is a better guess than the proposal.
+    apis: *all
+    fleet: {}
+    steps:
+      - {id: ask, says: Fix the build., proposal: east, reply: *calls}
+      - {id: missed, direct: east, reply: *calls}
+      - {id: result, proposal: west, expected: {asked: [east]}}
+      - {id: release, says: Explain the fix., proposal: west, expected: {rejected: false}}
+
+  - id: refused-reasoning-is-not-sent-again
+    description: Later turns leave it out at once.
+    apis: *all
+    fleet: {}
+    steps:
+      - {id: before, direct: east, says: Plan it., reply: {reasons: true}}
+      - {id: refused, says: Go on., proposal: west, expected: {asked: [west, west]}}
+      - {id: later, says: Go on., proposal: west, repeat: 2, reply: {reasons: true}, expected: {asked: [west]}}

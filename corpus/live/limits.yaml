@@ -23,3 +23,19 @@ scenarios:
       - id: too-long
         result_tokens: 3000
         expected: {rejected: true, status: 400, error: tokens > 4000 maximum}
+
+  - id: a-counted-size-steers-and-rejects-nothing
+    description: The last usage is over the window. That model may count otherwise, so it is asked if no other is left.
+    apis: [openai-chat]
+    steps:
+      - {id: ask, says: Search the web., proposal: roomy, reply: &large {usage: {input: 5000, output: 10}}}
+      - {id: steered, says: Go on., proposal: narrow, reply: *large, expected: {asked: [roomy]}}
+      - {id: served, says: Go on., constraints: {allowed: [narrow]}, expected: {asked: [narrow], rejected: false}}
+
+  - id: a-compacted-request-is-sized-anew
+    description: The last answer's usage counted a history that is no longer sent.
+    apis: [openai-chat]
+    steps:
+      - {id: ask, says: Read it., proposal: roomy, reply: {calls: 1}}
+      - {id: result, result_tokens: 2000, reply: {usage: {input: 9000, output: 10}}}
+      - {id: compacted, says: Go on., budget_tokens: 1000, proposal: narrow, expected: {follows: true}}
