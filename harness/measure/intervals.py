@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special  # scipy.stats takes most of a second to import.
 
 from harness.measure.report import Interval
 
@@ -53,13 +53,15 @@ class Estimate(NamedTuple):
         return math.log(threshold) - self.value if self.is_ratio else self.value - threshold
 
     def half_width(self, tail: float = _TAIL) -> float:
-        return self.t(len(self.pulls), tail) * float(stats.sem(self.padded_pulls()))
+        pulls = self.padded_pulls()
+        standard_error = float(np.std(pulls, ddof=1)) / math.sqrt(len(pulls))
+        return self.t(len(self.pulls), tail) * standard_error
 
     def padded_pulls(self) -> list[float]:
         return [*self.pulls, self.imagined_pull, -self.imagined_pull]
 
     def t(self, sessions: int, tail: float = _TAIL) -> float:
-        return float(stats.t.isf(tail, self.freedom(sessions)))
+        return -float(special.stdtrit(self.freedom(sessions), tail))
 
     def freedom(self, sessions: int) -> float:
         return max(sessions * self.evenness - 1, 1)
