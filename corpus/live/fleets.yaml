@@ -46,7 +46,7 @@ scenarios:
       outages: [{backend: east, fails: unlisted, at: 10.1}, {backend: east, fails: server_error, at: 9}]
     steps:
       - {id: ask, thread: loop, says: Fix it., proposal: east, reply: {calls: 1}}
-      - {id: result, thread: loop, at: 10, expected: {asked: [east, east], rejected: true}}
+      - {id: result, thread: loop, at: 10, expected: {asked: [east, east], rejected: true, status: 400}}
       - {id: other, thread: other, says: Plan it., at: 12, proposal: east, expected: {asked: [east], rejected: true}}
       - {id: again, thread: other, proposal: east, expected: {asked: [west], rejected: false}}
 

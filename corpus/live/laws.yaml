@@ -233,3 +233,113 @@ scenarios:
       - {id: before, direct: east, says: Plan it., reply: {reasons: true}}
       - {id: refused, says: Go on., proposal: west, expected: {asked: [west, west]}}
       - {id: later, says: Go on., proposal: west, repeat: 2, reply: {reasons: true}, expected: {asked: [west]}}
+
+  - id: an-error-stays-in-a-stream-that-has-opened
+    description: Clients look for it there, whether it blames the request or is unexplained.
+    apis: [openai-responses, anthropic-messages]
+    fleet: {}
+    steps:
+      - {id: blocked, says: Plan it., proposal: east, stream: true, refused: safety_in_stream,
+         expected: &relayed {asked: [east], status: 200, rejected: true}}
+      - {id: unlisted, says: Name it., proposal: east, stream: true, refused: unlisted_in_stream, expected: *relayed}
+      - {id: release, says: Fix it., stream: true, expected: {rejected: false}}
+
+  - id: an-error-that-opens-a-stream-gets-its-status
+    description: Gemini sends nothing before it, so there is no opened stream to relay it in.
+    apis: [gemini]
+    fleet: {}
+    steps:
+      - {id: blocked, says: Plan it., proposal: east, stream: true, refused: safety_in_stream,
+         expected: {asked: [east], status: 400}}
+      - {id: release, says: Fix it., stream: true, expected: {rejected: false}}
+
+  - id: a-stream-counts-from-its-first-output
+    description: The fallback has then served, although its client leaves, so the conversation avoids the backend that failed.
+    apis: [anthropic-messages]
+    fleet: &east-fails-once
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: server_error, seconds: 1}]
+    steps:
+      - {id: left, says: Plan it., stream: true, takes_seconds: 4, patience_seconds: 3, expected: *tried}
+      - {id: avoids, says: Keep it short., expected: {asked: [west]}}
+      - {id: release, at: 1000, says: Go on., expected: {asked: [east]}}
+
+  - id: a-stream-without-output-moves-nothing
+    description: The fallback has only opened its stream, so the conversation has no reason to avoid the first backend.
+    apis: [anthropic-messages]
+    fleet: *east-fails-once
+    steps:
+      - {id: blocked, says: Plan it., stream: true, refused: safety_in_stream, expected: *tried}
+      - {id: reworded, says: Keep it short., expected: {asked: [east]}}
+
+  - id: a-finished-stream-ends-a-row-of-failures
+    description: Only three in a row start a cooldown.
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: dead, seconds: 1}, {backend: east, fails: dead, at: 10}]
+    steps:
+      - {id: first, thread: a, says: Plan it., expected: *tried}
+      - {id: second, thread: b, says: Name it., expected: *tried}
+      - {id: served, thread: c, at: 2, says: Fix it., stream: true, expected: {asked: [east]}}
+      - {id: first-anew, thread: d, at: 10, says: Test it., expected: *tried}
+      - {id: second-anew, thread: e, at: 10.2, says: Read it., expected: *tried}
+      - {id: third, thread: f, at: 10.4, says: Move it., expected: *tried}
+      - {id: spared, thread: g, at: 10.6, says: Ship it., expected: *spared}
+
+  - id: a-retry-is-no-second-failure
+    description: Two loops fail twice each, and the cooldown still waits for a third request.
+    apis: [openai-chat]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: server_error, at: 10}]
+    steps:
+      - {id: ask, thread: a, says: Fix it., reply: {calls: 1}}
+      - {id: also-ask, thread: b, says: Test it., reply: {calls: 1}}
+      - {id: first, thread: a, at: 10, expected: {asked: [east, east]}}
+      - {id: second, thread: b, at: 10, expected: {asked: [east, east]}}
+      - {id: third, thread: c, at: 11, says: Plan it., expected: *tried}
+      - {id: spared, thread: d, at: 11.5, says: Name it., expected: *spared}
+
+  - id: the-limit-that-ends-first-is-waited-for
+    description: Both backends are limited, and the fallback is free six seconds sooner.
+    apis: [openai-chat]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages:
+        - {backend: east, fails: rate_limit, wait: retry-after, seconds: 8}
+        - {backend: west, fails: rate_limit, wait: retry-after, seconds: 2}
+    steps:
+      - {id: limited, says: Plan it., expected: {asked: [east, west, west], rejected: false}}
+      - {id: release, thread: other, at: 10, says: Name it., expected: {asked: [east]}}
+
+  - id: an-overload-says-more-than-an-empty-account
+    description: Only the overload may pass, so it gets the retry, and the client hears of it.
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: no_credit}, {backend: west, fails: overloaded, seconds: 10}]
+    steps:
+      - {id: ask, says: Plan it., expected: {asked: [east, west, west], status: 529}}
+      - {id: release, at: 11, expected: {rejected: false}}
+
+  - id: an-unexplained-error-may-be-a-refusal
+    description: Its backend is asked once more, but only if there is reasoning of unknown issuer to leave out.
+    apis: [anthropic-messages]
+    fleet:
+      routes: {agent: {backends: [east, west], fallback: true}}
+      outages: [{backend: east, fails: unlisted, at: 10, seconds: 0.01}]
+    steps:
+      - {id: before, direct: east, says: Plan it., reply: {reasons: true}}
+      - {id: mended, at: 10, says: Go on., expected: {asked: [east, east], rejected: false}}
+      - {id: known, thread: other, says: Name it., reply: {reasons: true}}
+      - {id: not-repeated, thread: other, at: 20, says: Go on., refused: unlisted, expected: {asked: [east], status: 400}}
+
+  - id: the-open-turn-loses-its-reasoning-last
+    description: The finished turn's goes first, and only a second refusal takes the loop's.
+    apis: [anthropic-messages]
+    fleet: {routes: {agent: {backends: [east]}}}
+    steps:
+      - {id: finished, direct: north, says: Plan it., reply: {reasons: true}}
+      - {id: open, direct: north, says: Start., reply: *calls}
+      - {id: result, expected: {asked: [east, east, east], rejected: false}}

@@ -30,6 +30,7 @@ scenarios:
     steps:
       - *ask
       - {id: too-much, max_output_tokens: 90000, expected: {status: 400, error: "of this model: 90"}}
+      - {id: too-much-together, max_output_tokens: 5999, expected: {status: 400, error: "of this model: 6"}}
       - {id: fits, max_output_tokens: 3000, expected: {stays: true}}
       - *release
 

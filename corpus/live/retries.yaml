@@ -35,6 +35,18 @@ scenarios:
          expected: {asked: [east, east], waited_seconds: [5, 5], stays: true}}
       - *release
 
+  - id: a-server-error-that-names-a-wait-is-no-limit
+    description: Once the user has spoken, a short limit keeps the loop where it is, but such an error hands it off.
+    apis: [openai-chat]
+    steps:
+      - {id: ask, says: Run the tests., proposal: east, reply: {calls: 1}}
+      - &names-a-wait {id: down, fails: 500, fails_on: issuer, gives_up: true, reply: {headers: {retry-after: "2"}},
+         expected: {asked: [east, east], waited_seconds: [2, 2], rejected: true}}
+      - {id: limited, advance_seconds: 3, says: Go on., fails: 429, retry_after: 2, fails_on: issuer, gives_up: true,
+         reply: {calls: 1}, expected: {asked: [east, east], stays: true}}
+      - {<<: *names-a-wait, id: down-again}
+      - {<<: *names-a-wait, id: handed-off, advance_seconds: 3, says: Try another., expected: {asked: [east, west]}}
+
   - id: a-refusal-is-mended-at-once
     description: The backend is well, so nothing is gained by a wait.
     apis: [anthropic-messages]
@@ -78,6 +90,15 @@ scenarios:
       - {id: cut, thread: other, says: Name it., proposal: west, stream: true, fails: cut, gives_up: true, repeat: 3,
          expected: {status: 200, asked: [west]}}
       - *anew
+
+  - id: output-is-committed-although-its-stream-fails
+    description: Its backend then owns the conversation, and a small advantage does not take that away.
+    apis: *all
+    steps:
+      - {id: error, says: Plan the migration., proposal: east, stream: true, fails: error_after_output, gives_up: true,
+         expected: {status: 200, asked: [east]}}
+      - {id: stays, says: Keep it short., proposal: west, scores: {east: 0.5, west: 0.51}, expected: {asked: [east]}}
+      - *release
 
   - id: an-overload-in-a-stream-of-messages
     description: Nothing has reached the client, so it gets the status that the error has outside a stream.
