@@ -34,7 +34,7 @@ def _of_the_names(history: FleetHistory, send: Send) -> Iterator[Failure]:
     call = send.call
     is_edited = send.body != call.body
     is_known_handoff = is_handoff(history, send) and history.memory.of(call.last_answer, call) == "sure"
-    if (is_edited or is_known_handoff) and not send.edits:
+    if (is_edited and not send.edits) or (is_known_handoff and "hand-off" not in send.edits):
         yield _breach(f"what is done to the request for {send.backend} has no name", "name every edit and hand-off.")
     has_moved = call.is_loop and (send.backend != call.last_answer.backend or send.name != send.backend)
     if send.edits and not (is_edited or has_moved):
