@@ -30,7 +30,7 @@ scenarios:
         kind: report
         command: npm test
         exit_code: 1
-        expected: {result: recorded, outcome: no_progress, session: dev}
+        expected: {result: recorded, outcome: no_progress, session: dev, reason: ""}
       - id: cargo
         kind: report
         command: cargo +nightly clippy --all-targets

@@ -200,10 +200,15 @@ scenarios:
               - &result {role: user, content: [{type: tool_result, tool_use_id: "ls:1", content: ok}]}
         proposal: other
         expected: {<<: *held, model: signer, previous_model: signer, sent_body: *own-loop}
-      - id: release
-        request:
+      - id: next-turn
+        request: &finished-loop
           api: anthropic-messages
-          body: {messages: [*ask, {role: assistant, content: *call}, *result, *answer, *thanks]}
+          body: &as-it-came {messages: [*ask, {role: assistant, content: *call}, *result, *answer, *thanks]}
+        proposal: signer
+        expected: {<<: *moves, model: signer, previous_model: signer, category: hold, reason: switch_margin_not_met,
+                   sent_body: *as-it-came}
+      - id: release
+        request: *finished-loop
         proposal: other
         expected: {<<: *moves, previous_model: signer}
 
@@ -413,3 +418,185 @@ scenarios:
         request: {api: openai-chat, body: {messages: [*ask, *legacy-call, {role: function, name: cat}, *answer, *thanks]}}
         proposal: roomy
         expected: {<<: *first, model: roomy, warned: true}
+
+  - id: media-take-no-room
+    description: A provider counts an image by its pixels, so the length of its data says nothing of the prompt's size.
+    steps:
+      - id: messages
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - role: user
+                content:
+                  - type: image
+                    source:
+                      type: base64
+                      media_type: image/png
+                      data: &pixels "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5E\
+                        iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5E"
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: {<<: *first, model: tiny}
+      - id: gemini
+        session: gemini
+        request: {api: gemini, body: {contents: [parts: [inlineData: {mimeType: image/png, data: *pixels}]]}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: {<<: *first, model: tiny}
+      - id: the-same-as-text
+        session: text
+        request: {api: anthropic-messages, body: {messages: [{role: user, content: *pixels}]}}
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small
+
+  - id: only-an-unknown-part-is-warned-of
+    description: The rarer parts that a provider's SDK names are known, so a warning means that the API has changed.
+    steps:
+      - id: messages
+        request:
+          api: anthropic-messages
+          body:
+            messages:
+              - role: user
+                content:
+                  - {type: search_result, source: wiki, title: Plans, content: [{type: text, text: None yet.}]}
+                  - {type: container_upload, file_id: file_1}
+              - role: system
+                content: [{type: tool_addition, tool: {type: tool_reference, name: ls}}]
+        proposal: roomy
+        expected: {<<: *first, model: roomy, warned: false}
+      - id: chat
+        session: chat
+        request:
+          api: openai-chat
+          body:
+            messages:
+              - role: user
+                content:
+                  - {type: input_audio, input_audio: {format: wav, data: UklGRg==}}
+                  - {type: file, file: {filename: plan.pdf, file_data: JVBERi0=}}
+        proposal: roomy
+        expected: &known {<<: *first, model: roomy, warned: false}
+      - id: responses
+        session: responses
+        request:
+          api: openai-responses
+          body:
+            input:
+              - {role: system, content: Be brief.}
+              - {role: user, content: [{type: input_file, filename: plan.pdf, file_data: JVBERi0=}]}
+              - {type: code_interpreter_call, code: print(1), status: completed}
+              - *answer
+              - *thanks
+        proposal: roomy
+        expected: *known
+      - id: unknown
+        session: unknown
+        request: {api: openai-chat, body: {messages: [{role: user, content: [{type: hologram}]}]}}
+        proposal: roomy
+        expected: {<<: *known, warned: true}
+
+  - id: thinking-stays-on-while-the-open-turn-has-some
+    description: The loop is handed off and comes back, so its first model gets its own thinking block again.
+    tuning: {loop_failover: handoff}
+    steps:
+      - &thinks
+        id: start
+        request: {api: anthropic-messages, body: {thinking: *below, messages: *hello}}
+        response: &thinking-call
+          role: assistant
+          content: [&hm {type: thinking, thinking: Hm., signature: s3}, {type: tool_use, id: c4, name: ls, input: {}}]
+        proposal: signer
+        expected: {<<: *first, model: signer}
+      - id: handed-off
+        request:
+          api: anthropic-messages
+          body:
+            thinking: *below
+            messages:
+              - *ask
+              - *thinking-call
+              - &first-result {role: user, content: [{type: tool_result, tool_use_id: c4, content: ok}]}
+        response: &bare-call {role: assistant, content: [{type: tool_use, id: c5, name: ls, input: {}}]}
+        candidates: [other]
+        expected:
+          <<: &handed-off {<<: *held, category: boundary, hard_locked: false, action: allow_switch, reason: loop_handoff}
+          model: other
+          previous_model: signer
+          stripped: 1
+      - id: handed-back
+        request:
+          api: anthropic-messages
+          body: &thinking-loop
+            thinking: *below
+            messages:
+              - *ask
+              - *thinking-call
+              - *first-result
+              - *bare-call
+              - &its-result {role: user, content: [{type: tool_result, tool_use_id: c5, content: ok}]}
+        candidates: [signer]
+        expected: {<<: *handed-off, model: signer, previous_model: other, sent_body: *thinking-loop}
+
+  - id: an-earlier-turns-thinking-does-not-keep-it-on
+    description: Anthropic refuses to think in a turn that another model began without thinking.
+    tuning: {loop_failover: handoff}
+    steps:
+      - <<: *thinks
+        response: &planned {role: assistant, content: [*hm, {type: text, text: Planned.}]}
+      - id: switch
+        request: {api: anthropic-messages, body: {messages: [*ask, *planned, &do-it {role: user, content: Do it.}]}}
+        response: *bare-call
+        proposal: other
+        expected: {<<: *moves, previous_model: signer}
+      - id: handed-off
+        request:
+          api: anthropic-messages
+          body: {thinking: *below, messages: &bare-loop [*ask, *planned, *do-it, *bare-call, *its-result]}
+        candidates: [signer]
+        expected:
+          <<: *handed-off
+          model: signer
+          previous_model: other
+          sent_body: {thinking: {type: disabled}, messages: *bare-loop}
+
+  - id: removed-reasoning-content-leaves-no-placeholder
+    description: The call had no signature, so a hand-off puts none of Gemini's placeholders on it.
+    tuning: {loop_failover: handoff}
+    steps:
+      - id: resumed
+        request: &chat-loop
+          api: openai-chat
+          body: {messages: [*ask, {role: assistant, reasoning_content: Hm., tool_calls: *calls}, *chat-result]}
+        proposal: roomy
+        expected: {<<: *first, model: roomy, sampling_allowed: false, preflight_reason: tool_or_protocol_state}
+      - id: handed-off
+        request: *chat-loop
+        candidates: [gpt]
+        expected: {<<: *handed-off, model: gpt, sent_body: {messages: [*ask, *chat-call, *chat-result]}}
+
+  - id: a-prompt-may-fill-the-window
+    description: A body that asks for no output needs no room for any.
+    steps:
+      - id: exactly
+        request: &bare {api: openai-chat, body: {messages: *hello}}
+        context_tokens: 30
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: {<<: *first, model: tiny}
+      - id: output-is-not-counted-in-messages
+        session: messages
+        request: {api: anthropic-messages, body: {max_tokens: 10, messages: *hello}}
+        context_tokens: 30
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: {<<: *first, model: tiny}
+      - id: one-more
+        session: more
+        request: *bare
+        context_tokens: 31
+        candidates: [tiny, roomy]
+        proposal: tiny
+        expected: *too-small

@@ -243,3 +243,42 @@ scenarios:
       - {id: ask, says: Plan it., proposal: two}
       - {id: stays, says: Go on., repeat: 2, expected: {asked: [two]}}
       - {id: release, says: Sum it up., proposal: one, expected: {asked: [one]}}
+
+  - id: a-replica-knows-the-loops-that-it-could-not-write
+    description: The store takes no writes. The other replica cannot see the waiting entries, and does not guess.
+    apis: [openai-chat]
+    clients: [anonymous]
+    fleet: {replicas: 2, routes: {agent: {backends: [east, west]}}, store_outages: [{fails: writes, seconds: 20}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: same-replica, proposal: west, reply: {calls: 1}, expected: {asked: [east]}}
+      - {id: other-replica, replica: 1, proposal: west, expected: {asked: [], status: 503}}
+      - {id: written, at: 30, proposal: west, expected: {asked: [east]}}
+      - {id: release, says: Explain it., proposal: west, expected: {asked: [west]}}
+
+  - id: streamed-reasoning-has-a-known-issuer
+    description: After an unexplained error, only reasoning of unknown issuer is worth a second try without it.
+    apis: [openai-chat]
+    fleet: {routes: {agent: {backends: [deepseek]}}}
+    steps:
+      - {id: streamed, says: Plan it., stream: true, reply: {reasons: true}}
+      - {id: asked-once, says: Go on., refused: unlisted, expected: {asked: [deepseek]}}
+      - {id: before, thread: other, direct: deepseek, says: Name it., reply: {reasons: true}}
+      - {id: asked-twice, thread: other, says: Go on., refused: unlisted, expected: {asked: [deepseek, deepseek]}}
+
+  - id: a-refused-item-id-leads-to-the-issuer
+    description: The loop has no reasoning, so only the id of its call shows that the guess was wrong.
+    apis: [openai-responses]
+    fleet: {routes: {agent: {backends: [east, west]}}}
+    steps:
+      - {id: before, direct: east, says: Fix it., reply: {calls: 1}}
+      - {id: result, proposal: west, expected: {asked: [west, east], rejected: false}}
+      - {id: release, says: Explain it., proposal: west, expected: {asked: [west, west], rejected: false}}
+
+  - id: an-empty-account-is-known-inside-a-stream
+    description: The error has no status there, so only its code says that the account is out for long.
+    apis: [openai-responses]
+    fleet: {routes: {agent: {backends: [east, west]}}, outages: [{backend: east, fails: no_credit, where: stream, at: 10}]}
+    steps:
+      - {id: ask, says: Fix it., proposal: east, reply: {calls: 1}}
+      - {id: handed-off, at: 11, stream: true, expected: {asked: [east, west], rejected: false}}

@@ -39,3 +39,13 @@ scenarios:
       - {id: ask, says: Read it., proposal: roomy, reply: {calls: 1}}
       - {id: result, result_tokens: 2000, reply: {usage: {input: 9000, output: 10}}}
       - {id: compacted, says: Go on., budget_tokens: 1000, proposal: narrow, expected: {follows: true}}
+
+  - id: a-counted-size-is-remembered-for-an-hour
+    description: The text is short, so only the usage of the last answer, whole or streamed, shows the prompt's size.
+    apis: [openai-chat, anthropic-messages]
+    candidates: [roomy, narrow]
+    steps:
+      - {id: whole, says: Plan it., proposal: roomy, reply: &counted {usage: {input: 9000, output: 10}}}
+      - {id: streamed, says: Go on., proposal: narrow, stream: true, reply: *counted, expected: {asked: [roomy]}}
+      - {id: still-large, says: Go on., proposal: narrow, reply: *counted, expected: {asked: [roomy]}}
+      - {id: release, advance_seconds: 4000, says: Sum it up., proposal: narrow, expected: {asked: [narrow]}}
