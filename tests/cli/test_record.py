@@ -67,7 +67,9 @@ def test_it_restores_what_is_stripped_from_the_shipped_corpus(tmp_path):
     for name in originals:
         document = json.loads(json.dumps(yaml.safe_load((shipped("corpus") / name).read_bytes())))
         for entry in (entry for scenario in document["scenarios"] for entry in scenario["steps"]):
-            entry["expected"] = {key: value for key, value in entry["expected"].items() if key not in fields}
+            # A report that is accepted has no reason, and `record` writes no empty one.
+            kept = {"reason": ""} if entry.get("kind") == "report" and entry["expected"].get("reason") == "" else {}
+            entry["expected"] = {key: value for key, value in entry["expected"].items() if key not in fields} | kept
         write(tmp_path, yaml.safe_dump(document, sort_keys=False), name)
     assert cli("record", tmp_path).exit_code == 0
     for name, blocks in originals.items():
