@@ -3,7 +3,6 @@
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
@@ -16,9 +15,8 @@ from harness.providers.apis import parts_of
 from harness.providers.emulator import Providers
 from harness.providers.parts import Api, Backend, Json, Part, of_kind
 from harness.replay.live import dispatch
-from harness.replay.live.dispatch import backend_urls
 from harness.support.addresses import WRONG_ADDRESS
-from harness.support.prices import Prices
+from harness.support.prices import Prices, prices_for
 from harness.support.problems import InvalidInputError
 from harness.targets import Attempt, BackendReply, Response, Setup, Target, TargetError, Turn, TurnAnswer
 from harness.targets.gateway.file import GatewayFile
@@ -109,8 +107,7 @@ class GatewayRouter:
     def prices_at(self, place: Place) -> Prices:
         backends = self._gateway.file.backends
         backend = backends[place.backend]
-        by_model = (prices for pattern, prices in backend.model_prices.items() if fnmatchcase(place.model, pattern))
-        prices = next(by_model, backend.prices)
+        prices = prices_for(place.model, backend.model_prices, backend.prices)
         if prices is None and any(other.prices or other.model_prices for other in backends.values()):
             self._warn(
                 f"{place.backend} has no prices for {place.model}, so it costs the defaults. "
@@ -128,9 +125,8 @@ class GatewayRouter:
         return self._gateway.host(make_backends, name)
 
     def send(self, turn: Turn, backends: Providers) -> Sequence[Json]:
-        from harness.targets.gateway.client import (
-            GatewayCall,
-        )  # It needs aiohttp, which opening the gateway has checked.
+        # It needs aiohttp, which opening the gateway has checked.
+        from harness.targets.gateway.client import GatewayCall
 
         answers: list[TurnAnswer] = []
         place = f"request {turn.number + 1} of a session"
@@ -192,7 +188,7 @@ class TargetRouter:
             number=next(self._numbers),
             proposal=proposal,
             scores={name: float(name == proposal) for name in self.backends},
-            backends=backend_urls(backends) if capabilities.calls_backends else {},
+            backends=dispatch.backend_urls(backends) if capabilities.calls_backends else {},
         )
         self._serving = turn, backends
         reads_the_api = self.api in capabilities.honours

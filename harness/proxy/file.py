@@ -17,6 +17,7 @@ from harness.proxy.connection_flaws import connection_flaws
 from harness.proxy.endpoints import OPENED_PATH
 from harness.proxy.platforms import PlatformName, platform_named
 from harness.support.addresses import address_of, is_loopback
+from harness.support.prices import prices_for
 from harness.support.problems import suggestion
 from harness.support.text import quoted
 
@@ -97,9 +98,7 @@ class Backend(Model, frozen=True, kw_only=True):
         return next((name or model for pattern, name in self.models.items() if fnmatchcase(model, pattern)), None)
 
     def prices_of(self, model: str) -> Prices | None:
-        return next(
-            (prices for pattern, prices in self.model_prices.items() if fnmatchcase(model, pattern)), self.prices
-        )
+        return prices_for(model, self.model_prices, self.prices)
 
     def settings(self) -> Model:
         """Backends without a `model` all run the one that the client names."""

@@ -1,12 +1,15 @@
-"""Prices that are complete, as `measure` and `cost` need them."""
+"""Prices that are complete, as `measure` and `cost` need them, and those of a backend for one model."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, TypeVar
 
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from harness import policy
 
+_Prices = TypeVar("_Prices", bound=policy.Prices)
 Price = Annotated[float, Meta(ge=0, le=1e9)]
 
 
@@ -21,3 +24,8 @@ class Prices(policy.Prices, frozen=True, kw_only=True):
         super().__post_init__()
         if self.cached_input is None:
             force_setattr(self, "cached_input", self.prompt)
+
+
+def prices_for(model: str, by_pattern: Mapping[str, _Prices], otherwise: _Prices | None) -> _Prices | None:
+    """The first pattern that fits wins."""
+    return next((prices for pattern, prices in by_pattern.items() if fnmatchcase(model, pattern)), otherwise)
